@@ -1,0 +1,1 @@
+//! Internal to qpuc, with no stable interface: the GPU emulator.

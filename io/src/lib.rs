@@ -1,0 +1,6 @@
+//! Internal to qpuc, with no stable interface: shader I/O passes and linking.
+
+#![no_std]
+#![forbid(unsafe_code)]
+
+extern crate alloc;

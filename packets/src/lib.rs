@@ -1,0 +1,1 @@
+//! Internal to qpuc, with no stable interface: the GPU's fixed-function formats and the job type.
