@@ -1,1 +1,3 @@
 //! Internal to qpuc, with no stable interface: the GPU's fixed-function formats and the job type.
+
+pub mod table;
