@@ -4,3 +4,7 @@
 #![forbid(unsafe_code)]
 
 extern crate alloc;
+
+#[macro_use]
+mod named;
+pub mod v3d;
