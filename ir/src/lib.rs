@@ -1,6 +1,45 @@
 //! Internal to qpuc, with no stable interface: the shader IR.
+//!
+//! A [`Function`] is one flat list of instructions in SSA form, and a [`Value`] is a position in it. Control flow is
+//! structured, and marked in the same list (see [`Op::If`]), so a pass is a loop rather than a graph walk. Passes do
+//! not edit the list: they copy it through a [`Builder`], changing what they like on the way (see [`rewrite`]).
 
 #![no_std]
 #![forbid(unsafe_code)]
 
 extern crate alloc;
+
+#[macro_use]
+mod keyword;
+
+mod alu;
+mod builder;
+mod function;
+mod image;
+mod io;
+mod machine;
+mod memory;
+mod op;
+mod rewrite;
+mod shader;
+mod subgroup;
+mod types;
+
+pub use alu::{AluOp, ResultWidth};
+pub use builder::{Builder, Emit};
+pub use function::{Function, Inst, Value};
+pub use image::{Dim, ImageAccess, ImageFormat, ImageOp, ImageOperand, ImageType};
+pub use io::{Barycentric, Interpolation, IoAccess, IoKind, IoSemantics, Sampling, Slot, SystemValue, XfbRange};
+pub use keyword::Keyword;
+pub use machine::{Lookup, MachineOp, MachineValue, TmuRegister, VaryingMode};
+pub use memory::{Access, AtomicOp, Barrier, MemoryAccess, Space};
+pub use op::{Effects, Op};
+pub use rewrite::{Rewriter, Step, rewrite, try_rewrite};
+pub use shader::{
+    Field, GeometryInfo, Mode, NameId, Primitive, Resource, ResourceId, ResourceKind, RoutineId, Shader, ShaderFlags,
+    Stage, VarId, Variable, VariableIo, XfbPlace,
+};
+pub use subgroup::{Scan, SubgroupOp};
+pub use types::{DataType, DataTypeId, Kind, Scalar, Type};
+
+pub use cranelift_entity::EntityRef;

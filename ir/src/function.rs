@@ -1,0 +1,167 @@
+//! A function: a flat list of instructions.
+
+use crate::{AluOp, Op, Type};
+use alloc::{vec, vec::Vec};
+use core::ops::Index;
+use cranelift_entity::{EntityRef, entity_impl};
+
+/// An instruction, and its result if it has one: a position in its function.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Value(u32);
+entity_impl!(Value, "%");
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Inst {
+    pub op: Op,
+    pub ty: Type,
+    /// The float result must be the one written: no reassociation, and NaN, infinity and signed zero are kept.
+    pub exact: bool,
+    /// The source line that it came from, or 0.
+    pub line: u32,
+    first_arg: u32,
+    arg_count: u32,
+}
+
+/// Operands come before their uses and are in scope there: a value is visible until the end of the arm, block or
+/// loop that defines it, and leaves only as an operand of an [`Op::Exit`]. The last instruction is the one `return`.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Function {
+    insts: Vec<Inst>,
+    args: Vec<Value>,
+}
+
+impl Function {
+    pub fn with_capacity(insts: usize) -> Self {
+        Self { insts: Vec::with_capacity(insts), args: Vec::with_capacity(2 * insts) }
+    }
+
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.insts.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.insts.is_empty()
+    }
+
+    #[inline]
+    pub fn values(&self) -> impl DoubleEndedIterator<Item = Value> + ExactSizeIterator + Clone + use<> {
+        (0..self.insts.len()).map(Value::new)
+    }
+
+    #[inline]
+    pub fn iter(&self) -> impl DoubleEndedIterator<Item = (Value, &Inst)> + ExactSizeIterator {
+        self.values().zip(&self.insts)
+    }
+
+    /// Whether any instruction's operation passes the test, which is how a pass finds that it has nothing to do.
+    pub fn any(&self, mut test: impl FnMut(&Op) -> bool) -> bool {
+        self.insts.iter().any(|inst| test(&inst.op))
+    }
+
+    #[inline]
+    pub fn args(&self, value: Value) -> &[Value] {
+        let inst = &self[value];
+        &self.args[inst.first_arg as usize..][..inst.arg_count as usize]
+    }
+
+    #[inline]
+    pub fn args_mut(&mut self, value: Value) -> &mut [Value] {
+        let inst = &self.insts[value.index()];
+        &mut self.args[inst.first_arg as usize..][..inst.arg_count as usize]
+    }
+
+    /// For changes that need no new instruction.
+    #[inline]
+    pub fn inst_mut(&mut self, value: Value) -> &mut Inst {
+        &mut self.insts[value.index()]
+    }
+
+    /// Gives an instruction new operands, such as a jump whose phis were not known when it was built.
+    pub fn set_args(&mut self, value: Value, args: &[Value]) {
+        let inst = &mut self.insts[value.index()];
+        (inst.first_arg, inst.arg_count) = (self.args.len() as u32, args.len() as u32);
+        self.args.extend_from_slice(args);
+    }
+
+    #[inline]
+    pub fn push(&mut self, op: Op, ty: Type, args: &[Value], exact: bool, line: u32) -> Value {
+        let (first_arg, arg_count) = (self.args.len() as u32, args.len() as u32);
+        self.args.extend(args.iter().copied());
+        self.insts.push(Inst { op, ty, exact, line, first_arg, arg_count });
+        Value::new(self.insts.len() - 1)
+    }
+
+    /// Drops every instruction from position `len` on.
+    pub fn truncate(&mut self, len: usize) {
+        self.insts.truncate(len);
+    }
+
+    /// The value's bits, if it is a constant.
+    #[inline]
+    pub fn constant(&self, value: Value) -> Option<u64> {
+        match self[value].op {
+            Op::Const(bits) => Some(bits),
+            _ => None,
+        }
+    }
+
+    /// The operation and operands, if the value is arithmetic.
+    #[inline]
+    pub fn alu(&self, value: Value) -> Option<(AluOp, &[Value])> {
+        match self[value].op {
+            Op::Alu(op) => Some((op, self.args(value))),
+            _ => None,
+        }
+    }
+
+    /// The phis that follow a `loop` or an `end`.
+    pub fn phis_after(
+        &self,
+        marker: Value,
+    ) -> impl DoubleEndedIterator<Item = Value> + ExactSizeIterator + Clone + use<> {
+        let first = marker.index() + 1;
+        let count = self.insts[first..].iter().take_while(|inst| matches!(inst.op, Op::Phi)).count();
+        (first..first + count).map(Value::new)
+    }
+
+    /// By position: for each `if`, `else`, `block` and `loop` its `end`, and for each `end` what it closes.
+    pub fn partners(&self) -> Vec<Value> {
+        let mut partners: Vec<Value> = self.values().collect();
+        let mut open = Vec::new();
+        for (value, inst) in self.iter() {
+            match inst.op {
+                Op::If | Op::Else | Op::Block | Op::Loop => open.push(value),
+                Op::End => {
+                    while let Some(marker) = open.pop() {
+                        partners[marker.index()] = value;
+                        partners[value.index()] = marker;
+                        if !matches!(self[marker].op, Op::Else) {
+                            break;
+                        }
+                    }
+                }
+                _ => {}
+            }
+        }
+        partners
+    }
+
+    /// By position: how many operands name the value.
+    pub fn use_counts(&self) -> Vec<u32> {
+        let mut counts = vec![0; self.len()];
+        for arg in self.values().flat_map(|value| self.args(value)) {
+            counts[arg.index()] += 1;
+        }
+        counts
+    }
+}
+
+impl Index<Value> for Function {
+    type Output = Inst;
+
+    #[inline]
+    fn index(&self, value: Value) -> &Inst {
+        &self.insts[value.index()]
+    }
+}

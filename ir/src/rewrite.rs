@@ -1,0 +1,78 @@
+//! The frame of a pass: copy a function, replacing some instructions on the way.
+
+use crate::{Builder, Emit, Function, Inst, Op, Type, Value};
+use alloc::vec::Vec;
+use core::convert::Infallible;
+use cranelift_entity::EntityRef;
+
+/// What becomes of an instruction.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Step {
+    Keep,
+    /// Its uses take this value of the new function instead.
+    Replace(Value),
+    /// It has no uses left, and whatever was emitted does its work.
+    Drop,
+}
+
+/// Builds the new function. What it emits inherits the current instruction's line and exactness.
+pub struct Rewriter<'a> {
+    pub old: &'a Function,
+    /// The old instruction being visited.
+    pub current: Value,
+    pub builder: Builder,
+    moved: Vec<Value>,
+}
+
+impl Rewriter<'_> {
+    /// What an earlier value of the old function has become.
+    pub fn moved(&self, old: Value) -> Value {
+        self.moved[old.index()]
+    }
+}
+
+impl Emit for Rewriter<'_> {
+    #[inline]
+    fn function(&self) -> &Function {
+        &self.builder.function
+    }
+
+    #[inline]
+    fn emit(&mut self, op: Op, ty: Type, args: &[Value]) -> Value {
+        self.builder.emit(op, ty, args)
+    }
+}
+
+/// Visits each instruction in order, with its operands as values of the new function, and says whether any changed.
+/// Nothing may be emitted ahead of a phi. On an error the function is left as it was.
+pub fn try_rewrite<E>(
+    function: &mut Function,
+    mut visit: impl FnMut(&mut Rewriter<'_>, &Inst, &[Value]) -> Result<Step, E>,
+) -> Result<bool, E> {
+    let old = &*function;
+    let builder = Builder::with_capacity(old.len() + old.len() / 2);
+    let mut rewriter = Rewriter { old, current: Value::new(0), builder, moved: Vec::with_capacity(old.len()) };
+    let mut args = Vec::new();
+    let mut changed = false;
+    for (value, inst) in old.iter() {
+        args.clear();
+        args.extend(old.args(value).iter().map(|&arg| rewriter.moved(arg)));
+        (rewriter.current, rewriter.builder.exact, rewriter.builder.line) = (value, inst.exact, inst.line);
+        let step = visit(&mut rewriter, inst, &args)?;
+        changed |= step != Step::Keep;
+        let new = match step {
+            Step::Keep => rewriter.emit(inst.op.retargeted(|target| rewriter.moved(target)), inst.ty, &args),
+            Step::Replace(new) => new,
+            Step::Drop => Value::new(0),
+        };
+        rewriter.moved.push(new);
+    }
+    *function = rewriter.builder.function;
+    Ok(changed)
+}
+
+/// [`try_rewrite`] for a pass that cannot fail.
+pub fn rewrite(function: &mut Function, mut visit: impl FnMut(&mut Rewriter<'_>, &Inst, &[Value]) -> Step) -> bool {
+    let Ok(changed) = try_rewrite::<Infallible>(function, |rewriter, inst, args| Ok(visit(rewriter, inst, args)));
+    changed
+}
