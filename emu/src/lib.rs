@@ -1,1 +1,15 @@
-//! Internal to qpuc, with no stable interface: the GPU emulator.
+//! An emulator of the V3D 4.2 and 7.1 GPUs, as the kernel sees them.
+//!
+//! It is strict: what would be a lucky pass on the hardware is an [`Error`] here.
+
+mod error;
+mod gpu;
+mod machine;
+mod memory;
+mod stage;
+mod vector;
+
+pub use error::Error;
+pub use gpu::{Counters, Gpu};
+pub use qpuc_packets::job;
+pub use qpuc_packets::table::Version;

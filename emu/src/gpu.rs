@@ -1,0 +1,96 @@
+//! The GPU as the kernel sees it: memory to map, and work to submit.
+
+use qpuc_packets::job::Submit;
+use qpuc_packets::table::Version;
+
+use crate::error::Error;
+use crate::machine::Machine;
+use crate::memory::Memory;
+use crate::vector::GARBAGE;
+
+/// What the GPU has done since it was made.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Counters {
+    /// QPU instructions executed.
+    pub issued: u64,
+    /// Clock cycles, as modelled.
+    pub cycles: u64,
+}
+
+/// An emulated V3D GPU.
+pub struct Gpu {
+    machine: Machine,
+}
+
+impl Gpu {
+    /// The steps that one submit may take, unless [`Self::with_step_budget`] says otherwise.
+    pub const DEFAULT_STEP_BUDGET: u64 = 200_000_000;
+
+    /// A strict GPU with nothing mapped.
+    pub fn new(version: Version) -> Self {
+        Self { machine: Machine { version, memory: Memory::default(), budget: Self::DEFAULT_STEP_BUDGET, steps: 0 } }
+    }
+
+    /// Limits each submit to this many steps. A step is an instruction, or a packet of a control list.
+    #[must_use]
+    pub fn with_step_budget(mut self, steps: u64) -> Self {
+        self.machine.budget = steps;
+        self
+    }
+
+    pub fn version(&self) -> Version {
+        self.machine.version
+    }
+
+    /// The number of QPUs.
+    pub fn qpus(&self) -> u32 {
+        self.version().pick(&[8, 12])
+    }
+
+    /// Makes zero-filled memory appear. The address and size are multiples of 4096.
+    pub fn map(&mut self, address: u32, size: u32) -> Result<(), Error> {
+        self.machine.memory.map(address, size)
+    }
+
+    pub fn unmap(&mut self, address: u32, size: u32) -> Result<(), Error> {
+        self.machine.memory.unmap(address, size)
+    }
+
+    pub fn write(&mut self, address: u32, bytes: &[u8]) -> Result<(), Error> {
+        self.machine.memory.write(address, bytes)
+    }
+
+    /// Reads memory, defined or not. Whoever checks a result should also ask [`Self::read_undefined`].
+    pub fn read(&self, address: u32, bytes: &mut [u8]) -> Result<(), Error> {
+        self.machine.memory.read(address, bytes)
+    }
+
+    /// Reads, for each byte of memory, the mask of the bits that the hardware would not promise.
+    pub fn read_undefined(&self, address: u32, masks: &mut [u8]) -> Result<(), Error> {
+        self.machine.memory.read_undefined(address, masks)
+    }
+
+    /// Makes memory undefined, as shared and scratch memory are when a shader starts.
+    pub fn poison(&mut self, address: u32, size: u32) -> Result<(), Error> {
+        let memory = &mut self.machine.memory;
+        memory.check_mapped(address, size as usize)?;
+        let garbage: Vec<u8> = GARBAGE.to_le_bytes().into_iter().cycle().take(size as usize).collect();
+        memory.write(address, &garbage)?;
+        memory.write_undefined(address, &vec![0xff; garbage.len()])
+    }
+
+    /// Runs a piece of work to its end.
+    pub fn submit(&mut self, submit: &Submit) -> Result<(), Error> {
+        self.machine.steps = 0;
+        match submit {
+            Submit::Cl(_) => Err(Error::unsupported("control lists yet")),
+            Submit::Tfu(_) => Err(Error::unsupported("the formatting unit yet")),
+            _ => Err(Error::unsupported("this kind of submit")),
+        }
+    }
+
+    pub fn counters(&self) -> Counters {
+        Counters::default()
+    }
+}

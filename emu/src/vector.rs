@@ -1,0 +1,120 @@
+//! Sixteen lanes of 32 bits, each bit of which may be undefined.
+
+use std::fmt;
+
+pub(crate) const LANES: usize = 16;
+
+/// One word a lane.
+pub(crate) type Lanes = [u32; LANES];
+
+/// One bit a lane, lane 0 lowest.
+pub(crate) type LaneMask = u16;
+
+/// What undefined bits hold. It is neither a small number nor an ordinary float, so that it is seldom right by luck.
+pub(crate) const GARBAGE: u32 = 0xdead_beef;
+
+/// One lane's word.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Word {
+    pub bits: u32,
+    /// The bits that the hardware does not promise.
+    pub undefined: u32,
+}
+
+impl Word {
+    pub const UNDEFINED: Self = Self { bits: GARBAGE, undefined: !0 };
+
+    pub const fn new(bits: u32) -> Self {
+        Self { bits, undefined: 0 }
+    }
+
+    pub fn defined(self) -> Option<u32> {
+        (self.undefined == 0).then_some(self.bits)
+    }
+}
+
+/// The value of a register.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Vector {
+    pub bits: Lanes,
+    pub undefined: Lanes,
+}
+
+impl Vector {
+    pub const UNDEFINED: Self = Self::splat(Word::UNDEFINED);
+
+    pub const fn new(bits: Lanes) -> Self {
+        Self { bits, undefined: [0; LANES] }
+    }
+
+    pub const fn splat(word: Word) -> Self {
+        Self { bits: [word.bits; LANES], undefined: [word.undefined; LANES] }
+    }
+
+    #[inline]
+    pub fn from_fn(mut word: impl FnMut(usize) -> Word) -> Self {
+        let mut vector = Self::UNDEFINED;
+        for lane in 0..LANES {
+            vector.set(lane, word(lane));
+        }
+        vector
+    }
+
+    #[inline]
+    pub fn get(&self, lane: usize) -> Word {
+        Word { bits: self.bits[lane], undefined: self.undefined[lane] }
+    }
+
+    #[inline]
+    pub fn set(&mut self, lane: usize, word: Word) {
+        self.bits[lane] = word.bits;
+        self.undefined[lane] = word.undefined;
+    }
+
+    /// The lanes that have any undefined bit.
+    #[inline]
+    pub fn undefined_lanes(&self) -> LaneMask {
+        mask_where(|lane| self.undefined[lane] != 0)
+    }
+}
+
+/// One word if all lanes agree, and otherwise all sixteen. An undefined digit shows as `?`.
+impl fmt::Display for Vector {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let shown = if *self == Self::splat(self.get(0)) { 1 } else { LANES };
+        for lane in 0..shown {
+            f.write_str(if lane == 0 { "" } else { " " })?;
+            for shift in (0..32).step_by(4).rev() {
+                match (self.undefined[lane] >> shift) & 0xf {
+                    0 => write!(f, "{:x}", (self.bits[lane] >> shift) & 0xf)?,
+                    _ => f.write_str("?")?,
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+#[inline]
+pub(crate) fn mask_where(test: impl Fn(usize) -> bool) -> LaneMask {
+    let mut mask = 0u32;
+    for lane in 0..LANES {
+        mask |= u32::from(test(lane)) << lane;
+    }
+    mask as LaneMask
+}
+
+#[inline]
+pub(crate) fn has_lane(mask: LaneMask, lane: usize) -> bool {
+    u32::from(mask) & (1 << lane) != 0
+}
+
+/// The numbers of the lanes in `mask`, lowest first.
+pub(crate) fn lanes_of(mask: LaneMask) -> impl Iterator<Item = usize> {
+    (0..LANES).filter(move |&lane| has_lane(mask, lane))
+}
+
+/// All four lanes of each quad that has a lane in `mask`.
+pub(crate) fn whole_quads(mask: LaneMask) -> LaneMask {
+    ((mask | mask >> 1 | mask >> 2 | mask >> 3) & 0x1111) * 0xf
+}
