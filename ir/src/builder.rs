@@ -1,6 +1,6 @@
 //! Appending instructions to a function.
 
-use crate::{AluOp, Function, Op, ResultWidth, Type, Value};
+use crate::{AluOp, Function, Op, ResultWidth, Type, Value, float_to_bits};
 
 macro_rules! alu_methods {
     ($($name:ident($($arg:ident),*) = $op:ident;)*) => {$(
@@ -48,12 +48,7 @@ pub trait Emit {
 
     /// A float constant of 16, 32 or 64 bits.
     fn float(&mut self, width: u8, number: f64) -> Value {
-        let bits = match width {
-            16 => half::f16::from_f64(number).to_bits().into(),
-            32 => (number as f32).to_bits().into(),
-            _ => number.to_bits(),
-        };
-        self.constant(width, bits)
+        self.constant(width, float_to_bits(width, number))
     }
 
     fn undef(&mut self, ty: Type) -> Value {

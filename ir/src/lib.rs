@@ -14,6 +14,7 @@ mod keyword;
 
 mod alu;
 mod builder;
+mod evaluate;
 mod function;
 mod image;
 mod io;
@@ -27,6 +28,7 @@ mod types;
 
 pub use alu::{AluOp, ResultWidth};
 pub use builder::{Builder, Emit};
+pub use evaluate::{evaluate, float_from_bits, float_to_bits, sign_extend};
 pub use function::{Function, Inst, Value};
 pub use image::{Dim, ImageAccess, ImageFormat, ImageOp, ImageOperand, ImageType};
 pub use io::{Barycentric, Interpolation, IoAccess, IoKind, IoSemantics, Sampling, Slot, SystemValue, XfbRange};
