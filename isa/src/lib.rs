@@ -7,4 +7,7 @@ extern crate alloc;
 
 #[macro_use]
 mod named;
+mod source;
 pub mod v3d;
+
+pub use source::ParseError;

@@ -1,19 +1,28 @@
 //! The instruction set of V3D 4.2 (Raspberry Pi 4) and 7.1 (Raspberry Pi 5).
 
+mod decode;
+mod encode;
 mod flags;
 mod form;
 mod instruction;
 mod op;
 mod operand;
+mod parse;
 mod peripheral;
+mod ports;
+mod print;
 mod signal;
+mod word;
 
+pub use decode::DecodeError;
+pub use encode::EncodeError;
 pub use flags::{Cond, FlagTest, FlagUpdate, FlagUse};
 pub use instruction::{
     AluInstruction, AluOp, Branch, BranchCond, CodeTarget, IgnoredLanes, Instruction, PortHint, UniformTarget,
 };
 pub use op::Op;
 pub use operand::{Acc, Dest, Magic, Operand, Pack, Rf, SmallImm, Unpack};
+pub use parse::{Listing, assemble, parse};
 pub use peripheral::{Peripheral, Peripherals};
 pub use signal::Signals;
 
