@@ -4,3 +4,7 @@
 #![forbid(unsafe_code)]
 
 extern crate alloc;
+
+mod layout;
+
+pub use layout::{Extent, Layout, Layouts, interface_type};

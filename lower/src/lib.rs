@@ -4,3 +4,9 @@
 #![forbid(unsafe_code)]
 
 extern crate alloc;
+
+mod context;
+mod error;
+
+pub use context::Context;
+pub use error::{Cause, LowerError};

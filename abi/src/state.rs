@@ -1,0 +1,175 @@
+//! The pipeline state that a compile depends on.
+
+use crate::{Binding, ColorTarget, LogicOp, MAX_COLOR_TARGETS, Varying};
+use alloc::{string::String, vec::Vec};
+
+/// A kind of primitive.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+#[allow(missing_docs)]
+pub enum Topology {
+    Points,
+    Lines,
+    LinesAdjacency,
+    Triangles,
+    TrianglesAdjacency,
+}
+
+impl Topology {
+    /// The vertices in one primitive.
+    pub const fn vertices(self) -> u32 {
+        match self {
+            Self::Points => 1,
+            Self::Lines => 2,
+            Self::Triangles => 3,
+            Self::LinesAdjacency => 4,
+            Self::TrianglesAdjacency => 6,
+        }
+    }
+}
+
+/// The width at which the texture unit returns each channel.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum ReturnWidth {
+    /// Two channels to a word, which suffices for 8-bit and half-float formats.
+    Half,
+    /// A word for each channel.
+    Full,
+}
+
+/// An entry of a transform feedback list, as `glTransformFeedbackVaryings` takes.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Capture {
+    /// The whole output of this name.
+    Output(String),
+    /// A gap of this many words.
+    Skip(u32),
+    /// What follows goes to the next buffer.
+    NextBuffer,
+}
+
+/// What the shaders' code depends on, beyond their source.
+///
+/// [`State::default`] draws triangles into an RGBA8 target for each colour output, with nothing else turned on.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct State {
+    /// Allows what only published tests on boards rely on, and Mesa's code does not. On by default.
+    pub board_tested_features: bool,
+    /// The VPM's size, which bits 31:28 of `IDENT1` give in units of 8 KiB. 64 KiB by default.
+    pub vpm_bytes: u32,
+    /// An access outside a buffer stays inside it, gives zero or is dropped.
+    pub robust_buffer_access: bool,
+    /// A read outside an image gives zero, and a write is dropped.
+    pub robust_image_access: bool,
+    /// Result widths by image binding. Other images return full words unless the shader asks for less precision.
+    pub return_widths: Vec<(Binding, ReturnWidth)>,
+    /// Workgroup ids start from [`Uniform::WorkgroupBase`](crate::Uniform::WorkgroupBase) rather than 0.
+    pub dispatch_base: bool,
+
+    /// What is drawn. If unset: a geometry shader's own input, points if the point coordinate is read, or triangles.
+    pub topology: Option<Topology>,
+    /// A bit for each attribute location whose red and blue the shader exchanges.
+    pub swapped_attributes: u32,
+    /// The view index is [`Uniform::ViewIndex`](crate::Uniform::ViewIndex) rather than 0.
+    pub multiview: bool,
+    /// A bit for each user clip plane, which is tested against the clip-space position.
+    pub user_clip_planes: u8,
+    /// Outputs to capture. If empty, the shader's own decorations decide.
+    pub captures: Vec<Capture>,
+    /// For a vertex or geometry shader compiled alone: what the fragment shader will read, from its launch data.
+    pub varyings: Option<Vec<Varying>>,
+
+    /// The colour attachments. If unset, each colour output has an RGBA8 target of its own kind of number.
+    pub color_targets: Option<[Option<ColorTarget>; MAX_COLOR_TARGETS]>,
+    /// Applies to normalised and integer targets.
+    pub logic_op: Option<LogicOp>,
+    /// Pairs of an input attachment's index and the colour target that it is, which is then read from the tile buffer.
+    pub framebuffer_fetch: Vec<(u32, u8)>,
+    /// Each pixel has four samples.
+    pub multisample: bool,
+    /// With multisampling, the fragment shader runs for each sample even if it does not ask to.
+    pub sample_shading: bool,
+    /// The alpha of colour output 0 masks samples.
+    pub alpha_to_coverage: bool,
+    /// Alpha is then replaced by 1.
+    pub alpha_to_one: bool,
+}
+
+impl Default for State {
+    fn default() -> Self {
+        Self {
+            board_tested_features: true,
+            vpm_bytes: 64 << 10,
+            robust_buffer_access: false,
+            robust_image_access: false,
+            return_widths: Vec::new(),
+            dispatch_base: false,
+            topology: None,
+            swapped_attributes: 0,
+            multiview: false,
+            user_clip_planes: 0,
+            captures: Vec::new(),
+            varyings: None,
+            color_targets: None,
+            logic_op: None,
+            framebuffer_fetch: Vec::new(),
+            multisample: false,
+            sample_shading: false,
+            alpha_to_coverage: false,
+            alpha_to_one: false,
+        }
+    }
+}
+
+macro_rules! setters {
+    ($($method:ident($field:ident: $ty:ty);)*) => {$(
+        #[doc = concat!("Sets [`", stringify!($field), "`](Self::", stringify!($field), ").")]
+        #[must_use]
+        pub fn $method(self, $field: $ty) -> Self {
+            Self { $field: $field.into(), ..self }
+        }
+    )*};
+}
+
+impl State {
+    setters! {
+        with_board_tested_features(board_tested_features: bool);
+        with_vpm_bytes(vpm_bytes: u32);
+        with_robust_buffer_access(robust_buffer_access: bool);
+        with_robust_image_access(robust_image_access: bool);
+        with_dispatch_base(dispatch_base: bool);
+        with_topology(topology: Topology);
+        with_swapped_attributes(swapped_attributes: u32);
+        with_multiview(multiview: bool);
+        with_user_clip_planes(user_clip_planes: u8);
+        with_captures(captures: Vec<Capture>);
+        with_varyings(varyings: Vec<Varying>);
+        with_color_targets(color_targets: [Option<ColorTarget>; MAX_COLOR_TARGETS]);
+        with_logic_op(logic_op: LogicOp);
+        with_multisample(multisample: bool);
+        with_sample_shading(sample_shading: bool);
+        with_alpha_to_coverage(alpha_to_coverage: bool);
+        with_alpha_to_one(alpha_to_one: bool);
+    }
+
+    /// Adds to [`return_widths`](Self::return_widths).
+    #[must_use]
+    pub fn with_return_width(mut self, image: Binding, width: ReturnWidth) -> Self {
+        self.return_widths.push((image, width));
+        self
+    }
+
+    /// Adds to [`framebuffer_fetch`](Self::framebuffer_fetch).
+    #[must_use]
+    pub fn with_framebuffer_fetch(mut self, input_attachment: u32, color_target: u8) -> Self {
+        self.framebuffer_fetch.push((input_attachment, color_target));
+        self
+    }
+
+    /// The result width last stated for an image binding.
+    pub fn return_width(&self, image: Binding) -> Option<ReturnWidth> {
+        self.return_widths.iter().rev().find(|(binding, _)| *binding == image).map(|&(_, width)| width)
+    }
+}

@@ -1,0 +1,177 @@
+//! The GPUs, each described by its limits and features.
+
+use alloc::string::String;
+use core::{fmt, str::FromStr};
+
+/// The most colour targets that any GPU has.
+pub const MAX_COLOR_TARGETS: usize = 8;
+
+/// A GPU to compile for. It parses from its name or its board's, such as `v3d42` or `pi4`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Target {
+    /// V3D 4.2, in the Raspberry Pi 4.
+    V3d42,
+    /// V3D 7.1, in the Raspberry Pi 5.
+    V3d71,
+}
+
+/// The sizes past which a shader is refused.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Limits {
+    /// Invocations in a workgroup.
+    pub workgroup_invocations: u32,
+    /// Bytes of shared memory for each workgroup.
+    pub shared_bytes: u32,
+    /// Vertex attribute locations that a shader reads.
+    pub attributes: u32,
+    /// Scalars that a fragment shader reads, after linking.
+    pub varyings: u32,
+    /// Colour targets.
+    pub color_targets: u32,
+    /// Rows in one vertex's output.
+    pub vertex_rows: u32,
+    /// Sectors, of eight rows each, in one VPM segment.
+    pub segment_sectors: u32,
+    /// Invocations of a geometry shader for each primitive.
+    pub geometry_invocations: u32,
+    /// Transform feedback specs.
+    pub feedback_specs: u32,
+}
+
+/// What lowering needs to know of a GPU's abilities.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Features {
+    /// Fraction bits in a screen coordinate.
+    pub subpixel_bits: u8,
+    /// The binner rounds screen coordinates again, so the shader must round them down (rule DR5).
+    pub floors_screen_position: bool,
+    /// It has `ballot`, `bcastf`, `alleq`, `allfeq` and `shuffle`.
+    pub cross_lane_ops: bool,
+    /// Float operands can be clamped for free.
+    pub clamp_modifiers: bool,
+    /// It has operations that pack normalised and small-integer texels.
+    pub format_packing_ops: bool,
+}
+
+struct Description {
+    name: &'static str,
+    board: &'static str,
+    limits: Limits,
+    features: Features,
+}
+
+const V3D42: Description = Description {
+    name: "v3d42",
+    board: "pi4",
+    limits: Limits {
+        workgroup_invocations: 256,
+        shared_bytes: 65536,
+        attributes: 16,
+        varyings: 64,
+        color_targets: 4,
+        vertex_rows: 255,
+        segment_sectors: 16,
+        geometry_invocations: 32,
+        feedback_specs: 16,
+    },
+    features: Features {
+        subpixel_bits: 8,
+        floors_screen_position: true,
+        cross_lane_ops: false,
+        clamp_modifiers: false,
+        format_packing_ops: false,
+    },
+};
+
+const V3D71: Description = Description {
+    name: "v3d71",
+    board: "pi5",
+    limits: Limits { color_targets: 8, ..V3D42.limits },
+    features: Features {
+        subpixel_bits: 6,
+        floors_screen_position: false,
+        cross_lane_ops: true,
+        clamp_modifiers: true,
+        format_packing_ops: true,
+    },
+};
+
+impl Target {
+    /// Every target.
+    pub const ALL: &'static [Self] = &[Self::V3d42, Self::V3d71];
+
+    const fn description(self) -> &'static Description {
+        match self {
+            Self::V3d42 => &V3D42,
+            Self::V3d71 => &V3D71,
+        }
+    }
+
+    /// The GPU's name, such as `v3d42`.
+    pub const fn name(self) -> &'static str {
+        self.description().name
+    }
+
+    /// The board's name, such as `pi4`.
+    pub const fn board(self) -> &'static str {
+        self.description().board
+    }
+
+    /// The sizes past which a shader is refused.
+    pub const fn limits(self) -> &'static Limits {
+        &self.description().limits
+    }
+
+    #[doc(hidden)]
+    pub const fn features(self) -> &'static Features {
+        &self.description().features
+    }
+}
+
+impl fmt::Display for Target {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+/// A name that is no [`Target`]'s.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct UnknownTarget(String);
+
+impl fmt::Display for UnknownTarget {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "unknown target `{}`; the targets are", self.0)?;
+        for (position, target) in Target::ALL.iter().enumerate() {
+            write!(f, "{} {target} ({})", if position == 0 { "" } else { "," }, target.board())?;
+        }
+        Ok(())
+    }
+}
+
+impl core::error::Error for UnknownTarget {}
+
+impl FromStr for Target {
+    type Err = UnknownTarget;
+
+    fn from_str(name: &str) -> Result<Self, UnknownTarget> {
+        let is_named = |target: &Self| [target.name(), target.board()].iter().any(|own| own.eq_ignore_ascii_case(name));
+        Self::ALL.iter().copied().find(is_named).ok_or_else(|| UnknownTarget(name.into()))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Target;
+    use alloc::string::ToString;
+
+    #[test]
+    fn a_target_parses_from_either_name() {
+        assert_eq!("v3d42".parse(), Ok(Target::V3d42));
+        assert_eq!("Pi5".parse(), Ok(Target::V3d71));
+        let error = "pi9".parse::<Target>().unwrap_err();
+        assert_eq!(error.to_string(), "unknown target `pi9`; the targets are v3d42 (pi4), v3d71 (pi5)");
+    }
+}
