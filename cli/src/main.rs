@@ -1,1 +1,32 @@
-fn main() {}
+//! The `qpuc` command. Each subcommand has a file of its own, and what they share is in `support`.
+
+mod asm;
+mod disasm;
+mod support;
+
+use clap::Parser;
+use std::process::ExitCode;
+use support::Outcome;
+
+/// A shader compiler for the Raspberry Pi GPUs
+#[derive(Parser)]
+#[command(
+    name = "qpuc",
+    version,
+    after_help = "Exit status: 0 done, 1 an input was refused or a check failed, 2 wrong usage."
+)]
+enum Command {
+    Asm(asm::Args),
+    Disasm(disasm::Args),
+}
+
+fn run(command: Command) -> anyhow::Result<Outcome> {
+    match command {
+        Command::Asm(args) => asm::run(&args),
+        Command::Disasm(args) => disasm::run(&args),
+    }
+}
+
+fn main() -> ExitCode {
+    support::exit_code(run(Command::parse()))
+}

@@ -1,0 +1,29 @@
+//! `qpuc disasm`.
+
+use crate::support::target::Target;
+use crate::support::{Outcome, code, output};
+use anyhow::Result;
+use std::path::PathBuf;
+
+/// Disassemble QPU code
+#[derive(clap::Args)]
+pub struct Args {
+    /// Binary code, or `-` for standard input
+    file: PathBuf,
+    /// The GPU
+    #[arg(long, short)]
+    target: Target,
+    /// Read text, a hexadecimal word a line, rather than binary
+    #[arg(long)]
+    hex: bool,
+    /// Where to write; standard output if left out
+    #[arg(long, short)]
+    output: Option<PathBuf>,
+}
+
+pub fn run(args: &Args) -> Result<Outcome> {
+    let version = args.target.version();
+    let instructions = code::decode(&args.file, &code::read_words(&args.file, args.hex)?, version)?;
+    output::write(args.output.as_deref(), code::listing(&instructions, version))?;
+    Ok(Outcome::Done)
+}

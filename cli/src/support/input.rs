@@ -1,0 +1,35 @@
+//! Reading input files. `-` is standard input.
+
+use anyhow::{Context, Result, ensure};
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
+
+const MAX_BYTES: u64 = 256 << 20;
+
+pub fn is_standard_stream(path: &Path) -> bool {
+    path == Path::new("-")
+}
+
+/// The input as messages name it.
+pub fn name(path: &Path) -> String {
+    if is_standard_stream(path) { "<stdin>".into() } else { path.display().to_string() }
+}
+
+pub fn read(path: &Path) -> Result<Vec<u8>> {
+    let read = || {
+        let source: Box<dyn Read> =
+            if is_standard_stream(path) { Box::new(io::stdin()) } else { Box::new(File::open(path)?) };
+        let mut bytes = Vec::new();
+        source.take(MAX_BYTES + 1).read_to_end(&mut bytes)?;
+        ensure!(bytes.len() as u64 <= MAX_BYTES, "the file is larger than the limit of {MAX_BYTES} bytes");
+        Ok(bytes)
+    };
+    read().with_context(|| name(path))
+}
+
+/// The file's text, without a byte-order mark.
+pub fn read_text(path: &Path) -> Result<String> {
+    let text = String::from_utf8(read(path)?).with_context(|| format!("{}: not UTF-8 text", name(path)))?;
+    Ok(text.trim_start_matches('\u{feff}').to_owned())
+}

@@ -1,0 +1,48 @@
+//! What the subcommands share: targets, inputs, outputs, batches and exit statuses.
+
+pub mod batch;
+pub mod code;
+pub mod input;
+pub mod output;
+pub mod target;
+pub mod verdict;
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+/// How a subcommand ended, when it has already told the user why.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Outcome {
+    Done,
+    /// An input was refused or a check failed.
+    Failed,
+}
+
+impl Outcome {
+    pub fn failed_if(failed: bool) -> Self {
+        if failed { Self::Failed } else { Self::Done }
+    }
+}
+
+pub fn exit_code(result: anyhow::Result<Outcome>) -> ExitCode {
+    match result {
+        Ok(Outcome::Done) => ExitCode::SUCCESS,
+        Ok(Outcome::Failed) => ExitCode::FAILURE,
+        // The reader has all it wants, as with `qpuc ... | head`.
+        Err(error) if error.is::<output::ClosedPipe>() => ExitCode::SUCCESS,
+        Err(error) => {
+            print_error(&error);
+            ExitCode::FAILURE
+        }
+    }
+}
+
+/// An error with its causes, outermost first: `file: place: cause`.
+pub fn describe(error: &anyhow::Error) -> String {
+    format!("{error:#}")
+}
+
+pub fn print_error(error: &anyhow::Error) {
+    // If standard error is gone too, the exit status is all that is left to say it.
+    let _ = writeln!(io::stderr(), "error: {}", describe(error));
+}

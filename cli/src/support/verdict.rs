@@ -1,0 +1,75 @@
+//! The report of the subcommands that pass or fail each input: `test`, `verify` and `replay`.
+
+use super::{Outcome, batch, describe, output};
+use anyhow::Result;
+use serde::Serialize;
+use std::path::{Path, PathBuf};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Status {
+    Pass,
+    /// It ran and gave a wrong result.
+    Fail,
+    /// It could not be read, compiled or run to its end.
+    Error,
+    Skip,
+}
+
+/// What became of one input.
+#[derive(Clone, Debug, Serialize)]
+pub struct Verdict {
+    pub status: Status,
+    /// Why it did not pass.
+    pub error: Option<String>,
+    /// QPU instructions issued.
+    pub issued: u64,
+    /// Modelled cycles.
+    pub cycles: u64,
+}
+
+#[derive(Serialize)]
+struct Row<'a> {
+    path: &'a str,
+    #[serde(flatten)]
+    verdict: &'a Verdict,
+}
+
+/// Judges the inputs in parallel and prints a line for each. An `Err` from `judge` is the status `error`.
+pub fn report(inputs: &[PathBuf], json: bool, judge: impl Fn(&Path) -> Result<Verdict> + Sync) -> Result<Outcome> {
+    let mut counts = [0_usize; 4];
+    batch::run(inputs, judge, |path, result| {
+        let verdict = result.unwrap_or_else(|error| Verdict {
+            status: Status::Error,
+            error: Some(describe(&error)),
+            issued: 0,
+            cycles: 0,
+        });
+        counts[verdict.status as usize] += 1;
+        let row = Row { path: &path.to_string_lossy(), verdict: &verdict };
+        if json { output::print_json(&row) } else { output::print(row.text()) }
+    })?;
+    let [passed, failed, errors, skipped] = counts;
+    if !json && inputs.len() > 1 {
+        output::print(format!("{passed} passed, {failed} failed, {errors} in error, {skipped} skipped\n"))?;
+    }
+    Ok(Outcome::failed_if(failed + errors > 0))
+}
+
+impl Row<'_> {
+    fn text(&self) -> String {
+        let Self { path, verdict: Verdict { status, error, issued, cycles } } = self;
+        let status = match status {
+            Status::Pass => "pass",
+            Status::Fail => "FAIL",
+            Status::Error => "ERROR",
+            Status::Skip => "skip",
+        };
+        match error {
+            Some(error) if error.starts_with(path) => format!("{status:5} {error}\n"),
+            Some(error) => format!("{status:5} {path}: {error}\n"),
+            None if *issued == 0 => format!("{status:5} {path}\n"),
+            None => format!("{status:5} {path} ({issued} instructions, {cycles} modelled cycles)\n"),
+        }
+    }
+}

@@ -1,0 +1,65 @@
+use crate::{Source, Stage, compile};
+use std::fs;
+use std::path::Path;
+
+const SHADER: &str = "#version 450\n// caf\u{e9}\nlayout(location = 0) out vec4 c;\nvoid main() { c = vec4(1); }\n";
+
+fn fragment(path: impl AsRef<Path>, text: &str) -> Result<Vec<u32>, String> {
+    compile(Stage::Fragment, &[Source::new(path.as_ref(), text)]).map_err(|error| error.to_string())
+}
+
+#[test]
+fn files_as_people_save_them_give_the_same_module() {
+    let clean = fragment("a.frag", SHADER).unwrap();
+    assert_eq!(clean[0], 0x0723_0203);
+    for text in [format!("\u{feff}{SHADER}"), SHADER.replace('\n', "\r\n"), SHADER.trim_end().replace(' ', "\t")] {
+        assert_eq!(fragment("a.frag", &text).unwrap(), clean);
+    }
+}
+
+#[test]
+fn errors_name_the_line_of_the_enclosing_file() {
+    let text = SHADER.replace("vec4(1)", "missing");
+    let source = Source { first_line: 11, ..Source::new(Path::new("a.shader_test"), &text) };
+    let error = compile(Stage::Fragment, &[source]).unwrap_err().to_string();
+    assert_eq!(error.lines().next(), Some("a.shader_test:14: 'missing': undeclared identifier"));
+}
+
+#[test]
+fn stray_characters_are_errors() {
+    assert!(fragment("a.frag", &SHADER.replace("c =", "\u{e9} =")).unwrap_err().starts_with("a.frag:4: "));
+    assert!(fragment("a.frag", "#version 450\0").unwrap_err().contains("NUL"));
+}
+
+#[test]
+fn a_missing_entry_point_and_an_old_version_are_named() {
+    assert!(fragment("a.frag", "#version 450\n").unwrap_err().contains("Missing entry point"));
+    assert!(fragment("a.frag", "#version 120\nvoid main() {}").unwrap_err().contains("#version 120"));
+}
+
+#[test]
+fn units_link() {
+    let units = ["#version 450\nvoid f();\nvoid main() { f(); }", "#version 450\nvoid f() {}"];
+    let sources = units.map(|text| Source::new(Path::new("a.comp"), text));
+    assert!(compile(Stage::Compute, &sources).is_ok());
+    assert!(compile(Stage::Compute, &sources[..1]).is_err());
+}
+
+#[test]
+fn includes_are_found_beside_the_file_and_cannot_recurse_forever() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("a.frag");
+    let text = "#version 450\n#extension GL_GOOGLE_include_directive : require\n#include \"\u{e9}.h\"\n";
+    assert!(fragment(&path, text).unwrap_err().contains("a.frag:3: cannot include"));
+    for (header, expected) in [
+        ("void main() {}", None),
+        ("\nvoid main() { x; }", Some("\u{e9}.h:2: 'x': undeclared identifier")),
+        ("#include \"\u{e9}.h\"\n#include \"\u{e9}.h\"", Some("nest more than 64 deep")),
+    ] {
+        fs::write(folder.path().join("\u{e9}.h"), header).unwrap();
+        match (fragment(&path, text), expected) {
+            (Err(error), Some(expected)) => assert!(error.contains(expected), "{error}"),
+            (result, _) => assert_eq!(result.err().as_deref(), expected),
+        }
+    }
+}
