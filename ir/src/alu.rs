@@ -1,6 +1,6 @@
 //! Scalar arithmetic, as one table.
 
-use crate::Kind;
+use crate::{Kind, Type, float_to_bits};
 
 /// Where an operation's result width comes from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -159,4 +159,31 @@ alu_ops! {
     Pack64   = "pack64",  [None, None] -> None, ResultWidth::Fixed(64), false;
     Low32    = "low32",   [None] -> None, WORD, false;
     High32   = "high32",  [None] -> None, WORD, false;
+}
+
+impl AluOp {
+    /// Whether the operand at this position is a count, a bit position or an exponent: 32 bits whatever the rest are.
+    pub const fn is_count(self, position: usize) -> bool {
+        match self {
+            Self::Shl | Self::Ushr | Self::Ishr | Self::Ror | Self::Fldexp | Self::Ubfe | Self::Ibfe => position >= 1,
+            Self::Bfi => position >= 2,
+            _ => false,
+        }
+    }
+
+    /// For the operations that a subgroup can combine values with: what an exclusive scan starts from.
+    pub fn identity(self, width: u8) -> Option<u64> {
+        let ones = Type::scalar(width).mask();
+        Some(match self {
+            Self::Iadd | Self::Umax | Self::Or | Self::Xor | Self::Fadd => 0,
+            Self::Imul => 1,
+            Self::Umin | Self::And => ones,
+            Self::Imin => ones >> 1,
+            Self::Imax => ones ^ ones >> 1,
+            Self::Fmul => float_to_bits(width, 1.0),
+            Self::Fmin => float_to_bits(width, f64::INFINITY),
+            Self::Fmax => float_to_bits(width, f64::NEG_INFINITY),
+            _ => return None,
+        })
+    }
 }

@@ -72,8 +72,7 @@ pub trait Emit {
 
     /// Arithmetic on a value and a constant of the same width, or a 32-bit one if it is a shift count.
     fn with_constant(&mut self, op: AluOp, value: Value, bits: u64) -> Value {
-        let is_shift = matches!(op, AluOp::Shl | AluOp::Ushr | AluOp::Ishr | AluOp::Ror);
-        let constant = self.constant(if is_shift { 32 } else { self.ty(value).bits }, bits);
+        let constant = self.constant(if op.is_count(1) { 32 } else { self.ty(value).bits }, bits);
         self.alu(op, &[value, constant])
     }
 

@@ -1,6 +1,6 @@
 //! Texture and storage image operations.
 
-use crate::{Access, AtomicOp, Kind, Value};
+use crate::{Access, AtomicOp, Keyword, Kind, Value};
 
 keywords! {
     pub enum Dim {
@@ -12,6 +12,17 @@ keywords! {
         Buffer = "buffer",
         /// An input attachment, whose coordinates are an offset from the fragment's.
         Subpass = "subpass",
+    }
+}
+
+impl Dim {
+    /// Components of a coordinate, without the layer.
+    pub fn axes(self) -> u8 {
+        match self {
+            Self::D1 | Self::Buffer => 1,
+            Self::D2 | Self::Rect | Self::Subpass => 2,
+            Self::D3 | Self::Cube => 3,
+        }
     }
 }
 
@@ -40,6 +51,13 @@ pub struct ImageType {
     pub multisampled: bool,
     pub texel: Kind,
     pub format: ImageFormat,
+}
+
+impl ImageType {
+    /// Components of [`ImageOp::Size`].
+    pub fn size_components(&self) -> u8 {
+        self.dim.axes() - u8::from(self.dim == Dim::Cube) + u8::from(self.arrayed)
+    }
 }
 
 /// Reads give four 32-bit components, except where a variant says otherwise.
@@ -100,6 +118,11 @@ pub struct ImageAccess {
 impl ImageAccess {
     pub fn has(&self, operand: ImageOperand) -> bool {
         self.operands >> operand as u16 & 1 != 0
+    }
+
+    /// The operands that follow the image's handle.
+    pub fn present(self) -> impl Iterator<Item = ImageOperand> {
+        ImageOperand::ALL.iter().copied().filter(move |&operand| self.has(operand))
     }
 
     /// Finds an operand among the instruction's, the first of which is the image's handle.

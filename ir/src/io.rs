@@ -29,6 +29,22 @@ pub enum Slot {
     SampleMask,
 }
 
+impl Slot {
+    /// The slot that an offset from this one names, if there is one.
+    pub fn advanced(self, offset: u32) -> Option<Self> {
+        let below = |number: u8, end: u32| Some(offset.saturating_add(number.into())).filter(|&sum| sum < end);
+        match self {
+            Self::ClipDistance(number) => below(number, 2).map(|sum| Self::ClipDistance(sum as u8)),
+            Self::CullDistance(number) => below(number, 2).map(|sum| Self::CullDistance(sum as u8)),
+            Self::Color(number) => below(number, 8).map(|sum| Self::Color(sum as u8)),
+            Self::Generic(number) => below(number, 255).map(|sum| Self::Generic(sum as u8)),
+            Self::Patch(number) => below(number, 255).map(|sum| Self::Patch(sum as u8)),
+            Self::Generic16(number) => below(number, 255).map(|sum| Self::Generic16(sum as u8)),
+            _ => (offset == 0).then_some(self),
+        }
+    }
+}
+
 keywords! {
     pub enum IoKind {
         Input = "input",
@@ -158,5 +174,16 @@ keywords! {
         SubgroupInvocation = "subgroup_invocation",
         SubgroupId = "subgroup_id",
         SubgroupCount = "subgroup_count",
+    }
+}
+
+impl SystemValue {
+    pub fn components(self) -> u8 {
+        match self {
+            Self::FragCoord => 4,
+            Self::LocalInvocationId | Self::GlobalInvocationId | Self::WorkgroupId | Self::WorkgroupCount => 3,
+            Self::PointCoord | Self::SamplePosition => 2,
+            _ => 1,
+        }
     }
 }

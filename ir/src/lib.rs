@@ -18,13 +18,18 @@ mod evaluate;
 mod function;
 mod image;
 mod io;
+pub mod limits;
 mod machine;
 mod memory;
 mod op;
 mod rewrite;
 mod shader;
+mod signature;
 mod subgroup;
+mod text;
 mod types;
+mod usage;
+mod validate;
 
 pub use alu::{AluOp, ResultWidth};
 pub use builder::{Builder, Emit};
@@ -42,6 +47,9 @@ pub use shader::{
     Stage, VarId, Variable, VariableIo, XfbPlace,
 };
 pub use subgroup::{Scan, SubgroupOp};
+pub use text::{ParseError, parse};
 pub use types::{DataType, DataTypeId, Kind, Scalar, Type};
+pub use usage::{Usage, gather_types};
+pub use validate::{Place, ValidationError, validate};
 
 pub use cranelift_entity::EntityRef;

@@ -82,6 +82,12 @@ keywords! {
     }
 }
 
+impl AtomicOp {
+    pub fn data_operands(self) -> usize {
+        if self == Self::CompareExchange { 2 } else { 1 }
+    }
+}
+
 /// No memory access moves across a barrier.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Barrier {

@@ -108,20 +108,21 @@ pub enum Op {
     Machine(MachineOp),
 }
 
-/// What a pass may do with an instruction, from the most freedom to the least.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Effects {
-    /// Depends on its operands alone and cannot fail: it may be merged, dropped or run anywhere.
-    Pure,
-    /// The same, but it may not run where it did not before, as its address might be bad there.
-    Guarded,
-    /// Also depends on other invocations, so it stays under its own control flow. It may be dropped.
-    Convergent,
-    /// Reads something that changes, so it stays in order with writes. It may be dropped.
-    Reads,
-    Writes,
-    /// A marker, a jump or a phi.
-    Control,
+keywords! {
+    /// What a pass may do with an instruction, from the most freedom to the least.
+    pub enum Effects {
+        /// Depends on its operands alone and cannot fail: it may be merged, dropped or run anywhere.
+        Pure = "pure",
+        /// The same, but it may not run where it did not before, as its address might be bad there.
+        Guarded = "guarded",
+        /// Also depends on other invocations, so it stays under its own control flow. It may be dropped.
+        Convergent = "convergent",
+        /// Reads something that changes, so it stays in order with writes. It may be dropped.
+        Reads = "reads",
+        Writes = "writes",
+        /// A marker, a jump or a phi.
+        Control = "control",
+    }
 }
 
 impl Op {

@@ -199,6 +199,22 @@ pub struct Shader {
 }
 
 impl Shader {
+    /// Visits a type's scalars and vectors in order, with their component counts.
+    pub fn for_each_vector(&self, ty: DataTypeId, visit: &mut impl FnMut(Scalar, u8)) {
+        match &self.types[ty] {
+            &DataType::Vector { scalar, components } => visit(scalar, components),
+            &DataType::Array { element, length } => (0..length).for_each(|_| self.for_each_vector(element, visit)),
+            DataType::Struct { members } => members.iter().for_each(|&member| self.for_each_vector(member, visit)),
+        }
+    }
+
+    /// A type's scalars in order.
+    pub fn scalars_of(&self, ty: DataTypeId) -> Vec<Scalar> {
+        let mut scalars = Vec::new();
+        self.for_each_vector(ty, &mut |scalar, components| scalars.extend((0..components).map(|_| scalar)));
+        scalars
+    }
+
     /// A shader with no code yet.
     pub fn new(stage: Stage) -> Self {
         Self {
