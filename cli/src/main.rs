@@ -1,6 +1,7 @@
 //! The `qpuc` command. Each subcommand has a file of its own, and what they share is in `support`.
 
 mod asm;
+mod check;
 mod disasm;
 mod support;
 
@@ -18,12 +19,14 @@ use support::Outcome;
 enum Command {
     Asm(asm::Args),
     Disasm(disasm::Args),
+    Check(check::Args),
 }
 
 fn run(command: Command) -> anyhow::Result<Outcome> {
     match command {
         Command::Asm(args) => asm::run(&args),
         Command::Disasm(args) => disasm::run(&args),
+        Command::Check(args) => check::run(&args),
     }
 }
 

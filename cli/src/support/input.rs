@@ -16,6 +16,11 @@ pub fn name(path: &Path) -> String {
     if is_standard_stream(path) { "<stdin>".into() } else { path.display().to_string() }
 }
 
+/// The file's extension in lower case, or nothing.
+pub fn extension(path: &Path) -> String {
+    path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
+}
+
 pub fn read(path: &Path) -> Result<Vec<u8>> {
     let read = || {
         let source: Box<dyn Read> =

@@ -20,6 +20,11 @@ pub fn print(contents: impl AsRef<[u8]>) -> Result<()> {
     }
 }
 
+/// As [`print`], for a command whose exit status must give its verdict even if nobody reads why.
+pub fn print_findings(contents: impl AsRef<[u8]>) -> Result<()> {
+    print(contents).or_else(|error| if error.is::<ClosedPipe>() { Ok(()) } else { Err(error) })
+}
+
 /// Prints `row` as one line of JSON.
 pub fn print_json(row: &impl serde::Serialize) -> Result<()> {
     print(serde_json::to_string(row)? + "\n")

@@ -212,6 +212,14 @@ impl Branch {
         }
     }
 
+    /// The register that the branch reads, for either of its targets.
+    pub const fn register(&self) -> Option<Rf> {
+        match (self.target, self.uniforms) {
+            (CodeTarget::Register(rf), _) | (_, Some(UniformTarget::Register(rf))) => Some(rf),
+            _ => None,
+        }
+    }
+
     /// Whether the branch takes a word from the uniform stream.
     pub const fn reads_uniform(&self) -> bool {
         matches!(self.uniforms, Some(UniformTarget::Absolute | UniformTarget::Relative))

@@ -1,7 +1,9 @@
 //! The instruction set of V3D 4.2 (Raspberry Pi 4) and 7.1 (Raspberry Pi 5).
 
+pub mod check;
 mod decode;
 mod encode;
+mod evidence;
 mod flags;
 mod form;
 mod instruction;
@@ -16,6 +18,7 @@ mod word;
 
 pub use decode::DecodeError;
 pub use encode::EncodeError;
+pub use evidence::Evidence;
 pub use flags::{Cond, FlagTest, FlagUpdate, FlagUse};
 pub use instruction::{
     AluInstruction, AluOp, Branch, BranchCond, CodeTarget, IgnoredLanes, Instruction, PortHint, UniformTarget,

@@ -1,0 +1,175 @@
+//! Follows every path through a program.
+//!
+//! A walk runs straight on until it meets a *join*: a branch target, or the place just after one at which the
+//! paths' recent pasts no longer differ. There its thread is merged with those that came before, and it goes on only
+//! if that added something. So each instruction is visited a bounded number of times.
+
+use super::effects::Effects;
+use super::thread::{Hazards, Queues, Thread};
+use super::trace::{Section, Trace};
+use super::{Context, Rule, Violation};
+use crate::v3d::{Branch, BranchCond, CodeTarget, Instruction, UniformTarget};
+use alloc::collections::{BTreeMap, BTreeSet};
+use alloc::vec;
+use alloc::vec::Vec;
+
+/// The different queue states followed through one place. Only code whose queues depend on its path has several.
+const MAX_QUEUE_STATES: usize = 32;
+
+/// Everything about a path's position that is not the thread's.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Place {
+    index: usize,
+    /// The branch whose delay slots are running.
+    branch: Option<usize>,
+    /// The index in the link register.
+    link: Option<usize>,
+}
+
+struct Visit {
+    queues: Queues,
+    hazards: Hazards,
+}
+
+struct Walker<'a> {
+    code: &'a [Instruction],
+    context: &'a Context<'a>,
+    violations: &'a mut BTreeSet<Violation>,
+    is_join: Vec<bool>,
+    visits: BTreeMap<(Place, Trace), Vec<Visit>>,
+    /// The visits still to walk on from. Taking them in address order lets paths meet before they go further.
+    pending: BTreeSet<(Place, Trace, usize)>,
+    uniform_pointers: BTreeMap<Place, u32>,
+    /// Whether some path ended the thread, left the program or went where it cannot be followed.
+    some_path_stops: bool,
+}
+
+pub(super) fn check(code: &[Instruction], context: &Context<'_>, violations: &mut BTreeSet<Violation>) {
+    let mut walker = Walker {
+        code,
+        context,
+        violations,
+        is_join: joins(code),
+        visits: BTreeMap::new(),
+        pending: BTreeSet::new(),
+        uniform_pointers: BTreeMap::new(),
+        some_path_stops: false,
+    };
+    walker.arrive(Place { index: 0, branch: None, link: None }, Thread::new(context), 0);
+    while let Some((place, trace, visit)) = walker.pending.pop_first() {
+        let Visit { queues, hazards } = walker.visits[&(place, trace)][visit];
+        walker.walk(place, Thread { trace, queues, hazards });
+    }
+    if !walker.some_path_stops {
+        walker.report(Rule::End1, code.len().saturating_sub(1));
+    }
+}
+
+fn joins(code: &[Instruction]) -> Vec<bool> {
+    let mut is_join = vec![false; code.len()];
+    let targets =
+        code.iter().enumerate().filter_map(|(index, instruction)| instruction.as_branch()?.target_index(index));
+    for target in targets.filter_map(|target| usize::try_from(target).ok()) {
+        for index in [target, target + Trace::MEMORY] {
+            if let Some(is_join) = is_join.get_mut(index) {
+                *is_join = true;
+            }
+        }
+    }
+    is_join
+}
+
+impl Walker<'_> {
+    fn report(&mut self, rule: Rule, index: usize) {
+        self.violations.insert(Violation { index, rule });
+    }
+
+    /// Brings a path from instruction `from` to a join, or past the end of the program.
+    fn arrive(&mut self, place: Place, mut thread: Thread, from: usize) {
+        if place.index >= self.code.len() {
+            self.some_path_stops = true;
+            let missed_last_switch = thread.trace.section == Section::Early && from + 1 == place.index;
+            return self.report(if missed_last_switch { Rule::Ts2 } else { Rule::End1 }, from);
+        }
+        match (self.uniform_pointers.get(&place).copied(), thread.queues.uniform) {
+            (Some(first), pointer) => {
+                if pointer.is_some_and(|pointer| pointer != first) {
+                    self.report(Rule::Br8, place.index);
+                }
+                thread.queues.uniform = Some(first);
+            }
+            (None, Some(pointer)) => drop(self.uniform_pointers.insert(place, pointer)),
+            (None, None) => {}
+        }
+
+        let Thread { trace, queues, hazards } = thread;
+        let visits = self.visits.entry((place, trace)).or_default();
+        let changed = match visits.iter().position(|visit| visit.queues == queues) {
+            Some(found) => {
+                let merged = visits[found].hazards.merged(hazards);
+                (core::mem::replace(&mut visits[found].hazards, merged) != merged).then_some(found)
+            }
+            None => (visits.len() < MAX_QUEUE_STATES).then(|| {
+                visits.push(Visit { queues, hazards });
+                visits.len() - 1
+            }),
+        };
+        self.pending.extend(changed.map(|visit| (place, trace, visit)));
+    }
+
+    fn walk(&mut self, mut place: Place, mut thread: Thread) {
+        let context = self.context;
+        loop {
+            let index = place.index;
+            let now = Effects::of(&self.code[index], context.version);
+            thread.step(&now, context, &mut |rule| self.report(rule, index));
+            if thread.has_ended() {
+                self.some_path_stops = true;
+                return;
+            }
+
+            place.index += 1;
+            let due = place.branch.take_if(|branch| *branch + Branch::DELAY_SLOTS == index);
+            if now.branch.is_some() && place.branch.is_none() {
+                place.branch = Some(index);
+            }
+            if let Some((at, branch)) = due.and_then(|at| Some((at, self.code[at].as_branch()?))) {
+                self.take_branch(branch, at, place, thread);
+                if branch.cond == BranchCond::Always {
+                    return;
+                }
+            }
+            if self.is_join.get(place.index) != Some(&false) {
+                return self.arrive(place, thread, index);
+            }
+        }
+    }
+
+    /// `after` is the place after the delay slots of the branch at index `at`.
+    fn take_branch(&mut self, branch: &Branch, at: usize, after: Place, mut thread: Thread) {
+        let (target, link) = match branch.target {
+            CodeTarget::Relative(_) => {
+                (branch.target_index(at).map(|target| usize::try_from(target).unwrap_or(usize::MAX)), after.link)
+            }
+            CodeTarget::Link => (after.link, None),
+            CodeTarget::Absolute(_) | CodeTarget::Register(_) => (None, None),
+        };
+        let Some(index) = target else {
+            self.some_path_stops = true;
+            return;
+        };
+        thread.queues.uniform = match branch.uniforms {
+            None => thread.queues.uniform,
+            Some(UniformTarget::Relative) => thread.queues.uniform.and_then(|next| self.moved_pointer(next)),
+            Some(_) => None,
+        };
+        let link = if branch.link { Some(after.index) } else { link };
+        self.arrive(Place { index, branch: None, link }, thread, at);
+    }
+
+    /// The branch's own word is the one before `next`, as its delay slots read none (BR4).
+    fn moved_pointer(&self, next: u32) -> Option<u32> {
+        let bytes = (*self.context.uniforms.get(next.checked_sub(1)? as usize)?)?;
+        Some(next.wrapping_add_signed(bytes as i32 / 4))
+    }
+}
