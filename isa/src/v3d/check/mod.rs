@@ -71,7 +71,7 @@ pub fn check(code: &[Instruction], context: &Context<'_>) -> Vec<Violation> {
         violations.insert(Violation { index: 0, rule: Rule::Ts4 });
     }
     for (index, instruction) in code.iter().enumerate() {
-        let mut report = |rule| drop(violations.insert(Violation { index, rule }));
+        let mut report = |rule| violations.extend([Violation { index, rule }]);
         let now = Effects::of(instruction, context.version);
         single::check(instruction, &now, context.version, context.four_way, &mut report);
         let evidence = instruction.evidence(context.version);

@@ -98,7 +98,7 @@ impl Walker<'_> {
                 }
                 thread.queues.uniform = Some(first);
             }
-            (None, Some(pointer)) => drop(self.uniform_pointers.insert(place, pointer)),
+            (None, Some(pointer)) => self.uniform_pointers.extend([(place, pointer)]),
             (None, None) => {}
         }
 

@@ -6,7 +6,7 @@ use super::tlb::{Tlb, accesses_tile_buffer};
 use super::tmu::Tmu;
 use super::trace::{Section, Trace};
 use super::{Context, Rule};
-use crate::v3d::{Acc, BranchCond, Cond, Dest, FlagUse, Magic, Op, Peripheral, Rf, Signals, Version};
+use crate::v3d::{Acc, Dest, Magic, Op, Peripheral, Rf, Signals, Version};
 
 /// A thread at one point of one path.
 #[derive(Clone, Copy)]
@@ -29,20 +29,16 @@ pub(super) struct Queues {
 
 bitflags::bitflags! {
     #[derive(Clone, Copy, PartialEq, Eq)]
-    struct Facts: u16 {
-        const A_SET = 1;
-        const B_SET = 1 << 1;
-        const A_LOST = 1 << 2;
-        const B_LOST = 1 << 3;
+    struct Facts: u8 {
         /// rf0's latest write was implicit, and landed beside a signal that wrote a register.
-        const RF0_FRAGILE = 1 << 4;
-        const RF0_LOST = 1 << 5;
-        const MULTOP = 1 << 6;
-        const NO_UNIFA = 1 << 7;
-        const SWITCHED = 1 << 8;
-        const NOT_SWITCHED = 1 << 9;
-        const VPM_STORE = 1 << 10;
-        const BARRIER = 1 << 11;
+        const RF0_FRAGILE = 1;
+        const RF0_LOST = 1 << 1;
+        const MULTOP = 1 << 2;
+        const NO_UNIFA = 1 << 3;
+        const SWITCHED = 1 << 4;
+        const NOT_SWITCHED = 1 << 5;
+        const VPM_STORE = 1 << 6;
+        const BARRIER = 1 << 7;
     }
 }
 
@@ -68,21 +64,6 @@ impl Hazards {
 
     fn holds(&self, fact: Facts) -> bool {
         self.facts.contains(fact)
-    }
-
-    fn track_flags(&mut self, now: &Effects, report: &mut impl FnMut(Rule)) {
-        let ops = now.ops();
-        let reads_a = now.branch.is_some_and(|branch| branch.cond != BranchCond::Always)
-            || ops.iter().any(|op| {
-                op.op.reads_flag_a() || matches!(op.flags, FlagUse::If(Cond::IfA | Cond::IfNotA) | FlagUse::Update(..))
-            });
-        let reads_b = ops.iter().any(|op| op.op.reads_flag_b() || op.flags.cond().is_some_and(Cond::reads_b));
-        report_if!(report; Ts6 if reads_a && self.holds(Facts::A_LOST) || reads_b && self.holds(Facts::B_LOST););
-        if ops.iter().any(|op| matches!(op.flags, FlagUse::Push(_))) {
-            self.facts.set(Facts::B_SET, self.holds(Facts::A_SET));
-            self.facts.set(Facts::B_LOST, self.holds(Facts::A_LOST));
-            self.facts = (self.facts | Facts::A_SET) - Facts::A_LOST;
-        }
     }
 
     /// `late_write` says that the constant term of an `ldvary` lands in this instruction.
@@ -123,13 +104,8 @@ impl Hazards {
     /// `now` is the switch's second delay slot.
     fn switch(&mut self, now: &Effects) {
         self.lost_accumulators |= core::mem::take(&mut self.written_accumulators);
-        let rf0_lost = self.holds(Facts::RF0_FRAGILE) && signal_writes_register(now);
-        for (lost, happens) in [
-            (Facts::A_LOST, self.holds(Facts::A_SET)),
-            (Facts::B_LOST, self.holds(Facts::B_SET)),
-            (Facts::RF0_LOST, rf0_lost),
-        ] {
-            self.facts.set(lost, happens || self.holds(lost));
+        if self.holds(Facts::RF0_FRAGILE) && signal_writes_register(now) {
+            self.facts |= Facts::RF0_LOST;
         }
         self.facts = (self.facts | Facts::SWITCHED) - (Facts::NOT_SWITCHED | Facts::MULTOP | Facts::BARRIER);
     }
@@ -161,10 +137,12 @@ impl Thread {
     pub fn step(&mut self, now: &Effects, context: &Context<'_>, report: &mut impl FnMut(Rule)) {
         let late_write = self.trace.after_ldvary();
         self.trace.advance(now, report);
-        self.hazards.track_flags(now, report);
         self.hazards.track_registers(now, context.version, late_write, report);
         self.hazards.track_sequences(now, context.version, report);
         self.track_queues(now, context, report);
+        if self.trace.at_jump() {
+            self.queues.tmu.jump(context, report);
+        }
         if self.has_ended() {
             self.end(context, report);
         } else if self.trace.at_switch() {

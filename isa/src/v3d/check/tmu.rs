@@ -71,23 +71,18 @@ impl Tmu {
         report: &mut impl FnMut(Rule),
     ) -> StoreEvents {
         let depth = QUEUE_DEPTH / if context.four_way { 4 } else { 2 };
-        // Board tests show that 2-way threads need neither a switch nor a single block.
-        let only_mesa_shape = context.four_way || context.mesa_only;
         let reads = now.signals(Signals::LDTMU);
         let read_may_stall = reads && !self.resumed && self.results.firsts & 1 != 0 && !self.results.maybe_more;
         if reads {
             let Results { count, maybe_more, unswitched, .. } = self.results;
             report_if! { report;
                 Tm4 if count == 0 && !maybe_more;
-                Tm14 if only_mesa_shape && count > 0 && count == unswitched && !maybe_more;
+                Tm14 if needs_mesa_shape(context) && count > 0 && count == unswitched && !maybe_more;
             }
             self.results.pop();
             self.resumed = false;
         }
-        report_if! { report;
-            Tm13 if now.runs(Op::Setmsf) && self.lookup.writes > 0;
-            Tm14 if only_mesa_shape && now.branch.is_some() && self.results.count > 0;
-        }
+        report_if!(report; Tm13 if now.runs(Op::Setmsf) && self.lookup.writes > 0;);
         if now.signals(Signals::WRTMUC) {
             self.lookup.configure(uniform);
         }
@@ -149,6 +144,10 @@ impl Tmu {
         self.results.count > 0
     }
 
+    pub fn jump(&self, context: &Context<'_>, report: &mut impl FnMut(Rule)) {
+        report_if!(report; Tm14 if needs_mesa_shape(context) && self.has_results(););
+    }
+
     pub fn switch(&mut self, report: &mut impl FnMut(Rule)) {
         report_if!(report; Tm7 if self.lookup.writes > 0;);
         self.results.unswitched = 0;
@@ -196,6 +195,11 @@ impl Lookup {
         }
         mask.map(|mask| mask.count_ones() as u8)
     }
+}
+
+/// Mesa reads every result after a switch and in the block that asked for it. Board tests do neither, but only 2-way.
+fn needs_mesa_shape(context: &Context<'_>) -> bool {
+    context.four_way || context.mesa_only
 }
 
 fn general_result_words(config: u8, has_data: bool) -> u8 {

@@ -3,7 +3,7 @@
 use super::effects::{Effects, Registers};
 use super::rule::report_if;
 use super::{Rule, single};
-use crate::v3d::{Acc, Dest, Instruction, Magic, Op, Peripheral, Signals, SmallImm, Version};
+use crate::v3d::{Acc, Branch, Dest, Instruction, Magic, Op, Peripheral, Signals, SmallImm, Version};
 
 /// How many instructions ago something last happened: 0 is the current one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -51,8 +51,8 @@ pub struct Trace {
 }
 
 impl Trace {
-    /// No rule reaches further back than this many instructions.
-    pub(super) const MEMORY: usize = 3;
+    /// After this many instructions, nothing before them matters.
+    pub(super) const MEMORY: usize = 4;
 
     pub fn new(version: Version, four_way: bool, starts_in_final_section: bool) -> Self {
         Self {
@@ -80,6 +80,11 @@ impl Trace {
     /// Whether the thread yields, or ends, after the instruction just passed.
     pub(super) fn at_switch(&self) -> bool {
         usize::from(self.switch.0) == Instruction::SWITCH_DELAY_SLOTS
+    }
+
+    /// Whether the instruction just passed is a branch's last delay slot.
+    pub(super) fn at_jump(&self) -> bool {
+        usize::from(self.branch.0) == Branch::DELAY_SLOTS
     }
 
     pub(super) fn after_ldvary(&self) -> bool {
