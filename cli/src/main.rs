@@ -3,6 +3,7 @@
 mod asm;
 mod check;
 mod disasm;
+mod replay;
 mod support;
 
 use clap::Parser;
@@ -20,6 +21,7 @@ enum Command {
     Asm(asm::Args),
     Disasm(disasm::Args),
     Check(check::Args),
+    Replay(replay::Args),
 }
 
 fn run(command: Command) -> anyhow::Result<Outcome> {
@@ -27,6 +29,7 @@ fn run(command: Command) -> anyhow::Result<Outcome> {
         Command::Asm(args) => asm::run(&args),
         Command::Disasm(args) => disasm::run(&args),
         Command::Check(args) => check::run(&args),
+        Command::Replay(args) => replay::run(&args),
     }
 }
 

@@ -3,9 +3,10 @@
 use qpuc_packets::job::Submit;
 use qpuc_packets::table::Version;
 
+use crate::compute;
 use crate::error::Error;
 use crate::machine::Machine;
-use crate::memory::Memory;
+use crate::trace::Executed;
 use crate::vector::GARBAGE;
 
 /// What the GPU has done since it was made.
@@ -29,7 +30,7 @@ impl Gpu {
 
     /// A strict GPU with nothing mapped.
     pub fn new(version: Version) -> Self {
-        Self { machine: Machine { version, memory: Memory::default(), budget: Self::DEFAULT_STEP_BUDGET, steps: 0 } }
+        Self { machine: Machine::new(version, Self::DEFAULT_STEP_BUDGET) }
     }
 
     /// Limits each submit to this many steps. A step is an instruction, or a packet of a control list.
@@ -39,13 +40,27 @@ impl Gpu {
         self
     }
 
+    /// If lenient, only warns of the rules that programs written for real boards are known to break.
+    #[must_use]
+    pub fn with_leniency(mut self, lenient: bool) -> Self {
+        self.machine.rules.lenient = lenient;
+        self
+    }
+
+    /// Calls `hook` after each instruction.
+    #[must_use]
+    pub fn with_trace(mut self, hook: impl FnMut(&Executed<'_>) + Send + 'static) -> Self {
+        self.machine.trace = Some(Box::new(hook));
+        self
+    }
+
     pub fn version(&self) -> Version {
         self.machine.version
     }
 
     /// The number of QPUs.
     pub fn qpus(&self) -> u32 {
-        self.version().pick(&[8, 12])
+        self.machine.chip.qpus
     }
 
     /// Makes zero-filled memory appear. The address and size are multiples of 4096.
@@ -71,10 +86,14 @@ impl Gpu {
         self.machine.memory.read_undefined(address, masks)
     }
 
+    pub(crate) fn check_mapped(&self, address: u32, size: u32) -> Result<(), Error> {
+        self.machine.memory.check_mapped(address, size as usize)
+    }
+
     /// Makes memory undefined, as shared and scratch memory are when a shader starts.
     pub fn poison(&mut self, address: u32, size: u32) -> Result<(), Error> {
+        self.check_mapped(address, size)?;
         let memory = &mut self.machine.memory;
-        memory.check_mapped(address, size as usize)?;
         let garbage: Vec<u8> = GARBAGE.to_le_bytes().into_iter().cycle().take(size as usize).collect();
         memory.write(address, &garbage)?;
         memory.write_undefined(address, &vec![0xff; garbage.len()])
@@ -82,15 +101,23 @@ impl Gpu {
 
     /// Runs a piece of work to its end.
     pub fn submit(&mut self, submit: &Submit) -> Result<(), Error> {
-        self.machine.steps = 0;
-        match submit {
+        self.machine.begin_submit();
+        let result = match submit {
+            Submit::Csd(csd) => compute::dispatch(&mut self.machine, csd),
             Submit::Cl(_) => Err(Error::unsupported("control lists yet")),
             Submit::Tfu(_) => Err(Error::unsupported("the formatting unit yet")),
             _ => Err(Error::unsupported("this kind of submit")),
-        }
+        };
+        self.machine.wait_for_threads();
+        result
     }
 
     pub fn counters(&self) -> Counters {
-        Counters::default()
+        Counters { issued: self.machine.issued, cycles: self.machine.scheduler.now() }
+    }
+
+    /// The first breach of each rule that a lenient GPU has let pass.
+    pub fn warnings(&self) -> &[Error] {
+        &self.machine.rules.warnings
     }
 }

@@ -35,11 +35,15 @@ struct Page {
     bytes: Lazy,
     /// For each byte, the mask of its undefined bits.
     undefined: Lazy,
+    /// The bytes as they were before this submit's first store from a shader.
+    stale: Option<Box<[u8; PAGE_BYTES]>>,
 }
 
 #[derive(Default)]
 pub(crate) struct Memory {
     pages: Vec<Option<Page>>,
+    /// An address in each page that has stale bytes.
+    stored_to: Vec<u32>,
 }
 
 /// Cuts an access at page boundaries, into each piece's address, place in its page and place in the access.
@@ -99,6 +103,10 @@ impl Memory {
             Some(Some(page)) => Ok(page),
             _ => Err(Error::Unmapped { address }),
         }
+    }
+
+    pub fn is_mapped(&self, address: u32) -> bool {
+        self.page(address).is_ok()
     }
 
     pub fn check_mapped(&self, address: u32, size: usize) -> Result {
@@ -166,6 +174,32 @@ impl Memory {
         }
         self.write(address, &bits[..size])?;
         self.write_undefined(address, &undefined[..size])
+    }
+
+    /// A store through the TMU, which the uniform cache does not see until the next submit.
+    #[inline]
+    pub fn shader_store(&mut self, address: u32, size: usize, word: Word) -> Result {
+        let page = self.page_mut(address)?;
+        if page.stale.is_none() {
+            page.stale = Some(Box::new(*page.bytes.get()));
+            self.stored_to.push(address);
+        }
+        self.store(address, size, word)
+    }
+
+    /// What an aligned word held before this submit's shaders stored to its page, if they have.
+    #[inline]
+    pub fn before_shader_stores(&self, address: u32) -> Option<u32> {
+        let (words, _) = self.page(address).ok()?.stale.as_ref()?.as_chunks();
+        Some(u32::from_le_bytes(words[address as usize % PAGE_BYTES / 4]))
+    }
+
+    pub fn forget_shader_stores(&mut self) {
+        while let Some(address) = self.stored_to.pop() {
+            if let Ok(page) = self.page_mut(address) {
+                page.stale = None;
+            }
+        }
     }
 
     /// Reads one of the hardware's records.

@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use crate::error::{Error, Result};
+
 pub(crate) const LANES: usize = 16;
 
 /// One word a lane.
@@ -42,6 +44,7 @@ pub(crate) struct Vector {
 
 impl Vector {
     pub const UNDEFINED: Self = Self::splat(Word::UNDEFINED);
+    pub const ZERO: Self = Self::new([0; LANES]);
 
     pub const fn new(bits: Lanes) -> Self {
         Self { bits, undefined: [0; LANES] }
@@ -75,6 +78,14 @@ impl Vector {
     #[inline]
     pub fn undefined_lanes(&self) -> LaneMask {
         mask_where(|lane| self.undefined[lane] != 0)
+    }
+
+    /// Gives an error if one of `lanes`, which decide `what`, is undefined.
+    pub fn expect_defined(&self, lanes: LaneMask, what: &str) -> Result {
+        match self.undefined_lanes() & lanes {
+            0 => Ok(()),
+            lanes => Err(Error::undefined(format!("{what} in lane {}", lanes.trailing_zeros()))),
+        }
     }
 }
 
@@ -111,7 +122,12 @@ pub(crate) fn has_lane(mask: LaneMask, lane: usize) -> bool {
 
 /// The numbers of the lanes in `mask`, lowest first.
 pub(crate) fn lanes_of(mask: LaneMask) -> impl Iterator<Item = usize> {
-    (0..LANES).filter(move |&lane| has_lane(mask, lane))
+    let mut rest = mask;
+    std::iter::from_fn(move || {
+        let lane = std::num::NonZero::new(rest)?.trailing_zeros();
+        rest &= rest - 1;
+        Some(lane as usize)
+    })
 }
 
 /// All four lanes of each quad that has a lane in `mask`.

@@ -2,6 +2,8 @@
 //!
 //! A job is stored as a folder holding `job.json` and the data files that it names.
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 
 use crate::table::Version;
@@ -39,11 +41,14 @@ pub struct Job {
 
 /// Text that is not a job of a version that we read.
 #[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
 pub enum JobError {
     #[error(transparent)]
     Json(#[from] serde_json::Error),
     #[error("the format is `{format}` version {version}, and only `{FORMAT}` version {VERSION} is supported")]
     Format { format: String, version: u32 },
+    #[error("`{0}` is not the name of a file in the job's own folder")]
+    FileName(String),
 }
 
 impl Job {
@@ -64,7 +69,17 @@ impl Job {
         if (format.as_str(), version) != (FORMAT, VERSION) {
             return Err(JobError::Format { format, version });
         }
-        Ok(serde_json::from_str(text)?)
+        let job: Self = serde_json::from_str(text)?;
+        let is_plain = |name: &str| !matches!(name, "" | "." | "..") && !name.contains(['/', '\\', ':']);
+        match job.steps.iter().filter_map(Step::file).find(|name| !is_plain(name)) {
+            Some(name) => Err(JobError::FileName(name.to_owned())),
+            None => Ok(job),
+        }
+    }
+
+    /// The files that the steps take bytes from.
+    pub fn input_files(&self) -> BTreeSet<&str> {
+        self.steps.iter().filter(|step| !matches!(step, Step::Read { .. })).filter_map(Step::file).collect()
     }
 
     pub fn to_json(&self) -> String {
@@ -98,6 +113,15 @@ pub enum Step {
     Cl(Cl),
     Tfu(Tfu),
     Expect(Expect),
+}
+
+impl Step {
+    fn file(&self) -> Option<&str> {
+        match self {
+            Self::Write { file, .. } | Self::Read { file, .. } | Self::Expect(Expect { file, .. }) => Some(file),
+            Self::Map { .. } | Self::Csd(_) | Self::Cl(_) | Self::Tfu(_) => None,
+        }
+    }
 }
 
 /// One piece of work for the GPU.
@@ -216,5 +240,6 @@ mod tests {
         assert!(message("\"version\":1", "\"version\":2").contains("`qpuc-job` version 2"));
         assert!(message("\"tfu\"", "\"blit\"").contains("unknown variant `blit`"));
         assert!(message("\"stride\"", "\"pitch\"").contains("unknown field `pitch`"));
+        assert!(message("after.bin", "../after.bin").contains("`../after.bin` is not the name of a file"));
     }
 }

@@ -25,6 +25,11 @@ pub fn print_findings(contents: impl AsRef<[u8]>) -> Result<()> {
     print(contents).or_else(|error| if error.is::<ClosedPipe>() { Ok(()) } else { Err(error) })
 }
 
+/// Writes a line to standard error. If that is gone, there is nobody left to tell.
+pub fn note(line: impl std::fmt::Display) {
+    let _ = io::stderr().write_all(format!("{line}\n").as_bytes());
+}
+
 /// Prints `row` as one line of JSON.
 pub fn print_json(row: &impl serde::Serialize) -> Result<()> {
     print(serde_json::to_string(row)? + "\n")

@@ -1,0 +1,57 @@
+//! The one cache that all slices share, as far as hits and misses go.
+
+use super::{CLOCKS_PER_INSTRUCTION, Chip};
+
+const LINE_BYTES: u32 = 64;
+const WAYS: usize = 8;
+const EMPTY: u32 = u32::MAX;
+
+pub(crate) struct Cache {
+    chip: Chip,
+    /// Each set's lines, the most recently used first.
+    sets: Vec<[u32; WAYS]>,
+    last_line: u32,
+    misses: u32,
+}
+
+impl Cache {
+    pub fn new(chip: Chip) -> Self {
+        let sets = vec![[EMPTY; WAYS]; (chip.cache_bytes / LINE_BYTES) as usize / WAYS];
+        Self { chip, sets, last_line: EMPTY, misses: 0 }
+    }
+
+    /// The kernel invalidates the cache before each submit.
+    pub fn invalidate(&mut self) {
+        self.sets.fill([EMPTY; WAYS]);
+        self.last_line = EMPTY;
+    }
+
+    #[inline]
+    pub fn touch(&mut self, address: u32) {
+        let line = address / LINE_BYTES;
+        if std::mem::replace(&mut self.last_line, line) == line {
+            return;
+        }
+        // Folding the upper bits in keeps strides that are a power of two from sharing a set.
+        let index = (line ^ line >> 8 ^ line >> 16) as usize & (self.sets.len() - 1);
+        let mut displaced = line;
+        for held in &mut self.sets[index] {
+            displaced = std::mem::replace(held, displaced);
+            if displaced == line {
+                return;
+            }
+        }
+        self.misses += 1;
+    }
+
+    /// The misses since the last call.
+    pub fn take_misses(&mut self) -> u32 {
+        std::mem::take(&mut self.misses)
+    }
+
+    /// The instruction slots that a `unifa` load stalls for.
+    pub fn uniform_stall(&mut self, address: u32) -> u32 {
+        self.touch(address);
+        self.take_misses() * self.chip.miss_latency / CLOCKS_PER_INSTRUCTION
+    }
+}

@@ -1,0 +1,78 @@
+//! The cycle model. It is an estimate: no memory latency of these GPUs is public.
+//!
+//! Threads run for their results first, and each leaves a [`Timeline`]. The [`Scheduler`] then plays those on the
+//! QPUs, so the model sees only what was executed, and never who compiled it.
+
+mod cache;
+mod scheduler;
+
+use qpuc_packets::table::Version;
+
+pub(crate) use self::cache::Cache;
+pub(crate) use self::scheduler::Scheduler;
+
+const CLOCKS_PER_INSTRUCTION: u32 = 4;
+
+/// A chip's sizes, and its costs in clocks.
+#[derive(Clone, Copy)]
+pub(crate) struct Chip {
+    pub qpus: u32,
+    /// From the TMU's last clock on a lookup to its result, if the cache has the data.
+    hit_latency: u32,
+    /// What a miss adds to that.
+    miss_latency: u32,
+    /// The time that memory takes over one cache line.
+    line_clocks: u32,
+    cache_bytes: u32,
+}
+
+impl Chip {
+    pub fn of(version: Version) -> Self {
+        version.pick(&[
+            Self { qpus: 8, hit_latency: 40, miss_latency: 120, line_clocks: 8, cache_bytes: 128 << 10 },
+            Self { qpus: 12, hit_latency: 40, miss_latency: 160, line_clocks: 5, cache_bytes: 256 << 10 },
+        ])
+    }
+}
+
+/// A point at which a thread's timing depends on more than its own instructions.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Event {
+    Lookup { clocks: u16, misses: u16, returns: bool },
+    WaitForResult,
+    WaitForStores,
+    Switch,
+    Barrier,
+    End,
+}
+
+impl Event {
+    pub fn lookup(clocks: u32, misses: u32, returns: bool) -> Self {
+        let short = |count: u32| count.try_into().unwrap_or(u16::MAX);
+        Self::Lookup { clocks: short(clocks), misses: short(misses), returns }
+    }
+}
+
+/// What a thread did: its events, each with the instruction slots since the one before.
+#[derive(Default)]
+pub(crate) struct Timeline {
+    four_way: bool,
+    events: Vec<(u32, Event)>,
+    slots: u32,
+}
+
+impl Timeline {
+    pub fn new(four_way: bool) -> Self {
+        Self { four_way, ..Self::default() }
+    }
+
+    /// Counts instructions, and stalls of a fixed length.
+    #[inline]
+    pub fn issue(&mut self, slots: u32) {
+        self.slots = self.slots.saturating_add(slots);
+    }
+
+    pub fn push(&mut self, event: Event) {
+        self.events.push((std::mem::take(&mut self.slots), event));
+    }
+}

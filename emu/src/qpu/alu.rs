@@ -1,0 +1,268 @@
+//! The ops whose result in a lane depends only on their operands in that lane, and the modifiers.
+//!
+//! Each op gives its bits and also says which of them are undefined.
+
+use half::f16;
+use qpuc_isa::v3d::{Op, Pack, Unpack};
+
+use crate::vector::{GARBAGE, Vector, Word};
+
+/// Every float op gives this NaN. The hardware's is unknown, and the host's differ.
+const NAN: u32 = 0x7fc0_0000;
+const HALF_NAN: u32 = 0x7e00;
+const LOW_HALF: u32 = 0xffff;
+const LOW_24: u32 = 0xff_ffff;
+
+/// The result of `op`, or `None` if it needs more than its own lane of `a` and `b`.
+pub(super) fn compute(op: Op, a: &Vector, b: &Vector) -> Option<Vector> {
+    Some(match op {
+        Op::Mov => *a,
+        Op::Not => each(a, a, |a, _| Word { bits: !a.bits, ..a }),
+        Op::And => each(a, b, |a, b| Word {
+            bits: a.bits & b.bits,
+            undefined: (a.undefined | b.undefined) & (a.bits | a.undefined) & (b.bits | b.undefined),
+        }),
+        Op::Or => each(a, b, |a, b| Word {
+            bits: a.bits | b.bits,
+            undefined: (a.undefined | b.undefined) & (!a.bits | a.undefined) & (!b.bits | b.undefined),
+        }),
+        Op::Xor => each(a, b, |a, b| Word { bits: a.bits ^ b.bits, undefined: a.undefined | b.undefined }),
+        Op::Add => carrying(a, b, u32::wrapping_add),
+        Op::Sub => carrying(a, b, u32::wrapping_sub),
+        Op::Neg => carrying(a, a, |a, _| a.wrapping_neg()),
+        Op::Umul24 => multiply(&moved(a, a, |a, _| a & LOW_24), &moved(b, b, |b, _| b & LOW_24)),
+        Op::Smul24 => {
+            let extend = |value: u32, _| ((value << 8) as i32 >> 8) as u32;
+            multiply(&moved(a, a, extend), &moved(b, b, extend))
+        }
+        Op::Min => whole(a, b, |a, b| (a as i32).min(b as i32) as u32),
+        Op::Max => whole(a, b, |a, b| (a as i32).max(b as i32) as u32),
+        Op::Umin => whole(a, b, u32::min),
+        Op::Umax => whole(a, b, u32::max),
+        Op::Clz => whole(a, a, |a, _| a.leading_zeros()),
+        Op::Shl => shifted(a, b, u32::wrapping_shl),
+        Op::Shr => shifted(a, b, u32::wrapping_shr),
+        Op::Asr => shifted(a, b, |a, count| (a as i32).wrapping_shr(count) as u32),
+        Op::Ror => shifted(a, b, u32::rotate_right),
+        Op::Flpop => moved(a, a, |a, _| a >> 2),
+        Op::Vadd => halves(a, b, u32::wrapping_add),
+        Op::Vsub => halves(a, b, u32::wrapping_sub),
+
+        Op::Fadd | Op::Faddnf => float(a, b, |a, b| a + b),
+        Op::Fsub | Op::Fcmp => float(a, b, |a, b| a - b),
+        Op::Fmul => float(a, b, |a, b| a * b),
+        Op::Fmin => float(a, b, minimum),
+        Op::Fmax => float(a, b, maximum),
+        Op::Fmov => float(a, a, |a, _| a),
+        Op::Fround => float(a, a, |a, _| a.round_ties_even()),
+        Op::Ftrunc => float(a, a, |a, _| a.trunc()),
+        Op::Ffloor => float(a, a, |a, _| a.floor()),
+        Op::Fceil => float(a, a, |a, _| a.ceil()),
+        Op::Ftoin => from_float(a, |a| a.round_ties_even() as i32 as u32),
+        Op::Ftoiz => from_float(a, |a| a as i32 as u32),
+        Op::Ftouz => from_float(a, |a| a as u32),
+        Op::Ftoc => from_float(a, |alpha| (1 << normalized(alpha, 4)) - 1),
+        Op::Itof => whole(a, a, |a, _| (a as i32 as f32).to_bits()),
+        Op::Utof => whole(a, a, |a, _| (a as f32).to_bits()),
+
+        Op::Recip => special(a, f64::recip),
+        Op::Rsqrt | Op::Rsqrt2 => special(a, |a| a.sqrt().recip()),
+        Op::Exp => special(a, f64::exp2),
+        Op::Log => special(a, f64::log2),
+        Op::Sin => special(a, |a| (a.clamp(-0.5, 0.5) * std::f64::consts::PI).sin()),
+
+        Op::Vfpack => moved(&narrowed(a), &narrowed(b), join),
+        Op::Vfmin => halves(a, b, |a, b| narrow(minimum(widen(a), widen(b)))),
+        Op::Vfmax => halves(a, b, |a, b| narrow(maximum(widen(a), widen(b)))),
+        Op::Vfmul => halves(a, b, |a, b| narrow(widen(a) * widen(b))),
+
+        Op::Vpack => moved(a, b, join),
+        Op::V8pack => moved(a, b, |a, b| join(a & 0xff | (a >> 8) & 0xff00, b & 0xff | (b >> 8) & 0xff00)),
+        Op::V10pack => moved(a, b, |a, b| a & 0x3ff | (a >> 16 & 0x3ff) << 10 | (b & 0x3ff) << 20 | b >> 16 << 30),
+        Op::V11fpack => {
+            let (a, b) = (halves(a, a, |a, _| unsigned_float(a, 4)), halves(b, b, |b, _| unsigned_float(b, 5)));
+            moved(&a, &b, |a, b| a & 0x7ff | (a >> 16 & 0x7ff) << 11 | b << 22)
+        }
+        Op::Ftounorm16 => from_float(a, |a| normalized(a, 0xffff)),
+        Op::Ftosnorm16 => unconfirmed(&from_float(a, |a| signed_normalized(a, 0x7fff)), !LOW_HALF),
+        Op::Vftounorm8 => halves(a, a, |a, _| normalized(widen(a), 0xff)),
+        Op::Vftosnorm8 => unconfirmed(&halves(a, a, |a, _| signed_normalized(widen(a), 0x7f)), 0xff00_ff00),
+        Op::Vftounorm10lo => halves(a, a, |a, _| normalized(widen(a), 0x3ff)),
+        Op::Vftounorm10hi => {
+            let to = |largest| halves(a, a, |a, _| normalized(widen(a), largest));
+            moved(&to(0x3ff), &to(3), |low, high| join(low, high >> 16))
+        }
+        Op::Funpackunormlo => denormalized(&unpack(a, Unpack::Ul), 65535.0),
+        Op::Funpackunormhi => denormalized(&unpack(a, Unpack::Uh), 65535.0),
+        Op::Funpacksnormlo => denormalized(&unpack(a, Unpack::Il), 32767.0),
+        Op::Funpacksnormhi => denormalized(&unpack(a, Unpack::Ih), 32767.0),
+        _ => return None,
+    })
+}
+
+/// The low 32 bits of the product.
+pub(super) fn multiply(a: &Vector, b: &Vector) -> Vector {
+    carrying(a, b, u32::wrapping_mul)
+}
+
+/// `v8dot`, with each operand's bytes signed or not.
+pub(super) fn dot(a: &Vector, b: &Vector, signed: [bool; 2]) -> Vector {
+    let bytes = |word: u32, signed| word.to_le_bytes().map(|byte| if signed { byte as i8 as i32 } else { byte.into() });
+    whole(a, b, |a, b| bytes(a, signed[0]).iter().zip(bytes(b, signed[1])).map(|(a, b)| a * b).sum::<i32>() as u32)
+}
+
+pub(super) fn unpack(a: &Vector, unpack: Unpack) -> Vector {
+    match unpack {
+        Unpack::None => *a,
+        Unpack::Abs => moved(a, a, |a, _| a << 1 >> 1),
+        Unpack::L => widened(&moved(a, a, |a, _| a & LOW_HALF)),
+        Unpack::H => widened(&moved(a, a, |a, _| a >> 16)),
+        Unpack::Sat => float(a, a, |a, _| minimum(maximum(a, 0.0), 1.0)),
+        Unpack::Nsat => float(a, a, |a, _| minimum(maximum(a, -1.0), 1.0)),
+        Unpack::Max0 => float(a, a, |a, _| maximum(a, 0.0)),
+        Unpack::Ff => self::unpack(&narrowed(a), Unpack::Ll),
+        Unpack::Ll => moved(a, a, join),
+        Unpack::Hh => moved(a, a, |a, _| join(a >> 16, a >> 16)),
+        Unpack::Swp => moved(a, a, |a, _| a.rotate_right(16)),
+        Unpack::Ul => moved(a, a, |a, _| a & LOW_HALF),
+        Unpack::Uh => moved(a, a, |a, _| a >> 16),
+        Unpack::Il => moved(a, a, |a, _| a as i16 as u32),
+        Unpack::Ih => moved(a, a, |a, _| (a as i32 >> 16) as u32),
+    }
+}
+
+/// What a register that held `old` holds once `result` is written to it.
+pub(super) fn pack(result: &Vector, old: &Vector, pack: Pack) -> Vector {
+    match pack {
+        Pack::None => *result,
+        Pack::L => moved(&narrowed(result), old, |new, old| join(new, old >> 16)),
+        Pack::H => moved(old, &narrowed(result), join),
+    }
+}
+
+#[inline]
+fn each(a: &Vector, b: &Vector, op: impl Fn(Word, Word) -> Word) -> Vector {
+    Vector::from_fn(|lane| op(a.get(lane), b.get(lane)))
+}
+
+#[inline]
+fn all_if_any(undefined: u32) -> u32 {
+    u32::from(undefined != 0).wrapping_neg()
+}
+
+/// An op that only moves, copies and clears bits, so that undefined bits go the same way.
+#[inline]
+fn moved(a: &Vector, b: &Vector, op: impl Fn(u32, u32) -> u32) -> Vector {
+    each(a, b, |a, b| Word { bits: op(a.bits, b.bits), undefined: op(a.undefined, b.undefined) })
+}
+
+/// An op in which a bit reaches only the bits above it.
+#[inline]
+fn carrying(a: &Vector, b: &Vector, op: impl Fn(u32, u32) -> u32) -> Vector {
+    each(a, b, |a, b| {
+        let undefined = a.undefined | b.undefined;
+        Word { bits: op(a.bits, b.bits), undefined: undefined | undefined.wrapping_neg() }
+    })
+}
+
+/// An op in which any bit may reach any other.
+#[inline]
+fn whole(a: &Vector, b: &Vector, op: impl Fn(u32, u32) -> u32) -> Vector {
+    each(a, b, |a, b| Word { bits: op(a.bits, b.bits), undefined: all_if_any(a.undefined | b.undefined) })
+}
+
+#[inline]
+fn shifted(a: &Vector, count: &Vector, op: impl Fn(u32, u32) -> u32) -> Vector {
+    let shift = |a: Word, count: Word| Word {
+        bits: op(a.bits, count.bits),
+        undefined: op(a.undefined, count.bits) | all_if_any(count.undefined & 31),
+    };
+    // Most counts are the same in every lane, and most hosts have vector shifts only for that case.
+    let first = count.get(0);
+    if *count == Vector::splat(first) { each(a, a, |a, _| shift(a, first)) } else { each(a, count, shift) }
+}
+
+/// An op on each 16-bit half.
+#[inline]
+fn halves(a: &Vector, b: &Vector, op: impl Fn(u32, u32) -> u32) -> Vector {
+    each(a, b, |a, b| {
+        let undefined = a.undefined | b.undefined;
+        Word {
+            bits: join(op(a.bits & LOW_HALF, b.bits & LOW_HALF), op(a.bits >> 16, b.bits >> 16)),
+            undefined: join(all_if_any(undefined & LOW_HALF), all_if_any(undefined >> 16)),
+        }
+    })
+}
+
+#[inline]
+fn float(a: &Vector, b: &Vector, op: impl Fn(f32, f32) -> f32) -> Vector {
+    whole(a, b, |a, b| {
+        let result = op(f32::from_bits(a), f32::from_bits(b));
+        if result.is_nan() { NAN } else { result.to_bits() }
+    })
+}
+
+#[inline]
+fn from_float(a: &Vector, op: impl Fn(f32) -> u32) -> Vector {
+    whole(a, a, |a, _| op(f32::from_bits(a)))
+}
+
+/// A special function. It is nearly always correctly rounded here, which the hardware's is not.
+fn special(a: &Vector, op: impl Fn(f64) -> f64) -> Vector {
+    float(a, a, |a, _| op(a.into()) as f32)
+}
+
+/// Makes the bits in `mask` undefined.
+fn unconfirmed(a: &Vector, mask: u32) -> Vector {
+    each(a, a, |a, _| Word { bits: a.bits & !mask | GARBAGE & mask, undefined: a.undefined | mask })
+}
+
+fn join(low: u32, high: u32) -> u32 {
+    low & LOW_HALF | high << 16
+}
+
+/// A NaN loses to a number, and -0 is less than +0.
+fn minimum(a: f32, b: f32) -> f32 {
+    if b.is_nan() || a < b || a == b && a.is_sign_negative() { a } else { b }
+}
+
+fn maximum(a: f32, b: f32) -> f32 {
+    -minimum(-a, -b)
+}
+
+fn widen(half: u32) -> f32 {
+    f16::from_bits(half as u16).to_f32()
+}
+
+fn narrow(value: f32) -> u32 {
+    if value.is_nan() { HALF_NAN } else { f16::from_f32(value).to_bits().into() }
+}
+
+fn widened(a: &Vector) -> Vector {
+    whole(a, a, |a, _| widen(a).to_bits())
+}
+
+fn narrowed(a: &Vector) -> Vector {
+    from_float(a, narrow)
+}
+
+fn normalized(value: f32, largest: u32) -> u32 {
+    (f64::from(value).clamp(0.0, 1.0) * f64::from(largest)).round_ties_even() as u32
+}
+
+fn signed_normalized(value: f32, largest: u32) -> u32 {
+    (f64::from(value).clamp(-1.0, 1.0) * f64::from(largest)).round_ties_even() as i32 as u32
+}
+
+fn denormalized(a: &Vector, largest: f32) -> Vector {
+    whole(a, a, |a, _| (a as i32 as f32 / largest).max(-1.0).to_bits())
+}
+
+/// An f16 as a float with no sign and `dropped` fewer bits of mantissa. Negative numbers become 0.
+fn unsigned_float(half: u32, dropped: u32) -> u32 {
+    match widen(half) {
+        value if value.is_nan() => HALF_NAN >> dropped,
+        value if value <= 0.0 => 0,
+        _ => (half + (1 << (dropped - 1)) - 1 + (half >> dropped & 1)) >> dropped,
+    }
+}

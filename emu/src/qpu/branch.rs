@@ -1,0 +1,82 @@
+//! Branches, and the step from one instruction to the next.
+
+use qpuc_isa::v3d::{Branch, BranchCond, CodeTarget, Dest, IgnoredLanes, Instruction, Rf, UniformTarget};
+
+use super::Qpu;
+use super::flags::Truth;
+use crate::error::{Error, Result};
+use crate::vector::{Word, whole_quads};
+
+const INSTRUCTION_BYTES: u32 = Instruction::BYTES as u32;
+/// The branch and its delay slots.
+const BRANCH_LENGTH: u8 = 1 + Branch::DELAY_SLOTS as u8;
+
+impl Qpu<'_> {
+    pub(super) fn branch(&mut self, branch: &Branch) -> Result {
+        let taken = self.is_taken(branch)?;
+        self.thread.tmu.cross_branch(&mut self.machine.rules)?;
+        let after_slots = self.thread.address.wrapping_add(u32::from(BRANCH_LENGTH) * INSTRUCTION_BYTES);
+        let word = if branch.reads_uniform() { self.next_config()? } else { 0 };
+        if taken {
+            let target = match branch.target {
+                CodeTarget::Absolute(address) => address,
+                CodeTarget::Relative(offset) => after_slots.wrapping_add_signed(offset),
+                CodeTarget::Link => self.thread.link.defined().ok_or_else(|| Error::undefined("a branch target"))?,
+                CodeTarget::Register(rf) => self.address_in(rf)?,
+            };
+            self.thread.jump = Some((BRANCH_LENGTH, target));
+            self.thread.uniforms = match branch.uniforms {
+                None => self.thread.uniforms,
+                Some(UniformTarget::Absolute) => word,
+                Some(UniformTarget::Relative) => self.thread.uniforms.wrapping_add(word),
+                Some(UniformTarget::Register(rf)) => self.address_in(rf)?,
+                Some(UniformTarget::Link) => return Err(Error::unsupported("a uniform address in the link register")),
+            };
+        }
+        if branch.link {
+            self.thread.link = if taken { Word::new(after_slots) } else { Word::UNDEFINED };
+        }
+        self.land_late_writes(Dest::Discard);
+        Ok(())
+    }
+
+    fn is_taken(&self, branch: &Branch) -> Result<bool> {
+        let thread = &*self.thread;
+        let counted = match branch.ignored {
+            _ if !branch.cond.spans_lanes() => 1,
+            IgnoredLanes::None => !0,
+            _ if thread.tile.depth_written => {
+                return Err(Error::rule("TL6", "a branch that ignores lanes follows the Z write"));
+            }
+            IgnoredLanes::Pixels => thread.live,
+            IgnoredLanes::Quads => whole_quads(thread.live),
+        };
+        let any = |flag: Truth| (flag & Truth::known(counted)).any("a branch");
+        let a = thread.flags.a;
+        Ok(match branch.cond {
+            BranchCond::Always => true,
+            BranchCond::A0 | BranchCond::AnyA => any(a)?,
+            BranchCond::NotA0 | BranchCond::AnyNotA => any(!a)?,
+            BranchCond::AllA => !any(!a)?,
+            BranchCond::AllNotA => !any(a)?,
+        })
+    }
+
+    /// Boards take a register's address from lane 1, and drop its low three bits.
+    fn address_in(&self, rf: Rf) -> Result<u32> {
+        let register = &self.thread.registers[usize::from(rf.index())];
+        register.expect_defined(1 << 1, "a branch target")?;
+        Ok(register.bits[1] & !7)
+    }
+
+    #[inline]
+    pub(super) fn advance(&mut self) {
+        let thread = &mut *self.thread;
+        thread.address = thread.address.wrapping_add(INSTRUCTION_BYTES);
+        match &mut thread.jump {
+            None => {}
+            Some((1, target)) => (thread.address, thread.jump) = (*target, None),
+            Some((remaining, _)) => *remaining -= 1,
+        }
+    }
+}

@@ -1,0 +1,241 @@
+//! One thread on a QPU: its state, and the loop that runs it.
+
+mod alu;
+mod branch;
+mod code;
+mod cross_lane;
+mod execute;
+mod flags;
+mod registers;
+mod signals;
+mod switch;
+mod tile_port;
+mod write;
+
+use qpuc_isa::v3d::{self, Dest, Instruction};
+
+pub(crate) use self::code::Code;
+use self::code::{Node, NodeId};
+use self::flags::Flags;
+pub(crate) use self::flags::Truth;
+use self::registers::{REGISTERS, RegisterSet};
+use self::switch::Switches;
+use self::tile_port::TilePort;
+use crate::cycles::Timeline;
+use crate::error::{Error, Result};
+use crate::machine::Machine;
+use crate::stage::{Payload, Shader, Stage};
+use crate::tmu::Tmu;
+use crate::trace::Executed;
+use crate::vector::{LaneMask, Lanes, Vector, Word, mask_where};
+
+/// Why a thread stopped running.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Pause {
+    Ended,
+    AtBarrier,
+    /// It has had its turn, and may be waiting on memory that another thread will write.
+    TurnOver,
+}
+
+/// The instructions in a turn.
+const TURN: u32 = 4096;
+
+pub(crate) struct Thread {
+    shader: Shader,
+    fragment: bool,
+    /// What `tidx` gives.
+    id: u32,
+    /// The last instruction executed, and the address of the next.
+    node: Option<NodeId>,
+    address: u32,
+    /// A taken branch: the instructions until it lands, and where.
+    jump: Option<(u8, u32)>,
+    link: Word,
+    uniforms: u32,
+    unifa: Option<u32>,
+
+    registers: [Vector; REGISTERS],
+    flags: Flags,
+    /// What has been written at all, and what a switch has destroyed since.
+    written: RegisterSet,
+    lost: RegisterSet,
+    /// The results of the last instruction that the next must stall for.
+    slow: RegisterSet,
+    /// The writes that land after the next instruction: `ldvary`'s constant term and a special function's r4.
+    late_constant: Option<Vector>,
+    late_r4: Option<Vector>,
+    /// Whether rf0's value is one that a switch can destroy (TS9).
+    rf0_fragile: bool,
+    /// The operands of a `multop` that awaits its `umul24`.
+    multop: Option<[Vector; 2]>,
+    dot_signs: Option<[bool; 2]>,
+
+    pub masks: Lanes,
+    /// The lanes whose sample mask is not empty.
+    live: LaneMask,
+    vpm_stores_pending: bool,
+    switches: Switches,
+    tmu: Tmu,
+    tile: TilePort,
+    pub timeline: Timeline,
+}
+
+impl Thread {
+    pub fn new(version: v3d::Version, shader: Shader, payload: Payload, masks: Lanes, id: u32) -> Result<Box<Self>> {
+        let mut thread = Box::new(Self {
+            shader,
+            fragment: matches!(payload, Payload::Fragment { .. }),
+            id,
+            node: None,
+            address: shader.code,
+            jump: None,
+            link: Word::UNDEFINED,
+            uniforms: shader.uniforms,
+            unifa: None,
+            registers: [Vector::UNDEFINED; REGISTERS],
+            flags: Flags::UNDEFINED,
+            written: 0,
+            lost: 0,
+            slow: 0,
+            late_constant: None,
+            late_r4: None,
+            rf0_fragile: false,
+            multop: None,
+            dot_signs: None,
+            masks,
+            live: 0,
+            vpm_stores_pending: false,
+            switches: Switches::new(shader, payload)?,
+            tmu: Tmu::new(shader.four_way),
+            tile: TilePort::new(),
+            timeline: Timeline::new(shader.four_way),
+        });
+        thread.masks_changed();
+        // 7.1 moved the first word of the payload out of the way of implicit writes.
+        let first = if version.has_accumulators() { 0 } else { 3 };
+        let registers = &mut thread.registers;
+        match payload {
+            Payload::Vertex => {}
+            Payload::Fragment { w, centroid_w, z, .. } => {
+                (registers[first], registers[1], registers[2]) = (*w, *centroid_w, *z);
+            }
+            Payload::Compute { group_xy, group_z_and_index } => {
+                (registers[first], registers[2]) = (*group_xy, *group_z_and_index);
+            }
+        }
+        Ok(thread)
+    }
+
+    fn masks_changed(&mut self) {
+        self.live = mask_where(|lane| self.masks[lane] != 0);
+    }
+
+    /// Runs the thread for at most one turn.
+    pub fn resume(&mut self, machine: &mut Machine, stage: &mut dyn Stage) -> Result<Pause> {
+        let mut code = std::mem::take(&mut machine.code);
+        let version = machine.isa_version();
+        let pause = Qpu { thread: self, machine, stage, version, writes: Vec::new() }.run(&mut code);
+        machine.code = code;
+        pause
+    }
+}
+
+/// A thread while it runs, with all that it can reach.
+struct Qpu<'a> {
+    thread: &'a mut Thread,
+    machine: &'a mut Machine,
+    stage: &'a mut dyn Stage,
+    version: v3d::Version,
+    /// What the current instruction has written, if there is a trace.
+    writes: Vec<(Dest, Vector)>,
+}
+
+impl Qpu<'_> {
+    fn run(&mut self, code: &mut Code) -> Result<Pause> {
+        for _ in 0..TURN {
+            let warnings = self.machine.rules.warnings.len();
+            let id = code.fetch(self.machine, self.thread)?;
+            let node = code.node(id);
+            self.thread.node = Some(id);
+            let outcome = self.step(node);
+            if self.machine.trace.is_some() {
+                self.trace(node);
+            }
+            let shader = self.thread.shader;
+            for warning in &mut self.machine.rules.warnings[warnings..] {
+                *warning = node.locate(warning.clone(), self.version, shader);
+            }
+            if let Some(pause) = outcome.map_err(|error| node.locate(error, self.version, shader))? {
+                return Ok(pause);
+            }
+        }
+        Ok(Pause::TurnOver)
+    }
+
+    fn step(&mut self, node: &Node) -> Result<Option<Pause>> {
+        self.machine.step(1)?;
+        self.machine.issued += 1;
+        let thread = &mut *self.thread;
+        let stalls = node.reads & std::mem::take(&mut thread.slow) != 0;
+        thread.timeline.issue(1 + u32::from(stalls));
+        if node.reads & thread.lost != 0 {
+            self.read_lost(node.reads)?;
+        }
+        match &node.instruction {
+            Instruction::Alu(alu) => self.execute(alu)?,
+            Instruction::Branch(branch) => self.branch(branch)?,
+        }
+        self.advance();
+        if self.thread.switches.is_due() { self.switch(&node.instruction) } else { Ok(None) }
+    }
+
+    fn trace(&mut self, node: &Node) {
+        let executed = Executed {
+            version: self.version,
+            thread: self.thread.id,
+            address: node.address,
+            instruction: &node.instruction,
+            writes: &self.writes,
+            flag_a: node.sets_flags().then(|| self.thread.flags.a.as_bits(1)),
+        };
+        if let Some(trace) = &mut self.machine.trace {
+            trace(&executed);
+        }
+        self.writes.clear();
+    }
+
+    /// Reports a broken rule, which is an error unless the GPU is lenient and the rule is one that it tolerates.
+    fn broke(&mut self, id: &'static str, detail: &str) -> Result {
+        self.machine.rules.broke(id, detail)
+    }
+
+    fn next_uniform(&mut self) -> Result<Word> {
+        let word = self.load_uniform(self.thread.uniforms)?;
+        self.thread.uniforms = self.thread.uniforms.wrapping_add(4);
+        Ok(word)
+    }
+
+    /// The next uniform, where it configures something.
+    fn next_config(&mut self) -> Result<u32> {
+        self.next_uniform()?.defined().ok_or_else(|| Error::undefined("a word of the uniform stream"))
+    }
+
+    fn load_uniform(&mut self, address: u32) -> Result<Word> {
+        if !address.is_multiple_of(4) {
+            return Err(Error::rule("UN4", format!("the uniform address {address:#010x} is not a multiple of 4")));
+        }
+        let memory = &self.machine.memory;
+        let word = memory.load(address, 4)?;
+        if !memory.is_mapped(address.wrapping_add(4)) {
+            return Err(Error::rule("UN6", format!("the word after the uniform at {address:#010x} is not mapped")));
+        }
+        match memory.before_shader_stores(address) {
+            Some(stale) if stale != word.bits => {
+                self.broke("UN5", "this uniform is stale, since the same job has stored to it")?;
+                Ok(Word::new(stale))
+            }
+            _ => Ok(word),
+        }
+    }
+}

@@ -1,0 +1,26 @@
+//! Which broken rules are errors, and which only warnings.
+
+use crate::error::{Error, Result};
+
+/// The rules that programs written for real boards are known to break and yet pass there.
+const TOLERATED: [&str; 13] =
+    ["TS1", "TS5", "TS6", "TS11", "PER1", "PER6", "BR5", "BR6", "END12", "END13", "TM14", "UN5", "CS1"];
+
+#[derive(Default)]
+pub(crate) struct Rules {
+    pub lenient: bool,
+    /// The first breach of each tolerated rule.
+    pub warnings: Vec<Error>,
+}
+
+impl Rules {
+    pub fn broke(&mut self, id: &'static str, detail: &str) -> Result {
+        if !(self.lenient && TOLERATED.contains(&id)) {
+            return Err(Error::rule(id, detail));
+        }
+        if !self.warnings.iter().any(|warning| matches!(warning.cause(), Error::Rule { id: seen, .. } if *seen == id)) {
+            self.warnings.push(Error::rule(id, detail));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,203 @@
+//! A thread's queues in the TMU. A lookup takes effect when it is launched; the cycle model says when it would.
+
+mod cube;
+mod filter;
+mod general;
+mod texel;
+mod texture;
+
+use std::collections::VecDeque;
+
+use arrayvec::ArrayVec;
+use qpuc_isa::v3d::Magic;
+
+pub(crate) use self::texture::{Setup, SetupKey};
+use crate::cycles::Event;
+use crate::error::{Error, Result};
+use crate::machine::Machine;
+use crate::qpu::Truth;
+use crate::rules::Rules;
+use crate::vector::{LaneMask, Vector, whole_quads};
+
+/// The entries in a QPU's input queue, and in its result queue. Its threads split them evenly.
+const QUEUE_ENTRIES: usize = 16;
+const NO_CONFIG: u32 = !0;
+
+/// The write that closes a lookup.
+pub(crate) struct Launch<'a> {
+    pub register: Magic,
+    pub value: &'a Vector,
+    pub passing: Truth,
+    /// The lanes whose sample mask is not empty.
+    pub live: LaneMask,
+}
+
+impl Launch<'_> {
+    /// The lanes that take part.
+    fn lanes(&self, per_pixel: bool) -> Truth {
+        self.passing & Truth::known(if per_pixel { self.live } else { whole_quads(self.live) })
+    }
+}
+
+/// The writes of a lookup before its launch.
+#[derive(Default)]
+struct Inputs {
+    writes: ArrayVec<(Magic, Vector), { QUEUE_ENTRIES / 2 }>,
+    configs: ArrayVec<u32, 3>,
+}
+
+impl Inputs {
+    fn all(&self, register: Magic) -> impl Iterator<Item = &Vector> {
+        self.writes.iter().filter(move |(to, _)| *to == register).map(|(_, value)| value)
+    }
+
+    fn get(&self, register: Magic) -> Option<&Vector> {
+        self.all(register).last()
+    }
+}
+
+/// What a lookup did.
+struct Outcome {
+    words: ArrayVec<Vector, 4>,
+    /// The clocks for which it keeps the TMU busy.
+    clocks: u32,
+}
+
+pub(crate) struct ResultWord {
+    pub value: Vector,
+    pub first_of_lookup: bool,
+    /// Whether no switch has come since its launch.
+    unswitched: bool,
+}
+
+pub(crate) struct Tmu {
+    four_way: bool,
+    inputs: Inputs,
+    /// The config bytes for the next general lookups.
+    config: u32,
+    results: VecDeque<ResultWord>,
+    stores_pending: bool,
+    /// Whether nothing has been read since the last switch.
+    just_resumed: bool,
+    /// Whether the current instruction's `ldtmu` may stall, and so frees its entry too late for a launch (TM3).
+    entry_freed_late: bool,
+}
+
+impl Tmu {
+    pub fn new(four_way: bool) -> Self {
+        Self {
+            four_way,
+            inputs: Inputs::default(),
+            config: NO_CONFIG,
+            results: VecDeque::new(),
+            stores_pending: false,
+            just_resumed: false,
+            entry_freed_late: false,
+        }
+    }
+
+    /// This thread's share of each queue.
+    fn capacity(&self) -> usize {
+        QUEUE_ENTRIES / if self.four_way { 4 } else { 2 }
+    }
+
+    /// Whether a lookup has had writes and not yet its launch.
+    pub fn is_gathering(&self) -> bool {
+        !self.inputs.writes.is_empty()
+    }
+
+    pub fn is_idle(&self) -> bool {
+        self.results.is_empty() && !self.stores_pending
+    }
+
+    pub fn configure(&mut self, word: u32) -> Result {
+        self.inputs.configs.try_push(word).map_err(|_| Error::rule("TM8", "a lookup has more than three config words"))
+    }
+
+    pub fn input(&mut self, register: Magic, value: Vector) -> Result {
+        // The launch needs an entry too.
+        if self.inputs.writes.len() + 2 > self.capacity() {
+            return Err(Error::rule("TM1", format!("a lookup makes more than {} writes", self.capacity())));
+        }
+        self.inputs.writes.push((register, value));
+        Ok(())
+    }
+
+    pub fn launch(&mut self, launch: &Launch, machine: &mut Machine) -> Result<Event> {
+        let Outcome { words, clocks } = match launch.register {
+            Magic::Tmua | Magic::Tmuau => {
+                let config = self.next_general_config(&mut machine.rules)?;
+                general::access(config, &self.inputs, launch, machine)?
+            }
+            _ => texture::access(&self.inputs, launch, machine)?,
+        };
+        self.inputs.writes.clear();
+        self.inputs.configs.clear();
+        let outstanding = self.results.len() + words.len();
+        if outstanding > self.capacity() {
+            let detail = format!("{outstanding} result words overflow a queue of {}", self.capacity());
+            return Err(Error::rule("TM2", detail));
+        }
+        if std::mem::take(&mut self.entry_freed_late) && outstanding == self.capacity() && !words.is_empty() {
+            return Err(Error::rule("TM3", "a launch needs the entry that an ldtmu beside it frees, which may stall"));
+        }
+        self.stores_pending |= words.is_empty();
+        let queued = |(index, &value)| ResultWord { value, first_of_lookup: index == 0, unswitched: true };
+        self.results.extend(words.iter().enumerate().map(queued));
+        Ok(Event::lookup(clocks, machine.cache.take_misses(), !words.is_empty()))
+    }
+
+    fn next_general_config(&mut self, rules: &mut Rules) -> Result<u8> {
+        for &word in &self.inputs.configs {
+            if std::mem::replace(&mut self.config, word) != NO_CONFIG {
+                rules.broke("END13", "a TMU config word replaces one that has unused bytes")?;
+            }
+        }
+        let byte = self.config as u8;
+        self.config = self.config >> 8 | 0xff00_0000;
+        Ok(byte)
+    }
+
+    /// An `ldtmu`, in an instruction that `launches` a lookup or not.
+    pub fn read(&mut self, launches: bool, rules: &mut Rules) -> Result<ResultWord> {
+        let word = self.results.pop_front().ok_or_else(|| Error::rule("TM4", "ldtmu has no result to read"))?;
+        if word.unswitched && self.four_way {
+            rules.broke("TM14", "a 4-way thread reads a result with no switch since its launch")?;
+        }
+        self.entry_freed_late = !std::mem::take(&mut self.just_resumed) && word.first_of_lookup && launches;
+        Ok(word)
+    }
+
+    pub fn wait_for_stores(&mut self) {
+        self.stores_pending = false;
+    }
+
+    pub fn cross_branch(&self, rules: &mut Rules) -> Result {
+        if self.four_way && !self.results.is_empty() {
+            rules.broke("TM14", "a 4-way thread branches with a result unread")?;
+        }
+        Ok(())
+    }
+
+    pub fn cross_switch(&mut self) -> Result {
+        if self.is_gathering() {
+            return Err(Error::rule("TM7", "a switch falls inside a lookup"));
+        }
+        self.results.iter_mut().for_each(|word| word.unswitched = false);
+        self.just_resumed = true;
+        Ok(())
+    }
+
+    pub fn end(&self, rules: &mut Rules) -> Result {
+        if !self.results.is_empty() {
+            return Err(Error::rule("TM4", format!("the thread ends with {} result words unread", self.results.len())));
+        }
+        if self.stores_pending {
+            rules.broke("END12", "no tmuwt follows the last store")?;
+        }
+        if self.inputs.configs.iter().chain([&self.config]).any(|&word| word != NO_CONFIG) {
+            rules.broke("END13", "the thread ends with unused TMU config bytes")?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,124 @@
+//! An image as lookups see it: where its texels lie, and what their bits mean.
+
+use half::f16;
+use qpuc_packets::texture::{Border, Numeric, Swizzle, TexelLayout, TextureState};
+use qpuc_packets::tiling::Level;
+
+use crate::error::Result;
+use crate::machine::Machine;
+use crate::vector::Word;
+
+const LAYER_STRIDE_UNIT: u32 = 64;
+
+/// Red, green, blue and alpha: each an f32, or an integer if the format has integers.
+pub(super) type Texel = [Word; 4];
+
+pub(super) const UNDEFINED: Texel = [Word::UNDEFINED; 4];
+
+/// A texel's place in its image.
+#[derive(Clone, Copy)]
+pub(super) struct Place {
+    pub position: [u32; 3],
+    pub layer: u32,
+    pub level: usize,
+}
+
+pub(super) struct Image {
+    pub state: TextureState,
+    pub layout: TexelLayout,
+    pub dimensions: usize,
+    /// From level 0 to the last that the state allows.
+    pub levels: Vec<Level>,
+    pub srgb: bool,
+    /// Whether the state's `reverse` bit acts on texels, and not only on the border.
+    pub reverses_texels: bool,
+}
+
+impl Image {
+    pub fn first_level(&self) -> usize {
+        self.state.first_level as usize
+    }
+
+    pub fn address(&self, Place { position: [x, y, z], layer, level }: Place) -> u32 {
+        let Level { surface, before_base, .. } = &self.levels[level];
+        let layer_stride = self.state.layer_stride * LAYER_STRIDE_UNIT;
+        let slice_stride = if level == 0 { layer_stride } else { surface.size() as u32 };
+        let offsets = [layer.wrapping_mul(layer_stride), z.wrapping_mul(slice_stride), surface.offset(x, y)];
+        offsets.into_iter().fold(self.state.base.wrapping_sub(*before_base as u32), u32::wrapping_add)
+    }
+
+    /// The texel at `place`, before the swizzle.
+    pub fn load(&self, place: Place, machine: &mut Machine) -> Result<Texel> {
+        let address = self.address(place);
+        machine.cache.touch(address);
+        let mut words = [Word::new(0); 4];
+        for (word, offset) in words.iter_mut().zip((0..self.layout.bytes).step_by(4)) {
+            *word = machine.memory.load(address.wrapping_add(offset), self.layout.bytes.min(4) as usize)?;
+        }
+        let mut texel = [Word::new(0), Word::new(0), Word::new(0), self.one()];
+        for (channel, &(start, width)) in self.layout.fields.iter().enumerate() {
+            let word = words[start as usize / 32];
+            let field = |bits: u32| bits >> (start % 32) & u32::MAX >> (32 - width);
+            let bits = match self.layout.numeric {
+                Numeric::Unorm if self.srgb && channel < 3 => linear(field(word.bits) as f32 / 255.0).to_bits(),
+                Numeric::SharedExponent => {
+                    (field(word.bits) as f32 * 2f32.powi((word.bits >> 27) as i32 - 24)).to_bits()
+                }
+                numeric => decode(numeric, field(word.bits), width),
+            };
+            texel[channel] = Word { bits, undefined: if field(word.undefined) == 0 { 0 } else { !0 } };
+        }
+        if self.reverses_texels && self.state.reverse {
+            texel.reverse();
+        }
+        if self.state.swap_red_blue {
+            texel.swap(0, 2);
+        }
+        Ok(texel)
+    }
+
+    pub fn border(&self, border: Border) -> Texel {
+        let (zero, one) = (Word::new(0), self.one());
+        match border {
+            Border::TransparentBlack => [zero; 4],
+            Border::OpaqueBlack if self.state.reverse && !self.reverses_texels => [one, zero, zero, zero],
+            Border::OpaqueBlack => [zero, zero, zero, one],
+            Border::OpaqueWhite => [one; 4],
+        }
+    }
+
+    pub fn swizzled(&self, texel: Texel) -> Texel {
+        [self.state.red, self.state.green, self.state.blue, self.state.alpha].map(|source| match source {
+            Swizzle::Zero => Word::new(0),
+            Swizzle::One => self.one(),
+            channel => texel[channel as usize - Swizzle::Red as usize],
+        })
+    }
+
+    pub fn is_integer(&self) -> bool {
+        matches!(self.layout.numeric, Numeric::Uint | Numeric::Sint)
+    }
+
+    fn one(&self) -> Word {
+        Word::new(if self.is_integer() { 1 } else { 1f32.to_bits() })
+    }
+}
+
+fn decode(numeric: Numeric, field: u32, width: u32) -> u32 {
+    let signed = (field << (32 - width)) as i32 >> (32 - width);
+    let largest = u32::MAX >> (32 - width);
+    match numeric {
+        Numeric::Unorm => (field as f32 / largest as f32).to_bits(),
+        Numeric::Snorm => (signed as f32 / (largest / 2) as f32).max(-1.0).to_bits(),
+        Numeric::Sint => signed as u32,
+        // The 10- and 11-bit floats are an f16 without its sign and its lowest bits.
+        Numeric::Float if width < 32 => {
+            f16::from_bits((field << 15u32.saturating_sub(width)) as u16).to_f32().to_bits()
+        }
+        _ => field,
+    }
+}
+
+fn linear(srgb: f32) -> f32 {
+    if srgb <= 0.04045 { srgb / 12.92 } else { ((srgb + 0.055) / 1.055).powf(2.4) }
+}

@@ -1,0 +1,283 @@
+//! Texture and image lookups: from config words and coordinates to result words.
+
+use std::sync::Arc;
+
+use arrayvec::ArrayVec;
+use half::f16;
+use qpuc_isa::v3d::Magic;
+use qpuc_packets::table::{Record, Version};
+use qpuc_packets::texture::{LookupConfig, Numeric, SamplerState, TextureState};
+
+use super::filter::{Filter, Point};
+use super::general::{REGULAR, atomic};
+use super::texel::{self, Image, Place, Texel};
+use super::{Inputs, Launch, Outcome, cube};
+use crate::error::{Error, Result};
+use crate::machine::Machine;
+use crate::vector::{LaneMask, Vector, Word, has_lane, lanes_of};
+
+/// The texels that the TMU reads in a clock: a bilinear lookup for each lane of a quad.
+const TEXELS_PER_CLOCK: u32 = 16;
+
+/// What a lookup's config words lead to. The TMU caches these for the length of a submit, and so do we.
+pub(crate) struct Setup {
+    config: LookupConfig,
+    image: Image,
+    sampler: Option<SamplerState>,
+}
+
+/// The config words, and the number of dimensions.
+pub(crate) type SetupKey = ([u32; 3], usize);
+
+impl Setup {
+    fn read(machine: &Machine, (words, dimensions): SetupKey) -> Result<Self> {
+        let (version, memory) = (machine.version, &machine.memory);
+        let config = LookupConfig::unpack(version, words.map(u32::to_le_bytes).as_flattened())?;
+        let state: TextureState = memory.record(version, config.texture)?;
+        let sampler: Option<SamplerState> =
+            (config.sampler != 0).then(|| memory.record(version, config.sampler)).transpose()?;
+        if state.first_level > state.last_level {
+            return Err(Error::invalid("a texture's first level is beyond its last"));
+        }
+        if sampler.is_some_and(|sampler| sampler.anisotropic) {
+            return Err(Error::unsupported("anisotropic filtering"));
+        }
+        if !config.wide_results && config.words > 3 {
+            return Err(Error::rule("TM9", "a lookup with 16-bit results asks for more than two words"));
+        }
+        let image = Image {
+            layout: state.texture_type.layout(),
+            dimensions,
+            levels: state.levels(dimensions).take(state.last_level as usize + 1).collect(),
+            srgb: state.srgb && !sampler.is_some_and(|sampler| sampler.srgb_disabled),
+            reverses_texels: version != Version::V42,
+            state,
+        };
+        Ok(Self { config, image, sampler })
+    }
+}
+
+/// One lookup.
+struct Lookup<'a> {
+    setup: &'a Setup,
+    inputs: &'a Inputs,
+    launch: &'a Launch<'a>,
+    /// s, t and r, as far as they were written.
+    coordinates: ArrayVec<&'a Vector, 3>,
+    /// The lanes in which the coordinates, the layer, the offsets and the reference are all defined.
+    defined: LaneMask,
+}
+
+pub(super) fn access(inputs: &Inputs, launch: &Launch, machine: &mut Machine) -> Result<Outcome> {
+    let mut words = LookupConfig::DEFAULT_WORDS;
+    words[..inputs.configs.len()].copy_from_slice(&inputs.configs);
+    if inputs.configs.is_empty() {
+        return Err(Error::rule("TM8", "a texture lookup has no config word"));
+    }
+    let coordinates: ArrayVec<_, 3> =
+        [Some(launch.value), inputs.get(Magic::Tmut), inputs.get(Magic::Tmur)].into_iter().map_while(|it| it).collect();
+    let key = match (launch.register, coordinates.len()) {
+        (Magic::Tmuscm, 3) => (words, 2),
+        (Magic::Tmuscm, _) => return Err(Error::invalid("a cube-map lookup lacks its t or r")),
+        (_, dimensions) => (words, dimensions),
+    };
+    let setup = match machine.textures.get(&key) {
+        Some(setup) => Arc::clone(setup),
+        None => {
+            let setup = Arc::new(Setup::read(machine, key)?);
+            Arc::clone(machine.textures.entry(key).or_insert(setup))
+        }
+    };
+    let positional = inputs.writes.iter().filter(|(register, _)| !matches!(register, Magic::Tmud | Magic::Tmub));
+    let undefined =
+        positional.fold(launch.value.undefined_lanes(), |lanes, (_, value)| lanes | value.undefined_lanes());
+    let lookup = Lookup { setup: &setup, inputs, launch, coordinates, defined: !undefined };
+    let writes = inputs.get(Magic::Tmud).is_some() || setup.config.operation != REGULAR;
+    match launch.register {
+        Magic::Tmusf if setup.config.explicit_lod => Err(Error::rule("TM10", "a fetch disables automatic LOD")),
+        Magic::Tmusf if writes => lookup.write(machine),
+        _ if writes => Err(Error::invalid("an image store or atomic is not launched through tmusf")),
+        _ if setup.config.words == 0 => Err(Error::rule("TM9", "a lookup asks for no result")),
+        Magic::Tmusf => lookup.fetch(machine),
+        _ => lookup.sample(machine),
+    }
+}
+
+impl Lookup<'_> {
+    fn input(&self, register: Magic, lane: usize) -> Option<u32> {
+        self.inputs.get(register).map(|value| value.bits[lane])
+    }
+
+    fn offset(&self, lane: usize) -> [i32; 3] {
+        let LookupConfig { offset_s, offset_t, offset_r, .. } = self.setup.config;
+        let own = |axis: u32| self.input(Magic::Tmuoff, lane).map_or(0, |word| (word << (28 - 4 * axis)) as i32 >> 28);
+        [offset_s + own(0), offset_t + own(1), offset_r + own(2)]
+    }
+
+    /// The lanes to read for. Coordinates cannot reach outside an image, so undefined ones only spoil the result.
+    fn reading_lanes(&self) -> LaneMask {
+        self.launch.lanes(self.setup.config.per_pixel).set() & self.defined
+    }
+
+    /// The texel that a lane's integer coordinates name, if it is in the image.
+    fn place(&self, lane: usize) -> Option<Place> {
+        let image = &self.setup.image;
+        let level = self.inputs.get(Magic::Tmub).map_or(Some(0), |levels| levels.get(lane).defined())?;
+        let level = image.first_level().checked_add(level as usize)?;
+        let (size, offset) = (image.levels.get(level)?.size, self.offset(lane));
+        let coordinate =
+            |axis| self.coordinates.get(axis).map_or(0, |at: &&Vector| at.bits[lane].wrapping_add_signed(offset[axis]));
+        let (position, layer) = ([0, 1, 2].map(coordinate), self.input(Magic::Tmui, lane).unwrap_or(0));
+        let inside = (0..3).all(|axis| position[axis] < size[axis]) && layer < image.state.depth.max(1);
+        inside.then_some(Place { position, layer, level })
+    }
+
+    fn fetch(&self, machine: &mut Machine) -> Result<Outcome> {
+        let (image, lanes) = (&self.setup.image, self.reading_lanes());
+        let mut channels = [Vector::UNDEFINED; 4];
+        for (lane, place) in lanes_of(lanes).filter_map(|lane| Some((lane, self.place(lane)?))) {
+            set_lane(&mut channels, lane, image.swizzled(image.load(place, machine)?));
+        }
+        self.outcome(channels, image.is_integer(), lanes.count_ones())
+    }
+
+    /// A store or an atomic. One outside the image does nothing.
+    fn write(&self, machine: &mut Machine) -> Result<Outcome> {
+        let Setup { config, image, .. } = self.setup;
+        let lanes = self.launch.lanes(config.per_pixel).decide("whether to write to an image")?;
+        if lanes & !self.defined != 0 {
+            return Err(Error::undefined(format!(
+                "where lane {} writes to an image",
+                (lanes & !self.defined).trailing_zeros()
+            )));
+        }
+        let data: ArrayVec<_, 8> = self.inputs.all(Magic::Tmud).collect();
+        let (bytes, stores) = (image.layout.bytes, config.operation == REGULAR);
+        if stores && (data.len() as u32) < bytes.div_ceil(4) {
+            return Err(Error::invalid(format!("a store gives {} words for a texel of {bytes} bytes", data.len())));
+        }
+        if !stores && bytes != 4 {
+            return Err(Error::invalid(format!("an atomic on a texel of {bytes} bytes")));
+        }
+        if config.words != u32::from(!stores) {
+            return Err(Error::rule("TM5", "an image atomic returns one word, and a store none"));
+        }
+        let mut old = Vector::UNDEFINED;
+        for (lane, place) in lanes_of(lanes).filter_map(|lane| Some((lane, self.place(lane)?))) {
+            let address = image.address(place);
+            machine.cache.touch(address);
+            if stores {
+                for (value, offset) in data.iter().zip((0..bytes).step_by(4)) {
+                    machine.memory.shader_store(
+                        address.wrapping_add(offset),
+                        bytes.min(4) as usize,
+                        value.get(lane),
+                    )?;
+                }
+            } else {
+                old.set(lane, atomic(config.operation, &data, lane, address, machine)?);
+            }
+        }
+        Ok(Outcome { words: (!stores).then_some(old).into_iter().collect(), clocks: lanes.count_ones() })
+    }
+
+    fn sample(&self, machine: &mut Machine) -> Result<Outcome> {
+        let Setup { config, image, sampler } = self.setup;
+        let sampler = sampler.as_ref().ok_or_else(|| Error::invalid("a filtered lookup has no sampler"))?;
+        let mut filter = Filter { image, sampler, machine, texels: 0 };
+        let mut channels = [Vector::UNDEFINED; 4];
+        for lane in lanes_of(self.reading_lanes()) {
+            let point = self.point(lane);
+            let texel = if config.gather {
+                filter.gather(&point)?.map(|texel| image.swizzled(texel)[config.gather_component as usize])
+            } else {
+                let lod = if config.lod_query || filter.needs_lod() { self.lod(lane, point.face) } else { Some(0.0) };
+                match lod {
+                    None => texel::UNDEFINED,
+                    Some(lod) if config.lod_query => {
+                        [filter.level(lod), filter.biased(lod), 0.0, 0.0].map(|value| Word::new(value.to_bits()))
+                    }
+                    Some(lod) => image.swizzled(filter.sample(&point, lod)?),
+                }
+            };
+            set_lane(&mut channels, lane, texel);
+        }
+        self.outcome(channels, image.is_integer() && !config.lod_query, filter.texels)
+    }
+
+    fn direction(&self, lane: usize) -> [f32; 3] {
+        [0, 1, 2].map(|axis| self.coordinates.get(axis).map_or(0.0, |at| f32::from_bits(at.bits[lane])))
+    }
+
+    fn position(&self, lane: usize, face: Option<u32>) -> [f32; 3] {
+        let (given, image) = (self.direction(lane), &self.setup.image);
+        match face {
+            Some(face) => cube::project(face, given),
+            None if self.setup.config.unnormalized => {
+                [0, 1, 2].map(|axis| given[axis] / image.levels[image.first_level()].size[axis] as f32)
+            }
+            None => given,
+        }
+    }
+
+    fn point(&self, lane: usize) -> Point {
+        let face = (self.launch.register == Magic::Tmuscm).then(|| cube::face(self.direction(lane)));
+        let float = |register| self.input(register, lane).map(f32::from_bits);
+        let last_layer = self.setup.image.state.depth.saturating_sub(1);
+        let layer = float(Magic::Tmui).map_or(0, |layer| (layer.round_ties_even() as u32).min(last_layer));
+        Point {
+            position: self.position(lane, face),
+            offset: self.offset(lane),
+            layer: if face.is_some() { layer * cube::FACES } else { layer },
+            face,
+            reference: float(Magic::Tmudref),
+        }
+    }
+
+    /// A lane's level of detail before the sampler's bias and limits, if it is defined.
+    fn lod(&self, lane: usize, face: Option<u32>) -> Option<f32> {
+        let given = self.inputs.get(Magic::Tmub).map_or(Some(0), |values| values.get(lane).defined())?;
+        if self.setup.config.explicit_lod || self.launch.register == Magic::Tmuslod {
+            return Some(f32::from_bits(given));
+        }
+        let quad = [0, 1, 2].map(|corner| lane & !3 | corner);
+        let is_defined = |lane| self.coordinates.iter().all(|at| !has_lane(at.undefined_lanes(), lane));
+        if self.defined != !0 && !quad.into_iter().all(is_defined) {
+            return None;
+        }
+        let image = &self.setup.image;
+        let size = image.levels[image.first_level()].size;
+        let [origin, across, down] = quad.map(|lane| self.position(lane, face));
+        let squared_step = |to: [f32; 3]| -> f32 {
+            (0..image.dimensions).map(|axis| ((to[axis] - origin[axis]) * size[axis] as f32).powi(2)).sum()
+        };
+        Some(0.5 * squared_step(across).max(squared_step(down)).log2() + f32::from_bits(given))
+    }
+
+    /// Packs the channels into the words that the lookup asked for.
+    fn outcome(&self, channels: [Vector; 4], integers: bool, texels: u32) -> Result<Outcome> {
+        let Setup { config, image, .. } = self.setup;
+        let narrow = |word: Word| Word {
+            bits: if integers { word.bits & 0xffff } else { f16::from_f32(f32::from_bits(word.bits)).to_bits().into() },
+            undefined: word.undefined & 0xffff,
+        };
+        let pair = |index: usize| {
+            Vector::from_fn(|lane| {
+                let (low, high) = (narrow(channels[2 * index].get(lane)), narrow(channels[2 * index + 1].get(lane)));
+                Word { bits: low.bits | high.bits << 16, undefined: low.undefined | high.undefined << 16 }
+            })
+        };
+        let widest_half = if matches!(image.layout.numeric, Numeric::Unorm | Numeric::Snorm) { 15 } else { 16 };
+        let gives_texels = !config.lod_query && self.inputs.get(Magic::Tmudref).is_none();
+        if !config.wide_results && gives_texels && image.layout.fields[0].1 > widest_half {
+            return Err(Error::unsupported(format!("16-bit results from {:?} texels", image.state.texture_type)));
+        }
+        let wanted = (0..4).filter(|index| config.words >> index & 1 != 0);
+        let words = wanted.map(|index| if config.wide_results { channels[index] } else { pair(index) }).collect();
+        Ok(Outcome { words, clocks: (texels * image.layout.bytes.div_ceil(4)).div_ceil(TEXELS_PER_CLOCK) })
+    }
+}
+
+fn set_lane(channels: &mut [Vector; 4], lane: usize, texel: Texel) {
+    channels.iter_mut().zip(texel).for_each(|(channel, word)| channel.set(lane, word));
+}
