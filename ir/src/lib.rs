@@ -17,6 +17,7 @@ mod builder;
 mod evaluate;
 mod function;
 mod image;
+pub mod interpret;
 mod io;
 pub mod limits;
 mod machine;

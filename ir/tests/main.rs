@@ -1,3 +1,4 @@
 mod evaluate;
+mod interpret;
 mod text;
 mod validate;
