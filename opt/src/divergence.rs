@@ -1,0 +1,160 @@
+//! Which values may differ between the active lanes of a subgroup, and where lanes may part.
+
+use crate::structure::{Structure, after, has_control_flow};
+use alloc::{vec, vec::Vec};
+use qpuc_ir::{EntityRef, Function, MachineOp, MachineValue, Op, Scan, Space, SubgroupOp, SystemValue, Value};
+
+/// A value is uniform if the lanes that compute it together all get the same bits. So a loop's counter stays uniform
+/// when lanes leave the loop at different times, but the phi that carries it out does not.
+#[derive(Clone, Debug)]
+pub struct Divergence {
+    /// By position: for a value, whether it is divergent; for an opener or a jump, whether lanes can part there.
+    flags: Vec<bool>,
+}
+
+/// Each walk carries divergence once around every loop. Past this many, all loop phis are taken to be divergent.
+const PRECISE_WALKS: usize = 8;
+
+impl Divergence {
+    /// `uniform` overrides the default for an operation: `Some(true)` if its result is always uniform, and
+    /// `Some(false)` if it is always divergent.
+    pub fn of(function: &Function, uniform: impl Fn(&Op) -> Option<bool>) -> Self {
+        let _span = tracing::info_span!("divergence").entered();
+        let structure = if has_control_flow(function) { Structure::of(function) } else { Structure::default() };
+        let splits = vec![false; structure.constructs.len()];
+        let mut analysis = Analysis { function, structure, flags: vec![false; function.len()], splits, again: true };
+        for walk in 0.. {
+            if !core::mem::take(&mut analysis.again) {
+                break;
+            }
+            analysis.walk(&uniform, walk >= PRECISE_WALKS);
+        }
+        Self { flags: analysis.flags }
+    }
+
+    #[inline]
+    pub fn is_divergent(&self, value: Value) -> bool {
+        self.flags[value.index()]
+    }
+
+    /// For a jump: whether it may be taken by only some of the lanes that entered its target. For an `if`, `block` or
+    /// `loop`: whether the lanes that entered it may go different ways in it, or leave it at different times.
+    #[inline]
+    pub fn lanes_part(&self, opener_or_jump: Value) -> bool {
+        self.flags[opener_or_jump.index()]
+    }
+}
+
+/// Whether an operation's result is uniform whatever its operands are, or divergent whatever they are.
+pub(crate) fn always_uniform(op: &Op) -> Option<bool> {
+    use SystemValue as System;
+    match op {
+        Op::System(value, _) => Some(matches!(
+            value,
+            System::BaseVertex
+                | System::BaseInstance
+                | System::DrawIndex
+                | System::ViewIndex
+                | System::WorkgroupId
+                | System::WorkgroupCount
+                | System::SubgroupSize
+                | System::SubgroupId
+                | System::SubgroupCount
+        )),
+        Op::Subgroup(op) => match *op {
+            SubgroupOp::Elect => Some(false),
+            SubgroupOp::Combine { scan, cluster, .. } => Some(scan == Scan::Reduce && cluster >= 16),
+            SubgroupOp::Shuffle | SubgroupOp::QuadShuffle => None,
+            _ => Some(true),
+        },
+        Op::Load(memory) if memory.space == Space::Scratch => Some(false),
+        Op::Image(image) if image.image.dim == qpuc_ir::Dim::Subpass => Some(false),
+        Op::Param(_)
+        | Op::Call(_)
+        | Op::LoadVar
+        | Op::AtomicVar(_)
+        | Op::InterpolateVar(_)
+        | Op::Barycentric(_)
+        | Op::LoadIo(_)
+        | Op::Atomic(..)
+        | Op::IsHelper => Some(false),
+        Op::Machine(MachineOp::Value(value)) => Some(*value == MachineValue::Thread),
+        Op::Machine(MachineOp::Uniform(_) | MachineOp::Load { .. } | MachineOp::AlphaToCoverage) => None,
+        Op::Image(_) | Op::Machine(MachineOp::Lookup(_)) if op.effects() != qpuc_ir::Effects::Writes => None,
+        Op::Image(_) | Op::Machine(_) => Some(false),
+        _ => None,
+    }
+}
+
+struct Analysis<'a> {
+    function: &'a Function,
+    structure: Structure,
+    flags: Vec<bool>,
+    /// By construct: some lanes may wait in it, in its other arm or at a phi, while others run.
+    splits: Vec<bool>,
+    /// Something that an earlier instruction depends on has changed.
+    again: bool,
+}
+
+impl Analysis<'_> {
+    fn walk(&mut self, uniform: impl Fn(&Op) -> Option<bool>, give_up: bool) {
+        let function = self.function;
+        for (value, inst) in function.iter() {
+            let args = function.args(value);
+            match inst.op {
+                Op::If => {
+                    let divergent = self.flags[args[0].index()];
+                    self.flags[value.index()] |= divergent;
+                    self.splits[self.structure.index(value)] |= divergent;
+                }
+                Op::Loop => {
+                    self.pass_to_phis(value, args, give_up);
+                }
+                Op::Exit(target) | Op::Continue(target) => self.jump(value, target),
+                Op::Else | Op::Block | Op::End | Op::Phi => {}
+                ref op => {
+                    self.flags[value.index()] = match uniform(op).or_else(|| always_uniform(op)) {
+                        Some(uniform) => !uniform,
+                        None => args.iter().any(|arg| self.flags[arg.index()]),
+                    }
+                }
+            }
+        }
+    }
+
+    fn jump(&mut self, jump: Value, opener: Value) {
+        let target = self.structure.index(opener);
+        let (mut parts, mut splits_inside) = (false, false);
+        let mut crossed = self.structure.owner(jump);
+        while let Some(index) = crossed.filter(|&index| index >= target) {
+            let construct = &self.structure.constructs[index];
+            let flag = &mut self.flags[construct.opener.index()];
+            self.again |= parts && !*flag;
+            parts |= *flag;
+            *flag = parts;
+            splits_inside |= index != target && self.splits[index];
+            crossed = construct.parent;
+        }
+        self.flags[jump.index()] = parts;
+        self.again |= splits_inside && !self.splits[target];
+        self.splits[target] |= splits_inside;
+
+        let (construct, args) = (&self.structure.constructs[target], self.function.args(jump));
+        if matches!(self.function[jump].op, Op::Continue(_)) {
+            self.again |= self.pass_to_phis(opener, args, splits_inside && construct.continues > 1);
+        } else {
+            self.pass_to_phis(construct.end, args, self.splits[target]);
+        }
+    }
+
+    /// Says whether any of the phis after `marker` became divergent.
+    fn pass_to_phis(&mut self, marker: Value, args: &[Value], lanes_gather: bool) -> bool {
+        let mut changed = false;
+        for (column, arg) in args.iter().enumerate() {
+            if lanes_gather || self.flags[arg.index()] {
+                changed |= !core::mem::replace(&mut self.flags[after(marker, 1 + column).index()], true);
+            }
+        }
+        changed
+    }
+}

@@ -1,0 +1,144 @@
+//! Integer rewrites that depend on the operands' ranges or on the bits of a constant.
+
+use super::{Folder, Range};
+use qpuc_ir::{AluOp, Emit, Type, Value};
+
+/// Whether `a < b`, or `a <= b`, holds or fails for all values within the bounds.
+fn decide(a: (i64, i64), b: (i64, i64), or_equal: bool) -> Option<bool> {
+    let slack = i64::from(or_equal);
+    if a.1 < b.0 + slack { Some(true) } else { (a.0 >= b.1 + slack).then_some(false) }
+}
+
+impl Folder {
+    /// For an operation on two 32-bit integers.
+    pub(super) fn fold_by_range(&mut self, op: AluOp, a: Value, b: Value) -> Option<Value> {
+        let (x, y) = (self.range(a), self.range(b));
+        match op {
+            AluOp::Ilt | AluOp::Ile | AluOp::Ult | AluOp::Ule => {
+                let (signed, or_equal) = (matches!(op, AluOp::Ilt | AluOp::Ile), matches!(op, AluOp::Ile | AluOp::Ule));
+                let bounds = if signed { Range::signed } else { Range::unsigned };
+                decide(bounds(x), bounds(y), or_equal).map(|truth| self.boolean(truth))
+            }
+            AluOp::Ieq | AluOp::Ine => {
+                let apart = x.max < y.min || y.max < x.min || y.constant().is_some_and(|word| word & !x.bits != 0);
+                apart.then(|| self.boolean(op == AluOp::Ine))
+            }
+            AluOp::Imin | AluOp::Imax | AluOp::Umin | AluOp::Umax => {
+                let bounds = if matches!(op, AluOp::Imin | AluOp::Imax) { Range::signed } else { Range::unsigned };
+                let a_is_less = decide(bounds(x), bounds(y), true).filter(|&less| less);
+                let a_is_less = a_is_less.or(decide(bounds(x), bounds(y), false))?;
+                Some(if a_is_less == matches!(op, AluOp::Imin | AluOp::Umin) { a } else { b })
+            }
+            AluOp::And => self.fold_mask(a, y.constant()?),
+            // A sum can run on either ALU, and joins an address's base.
+            AluOp::Or | AluOp::Xor if x.bits & y.bits == 0 && y.constant().is_some() => Some(self.iadd(a, b)),
+            AluOp::Ushr | AluOp::Ishr => self.fold_right_shift(op, a, b),
+            AluOp::Imul if self.setting.lowered && x.fits_unsigned(24) && y.fits_unsigned(24) => {
+                Some(self.alu(AluOp::Umul24, &[a, b]))
+            }
+            AluOp::Imul if self.setting.lowered && x.fits_signed(24) && y.fits_signed(24) => {
+                Some(self.alu(AluOp::Imul24, &[a, b]))
+            }
+            AluOp::Umul24 if x.fits_unsigned(24) && y.constant() == Some(1) => Some(a),
+            AluOp::UmulHigh | AluOp::Udiv | AluOp::Urem | AluOp::Idiv | AluOp::Irem | AluOp::Imod => {
+                self.fold_division(op, a, b)
+            }
+            _ => None,
+        }
+    }
+
+    fn fold_mask(&mut self, value: Value, mask: u32) -> Option<Value> {
+        if self.range(value).bits & !mask == 0 {
+            return Some(value);
+        }
+        // Carries only go upward, so bits above the mask's highest cannot matter.
+        let below = u32::MAX >> mask.leading_zeros().min(31);
+        let (op, &[a, b]) = self.function().alu(value)? else { return None };
+        let relevant = match op {
+            AluOp::Or | AluOp::Xor => mask,
+            AluOp::Iadd => below,
+            _ => return None,
+        };
+        let (kept, _) = [(a, b), (b, a)].into_iter().find(|&(_, other)| self.range(other).bits & relevant == 0)?;
+        Some(self.with_constant(AluOp::And, kept, mask.into()))
+    }
+
+    fn fold_right_shift(&mut self, op: AluOp, value: Value, count: Value) -> Option<Value> {
+        if op == AluOp::Ishr && self.range(value).is_natural() {
+            return Some(self.ushr(value, count));
+        }
+        let count = self.range(count).constant().filter(|&count| count < 32)?;
+        let (inner, &[a, b]) = self.function().alu(value)? else { return None };
+        match inner {
+            // A left shift that lost nothing.
+            AluOp::Shl => {
+                let left = self.range(b).constant().filter(|&left| left < 32)?;
+                let fits = if op == AluOp::Ishr { Range::fits_signed } else { Range::fits_unsigned };
+                let (op, count) = if left > count { (AluOp::Shl, left - count) } else { (op, count - left) };
+                fits(self.range(a), 32 - left).then(|| self.with_constant(op, a, count.into()))
+            }
+            // A term that falls off the end without carrying.
+            AluOp::Or | AluOp::Iadd if self.range(a).bits & self.range(b).bits == 0 => {
+                let (kept, _) = [(a, b), (b, a)].into_iter().find(|&(_, low)| self.range(low).bits >> count == 0)?;
+                Some(self.with_constant(op, kept, count.into()))
+            }
+            _ => None,
+        }
+    }
+
+    /// For any width: multiplying and dividing by powers of two, and bit fields at known places.
+    pub(super) fn fold_by_constant(&mut self, op: AluOp, ty: Type, args: &[Value]) -> Option<Value> {
+        let function = self.function();
+        let (a, last, width) = (args[0], function.constant(*args.last()?)?, u64::from(ty.bits));
+        let power = last.is_power_of_two().then(|| u64::from(last.trailing_zeros()));
+        let field = |offset: usize| {
+            let offset = function.constant(args[offset]).filter(|offset| last > 0 && offset + last <= width)?;
+            Some((offset, ty.mask() >> (width - last)))
+        };
+        Some(match op {
+            AluOp::Imul => self.with_constant(AluOp::Shl, a, power?),
+            AluOp::Udiv => self.with_constant(AluOp::Ushr, a, power?),
+            AluOp::Urem => self.with_constant(AluOp::And, a, power.map(|_| last - 1)?),
+            AluOp::Imod if power? < width - 1 => self.with_constant(AluOp::And, a, last - 1),
+            AluOp::Ubfe => {
+                let (offset, mask) = field(1)?;
+                let shifted = self.with_constant(AluOp::Ushr, a, offset);
+                self.with_constant(AluOp::And, shifted, mask)
+            }
+            AluOp::Ibfe => {
+                let (offset, _) = field(1)?;
+                let at_top = self.with_constant(AluOp::Shl, a, width - offset - last);
+                self.with_constant(AluOp::Ishr, at_top, width - last)
+            }
+            AluOp::Bfi => {
+                let (offset, mask) = field(2)?;
+                let kept = self.with_constant(AluOp::And, a, !(mask << offset));
+                let inserted = self.with_constant(AluOp::And, args[1], mask);
+                let inserted = self.with_constant(AluOp::Shl, inserted, offset);
+                self.or(kept, inserted)
+            }
+            _ => return None,
+        })
+    }
+
+    /// Conversions that undo or repeat each other.
+    pub(super) fn fold_conversion(&mut self, op: AluOp, to: u8, value: Value) -> Option<Value> {
+        use AluOp::{F2f, F2i, F2u, I2f, I2i, U2f, U2u};
+        let from = self.ty(value).bits;
+        if from == to && matches!(op, F2f | I2i | U2u) {
+            return Some(value);
+        }
+        let (inner, &[source]) = self.function().alu(value)? else { return None };
+        let (first, range) = (self.ty(source).bits, self.range(source));
+        match (op, inner) {
+            (I2i | U2u, I2i | U2u) if to <= from => Some(self.convert(inner, to, source)),
+            (I2i | U2u, U2u) | (I2i, I2i) | (F2f, F2f) if first <= from => Some(self.convert(inner, to, source)),
+            (U2u, I2i | U2u) if (first, to) == (32, 32) && from < 32 => {
+                Some(self.with_constant(AluOp::And, source, Type::scalar(from).mask()))
+            }
+            (F2i, I2f) if (first, from, to) == (32, 32, 32) && range.fits_signed(25) => Some(source),
+            (F2i | F2u, I2f | U2f) if (first, from, to) == (32, 32, 32) && range.fits_unsigned(24) => Some(source),
+            _ => None,
+        }
+    }
+}

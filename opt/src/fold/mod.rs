@@ -1,0 +1,392 @@
+//! The folding builder. Whatever is emitted through it is evaluated if constant, rewritten by the algebraic rules and
+//! by what is known of its operands, and shared with an equal instruction in scope. Operands are already in their
+//! simplest form when their user arrives, so one walk does most of the work.
+
+mod division;
+mod float;
+mod integer;
+mod numbering;
+mod pattern;
+mod range;
+mod rules;
+
+pub use pattern::Fidelity;
+pub use range::Range;
+
+use crate::divergence::always_uniform;
+use alloc::vec::Vec;
+use arrayvec::ArrayVec;
+use numbering::Numbering;
+use qpuc_ir::{
+    AluOp, Builder, Effects, Emit, EntityRef, Function, Kind, MachineOp, Op, ResultWidth, Shader, Space, Stage, Type,
+    Value, evaluate,
+};
+
+/// What holds for a whole function.
+#[derive(Clone, Copy, Debug)]
+pub struct Setting {
+    /// Lowering is over, so nothing is gained by keeping arithmetic in a general form.
+    pub lowered: bool,
+    /// The most freedom that is taken with floats not marked exact.
+    pub fidelity: Fidelity,
+    pub workgroup_size: Option<[u32; 3]>,
+}
+
+impl Setting {
+    pub const GENERAL: Self = Self { lowered: false, fidelity: Fidelity::Real, workgroup_size: None };
+
+    pub fn before_lowering(shader: &Shader) -> Self {
+        Self { workgroup_size: (shader.stage == Stage::Compute).then_some(shader.workgroup_size), ..Self::GENERAL }
+    }
+
+    /// The binning and rendering variants of a shader are lowered apart and must agree on position to the last bit,
+    /// so from then on nothing in those stages is rounded differently.
+    pub fn after_lowering(shader: &Shader) -> Self {
+        let has_one_variant = matches!(shader.stage, Stage::Fragment | Stage::Compute);
+        let fidelity = if has_one_variant { Fidelity::Real } else { Fidelity::Finite };
+        Self { lowered: true, fidelity, ..Self::before_lowering(shader) }
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Facts {
+    range: Range,
+    /// How many uses it is expected to have.
+    uses: u16,
+    /// What a boolean must be for control to have got here.
+    truth: Option<bool>,
+    /// A guess at divergence, good enough for costs.
+    varies: bool,
+}
+
+/// Memory that only its own writes can change.
+#[derive(Clone, Copy)]
+enum Region {
+    Shared,
+    Scratch,
+    Other,
+}
+
+impl Region {
+    fn of(op: &Op) -> Self {
+        match op.space() {
+            Some(Space::Shared) => Self::Shared,
+            Some(Space::Scratch) => Self::Scratch,
+            _ => Self::Other,
+        }
+    }
+}
+
+/// Rules call for further rules; beyond this depth, which no sound chain reaches, they are emitted as they stand.
+const DEEPEST_REWRITE: u32 = 24;
+
+pub struct Folder {
+    pub builder: Builder,
+    pub setting: Setting,
+    numbering: Numbering,
+    facts: Vec<Facts>,
+    /// The booleans whose truth is assumed, each with the position from which it is.
+    assumed: Vec<(Value, Value)>,
+    /// By region: reads before this position are out of date.
+    fresh_from: [Value; 3],
+    depth: u32,
+}
+
+impl Folder {
+    pub fn new(setting: Setting, capacity: usize) -> Self {
+        Self {
+            builder: Builder::with_capacity(capacity),
+            setting,
+            numbering: Numbering::with_capacity(capacity),
+            facts: Vec::with_capacity(capacity),
+            assumed: Vec::new(),
+            fresh_from: [Value::new(0); 3],
+            depth: 0,
+        }
+    }
+
+    /// The position that the next instruction will have.
+    #[inline]
+    pub fn next(&self) -> Value {
+        Value::new(self.facts.len())
+    }
+
+    #[inline]
+    pub fn range(&self, value: Value) -> Range {
+        self.facts[value.index()].range
+    }
+
+    /// Adds to what is known of a word, wherever it is used.
+    pub fn narrow(&mut self, value: Value, range: Range) {
+        let known = &mut self.facts[value.index()].range;
+        *known = Range::new(known.min.max(range.min).into(), known.max.min(range.max).into(), known.bits & range.bits);
+    }
+
+    pub fn varies(&self, value: Value) -> bool {
+        self.facts[value.index()].varies
+    }
+
+    #[inline]
+    pub fn expect_uses(&mut self, value: Value, uses: u32) {
+        let facts = &mut self.facts[value.index()];
+        facts.uses = facts.uses.saturating_add(uses.min(2) as u16);
+    }
+
+    fn is_unshared(&self, value: Value) -> bool {
+        self.facts[value.index()].uses <= 1
+    }
+
+    #[inline]
+    fn fidelity(&self) -> Fidelity {
+        if self.builder.exact { Fidelity::Exact } else { self.setting.fidelity }
+    }
+
+    /// What a boolean is known to be here. An undefined one may as well be false.
+    pub fn truth(&self, value: Value) -> Option<bool> {
+        match self.function()[value].op {
+            Op::Const(bits) => Some(bits != 0),
+            Op::Undef => Some(false),
+            _ => self.facts[value.index()].truth,
+        }
+    }
+
+    /// Takes a boolean's value as known until the scope that the last instruction is in ends.
+    pub fn assume(&mut self, condition: Value, truth: bool) {
+        let mut pending = ArrayVec::<_, 8>::new();
+        pending.push((condition, truth));
+        while let Some((value, truth)) = pending.pop() {
+            if self.truth(value).is_some() {
+                continue;
+            }
+            self.facts[value.index()].truth = Some(truth);
+            self.assumed.push((value, Value::new(self.facts.len() - 1)));
+            let (parts, truth) = match self.function().alu(value) {
+                Some((AluOp::Not, parts)) => (parts, !truth),
+                Some((AluOp::And, parts)) if truth => (parts, true),
+                Some((AluOp::Or, parts)) if !truth => (parts, false),
+                _ => continue,
+            };
+            pending.extend(parts.iter().map(|&part| (part, truth)).take(pending.remaining_capacity()));
+        }
+    }
+
+    /// Ends the scope that began at a marker: what was defined or assumed since is no longer available.
+    pub fn leave_scope(&mut self, marker: Value) {
+        self.numbering.forget_from(marker);
+        while let Some(&(value, _)) = self.assumed.last().filter(|&&(_, from)| from >= marker) {
+            self.facts[value.index()].truth = None;
+            self.assumed.pop();
+        }
+    }
+
+    /// Turns an instruction into one that the next removal of dead code drops.
+    pub fn erase(&mut self, value: Value) {
+        let inst = self.builder.function.inst_mut(value);
+        (inst.op, inst.ty) = (Op::Undef, Type::B32);
+        self.builder.function.set_args(value, &[]);
+    }
+
+    /// Makes an instruction that is already there available again, after its scope was dissolved.
+    pub fn readmit(&mut self, value: Value) {
+        let function = &self.builder.function;
+        self.numbering.insert(Numbering::hash(&function[value].op, function.args(value)), value);
+    }
+
+    pub fn phi(&mut self, ty: Type, range: Range, varies: bool) -> Value {
+        self.facts.push(Facts { range, uses: 0, truth: None, varies });
+        self.builder.emit(Op::Phi, ty, &[])
+    }
+
+    #[inline]
+    fn append(&mut self, op: Op, ty: Type, args: &[Value], range: Range) -> Value {
+        let inherited = || args.iter().any(|&arg| self.varies(arg));
+        let varies =
+            if matches!(op, Op::Alu(_)) { inherited() } else { always_uniform(&op).map_or_else(inherited, |u| !u) };
+        self.facts.push(Facts { range, uses: 0, truth: None, varies });
+        self.builder.emit(op, ty, args)
+    }
+
+    /// An equal instruction at `earliest` or later, or else a new one.
+    #[inline]
+    fn share(&mut self, op: Op, ty: Type, args: &[Value], range: Range, earliest: Value) -> Value {
+        let hash = Numbering::hash(&op, args);
+        if let Some(value) = self.numbering.find(self.function(), hash, &op, ty, args).filter(|&v| v >= earliest) {
+            self.builder.function.inst_mut(value).exact |= self.builder.exact;
+            return value;
+        }
+        let value = self.append(op, ty, args, range);
+        self.numbering.insert(hash, value);
+        value
+    }
+
+    fn arithmetic(&mut self, op: AluOp, ty: Type, args: &[Value]) -> Value {
+        if op == AluOp::Mov {
+            return args[0];
+        }
+        if op == AluOp::Select {
+            let is_undef = |position: usize| matches!(self.function()[args[position]].op, Op::Undef);
+            match self.truth(args[0]) {
+                Some(truth) => return args[if truth { 1 } else { 2 }],
+                None if is_undef(1) => return args[2],
+                None if is_undef(2) => return args[1],
+                None => {}
+            }
+        }
+        let mut args: ArrayVec<Value, 4> = args.iter().copied().collect();
+        let mut constants = ArrayVec::<u64, 4>::new();
+        for arg in &mut args {
+            let inst = &self.function()[*arg];
+            let bits = match (&inst.op, self.facts[arg.index()].truth) {
+                (&Op::Const(bits), _) => {
+                    constants.push(bits);
+                    continue;
+                }
+                (Op::Undef, _) => 0,
+                (_, Some(truth)) => truth.into(),
+                _ => continue,
+            };
+            *arg = self.constant(inst.ty.bits, bits);
+            constants.push(bits);
+        }
+        let operand_bits = self.ty(args[usize::from(op == AluOp::Select)]).bits;
+        if constants.len() == args.len() {
+            return self.constant(ty.bits, evaluate(op, operand_bits, ty.bits, &constants));
+        }
+        if op.commutes() {
+            let rank = |value: Value| (self.function().constant(value).is_some(), value);
+            if rank(args[0]) > rank(args[1]) {
+                args.swap(0, 1);
+            }
+        }
+        let mut range = Range::ANY;
+        if ty.bits == 32 && op.result() != Some(Kind::Float) {
+            range = match (op, operand_bits) {
+                (AluOp::U2u, ..32) => Range::up_to((1 << operand_bits) - 1),
+                (AluOp::I2i, ..32) => Range::new(-(1 << (operand_bits - 1)), (1 << (operand_bits - 1)) - 1, u32::MAX),
+                _ => Range::of_alu(op, |position| self.range(args[position])),
+            };
+            if let Some(word) = range.constant() {
+                return self.word(word);
+            }
+        }
+        if self.depth < DEEPEST_REWRITE {
+            self.depth += 1;
+            let first_new = self.next();
+            let rewritten = self.rewrite(op, ty, &args, constants.len());
+            self.depth -= 1;
+            if let Some(value) = rewritten {
+                if value >= first_new && range != Range::ANY {
+                    self.narrow(value, range);
+                }
+                return value;
+            }
+        }
+        self.share(Op::Alu(op), ty, &args, range, Value::new(0))
+    }
+
+    #[inline]
+    fn rewrite(&mut self, op: AluOp, ty: Type, args: &[Value], constants: usize) -> Option<Value> {
+        if constants + 1 == args.len() && op != AluOp::Select {
+            if let Some(value) = self.fold_into_select(op, ty, args) {
+                return Some(value);
+            }
+        }
+        if let Some(value) = self.apply_rules(rules::rules_for(op), ty, args) {
+            return Some(value);
+        }
+        match (op.operands()[0], args) {
+            _ if op.result_width() == ResultWidth::Chosen => self.fold_conversion(op, ty.bits, args[0]),
+            (Some(Kind::Float), _) => self.fold_float(op, args),
+            (Some(Kind::Int | Kind::Uint), &[a, b]) if self.ty(a).bits == 32 => {
+                self.fold_by_constant(op, ty, args).or_else(|| self.fold_by_range(op, a, b))
+            }
+            (Some(Kind::Int | Kind::Uint), _) => self.fold_by_constant(op, ty, args),
+            _ => None,
+        }
+    }
+
+    /// Arithmetic on constants and a choice between two constants is another such choice.
+    fn fold_into_select(&mut self, op: AluOp, ty: Type, args: &[Value]) -> Option<Value> {
+        let function = self.function();
+        let position = args.iter().position(|&arg| function.constant(arg).is_none())?;
+        let (AluOp::Select, &[condition, if_true, if_false]) = function.alu(args[position])? else { return None };
+        function.constant(if_true).and(function.constant(if_false))?;
+        if ty.bits != 1 && !self.is_unshared(args[position]) {
+            return None;
+        }
+        let [if_true, if_false] = [if_true, if_false].map(|choice| {
+            let mut args: ArrayVec<Value, 4> = args.iter().copied().collect();
+            args[position] = choice;
+            self.arithmetic(op, ty, &args)
+        });
+        Some(self.select(condition, if_true, if_false))
+    }
+
+    /// An operation other than arithmetic that needs no instruction.
+    fn shortcut(&mut self, op: &Op, ty: Type, args: &[Value]) -> Option<Value> {
+        let function = self.function();
+        match *op {
+            Op::Extract(component) => match function[args[0]].op {
+                Op::Vec => Some(function.args(args[0])[usize::from(component)]),
+                Op::Undef => Some(self.undef(ty)),
+                _ => (function[args[0]].ty.components == 1).then_some(args[0]),
+            },
+            Op::Vec => {
+                let whole = *function.args(args[0]).first().filter(|&&whole| function[whole].ty == ty)?;
+                let in_place = |(component, &part): (u8, &Value)| {
+                    matches!(function[part].op, Op::Extract(found) if found == component)
+                        && function.args(part)[0] == whole
+                };
+                (0..).zip(args).all(in_place).then_some(whole)
+            }
+            Op::Ddx | Op::Ddy if self.fidelity() > Fidelity::Exact => {
+                function.constant(args[0]).map(|_| self.constant(ty.bits, 0))
+            }
+            Op::Demote | Op::Terminate | Op::Machine(MachineOp::SetSampleMask) => {
+                (self.truth(args[0]) == Some(false)).then_some(args[0])
+            }
+            _ => None,
+        }
+    }
+
+    fn other(&mut self, op: Op, ty: Type, args: &[Value]) -> Value {
+        if let Some(value) = self.shortcut(&op, ty, args) {
+            return value;
+        }
+        let range = if ty == Type::B32 { Range::of_source(&op, self.setting.workgroup_size) } else { Range::ANY };
+        if let Some(word) = range.constant() {
+            return self.word(word);
+        }
+        let next = self.next();
+        match (op.effects(), &op) {
+            // Fewer lanes may be active here than at an earlier one, which only derivatives do not mind.
+            (Effects::Convergent, Op::Ddx | Op::Ddy | Op::Image(_) | Op::Machine(MachineOp::Lookup(_)))
+            | (Effects::Pure | Effects::Guarded, _) => return self.share(op, ty, args, range, Value::new(0)),
+            (Effects::Reads, _) => return self.share(op, ty, args, range, self.fresh_from[Region::of(&op) as usize]),
+            (Effects::Writes, Op::Store(_)) => self.fresh_from[Region::of(&op) as usize] = next,
+            // A later part of a loop may write before an earlier part reads again.
+            (Effects::Writes, _) | (_, Op::Loop) => self.fresh_from = [next; 3],
+            _ => {}
+        }
+        self.append(op, ty, args, range)
+    }
+}
+
+impl Emit for Folder {
+    #[inline]
+    fn function(&self) -> &Function {
+        &self.builder.function
+    }
+
+    #[inline]
+    fn emit(&mut self, op: Op, ty: Type, args: &[Value]) -> Value {
+        match op {
+            Op::Alu(op) => self.arithmetic(op, ty, args),
+            Op::Const(bits) => {
+                let range = if ty.bits == 32 { Range::exactly(bits as u32) } else { Range::ANY };
+                self.share(op, ty, &[], range, Value::new(0))
+            }
+            _ => self.other(op, ty, args),
+        }
+    }
+}

@@ -1,0 +1,248 @@
+//! The language of algebraic rules, and its matcher.
+
+use super::Folder;
+use arrayvec::ArrayVec;
+use qpuc_ir::{AluOp, Emit, Op, ResultWidth, Type, Value, float_to_bits};
+
+#[derive(Clone, Copy, Debug)]
+pub enum Pattern {
+    /// Any value; the same one wherever the number recurs.
+    Any(usize),
+    /// The same, but only a constant.
+    Constant(usize),
+    Int(i64),
+    Float(f64),
+    Op(AluOp, &'static [Pattern]),
+}
+
+/// How far a rule may stray from the arithmetic as written.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Fidelity {
+    Exact,
+    /// The same but for NaN, infinity and the sign of zero.
+    Finite,
+    /// The same in real numbers, but rounded differently.
+    Real,
+}
+
+pub const VARIABLES: usize = 7;
+
+/// What a pattern matched.
+pub struct Match<'a> {
+    pub folder: &'a Folder,
+    pub values: [Option<Value>; VARIABLES],
+    /// The type of the whole expression.
+    pub ty: Type,
+    /// Each operand that the pattern looked into has no other use, so it goes when the rule is applied.
+    pub unshared: bool,
+}
+
+pub struct Rule {
+    pub fidelity: Fidelity,
+    pub op: AluOp,
+    pub operands: &'static [Pattern],
+    pub replacement: Pattern,
+    pub guard: fn(&Match<'_>) -> bool,
+    /// What must be found among the operands, as in [`Folder::operand_kinds`], which rejects most rules at once.
+    needs: u128,
+    /// How many of its operations could have their operands either way round.
+    swaps: u32,
+}
+
+const CONSTANT: u128 = 1 << 127;
+const REPEATED: u128 = 1 << 126;
+
+impl Pattern {
+    /// A literal as it was written: a float if it has a point.
+    pub const fn number(text: &str, number: f64) -> Self {
+        let mut position = 0;
+        while position < text.len() {
+            if text.as_bytes()[position] == b'.' {
+                return Self::Float(number);
+            }
+            position += 1;
+        }
+        Self::Int(number as i64)
+    }
+
+    /// The bits of a literal at some width.
+    #[inline]
+    pub fn literal(&self, width: u8) -> Option<u64> {
+        match *self {
+            Self::Int(number) => Some(number as u64 & Type::scalar(width).mask()),
+            Self::Float(number) => Some(float_to_bits(width, number)),
+            _ => None,
+        }
+    }
+
+    const fn is_constant(&self) -> bool {
+        matches!(self, Self::Constant(_) | Self::Int(_) | Self::Float(_))
+    }
+
+    /// Constants always come second, so only other operands need trying both ways.
+    const fn may_swap(op: AluOp, operands: &[Self]) -> bool {
+        op.commutes() && !operands[1].is_constant()
+    }
+
+    const fn swaps(&self) -> u32 {
+        let Self::Op(op, operands) = *self else { return 0 };
+        let (mut count, mut position) = (Self::may_swap(op, operands) as u32, 0);
+        while position < operands.len() {
+            count += operands[position].swaps();
+            position += 1;
+        }
+        count
+    }
+}
+
+impl Rule {
+    pub const fn new(fidelity: Fidelity, from: Pattern, to: Pattern, guard: fn(&Match<'_>) -> bool) -> Self {
+        let Pattern::Op(op, operands) = from else { panic!("a rule starts with an operation") };
+        let (mut needs, mut seen, mut position) = (0, [false; VARIABLES], 0);
+        while position < operands.len() {
+            needs |= match operands[position] {
+                Pattern::Op(op, _) => 1 << op as u32,
+                Pattern::Any(variable) if seen[variable] => REPEATED,
+                Pattern::Any(variable) => {
+                    seen[variable] = true;
+                    0
+                }
+                _ => CONSTANT,
+            };
+            position += 1;
+        }
+        Self { fidelity, op, operands, replacement: to, guard, needs, swaps: from.swaps() }
+    }
+}
+
+impl Match<'_> {
+    /// `swaps` has a bit for each operation that may swap, in the order met.
+    fn operands(&mut self, op: AluOp, patterns: &[Pattern], args: &[Value], swaps: &mut u32, exact: bool) -> bool {
+        let mut swap = 0;
+        if Pattern::may_swap(op, patterns) {
+            (swap, *swaps) = (*swaps as usize & 1, *swaps >> 1);
+        }
+        patterns.iter().enumerate().all(|(position, pattern)| {
+            self.value(pattern, args[if position < 2 { position ^ swap } else { position }], swaps, exact)
+        })
+    }
+
+    /// Only an exact rule may look into an instruction marked exact.
+    #[inline]
+    fn value(&mut self, pattern: &Pattern, value: Value, swaps: &mut u32, exact: bool) -> bool {
+        let function = self.folder.function();
+        let inst = &function[value];
+        match (*pattern, &inst.op) {
+            (Pattern::Any(variable), _) | (Pattern::Constant(variable), Op::Const(_)) => {
+                *self.values[variable].get_or_insert(value) == value
+            }
+            (Pattern::Op(op, patterns), Op::Alu(found)) => {
+                op == *found
+                    && (exact || !inst.exact)
+                    && self.operands(op, patterns, function.args(value), swaps, exact)
+            }
+            (_, Op::Const(bits)) => pattern.literal(inst.ty.bits) == Some(*bits),
+            _ => false,
+        }
+    }
+}
+
+impl Folder {
+    /// A bit for each operation among the operands, one for a constant and one for a value that comes twice.
+    #[inline]
+    fn operand_kinds(&self, args: &[Value]) -> u128 {
+        args.iter().enumerate().fold(0, |kinds, (position, &arg)| {
+            let repeated = if args[..position].contains(&arg) { REPEATED } else { 0 };
+            match self.function()[arg].op {
+                Op::Alu(op) => kinds | repeated | 1 << op as u32,
+                Op::Const(_) => kinds | repeated | CONSTANT,
+                _ => kinds | repeated,
+            }
+        })
+    }
+
+    /// Applies the first of these rules that fits.
+    #[inline]
+    pub(super) fn apply_rules(&mut self, rules: &[Rule], ty: Type, args: &[Value]) -> Option<Value> {
+        let (kinds, allowed) = (self.operand_kinds(args), self.fidelity());
+        let mut candidates = rules.iter().filter(|rule| rule.needs & !kinds == 0 && rule.fidelity <= allowed);
+        let (rule, values) = candidates.find_map(|rule| Some((rule, self.try_rule(rule, ty, args)?)))?;
+        Some(self.instantiate(&rule.replacement, ty.bits, &values))
+    }
+
+    pub(super) fn try_rule(&self, rule: &Rule, ty: Type, args: &[Value]) -> Option<[Option<Value>; VARIABLES]> {
+        (0..1 << rule.swaps).find_map(|swaps: u32| {
+            let mut found = Match { folder: self, values: [None; VARIABLES], ty, unshared: false };
+            if !found.operands(rule.op, rule.operands, args, &mut { swaps }, rule.fidelity == Fidelity::Exact) {
+                return None;
+            }
+            let swap = usize::from(Pattern::may_swap(rule.op, rule.operands) && swaps & 1 != 0);
+            found.unshared = rule.operands.iter().enumerate().all(|(position, pattern)| {
+                !matches!(pattern, Pattern::Op(..))
+                    || self.is_unshared(args[if position < 2 { position ^ swap } else { position }])
+            });
+            (rule.guard)(&found).then_some(found.values)
+        })
+    }
+
+    /// Builds a pattern whose result is `width` bits wide, unless its operands say otherwise.
+    pub(super) fn instantiate(&mut self, pattern: &Pattern, width: u8, values: &[Option<Value>; VARIABLES]) -> Value {
+        let (op, patterns) = match *pattern {
+            Pattern::Op(op, patterns) => (op, patterns),
+            Pattern::Any(variable) | Pattern::Constant(variable) => {
+                return values[variable].expect("a replacement uses only what its pattern bound");
+            }
+            _ => return self.constant(width, pattern.literal(width).unwrap_or(0)),
+        };
+        let mut shared_width = if matches!(op.result_width(), ResultWidth::Operand(_)) { width } else { 32 };
+        let mut args = ArrayVec::<Value, 4>::new();
+        // A literal takes the width of the operands beside it.
+        let mut built: ArrayVec<Option<Value>, 4> = patterns.iter().map(|_| None).collect();
+        for literals in [false, true] {
+            for (position, pattern) in patterns.iter().enumerate() {
+                if matches!(pattern, Pattern::Int(_) | Pattern::Float(_)) == literals {
+                    let fixed = fixed_width(op, position);
+                    let value = self.instantiate(pattern, fixed.unwrap_or(shared_width), values);
+                    built[position] = Some(value);
+                    if fixed.is_none() {
+                        shared_width = self.ty(value).bits;
+                    }
+                }
+            }
+        }
+        args.extend(built.into_iter().flatten());
+        if op.result_width() == ResultWidth::Chosen { self.convert(op, width, args[0]) } else { self.alu(op, &args) }
+    }
+}
+
+/// The width of an operand that need not match the others'.
+pub fn fixed_width(op: AluOp, position: usize) -> Option<u8> {
+    match (op, position) {
+        (AluOp::Select, 0) => Some(1),
+        (AluOp::Shl | AluOp::Ushr | AluOp::Ishr | AluOp::Ror | AluOp::Fldexp | AluOp::Ubfe | AluOp::Ibfe, 1..)
+        | (AluOp::Bfi, 2..) => Some(32),
+        _ => None,
+    }
+}
+
+/// `a` to `d` are any values, `K`, `L` and `M` are constants, and a negative number goes in brackets.
+macro_rules! pattern {
+    (a) => { Pattern::Any(0) };
+    (b) => { Pattern::Any(1) };
+    (c) => { Pattern::Any(2) };
+    (d) => { Pattern::Any(3) };
+    (K) => { Pattern::Constant(4) };
+    (L) => { Pattern::Constant(5) };
+    (M) => { Pattern::Constant(6) };
+    (($op:ident $($operand:tt)*)) => { Pattern::Op(AluOp::$op, const { &[$(pattern!($operand)),*] }) };
+    ([$number:expr]) => { Pattern::number(stringify!($number), $number as f64) };
+    ($number:literal) => { pattern!([$number]) };
+}
+
+macro_rules! rules {
+    ($($fidelity:ident $from:tt => $to:tt $(if $($guard:ident)&&+)?;)*) => {
+        &[$(Rule::new(Fidelity::$fidelity, pattern!($from), pattern!($to), |_found| true $($(&& $guard(_found))+)?),)*]
+    };
+}
+
+pub(super) use {pattern, rules};

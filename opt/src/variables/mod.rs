@@ -1,0 +1,146 @@
+//! Local variables become SSA values where their indices are constant, and selects or memory where they are not.
+
+mod arrays;
+mod promote;
+
+pub use arrays::lower_arrays;
+pub(crate) use promote::promote;
+pub use promote::variables_to_ssa;
+
+use alloc::{vec, vec::Vec};
+use qpuc_ir::{DataType, DataTypeId, EntityRef, Mode, Op, Shader, Value, VarId};
+
+/// Where a pointer into a local variable points. A variable is a row of scalars, its cells.
+#[derive(Clone, Copy, Debug)]
+struct Place {
+    variable: VarId,
+    /// `None` for a component of a vector.
+    ty: Option<DataTypeId>,
+    /// The first cell, with each dynamic index taken as 0.
+    cell: u32,
+    /// How many values the dynamic indices on the way can take together; 0 if there is no such index.
+    choices: u32,
+}
+
+/// How the code uses a variable.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+enum Usage {
+    #[default]
+    Unused,
+    Direct,
+    Indexed,
+    /// A pointer to it goes somewhere other than to a load, a store or an access chain.
+    Escapes,
+}
+
+/// Every pointer to a local in the entry point.
+struct Pointers {
+    /// By type: how many scalars it has.
+    cells: Vec<u32>,
+    /// By position.
+    places: Vec<Option<Place>>,
+    /// By variable.
+    usage: Vec<Usage>,
+    /// The loads and stores of locals, in order.
+    accesses: Vec<(Value, Place)>,
+}
+
+pub fn uses_locals(shader: &Shader) -> bool {
+    shader.main.any(|op| matches!(op, Op::Var(variable) if shader.variables[*variable].mode == Mode::Local))
+}
+
+impl Pointers {
+    fn of(shader: &Shader) -> Self {
+        let function = &shader.main;
+        let mut cells: Vec<u32> = Vec::with_capacity(shader.types.len());
+        for ty in shader.types.values() {
+            cells.push(match ty {
+                DataType::Vector { components, .. } => (*components).into(),
+                DataType::Array { element, length } => cells[element.index()].saturating_mul(*length),
+                DataType::Struct { members } => members.iter().fold(0, |sum, ty| cells[ty.index()].saturating_add(sum)),
+            });
+        }
+        let (places, usage) = (vec![None; function.len()], vec![Usage::Unused; shader.variables.len()]);
+        let mut pointers = Self { cells, places, usage, accesses: Vec::new() };
+        for (value, inst) in function.iter() {
+            let mut args = function.args(value);
+            match inst.op {
+                Op::Var(variable) if shader.variables[variable].mode == Mode::Local => {
+                    let ty = Some(shader.variables[variable].ty);
+                    pointers.places[value.index()] = Some(Place { variable, ty, cell: 0, choices: 0 });
+                    pointers.note(variable, Usage::Direct);
+                }
+                Op::Index | Op::Member(_) => {
+                    pointers.places[value.index()] = pointers.step(shader, value);
+                    args = &args[1..];
+                }
+                Op::LoadVar | Op::StoreVar { .. } => {
+                    if let Some(place) = pointers.places[args[0].index()] {
+                        pointers.note(place.variable, if place.choices > 0 { Usage::Indexed } else { Usage::Direct });
+                        pointers.accesses.push((value, place));
+                    }
+                    args = &args[1..];
+                }
+                _ => {}
+            }
+            for arg in args {
+                if let Some(place) = pointers.places[arg.index()] {
+                    pointers.note(place.variable, Usage::Escapes);
+                }
+            }
+        }
+        // A routine may reach a variable by name.
+        for (_, inst) in shader.routines.values().flat_map(|routine| routine.iter()) {
+            if let Op::Var(variable) = inst.op {
+                pointers.note(variable, Usage::Escapes);
+            }
+        }
+        pointers
+    }
+
+    fn note(&mut self, variable: VarId, usage: Usage) {
+        self.usage[variable.index()] = self.usage[variable.index()].max(usage);
+    }
+
+    /// What an `index` steps over: the element's type and cells, and how many elements there are.
+    fn elements(&self, shader: &Shader, place: Place) -> Option<(Option<DataTypeId>, u32, u32)> {
+        match shader.types[place.ty?] {
+            DataType::Vector { components, .. } => Some((None, 1, components.into())),
+            DataType::Array { element, length } => Some((Some(element), self.cells[element.index()], length.max(1))),
+            DataType::Struct { .. } => None,
+        }
+    }
+
+    /// Follows one link of an access chain. A constant index out of range is undefined, and takes the last element.
+    fn step(&self, shader: &Shader, link: Value) -> Option<Place> {
+        let args = shader.main.args(link);
+        let place = self.places[args[0].index()]?;
+        if let (Op::Member(member), DataType::Struct { members }) = (shader.main[link].op, &shader.types[place.ty?]) {
+            let earlier = members[..member as usize].iter().map(|ty| self.cells[ty.index()]);
+            let cell = earlier.fold(place.cell, u32::saturating_add);
+            return Some(Place { ty: Some(members[member as usize]), cell, ..place });
+        }
+        let (ty, stride, length) = self.elements(shader, place)?;
+        Some(match shader.main.constant(args[1]) {
+            Some(index) => {
+                let skipped = (index as u32).min(length - 1).saturating_mul(stride);
+                Place { ty, cell: place.cell.saturating_add(skipped), ..place }
+            }
+            None => Place { ty, choices: place.choices.max(1).saturating_mul(length), ..place },
+        })
+    }
+
+    fn cells_of(&self, shader: &Shader, variable: VarId) -> u32 {
+        self.cells[shader.variables[variable].ty.index()]
+    }
+}
+
+/// The components that a load or store touches, and their width.
+fn touched(shader: &Shader, access: Value) -> (impl Iterator<Item = u8> + Clone + use<>, u8) {
+    let function = &shader.main;
+    let (mask, ty) = match function[access].op {
+        Op::StoreVar { write_mask } => (write_mask, function[function.args(access)[1]].ty),
+        _ => (u8::MAX, function[access].ty),
+    };
+    ((0..ty.components).filter(move |component| mask >> component & 1 != 0), ty.bits)
+}
