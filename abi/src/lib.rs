@@ -13,6 +13,7 @@ mod color;
 mod launch;
 mod state;
 mod target;
+mod texel;
 mod uniform;
 mod varying;
 
@@ -22,5 +23,6 @@ pub use launch::{
 };
 pub use state::{Capture, ReturnWidth, State, Topology};
 pub use target::{Features, Limits, MAX_COLOR_TARGETS, Target, UnknownTarget};
+pub use texel::{TexelEncoding, TexelLayout};
 pub use uniform::{Binding, Descriptor, DescriptorWord, Uniform};
 pub use varying::{Channel, Interpolation, Output, OutputSource, Varying};

@@ -2,6 +2,7 @@
 
 /// A binding of a descriptor set.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub struct Binding {
     /// The descriptor set.
     pub set: u32,
@@ -11,6 +12,7 @@ pub struct Binding {
 
 /// One descriptor of a binding.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub struct Descriptor {
     /// The binding.
     pub binding: Binding,
@@ -21,6 +23,7 @@ pub struct Descriptor {
 /// A word that the driver derives from a descriptor.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
+#[cfg_attr(feature = "serde", derive(serde::Serialize), serde(rename_all = "snake_case"))]
 pub enum DescriptorWord {
     /// A buffer's address plus this many bytes, wrapping. The address is a multiple of 16.
     Address(u32),
@@ -43,11 +46,14 @@ pub enum DescriptorWord {
     Levels,
     /// An image's samples for each texel.
     Samples,
+    /// The [`TexelLayout::word`](crate::TexelLayout::word) of a storage image that the shader gives no format.
+    TexelLayout,
 }
 
 /// One 32-bit word of a program's uniform stream.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
+#[cfg_attr(feature = "serde", derive(serde::Serialize), serde(rename_all = "snake_case"))]
 pub enum Uniform {
     /// These bits.
     Constant(u32),

@@ -5,8 +5,19 @@
 
 extern crate alloc;
 
+mod alu;
+mod code;
+mod compute;
 mod context;
+mod descriptor;
 mod error;
+mod image;
+mod memory;
+mod operations;
+mod subgroup;
+mod survey;
+mod term;
 
 pub use context::Context;
 pub use error::{Cause, LowerError};
+pub use operations::lower_operations;

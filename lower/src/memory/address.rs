@@ -1,0 +1,132 @@
+//! Where each kind of memory lies, and what is known of an address's alignment.
+
+use crate::operations::Lowering;
+use crate::term::Term;
+use qpuc_abi::{DescriptorWord, Uniform};
+use qpuc_ir::{AluOp, MachineOp, MachineValue, MemoryAccess, Op, Space, Value};
+
+/// The start of an access, as `variable + constant` bytes into its space.
+pub(super) struct Place<'a> {
+    pub space: Space,
+    /// The buffer's handle in the old function, if the space has one.
+    handle: Value,
+    pub variable: Term<'a>,
+    pub constant: u32,
+    /// The start is `remainder` more than a multiple of this power of two, which is at most 16.
+    modulus: u32,
+    remainder: u32,
+}
+
+impl Place<'_> {
+    /// How far this byte of the access is past a multiple of `size`, if that is known.
+    pub fn misalignment(&self, byte: u32, size: u32) -> Option<u32> {
+        (size <= self.modulus).then(|| self.remainder.wrapping_add(byte) % size)
+    }
+
+    /// The most words that one lookup can move from this byte on. The TMU wraps at 16-byte boundaries (rule TM11).
+    pub fn room(&self, byte: u32) -> u32 {
+        match self.space {
+            // A lane's words are 64 bytes apart.
+            Space::Scratch => 1,
+            _ => (self.modulus - self.remainder.wrapping_add(byte) % self.modulus) / 4,
+        }
+    }
+}
+
+impl<'a> Lowering<'a> {
+    /// The place that these address operands name, for components of this many bytes.
+    pub(super) fn place(&self, memory: &MemoryAccess, operands: &[Value], component_bytes: u32) -> Place<'a> {
+        let (variable, constant) = self.split_offset(operands[memory.space.address_operands() - 1], 4);
+        let constant = constant.wrapping_add(memory.base);
+        let natural = component_bytes.min(4);
+        let (modulus, remainder) =
+            if variable.is(0) { (16, constant) } else { (memory.align_mul.clamp(natural, 16), memory.align_offset) };
+        Place {
+            space: memory.space,
+            handle: operands[0],
+            variable,
+            constant,
+            modulus,
+            remainder: remainder & !(natural - 1),
+        }
+    }
+
+    /// Takes the constant terms out of an old offset, so that neighbouring accesses share the rest.
+    fn split_offset(&self, offset: Value, depth: u32) -> (Term<'a>, u32) {
+        let whole = self.term(offset).low();
+        if let Some(constant) = whole.constant() {
+            return (self.code.word(0), constant as u32);
+        }
+        let is_word = self.old[offset].ty.bits >= 32;
+        match self.old.alu(offset).filter(|_| depth > 0 && is_word) {
+            Some((AluOp::Iadd, &[a, b])) => match [a, b].map(|term| self.split_offset(term, depth - 1)) {
+                [(_, 0), (_, 0)] => (whole, 0),
+                [(a, first), (b, second)] => (a + b, first.wrapping_add(second)),
+            },
+            Some((op @ (AluOp::Imul | AluOp::Shl), &[a, b])) => {
+                let factor = self.old.constant(b).filter(|&count| op == AluOp::Imul || count < 32);
+                let factor = factor.map(|bits| if op == AluOp::Shl { 1 << bits } else { bits as u32 });
+                match factor.map(|factor| (factor, self.split_offset(a, depth - 1))) {
+                    None | Some((_, (_, 0))) => (whole, 0),
+                    Some((factor, (variable, constant))) => (variable * factor, constant.wrapping_mul(factor)),
+                }
+            }
+            _ => (whole, 0),
+        }
+    }
+
+    pub(super) fn is_robust(&self, place: &Place<'a>) -> bool {
+        self.state.robust_buffer_access && matches!(place.space, Space::Ubo | Space::Ssbo)
+    }
+
+    /// The address for a lookup of `bytes` bytes, from this byte of the access on.
+    pub(super) fn address(&self, place: &Place<'a>, byte: u32, bytes: u32) -> Term<'a> {
+        let (variable, constant) = (place.variable, place.constant.wrapping_add(byte));
+        match place.space {
+            Space::Ubo | Space::Ssbo if self.is_robust(place) => {
+                // An access outside the buffer may go anywhere inside it, and its start suits every alignment.
+                let (offset, last) = (variable + constant, (self.buffer_size(place.handle) - bytes).imax(0));
+                offset.unless(last.ult(offset), 0) + self.describe(place.handle, DescriptorWord::Address(0))
+            }
+            Space::Ubo | Space::Ssbo => variable + self.describe(place.handle, DescriptorWord::Address(constant)),
+            Space::Push | Space::Uniform => variable + self.uniform(Uniform::PushConstantAddress(constant)),
+            Space::Constant => variable + self.uniform(Uniform::ConstantDataAddress(constant)),
+            Space::Global => variable + constant,
+            Space::Shared => variable + self.shared_base + constant,
+            Space::Scratch => match place.misalignment(byte, 4) {
+                Some(within) => {
+                    (variable << 4) + self.scratch_base + (constant.wrapping_sub(within) << 4).wrapping_add(within)
+                }
+                None => {
+                    let offset = variable + constant;
+                    ((offset >> 2) << 6) + (offset & 3) + self.scratch_base
+                }
+            },
+        }
+    }
+
+    /// The start of the thread's scratch memory, where word `n` of lane `l` is at `64 * n + 4 * l`.
+    pub fn thread_scratch(&self) -> Term<'a> {
+        let thread = self.code.machine(MachineOp::Value(MachineValue::Thread), &[]);
+        // At the limit on private arrays, and with spills, the stride passes the 24 bits that `umul24` reads.
+        let stride = self.uniform(Uniform::ScratchBytesPerThread);
+        let offset = if self.shader.scratch_bytes <= 1 << 18 { thread.umul24(stride) } else { thread * stride };
+        offset + self.uniform(Uniform::ScratchAddress)
+    }
+
+    /// The QPU has no clock, so the subgroup counts its own reads of one, in a word after its private arrays.
+    fn clock_address(&self) -> Term<'a> {
+        self.thread_scratch() + 64 * self.shader.scratch_bytes.div_ceil(4)
+    }
+
+    pub fn start_clock(&self) {
+        self.code.effect(Op::Machine(MachineOp::Store { bytes: 4 }), &[self.clock_address(), self.code.word(0)]);
+    }
+
+    pub fn read_clock(&self) -> Term<'a> {
+        let address = self.clock_address();
+        let time = self.code.machine(MachineOp::Load { bytes: 4, read_only: false }, &[address]) + 1;
+        self.code.effect(Op::Machine(MachineOp::Store { bytes: 4 }), &[address, time]);
+        time.resize(64)
+    }
+}
