@@ -4,6 +4,7 @@ use qpuc_packets::job::Submit;
 use qpuc_packets::table::Version;
 
 use crate::compute;
+use crate::draw;
 use crate::error::Error;
 use crate::machine::Machine;
 use crate::trace::Executed;
@@ -104,8 +105,8 @@ impl Gpu {
         self.machine.begin_submit();
         let result = match submit {
             Submit::Csd(csd) => compute::dispatch(&mut self.machine, csd),
-            Submit::Cl(_) => Err(Error::unsupported("control lists yet")),
-            Submit::Tfu(_) => Err(Error::unsupported("the formatting unit yet")),
+            Submit::Cl(cl) => draw::run_lists(&mut self.machine, cl),
+            Submit::Tfu(tfu) => draw::format_texture(&mut self.machine, tfu),
             _ => Err(Error::unsupported("this kind of submit")),
         };
         self.machine.wait_for_threads();

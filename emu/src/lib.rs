@@ -4,11 +4,13 @@
 
 mod compute;
 mod cycles;
+mod draw;
 mod error;
 mod gpu;
 mod machine;
 mod memory;
 mod qpu;
+mod raster;
 mod replay;
 mod rules;
 mod stage;

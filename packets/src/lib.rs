@@ -1,8 +1,12 @@
 //! Internal to qpuc, with no stable interface: the GPU's fixed-function formats and the job type.
 
 pub mod comparison;
+pub mod control;
 pub mod dispatch;
+pub mod formatting;
 pub mod job;
+pub mod shader_record;
 pub mod table;
+pub mod target;
 pub mod texture;
 pub mod tiling;

@@ -1,0 +1,197 @@
+//! The renderer: runs a render list, which takes each tile through its loads, its primitives and its stores.
+
+use std::rc::Rc;
+
+use qpuc_packets::control::Packet;
+use qpuc_packets::control::rendering::{RenderingConfig, Supertile, SupertileConfig, TileProgram, TileTransfer};
+use qpuc_packets::job::Cl;
+use qpuc_packets::table::Version;
+
+use super::binner::{Binned, Bins, PRIMITIVES_PER_BATCH};
+use super::list::{ListReader, misplaced};
+use super::quads::{Face, Rasterizer};
+use super::setup::Primitive;
+use super::state::{Pass, required};
+use super::tile::{TileBuffers, TileConfig, TileId};
+use super::transfer::Transfer;
+use super::vertex::{CornerRows, Input, Shaded, shade};
+use crate::error::{Error, Result};
+use crate::machine::Machine;
+use crate::raster::Rect;
+
+/// Where the renderer is within a tile.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Phase {
+    Between,
+    Loading,
+    Drawing,
+    Storing,
+}
+
+struct Renderer<'a> {
+    machine: &'a mut Machine,
+    job: &'a Cl,
+    bins: Option<&'a Bins>,
+    buffers: TileBuffers,
+    supertiles: Option<SupertileConfig>,
+    program: Option<TileProgram>,
+    list_base: Option<u32>,
+    first_block_bytes: Option<u32>,
+    tile: TileId,
+    phase: Phase,
+}
+
+pub(super) fn render(machine: &mut Machine, job: &Cl, bins: Option<&Bins>) -> Result {
+    let mut list = ListReader::new(job.rcl_start, job.rcl_end);
+    let buffers = match next(machine, &mut list)? {
+        Packet::RenderingConfig(common) => configure(machine, &mut list, common)?,
+        packet => return Err(misplaced(&packet, "at the start of a render list")),
+    };
+    let (supertiles, program, list_base, first_block_bytes, tile) = Default::default();
+    let phase = Phase::Between;
+    let mut renderer =
+        Renderer { machine, job, bins, buffers, supertiles, program, list_base, first_block_bytes, tile, phase };
+    loop {
+        match (next(renderer.machine, &mut list)?, renderer.phase) {
+            (Packet::EndOfRendering, Phase::Between) => return Ok(()),
+            (Packet::RenderSupertile(supertile), Phase::Between) => renderer.render_supertile(supertile)?,
+            (packet, _) => renderer.run(&packet)?,
+        }
+    }
+}
+
+fn next(machine: &mut Machine, list: &mut ListReader) -> Result<Packet> {
+    list.packet(machine)?.ok_or_else(|| Error::invalid("the render list ends without an EndOfRendering packet"))
+}
+
+fn configure(machine: &mut Machine, list: &mut ListReader, common: RenderingConfig) -> Result<TileBuffers> {
+    let mut config = TileConfig::new(machine.version, common);
+    loop {
+        match next(machine, list)? {
+            Packet::DepthStencilClear(clear) => return config.finish(clear),
+            packet => config.apply(&packet)?,
+        }
+    }
+}
+
+impl<'a> Renderer<'a> {
+    fn render_supertile(&mut self, Supertile { column, row }: Supertile) -> Result {
+        let config = required(self.supertiles, "SupertileConfig")?;
+        let program = required(self.program, "TileProgram")?;
+        let frame = self.buffers.layout.grid.size();
+        if [config.tiles_across, config.tiles_down] != frame {
+            return Err(Error::invalid(format!(
+                "the supertile configuration disagrees with a frame of {frame:?} tiles"
+            )));
+        }
+        let size = [config.width_in_tiles, config.height_in_tiles];
+        for tile in Rect::new([column * size[0], row * size[1]], size).intersect(Rect::new([0, 0], frame)).cells([1, 1])
+        {
+            self.tile = tile.map(|at| at as u32);
+            let mut list = ListReader::called(program.start, program.end);
+            while let Some(packet) = list.packet(self.machine)? {
+                self.run(&packet)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn run(&mut self, packet: &Packet) -> Result {
+        match (*packet, self.phase) {
+            (Packet::SupertileConfig(config), _) => self.supertiles = Some(config),
+            (Packet::TileProgram(program), _) => self.program = Some(program),
+            (Packet::TileListBlockSize(size), _) => self.first_block_bytes = Some(size.first_block.bytes()),
+            (Packet::TileListBase(base), _) if base.set == 0 => self.list_base = Some(base.address),
+            // These prime the decoder of the hardware's tile lists, and ours need none.
+            (Packet::TileListFormat(_) | Packet::SetInstance(_), _) => {}
+            (Packet::StartTile(tile), Phase::Between) => self.start_tile([tile.column, tile.row]),
+            (Packet::StartImplicitTile, Phase::Between) => self.start_tile(self.tile),
+            (Packet::LoadTile(load), Phase::Loading) => {
+                self.transfer(load)?.load(&self.machine.memory, &mut self.buffers)?
+            }
+            (Packet::EndOfLoads, Phase::Loading) => self.phase = Phase::Drawing,
+            (Packet::DrawTile(set), Phase::Drawing) if set.value == 0 => self.draw_tile()?,
+            (Packet::StoreTile(store), Phase::Drawing | Phase::Storing) => {
+                self.phase = Phase::Storing;
+                self.transfer(store)?.store(&mut self.machine.memory, &mut self.buffers)?;
+            }
+            (Packet::ClearTile(clear), Phase::Storing) => {
+                if clear.color || self.machine.version != Version::V42 {
+                    self.buffers.colors.iter_mut().for_each(|color| color.samples.clear());
+                }
+                if clear.depth_stencil {
+                    self.buffers.depth_stencil.clear();
+                }
+            }
+            (Packet::EndOfTile, Phase::Storing) => self.end_tile(),
+            _ => return Err(misplaced(packet, "at this point of a render list")),
+        }
+        Ok(())
+    }
+
+    fn start_tile(&mut self, tile: TileId) {
+        (self.tile, self.phase) = (tile, Phase::Loading);
+        if self.buffers.clears_depth_itself {
+            self.buffers.depth_stencil.clear();
+        }
+    }
+
+    fn end_tile(&mut self) {
+        self.phase = Phase::Between;
+        self.buffers.colors.iter_mut().for_each(|color| color.samples.end_tile());
+        self.buffers.depth_stencil.depth.end_tile();
+        self.buffers.depth_stencil.stencil.end_tile();
+    }
+
+    fn transfer(&mut self, packet: TileTransfer) -> Result<Transfer> {
+        // A tile's transfer takes about as long as this many instructions do.
+        self.machine.step(1024)?;
+        let layout = self.buffers.layout;
+        Transfer::new(packet, layout, layout.grid.pixels(self.tile))
+    }
+
+    /// The list that the hardware would find by its address.
+    fn tile_list(&self) -> Result<&'a [Rc<Binned>]> {
+        let bins = self.bins.ok_or_else(|| Error::invalid("a tile is drawn in a job with no binning list"))?;
+        let block = required(self.first_block_bytes, "TileListBlockSize")?;
+        if bins.grid != self.buffers.layout.grid || block != bins.config.first_block.bytes() {
+            return Err(Error::invalid(
+                "binning and rendering disagree on the size of the frame, its tiles or their lists",
+            ));
+        }
+        let offset = required(self.list_base, "TileListBase")?.wrapping_sub(self.job.qma);
+        let list = bins.lists.get((offset / block) as usize + bins.grid.index(self.tile));
+        let list = list.filter(|_| offset.is_multiple_of(block));
+        Ok(list.ok_or_else(|| Error::invalid("the binner wrote no list where the renderer looks for one"))?)
+    }
+
+    fn draw_tile(&mut self) -> Result {
+        let same_run = |a: &Rc<Binned>, b: &Rc<Binned>| Rc::ptr_eq(&a.draw, &b.draw) && a.instance == b.instance;
+        let mut batches = self.tile_list()?.chunk_by(same_run).flat_map(|run| run.chunks(PRIMITIVES_PER_BATCH));
+        batches.try_for_each(|batch| self.draw_batch(batch))
+    }
+
+    /// Shades and draws primitives of one instance of one draw.
+    fn draw_batch(&mut self, batch: &[Rc<Binned>]) -> Result {
+        let (draw, version) = (&*batch[0].draw, self.machine.version);
+        let by_input = || batch.chunk_by(|a, b| a.input.id == b.input.id);
+        let inputs: Vec<Input> = by_input().map(|outputs| outputs[0].input.clone()).collect();
+        let shaded = shade(self.machine, draw, Pass::Rendering, batch[0].instance, &inputs)?;
+        let mut faces = Vec::with_capacity(batch.len());
+        for (input, outputs) in by_input().enumerate() {
+            for binned in outputs {
+                let primitive = Primitive::new(find(&shaded, input, binned.ordinal)?, draw, Pass::Rendering, version);
+                faces.push(Face::new(primitive, binned, &self.buffers, version)?);
+            }
+        }
+        let area = required(draw.state.scissor, "Scissor")?.intersect(self.buffers.layout.grid.pixels(self.tile));
+        Rasterizer::new(self.machine, &mut self.buffers, draw, area).draw(&faces)
+    }
+}
+
+fn find(shaded: &Shaded, input: usize, ordinal: u32) -> Result<CornerRows<'_>> {
+    match shaded.primitives.binary_search_by_key(&(input, ordinal), |output| (output.input, output.ordinal)) {
+        Ok(place) => Ok(shaded.corners(&shaded.primitives[place])),
+        Err(_) => Err(Error::invalid("the geometry shader emits fewer primitives when rendering than when binning")),
+    }
+}

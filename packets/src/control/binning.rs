@@ -1,0 +1,123 @@
+//! Bodies of the packets that set up binning, name the shaders, and draw.
+
+use super::rendering::{BlockSize, PixelSize};
+use crate::table::{ABSENT, bit, bits, count, field_enums, records, top};
+
+field_enums! {
+    /// How a run of vertices forms primitives.
+    pub enum Topology {
+        Points = 0,
+        Lines = 1,
+        LineLoop = 2,
+        LineStrip = 3,
+        Triangles = 4,
+        TriangleStrip = 5,
+        TriangleFan = 6,
+        LinesWithAdjacency = 8,
+        LineStripWithAdjacency = 9,
+        TrianglesWithAdjacency = 10,
+        TriangleStripWithAdjacency = 11,
+    }
+
+    pub enum IndexType { U8 = 0, U16 = 1, U32 = 2 }
+}
+
+impl IndexType {
+    pub fn bytes(self) -> u32 {
+        1 << self as u32
+    }
+}
+
+records! {
+    pub struct Layers[1] {
+        layers: u32 = count(0, 8);
+    }
+
+    /// On 4.2 the tile size follows from the targets; on 7.1 it is stated.
+    pub struct BinningConfig[8] {
+        first_block: BlockSize = bits(2, 2);
+        later_blocks: BlockSize = bits(4, 2);
+        targets: u32 = count(8, 4), ABSENT;
+        largest_pixel: PixelSize = bits(12, 2), ABSENT;
+        multisampled: bool = bit(14), ABSENT;
+        double_buffered: bool = bit(15), ABSENT;
+        /// A tile is `8 << tile_width_log` pixels wide.
+        tile_width_log: u32 = ABSENT, bits(8, 3);
+        tile_height_log: u32 = ABSENT, bits(11, 3);
+        width: u32 = count(32, 16);
+        height: u32 = count(48, 16);
+    }
+
+    /// Points at a shader record, which that many attribute records follow.
+    pub struct Shaders[4] {
+        attributes: u32 = bits(0, 5);
+        address: u32 = top(5, 27);
+    }
+
+    /// In batches of 16 vertices.
+    pub struct VertexCacheSize[1] {
+        binning: u32 = bits(0, 4);
+        rendering: u32 = bits(4, 4);
+    }
+
+    pub struct IndexBuffer[8] {
+        address: u32 = bits(0, 32);
+        size: u32 = bits(32, 32);
+    }
+
+    /// Applies to the next draw alone.
+    pub struct DrawBases[8] {
+        vertex: i32 = bits(0, 32);
+        instance: u32 = bits(32, 32);
+    }
+
+    pub struct DrawArrays[9] {
+        topology: Topology = bits(0, 8);
+        vertices: u32 = bits(8, 32);
+        first: u32 = bits(40, 32);
+    }
+
+    pub struct DrawArraysInstanced[13] {
+        topology: Topology = bits(0, 8);
+        vertices: u32 = bits(8, 32);
+        instances: u32 = bits(40, 32);
+        first: u32 = bits(72, 32);
+    }
+
+    pub struct DrawIndexed[9] {
+        topology: Topology = bits(0, 6);
+        index_type: IndexType = bits(6, 2);
+        indices: u32 = bits(8, 31);
+        /// An index of all ones starts a new strip.
+        restart: bool = bit(39);
+        byte_offset: u32 = bits(40, 32);
+    }
+
+    pub struct DrawIndexedInstanced[13] {
+        topology: Topology = bits(0, 6);
+        index_type: IndexType = bits(6, 2);
+        indices: u32 = bits(8, 31);
+        restart: bool = bit(39);
+        instances: u32 = bits(40, 32);
+        byte_offset: u32 = bits(72, 32);
+    }
+
+    pub struct FeedbackBuffer[8] {
+        buffer: u32 = bits(0, 2);
+        words: u32 = bits(2, 30);
+        address: u32 = bits(32, 32);
+    }
+
+    pub struct FeedbackSpecs[1] {
+        specs: u32 = bits(0, 5);
+        enabled: bool = bit(7);
+    }
+
+    /// Appends some rows of each shaded vertex to a buffer.
+    pub struct FeedbackSpec[2] {
+        first_row: u32 = bits(0, 8);
+        rows: u32 = count(8, 4);
+        buffer: u32 = bits(12, 2);
+        stream: u32 = bits(14, 2);
+    }
+}

@@ -1,0 +1,261 @@
+//! V3D control lists: the packets that the binner and the renderer read.
+
+pub mod binning;
+pub mod rendering;
+pub mod state;
+
+use crate::table::{FieldError, Record, Version, bits, records};
+
+records! {
+    /// A packet whose whole body is one word.
+    pub struct Word[4] {
+        value: u32 = bits(0, 32);
+    }
+
+    /// A packet whose whole body is one byte.
+    pub struct Byte[1] {
+        value: u32 = bits(0, 8);
+    }
+
+    /// A packet whose whole body is one float.
+    pub struct Float[4] {
+        value: f32 = bits(0, 32);
+    }
+}
+
+/// A packet that cannot be encoded or decoded.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum PacketError {
+    #[error("control-list packet {0} is not supported")]
+    UnknownOpcode(u8),
+    #[error("control-list packet {opcode} with sub-id {sub_id} is not supported")]
+    UnknownSubId { opcode: u8, sub_id: u8 },
+    #[error("this chip has no {0} packet")]
+    NotOnThisChip(&'static str),
+    #[error(transparent)]
+    Field(#[from] FieldError),
+}
+
+/// What marks a packet in a list.
+#[derive(Clone, Copy, PartialEq)]
+enum Code {
+    /// The version lacks the packet.
+    Missing,
+    Op(u8),
+    /// The render configuration packets share an opcode. The low bits of the body tell them apart.
+    Config(u8),
+}
+use Code::{Config, Missing, Op};
+
+const CONFIG_OPCODE: u8 = 121;
+
+/// The most bytes in a packet, with its opcode.
+pub const MAX_PACKET_BYTES: usize = 14;
+
+macro_rules! packets {
+    ($($(#[$meta:meta])* $name:ident $(($body:ident: $record:ty))? = $($code:expr),+;)*) => {
+        /// One item of a control list.
+        #[derive(Clone, Copy, Debug, PartialEq)]
+        pub enum Packet {
+            $($(#[$meta])* $name $(($record))?,)*
+        }
+
+        impl Packet {
+            pub fn name(&self) -> &'static str {
+                match self {
+                    $(Self::$name { .. } => stringify!($name),)*
+                }
+            }
+
+            fn code(&self, version: Version) -> Code {
+                match self {
+                    $(Self::$name { .. } => version.pick(&[$($code),+]),)*
+                }
+            }
+
+            fn pack_body(&self, version: Version, out: &mut Vec<u8>) -> Result<(), FieldError> {
+                match self {
+                    $(Self::$name $(($body))? => { $($body.pack(version, out)?;)? })*
+                }
+                Ok(())
+            }
+
+            fn body_size(version: Version, code: Code) -> Option<usize> {
+                $(if code == version.pick(&[$($code),+]) {
+                    return Some(0 $(+ <$record>::size(version))?);
+                })*
+                None
+            }
+
+            fn unpack_body(version: Version, code: Code, bytes: &[u8]) -> Result<Option<Self>, FieldError> {
+                $(if code == version.pick(&[$($code),+]) {
+                    return Ok(Some(Self::$name $((<$record>::unpack(version, bytes)?))?));
+                })*
+                Ok(None)
+            }
+        }
+    };
+}
+
+packets! {
+    Halt = Op(0);
+    Nop = Op(1);
+    /// Ends a binning list, and closes every tile's list.
+    Flush = Op(4);
+    StartBinning = Op(6);
+    EndOfRendering = Op(13);
+    WaitForFeedback(body: Byte) = Op(14);
+    Branch(body: Word) = Op(16);
+    Call(body: Word) = Op(17);
+    Return = Op(18);
+    FlushVertexCache = Op(19);
+    TileProgram(body: rendering::TileProgram) = Op(20);
+    /// Draws what the binner put in the current tile, from the given set of tile lists.
+    DrawTile(body: Byte) = Op(21);
+    /// Runs the tile program for each tile of a supertile.
+    RenderSupertile(body: rendering::Supertile) = Op(23);
+    ClearTile(body: rendering::ClearTile) = Op(25);
+    EndOfLoads = Op(26);
+    EndOfTile = Op(27);
+    StoreTile(body: rendering::TileTransfer) = Op(29);
+    LoadTile(body: rendering::TileTransfer) = Op(30);
+    FlushFeedbackAndCount = Op(31);
+    DrawIndexed(body: binning::DrawIndexed) = Op(32);
+    DrawIndexedInstanced(body: binning::DrawIndexedInstanced) = Op(34);
+    DrawArrays(body: binning::DrawArrays) = Op(36);
+    DrawArraysInstanced(body: binning::DrawArraysInstanced) = Op(38);
+    DrawBases(body: binning::DrawBases) = Op(43);
+    IndexBuffer(body: binning::IndexBuffer) = Op(44);
+    SetInstance(body: Word) = Op(54);
+    TileListFormat(body: rendering::TileListFormat) = Op(56);
+    Shaders(body: binning::Shaders) = Op(64);
+    ShadersWithGeometry(body: binning::Shaders) = Op(66);
+    VertexCacheSize(body: binning::VertexCacheSize) = Op(71);
+    FeedbackBuffer(body: binning::FeedbackBuffer) = Op(73);
+    /// Followed in the list by that many [`binning::FeedbackSpec`] records.
+    FeedbackSpecs(body: binning::FeedbackSpecs) = Op(74);
+    FlushFeedback = Op(75);
+    Stencil(body: state::Stencil) = Op(80);
+    /// A bit for each render target.
+    BlendEnables(body: Byte) = Op(83);
+    Blend(body: state::Blend) = Op(84);
+    BlendConstant(body: state::BlendConstant) = Op(86);
+    /// Four bits for each render target. A set bit protects its channel from writes.
+    ProtectedChannels(body: Word) = Op(87);
+    NoCentroidVaryings = Op(88);
+    CentroidVaryings(body: state::VaryingFlags) = Op(89);
+    SampleState(body: state::SampleState) = Op(91);
+    /// The address of a count of samples that pass, or 0 for none.
+    OcclusionCounter(body: Word) = Op(92);
+    DepthBounds(body: state::DepthRange) = Missing, Op(93);
+    Raster(body: state::Raster) = Op(96);
+    NoFlatVaryings = Op(97);
+    FlatVaryings(body: state::VaryingFlags) = Op(98);
+    NoLinearVaryings = Op(99);
+    /// Varyings without perspective correction.
+    LinearVaryings(body: state::VaryingFlags) = Op(100);
+    PointSize(body: Float) = Op(104);
+    LineWidth(body: Float) = Op(105);
+    DepthBias(body: state::DepthBias) = Op(106);
+    Scissor(body: state::Scissor) = Op(107);
+    ViewportCentre(body: state::ViewportCentre) = Op(108);
+    DepthPlanes(body: state::DepthRange) = Op(109);
+    ViewportScale(body: state::ViewportScale) = Op(110);
+    DepthTransform(body: state::DepthTransform) = Op(111);
+    DepthTransformWithoutGuardBand(body: state::DepthTransform) = Missing, Op(112);
+    Layers(body: binning::Layers) = Op(119);
+    BinningConfig(body: binning::BinningConfig) = Op(120);
+    RenderingConfig(body: rendering::RenderingConfig) = Config(0);
+    /// A [`rendering::TargetTypeByte`] for each of the four targets.
+    TargetTypes(body: rendering::TargetTypes) = Config(1), Missing;
+    DepthStencilClear(body: rendering::DepthStencilClear) = Config(2), Config(1);
+    TargetConfig(body: rendering::TargetConfig) = Missing, Config(2);
+    ClearColorLow(body: rendering::ClearColorLow) = Config(3), Missing;
+    ClearColorMiddle(body: rendering::ClearColorMiddle) = Config(4), Config(3);
+    ClearColorHigh(body: rendering::ClearColorHigh) = Config(5), Config(4);
+    SupertileConfig(body: rendering::SupertileConfig) = Op(122);
+    TileListBase(body: rendering::TileListBase) = Op(123);
+    StartTile(body: rendering::Tile) = Op(124);
+    /// Starts the tile that the running supertile has reached.
+    StartImplicitTile = Op(125);
+    TileListBlockSize(body: rendering::TileListBlockSize) = Op(126);
+}
+
+impl Packet {
+    /// Appends the packet to a list.
+    pub fn encode(&self, version: Version, list: &mut Vec<u8>) -> Result<(), PacketError> {
+        let (opcode, sub_id) = match self.code(version) {
+            Missing => return Err(PacketError::NotOnThisChip(self.name())),
+            Op(opcode) => (opcode, None),
+            Config(sub_id) => (CONFIG_OPCODE, Some(sub_id)),
+        };
+        list.push(opcode);
+        let body = list.len();
+        self.pack_body(version, list)?;
+        if let Some(sub_id) = sub_id {
+            list[body] |= sub_id;
+        }
+        Ok(())
+    }
+
+    /// The size in bytes of a packet with this opcode, the opcode included.
+    pub fn size(version: Version, opcode: u8) -> Result<usize, PacketError> {
+        let code = if opcode == CONFIG_OPCODE { Config(0) } else { Op(opcode) };
+        Self::body_size(version, code).map(|size| size + 1).ok_or(PacketError::UnknownOpcode(opcode))
+    }
+
+    /// Reads a packet from its opcode and the bytes after it.
+    pub fn decode(version: Version, opcode: u8, body: &mut [u8]) -> Result<Self, PacketError> {
+        match body.first_mut() {
+            Some(first) if opcode == CONFIG_OPCODE => {
+                let sub_id = *first & version.pick(&[0xf, 0x7]);
+                *first ^= sub_id;
+                Self::unpack_body(version, Config(sub_id), body)?.ok_or(PacketError::UnknownSubId { opcode, sub_id })
+            }
+            _ => Self::unpack_body(version, Op(opcode), body)?.ok_or(PacketError::UnknownOpcode(opcode)),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::binning::{DrawArrays, Topology};
+    use super::rendering::DepthStencilClear;
+    use super::state::DepthRange;
+    use super::{MAX_PACKET_BYTES, Packet, PacketError};
+    use crate::table::Version;
+
+    fn check(packet: Packet, version: Version, expected: &[u8]) {
+        let mut bytes = Vec::new();
+        packet.encode(version, &mut bytes).unwrap();
+        assert_eq!(bytes, expected);
+        assert_eq!(Packet::size(version, bytes[0]), Ok(bytes.len()));
+        assert_eq!(Packet::decode(version, bytes[0], &mut bytes[1..]), Ok(packet));
+    }
+
+    #[test]
+    fn a_draw_follows_its_opcode() {
+        let draw = DrawArrays { topology: Topology::TriangleStrip, vertices: 4, first: 0x102 };
+        check(Packet::DrawArrays(draw), Version::V42, &[36, 5, 4, 0, 0, 0, 2, 1, 0, 0]);
+    }
+
+    #[test]
+    fn sub_ids_depend_on_the_version() {
+        let clear = Packet::DepthStencilClear(DepthStencilClear { stencil: 7, depth: 1.0 });
+        check(clear, Version::V42, &[121, 2, 7, 0, 0, 0x80, 0x3f, 0, 0]);
+        check(clear, Version::V71, &[121, 1, 7, 0, 0, 0x80, 0x3f, 0, 0]);
+    }
+
+    #[test]
+    fn what_a_chip_lacks_is_named() {
+        let bounds = Packet::DepthBounds(DepthRange::default());
+        assert_eq!(bounds.encode(Version::V42, &mut Vec::new()), Err(PacketError::NotOnThisChip("DepthBounds")));
+        assert_eq!(Packet::size(Version::V42, 93), Err(PacketError::UnknownOpcode(93)));
+    }
+
+    #[test]
+    fn no_packet_exceeds_the_stated_size() {
+        let sizes = (0..=u8::MAX).filter_map(|opcode| Packet::size(Version::V71, opcode).ok());
+        assert_eq!(sizes.max(), Some(MAX_PACKET_BYTES));
+    }
+}
