@@ -14,7 +14,6 @@ const BRANCH_LENGTH: u8 = 1 + Branch::DELAY_SLOTS as u8;
 impl Qpu<'_> {
     pub(super) fn branch(&mut self, branch: &Branch) -> Result {
         let taken = self.is_taken(branch)?;
-        self.thread.tmu.cross_branch(&mut self.machine.rules)?;
         let after_slots = self.thread.address.wrapping_add(u32::from(BRANCH_LENGTH) * INSTRUCTION_BYTES);
         let word = if branch.reads_uniform() { self.next_config()? } else { 0 };
         if taken {
@@ -51,7 +50,18 @@ impl Qpu<'_> {
             IgnoredLanes::Pixels => thread.live,
             IgnoredLanes::Quads => whole_quads(thread.live),
         };
-        let any = |flag: Truth| (flag & Truth::known(counted)).any("a branch");
+        let any = |flag: Truth| {
+            let flag = flag & Truth::known(counted);
+            if flag.set() != 0 || flag.undefined() & thread.live != 0 || !branch.cond.spans_lanes() {
+                return flag.any("a branch");
+            }
+            // Lanes that carry nothing hold garbage. They may keep a block from being skipped, but not a loop going.
+            let loops = matches!(branch.target, CodeTarget::Relative(..0));
+            if flag.undefined() != 0 && loops && matches!(branch.cond, BranchCond::AnyA | BranchCond::AnyNotA) {
+                return Err(Error::rule("BR9", "garbage in a lane with no sample decides whether a loop goes on"));
+            }
+            Ok(flag.undefined() != 0)
+        };
         let a = thread.flags.a;
         Ok(match branch.cond {
             BranchCond::Always => true,

@@ -1,9 +1,9 @@
 //! Executes an ALU instruction: both ops and the signals read the thread as it was, and then everything lands.
 
-use qpuc_isa::v3d::{Acc, AluInstruction, AluOp, Dest, FlagUse, Op, Operand, Peripheral, Signals, SmallImm, Unpack};
+use qpuc_isa::v3d::{Acc, AluInstruction, AluOp, Dest, Op, Operand, Peripheral, Signals, SmallImm, Unpack};
 
 use super::flags::Truth;
-use super::registers::{self, FLAG_A, FLAG_B, accumulator, cancels_itself};
+use super::registers::{self, accumulator, cancels_itself};
 use super::{Qpu, Thread, alu, cross_lane};
 use crate::cycles::Event;
 use crate::error::{Error, Result};
@@ -38,11 +38,6 @@ impl Qpu<'_> {
         for (op, passing, result) in [(add, passing[0], &sum), (mul, passing[1], &product)] {
             if op.dest != Dest::Discard && !op.is_nop() {
                 self.write_result(op, result, passing)?;
-            }
-            if let FlagUse::Push(_) = op.flags {
-                let lost = &mut self.thread.lost;
-                *lost = *lost & !(FLAG_A | FLAG_B) | (*lost & FLAG_A) << 1;
-                self.thread.written |= (self.thread.written & FLAG_A) << 1 | FLAG_A;
             }
         }
         self.thread.flags = flags;

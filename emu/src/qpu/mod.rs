@@ -34,11 +34,11 @@ use crate::vector::{LaneMask, Lanes, Vector, Word, mask_where};
 pub(crate) enum Pause {
     Ended,
     AtBarrier,
-    /// It has had its turn, and may be waiting on memory that another thread will write.
+    /// It has switched, or run so long that it may be waiting on memory that another thread will write.
     TurnOver,
 }
 
-/// The instructions in a turn.
+/// The most instructions in a turn.
 const TURN: u32 = 4096;
 
 pub(crate) struct Thread {

@@ -2,15 +2,13 @@
 
 use qpuc_isa::v3d::{Dest, Instruction, Version};
 
-use super::flags::Flags;
-use super::registers::{ACCUMULATORS, FLAG_A, FLAG_B, REGISTERS, RegisterSet};
+use super::registers::{ACCUMULATORS, REGISTERS, RegisterSet};
 use super::{Pause, Qpu};
 use crate::cycles::Event;
 use crate::error::{Error, Result};
 use crate::stage::{Payload, Shader};
 use crate::vector::{Vector, Word};
 
-const FLAGS: RegisterSet = FLAG_A | FLAG_B;
 const RF0: RegisterSet = 1;
 
 pub(super) struct Switches {
@@ -80,15 +78,15 @@ impl Qpu<'_> {
         thread.timeline.push(if at_barrier { Event::Barrier } else { Event::Switch });
 
         let loads_register = last_slot.as_alu().is_some_and(|alu| matches!(alu.signal_dest, Dest::Rf(_)));
-        let destroyed = ACCUMULATORS | FLAGS | if thread.rf0_fragile && loads_register { RF0 } else { 0 };
+        let destroyed = ACCUMULATORS | if thread.rf0_fragile && loads_register { RF0 } else { 0 };
         thread.lost |= thread.written & destroyed;
         // Board programs get away with keeping these, since they run one thread on a QPU.
         if !self.machine.rules.lenient {
             let registers = (0..REGISTERS).filter(|number| destroyed >> number & 1 != 0);
             registers.for_each(|number| thread.registers[number] = Vector::UNDEFINED);
-            (thread.flags, thread.link, thread.dot_signs) = (Flags::UNDEFINED, Word::UNDEFINED, None);
+            (thread.link, thread.dot_signs) = (Word::UNDEFINED, None);
         }
-        Ok(at_barrier.then_some(Pause::AtBarrier))
+        Ok(Some(if at_barrier { Pause::AtBarrier } else { Pause::TurnOver }))
     }
 
     /// Names the rule that an instruction breaks by reading what a switch destroyed.
@@ -96,7 +94,6 @@ impl Qpu<'_> {
         let lost = reads & self.thread.lost;
         let rules = [
             (ACCUMULATORS, "TS5", "an accumulator is read after a thread switch destroyed it"),
-            (FLAGS, "TS6", "a flag is read after a thread switch destroyed it"),
             (RF0, "TS9", "rf0 is read after a thread switch destroyed its implicit write"),
         ];
         rules.into_iter().filter(|(set, ..)| lost & set != 0).try_for_each(|(_, id, detail)| self.broke(id, detail))

@@ -172,13 +172,6 @@ impl Tmu {
         self.stores_pending = false;
     }
 
-    pub fn cross_branch(&self, rules: &mut Rules) -> Result {
-        if self.four_way && !self.results.is_empty() {
-            rules.broke("TM14", "a 4-way thread branches with a result unread")?;
-        }
-        Ok(())
-    }
-
     pub fn cross_switch(&mut self) -> Result {
         if self.is_gathering() {
             return Err(Error::rule("TM7", "a switch falls inside a lookup"));
