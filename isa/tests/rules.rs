@@ -1,0 +1,79 @@
+//! The checker. `rules.txt` has a program that breaks each rule, and sound programs that come close.
+
+use qpuc_isa::v3d::check::{Context, Fragment, Rule, Trace, Violation, check};
+use qpuc_isa::v3d::{Version, parse};
+use std::collections::BTreeSet;
+
+/// Every rule that a case's program breaks, with where. `rules.txt` describes the notation.
+fn violations(options: &str, program: &str) -> Vec<String> {
+    let has = |option: &str| options.split_whitespace().any(|word| word == option);
+    let numbers = |prefix: &'static str| {
+        options
+            .split_whitespace()
+            .filter_map(move |word| word.strip_prefix(prefix))
+            .map(|hex| u32::from_str_radix(hex, 16).ok())
+    };
+    let version = if has("71") { Version::V71 } else { Version::V42 };
+    let text = program
+        .replace("EXIT", "LAST | END")
+        .replace("LAST", "thrsw | thrsw | nop")
+        .replace("SWITCH", "thrsw | nop | nop")
+        .replace("END", "thrsw | nop | nop")
+        .replace("SLOTS", "nop | nop | nop")
+        .replace('|', "\n");
+    let code = parse(&text, version).unwrap_or_else(|error| panic!("{program}: {error}")).instructions;
+    let fragment = numbers("varyings=").flatten().next().map(|varyings| Fragment {
+        varyings,
+        writes_z: has("z"),
+        early_tests: has("early"),
+        waits_on_first_switch: has("first"),
+    });
+    let uniforms: Vec<_> = numbers("u=").collect();
+    let (four_way, starts_in_final_section, mesa_only) = (has("4way"), has("final"), has("mesa"));
+    let context = Context { version, four_way, starts_in_final_section, fragment, uniforms: &uniforms, mesa_only };
+    check(&code, &context).iter().map(|Violation { index, rule }| format!("{rule}@{index}")).collect()
+}
+
+fn cases() -> impl Iterator<Item = [&'static str; 3]> {
+    let lines = include_str!("rules.txt").lines().filter(|line| !line.is_empty() && !line.starts_with('#'));
+    lines.map(|line| line.splitn(3, " / ").map(str::trim).collect::<Vec<_>>().try_into().unwrap())
+}
+
+#[test]
+fn each_program_breaks_exactly_the_rules_listed() {
+    let mismatch = |[expected, options, program]: [&str; 3]| {
+        let found = violations(options, program).join(" ");
+        (found != expected.replace("sound", "")).then(|| format!("{program}\n  expected {expected}, found {found}"))
+    };
+    let mismatches: Vec<_> = cases().filter_map(mismatch).collect();
+    assert!(mismatches.is_empty(), "{}", mismatches.join("\n"));
+}
+
+#[test]
+fn every_rule_has_a_failing_program_and_is_documented() {
+    let shown: BTreeSet<_> = cases().flat_map(|[expected, ..]| expected.split([' ', '@'])).collect();
+    let manual = std::fs::read_to_string("../docs/hardware-rules.md").unwrap();
+    for rule in Rule::ALL {
+        assert!(shown.contains(rule.id()), "no program breaks {rule}");
+        assert!(manual.contains(&format!("| {rule} |")), "the manual lacks {rule}");
+    }
+}
+
+#[test]
+fn a_trace_checks_instructions_in_the_order_given() {
+    let code = parse("ldvary.rf1 \n ldunif \n nop", Version::V71).unwrap().instructions;
+    for (order, expected) in [([0, 1, 2], vec![Rule::Va2]), ([0, 2, 1], vec![])] {
+        let (mut trace, mut broken) = (Trace::new(Version::V71, false, false), Vec::new());
+        for index in order {
+            trace.step(&code[index], &mut |rule| broken.push(rule));
+        }
+        assert_eq!(broken, expected);
+    }
+}
+
+#[test]
+fn a_program_with_more_paths_than_could_be_listed_is_checked_to_its_end() {
+    let diamonds: String =
+        (0..2000).map(|n| format!("b.anya skip{n} | SLOTS | not r{}, rf1 | skip{n}: ", n % 5)).collect();
+    assert_eq!(violations("", &format!("{diamonds} LAST | not rf1, r3 | END")), ["TS5@10003"]);
+}
