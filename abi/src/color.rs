@@ -3,6 +3,7 @@
 /// How a format's bits stand for numbers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
+#[cfg_attr(feature = "serde", derive(serde::Serialize), serde(rename_all = "snake_case"))]
 pub enum NumberFormat {
     /// From 0 to 1.
     Unorm,
@@ -19,6 +20,7 @@ pub enum NumberFormat {
 /// A colour attachment.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub struct ColorTarget {
     /// How its bits stand for numbers.
     pub number: NumberFormat,
@@ -61,6 +63,7 @@ impl ColorTarget {
 
 /// How a fragment's colour and the target's combine.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub struct Blend {
     /// For red, green and blue.
     pub color: BlendEquation,
@@ -70,6 +73,7 @@ pub struct Blend {
 
 /// `op(fragment * source, target * destination)`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub struct BlendEquation {
     /// What joins the two terms.
     pub op: BlendOp,
@@ -81,8 +85,8 @@ pub struct BlendEquation {
 
 /// As `VkBlendOp`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
 #[allow(missing_docs)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize), serde(rename_all = "snake_case"))]
 pub enum BlendOp {
     Add,
     Subtract,
@@ -93,8 +97,8 @@ pub enum BlendOp {
 
 /// As `VkBlendFactor`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
 #[allow(missing_docs)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize), serde(rename_all = "snake_case"))]
 pub enum BlendFactor {
     Zero,
     One,
@@ -120,6 +124,7 @@ pub enum BlendFactor {
 /// As `VkLogicOp`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[allow(missing_docs)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize), serde(rename_all = "snake_case"))]
 pub enum LogicOp {
     Clear,
     And,

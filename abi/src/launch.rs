@@ -6,6 +6,7 @@ use alloc::vec::Vec;
 /// The part of a program's launch data that depends on its stage.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
+#[cfg_attr(feature = "serde", derive(serde::Serialize), serde(rename_all = "snake_case"))]
 pub enum Launch {
     /// A compute shader.
     Compute(ComputeLaunch),
@@ -20,6 +21,7 @@ pub enum Launch {
 /// What a compute dispatch needs.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub struct ComputeLaunch {
     /// Invocations along each axis.
     pub workgroup_size: [u32; 3],
@@ -35,6 +37,7 @@ pub struct ComputeLaunch {
 /// One attribute record of the shader record.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub struct Attribute {
     /// The attribute's location, or none for a record that only satisfies rule DR1 and may read any mapped word.
     pub location: Option<u8>,
@@ -45,6 +48,7 @@ pub struct Attribute {
 /// Consecutive rows of a vertex that transform feedback appends to a buffer.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub struct FeedbackSpec {
     /// The first row.
     pub first_row: u8,
@@ -59,6 +63,7 @@ pub struct FeedbackSpec {
 /// The rows that a vertex or geometry shader writes for each vertex.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub struct VertexLayout {
     /// All of them, the fixed header included.
     pub rows: u32,
@@ -75,6 +80,7 @@ pub struct VertexLayout {
 /// The shader record's fields for one variant of a vertex shader.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub struct VertexLaunch {
     /// The input rows start with the instance id.
     pub reads_instance_id: bool,
@@ -98,6 +104,7 @@ pub struct VertexLaunch {
 /// The shader record's fields for one variant of a geometry shader.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub struct GeometryLaunch {
     /// What it reads.
     pub input: Topology,
@@ -148,6 +155,7 @@ impl GeometryLaunch {
 /// The shader record's fields for a fragment shader.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub struct FragmentLaunch {
     /// The record inserts the hardware's primitive id as the first varying.
     pub reads_primitive_id: bool,

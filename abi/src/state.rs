@@ -1,12 +1,13 @@
 //! The pipeline state that a compile depends on.
 
-use crate::{Binding, ColorTarget, LogicOp, MAX_COLOR_TARGETS, Varying};
+use crate::{Binding, Channel, ColorTarget, LogicOp, MAX_COLOR_TARGETS, Varying};
 use alloc::{string::String, vec::Vec};
 
 /// A kind of primitive.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 #[allow(missing_docs)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize), serde(rename_all = "snake_case"))]
 pub enum Topology {
     Points,
     Lines,
@@ -80,6 +81,9 @@ pub struct State {
     pub captures: Vec<Capture>,
     /// For a vertex or geometry shader compiled alone: what the fragment shader will read, from its launch data.
     pub varyings: Option<Vec<Varying>>,
+    /// For a fragment shader compiled alone: the clip distances, cull distances and primitive id that the stage before
+    /// writes. The fragment shader does the clipping and culling.
+    pub earlier_outputs: Vec<Channel>,
 
     /// The colour attachments. If unset, each colour output has an RGBA8 target of its own kind of number.
     pub color_targets: Option<[Option<ColorTarget>; MAX_COLOR_TARGETS]>,
@@ -112,6 +116,7 @@ impl Default for State {
             user_clip_planes: 0,
             captures: Vec::new(),
             varyings: None,
+            earlier_outputs: Vec::new(),
             color_targets: None,
             logic_op: None,
             framebuffer_fetch: Vec::new(),
@@ -146,6 +151,7 @@ impl State {
         with_user_clip_planes(user_clip_planes: u8);
         with_captures(captures: Vec<Capture>);
         with_varyings(varyings: Vec<Varying>);
+        with_earlier_outputs(earlier_outputs: Vec<Channel>);
         with_color_targets(color_targets: [Option<ColorTarget>; MAX_COLOR_TARGETS]);
         with_logic_op(logic_op: LogicOp);
         with_multisample(multisample: bool);

@@ -30,10 +30,10 @@ pub struct Limits {
     pub varyings: u32,
     /// Colour targets.
     pub color_targets: u32,
-    /// Rows in one vertex's output.
+    /// VPM rows for one vertex.
     pub vertex_rows: u32,
-    /// Sectors, of eight rows each, in one VPM segment.
-    pub segment_sectors: u32,
+    /// Sectors, of eight rows each, in a geometry shader's output segment.
+    pub geometry_sectors: u32,
     /// Invocations of a geometry shader for each primitive.
     pub geometry_invocations: u32,
     /// Transform feedback specs.
@@ -72,8 +72,8 @@ const V3D42: Description = Description {
         attributes: 16,
         varyings: 64,
         color_targets: 4,
-        vertex_rows: 255,
-        segment_sectors: 16,
+        vertex_rows: 120,
+        geometry_sectors: 16,
         geometry_invocations: 32,
         feedback_specs: 16,
     },

@@ -5,6 +5,7 @@ use core::fmt;
 /// One 32-bit scalar of a stage's interface. A 64-bit value is two of them, low word first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
+#[cfg_attr(feature = "serde", derive(serde::Serialize), serde(rename_all = "snake_case"))]
 pub enum Channel {
     /// This component of the clip-space position.
     Position(u8),
@@ -14,6 +15,9 @@ pub enum Channel {
     ClipDistance(u8),
     /// This cull distance.
     CullDistance(u8),
+    /// 1.0 where this cull distance is not negative and 0.0 where it is. No shader names it: the compiler adds it, so
+    /// that the fragment shader can tell when a whole primitive is outside.
+    CullFlag(u8),
     /// The framebuffer layer.
     Layer,
     /// The viewport index.
@@ -37,6 +41,7 @@ impl fmt::Display for Channel {
             Self::PointSize => f.write_str("point size"),
             Self::ClipDistance(index) => write!(f, "clip distance {index}"),
             Self::CullDistance(index) => write!(f, "cull distance {index}"),
+            Self::CullFlag(index) => write!(f, "cull flag {index}"),
             Self::Layer => f.write_str("layer"),
             Self::Viewport => f.write_str("viewport"),
             Self::PrimitiveId => f.write_str("primitive id"),
@@ -48,6 +53,7 @@ impl fmt::Display for Channel {
 /// Which of the per-varying flags the driver sets.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
+#[cfg_attr(feature = "serde", derive(serde::Serialize), serde(rename_all = "snake_case"))]
 pub enum Interpolation {
     /// None.
     Smooth,
@@ -62,6 +68,7 @@ pub enum Interpolation {
 /// An entry of the queue that a fragment shader reads.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub struct Varying {
     /// The output of the stage before that it carries.
     pub channel: Channel,
@@ -79,6 +86,7 @@ impl Varying {
 /// Where an output of a vertex or geometry shader went.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub struct Output {
     /// The output.
     pub channel: Channel,
@@ -96,6 +104,7 @@ impl Output {
 /// Where an [`Output`]'s value is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
+#[cfg_attr(feature = "serde", derive(serde::Serialize), serde(rename_all = "snake_case"))]
 pub enum OutputSource {
     /// This row of the vertex, which outputs that are copies of each other share.
     Row(u32),

@@ -12,7 +12,7 @@ pub struct Extent {
 }
 
 impl Extent {
-    const EMPTY: Self = Self { size: 0, align: 1 };
+    pub(crate) const EMPTY: Self = Self { size: 0, align: 1 };
 
     /// The distance between the elements of an array of these.
     pub fn stride(self) -> u32 {
@@ -41,11 +41,13 @@ pub struct Layout {
     pub memory: Extent,
     /// The scalar type and the components of its first vector; none for an empty struct.
     pub first_vector: Option<(Scalar, u8)>,
+    /// It has a scalar of under 32 bits.
+    pub narrow: bool,
 }
 
 impl Layout {
-    pub(crate) const EMPTY: Self =
-        Self { slots: 0, captured: Extent::EMPTY, memory: Extent::EMPTY, first_vector: None };
+    const EMPTY: Self =
+        Self { slots: 0, captured: Extent::EMPTY, memory: Extent::EMPTY, first_vector: None, narrow: false };
 
     fn vector(scalar: Scalar, components: u8) -> Self {
         let count = u32::from(components);
@@ -56,14 +58,16 @@ impl Layout {
             captured: Extent { size: word_bytes * count, align: word_bytes },
             memory: Extent { size: bytes * count, align: (bytes * count.next_power_of_two()).min(16) },
             first_vector: Some((scalar, components)),
+            narrow: scalar.bits < 32,
         }
     }
 
     /// Appends a struct's member, and gives where it starts.
-    pub(crate) fn append(&mut self, member: Self) -> Position {
+    fn append(&mut self, member: Self) -> Position {
         let slots = self.slots;
         self.slots = slots.saturating_add(member.slots);
         self.first_vector = self.first_vector.or(member.first_vector);
+        self.narrow |= member.narrow;
         Position { slots, captured: self.captured.append(member.captured), memory: self.memory.append(member.memory) }
     }
 }
@@ -117,6 +121,12 @@ impl Layouts {
             layouts.push(layout);
         }
         Self(layouts)
+    }
+
+    /// Where one of a struct's members starts.
+    pub(crate) fn member_position(&self, members: &[DataTypeId], member: u32) -> Position {
+        let mut whole = Layout::EMPTY;
+        members[..=member as usize].iter().fold(Position::default(), |_, &member| whole.append(self[member]))
     }
 }
 

@@ -13,6 +13,8 @@ pub enum Slot {
     Layer,
     Viewport,
     PrimitiveId,
+    /// A fragment input, interpolated like any other: component n is the weight of the triangle's corner n.
+    Barycentric,
     TessLevelOuter,
     TessLevelInner,
     /// A numbered location: a vertex attribute or a varying.

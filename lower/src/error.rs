@@ -1,6 +1,6 @@
 //! Why a shader cannot be lowered.
 
-use alloc::string::String;
+use alloc::string::{String, ToString};
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{cause}")]
@@ -20,6 +20,12 @@ pub enum Cause {
     /// The shader, or the state, contradicts itself.
     #[error("{0}")]
     Invalid(String),
+}
+
+impl From<qpuc_io::IoError> for LowerError {
+    fn from(error: qpuc_io::IoError) -> Self {
+        Self::invalid(error.to_string()).at(error.line())
+    }
 }
 
 impl LowerError {

@@ -14,6 +14,7 @@ mod error;
 mod image;
 mod memory;
 mod operations;
+pub mod stage;
 mod subgroup;
 mod survey;
 mod term;

@@ -178,7 +178,7 @@ impl fmt::Display for Slot {
 }
 
 /// Every kind of slot, with this number if it has one.
-fn slots(number: u8) -> [(Slot, &'static str, bool); 17] {
+fn slots(number: u8) -> [(Slot, &'static str, bool); 18] {
     [
         (Slot::Position, "position", false),
         (Slot::PointSize, "point_size", false),
@@ -193,6 +193,7 @@ fn slots(number: u8) -> [(Slot, &'static str, bool); 17] {
         (Slot::Patch(number), "patch", true),
         (Slot::Generic16(number), "half", true),
         (Slot::Color(number), "color", true),
+        (Slot::Barycentric, "barycentric", false),
         (Slot::SecondColor, "second_color", false),
         (Slot::Depth, "depth", false),
         (Slot::Stencil, "stencil", false),

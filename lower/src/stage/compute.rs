@@ -1,0 +1,17 @@
+//! What a compute dispatch must know of its shader.
+
+use qpuc_abi::ComputeLaunch;
+use qpuc_ir::Shader;
+
+/// Lanes in a thread, and also the most workgroups in a supergroup.
+const BATCH: u32 = 16;
+
+/// All but `uses_barrier`, which the code decides.
+pub fn compute_launch(shader: &Shader) -> ComputeLaunch {
+    let mut launch = ComputeLaunch::default();
+    launch.workgroup_size = shader.workgroup_size;
+    launch.shared_bytes = shader.shared_bytes.next_multiple_of(16);
+    let fills_batches = crate::compute::invocations(shader) % u64::from(BATCH) == 0;
+    launch.max_workgroups_per_supergroup = if fills_batches { BATCH } else { 1 };
+    launch
+}

@@ -1,0 +1,141 @@
+//! Fragment shaders: first the varyings, then the shader's own code, and last the tile buffer.
+
+mod blend;
+mod outputs;
+mod tile;
+mod varyings;
+
+use super::{common_system_value, machine, machine_value};
+use crate::{Context, LowerError};
+use outputs::Outputs;
+use qpuc_abi::{Channel, FragmentLaunch, Topology};
+use qpuc_ir::{
+    AluOp, Emit, Function, MachineOp, MachineValue, Op, Rewriter, Sampling, Shader, Step, SystemValue, Value,
+    try_rewrite,
+};
+use tile::Fetched;
+use varyings::{Plan, Varyings};
+
+/// What a fragment shader must know of the stages before it.
+#[derive(Clone, Copy, Debug)]
+pub struct Rasterised<'a> {
+    pub topology: Topology,
+    /// The clip and cull distances to test, and the primitive id if a shader writes it.
+    pub outputs: &'a [Channel],
+}
+
+pub fn lower_fragment(
+    shader: &mut Shader,
+    context: &mut Context<'_>,
+    rasterised: Rasterised<'_>,
+) -> Result<FragmentLaunch, LowerError> {
+    if qpuc_io::reads_corners(shader) {
+        let reason = "it needs a generated geometry stage, so the shader must be linked straight to a vertex shader";
+        return Err(LowerError::unsupported("reading a triangle's corners or barycentric coordinates here", reason));
+    }
+    let state = context.state;
+    let mut launch = FragmentLaunch::default();
+    launch.sample_shading = state.multisample && (state.sample_shading || asks_for_samples(&shader.main));
+    let plan = Plan::new(&shader.main, context, rasterised, &mut launch)?;
+    let mut outputs = Outputs::new(shader, state, plan.discards());
+    let mut fetched = Fetched::new(shader, context, &mut launch)?;
+    let mut start = None;
+    try_rewrite(&mut shader.main, |rewriter, inst, args| {
+        let Start { varyings, coverage } = start.get_or_insert_with(|| {
+            let varyings = plan.read(rewriter);
+            let coverage = machine(rewriter, MachineOp::SampleMask, &[]);
+            varyings.clip_and_cull(rewriter);
+            fetched.read(rewriter, state);
+            Start { varyings, coverage }
+        });
+        let replacement = match inst.op {
+            Op::LoadIo(_) => Some(varyings.load(rewriter, *coverage)?),
+            // The loads that use it look at its operands in the old function.
+            Op::Barycentric(_) => return Ok(Step::Drop),
+            Op::System(SystemValue::PointCoord, axis) => Some(varyings.point_coord(rewriter, axis)),
+            Op::System(SystemValue::SampleMaskIn, _) if state.multisample => Some(*coverage),
+            Op::System(SystemValue::SampleMaskIn, _) => Some(rewriter.with_constant(AluOp::And, *coverage, 1)),
+            Op::System(system, component) => system_value(rewriter, context, system, component)?,
+            Op::IsHelper => {
+                let mask = machine(rewriter, MachineOp::SampleMask, &[]);
+                Some(rewriter.with_constant(AluOp::Ieq, mask, 0))
+            }
+            Op::Image(access) => fetched.load(rewriter, &access, args),
+            Op::Demote | Op::Terminate => {
+                discard(rewriter, args[0]);
+                return Ok(Step::Drop);
+            }
+            Op::StoreIo(io) => {
+                outputs.record(rewriter, &io, args[0], state)?;
+                return Ok(Step::Drop);
+            }
+            Op::Return => {
+                outputs.write(rewriter, context, &mut launch)?;
+                None
+            }
+            _ => None,
+        };
+        Ok::<_, LowerError>(replacement.map_or(Step::Keep, Step::Replace))
+    })?;
+    launch.uses_center_w = shader.main.any(|op| *op == Op::Machine(MachineOp::Value(MachineValue::FragW)));
+    Ok(launch)
+}
+
+/// What is read before any of the shader's own code.
+struct Start<'a> {
+    varyings: Varyings<'a>,
+    /// The sample mask before any discard.
+    coverage: Value,
+}
+
+fn asks_for_samples(function: &Function) -> bool {
+    function.any(|op| match op {
+        Op::System(system, _) => matches!(system, SystemValue::SampleId | SystemValue::SamplePosition),
+        Op::Barycentric(barycentric) => barycentric.sampling == Sampling::Sample,
+        _ => false,
+    })
+}
+
+/// The lane goes on as a helper, whose writes the hardware drops.
+fn discard(builder: &mut impl Emit, condition: Value) {
+    let none = builder.word(0);
+    builder.effect(Op::Machine(MachineOp::SetSampleMask), &[condition, none]);
+}
+
+/// Where in its pixel, from 0 to 1, the invocation is shaded.
+fn shading_position(builder: &mut impl Emit, axis: u8) -> Value {
+    let (exact, pixel) = match axis {
+        0 => (MachineValue::FloatX, MachineValue::PixelX),
+        _ => (MachineValue::FloatY, MachineValue::PixelY),
+    };
+    let (exact, pixel) = (machine_value(builder, exact), machine_value(builder, pixel));
+    let corner = builder.alu(AluOp::I2f, &[pixel]);
+    builder.fsub(exact, corner)
+}
+
+fn system_value(
+    rewriter: &mut Rewriter<'_>,
+    context: &mut Context<'_>,
+    system: SystemValue,
+    component: u8,
+) -> Result<Option<Value>, LowerError> {
+    let multisample = context.state.multisample;
+    Ok(Some(match (system, component) {
+        (SystemValue::FragCoord, 0) => machine_value(rewriter, MachineValue::FloatX),
+        (SystemValue::FragCoord, 1) => machine_value(rewriter, MachineValue::FloatY),
+        (SystemValue::FragCoord, 2) => machine_value(rewriter, MachineValue::FragZ),
+        (SystemValue::FragCoord, _) => {
+            let w = machine_value(rewriter, MachineValue::FragW);
+            rewriter.alu(AluOp::Frcp, &[w])
+        }
+        (SystemValue::FrontFacing, _) => {
+            let back_facing = machine_value(rewriter, MachineValue::BackFacing);
+            rewriter.with_constant(AluOp::Ieq, back_facing, 0)
+        }
+        (SystemValue::SampleId, _) if multisample => machine_value(rewriter, MachineValue::Sample),
+        (SystemValue::SampleId, _) => rewriter.word(0),
+        (SystemValue::SamplePosition, axis) if multisample => shading_position(rewriter, axis),
+        (SystemValue::SamplePosition, _) => rewriter.float(32, 0.5),
+        _ => return common_system_value(rewriter, context, system),
+    }))
+}

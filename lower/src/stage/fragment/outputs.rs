@@ -1,0 +1,153 @@
+//! The end of a fragment shader: the sample mask, then depth, then each colour.
+
+use super::blend::Combiner;
+use super::discard;
+use super::tile::{Samples, Tile, write_depth};
+use crate::stage::{machine, writes_memory};
+use crate::{Context, LowerError};
+use alloc::format;
+use qpuc_abi::{ColorTarget, FragmentLaunch, MAX_COLOR_TARGETS, NumberFormat, State};
+use qpuc_ir::{AluOp, Emit, IoAccess, Kind, MachineOp, Op, Rewriter, Shader, ShaderFlags, Slot, SystemValue, Value};
+
+/// The channels of a colour output that the shader writes.
+type Partial = [Option<Value>; 4];
+
+#[derive(Default)]
+pub(super) struct Outputs {
+    colors: [Partial; MAX_COLOR_TARGETS],
+    formats: [Option<ColorTarget>; MAX_COLOR_TARGETS],
+    second_color: Partial,
+    depth: Option<Value>,
+    sample_mask: Option<Value>,
+    asks_for_early_tests: bool,
+    /// It can change which samples survive, or do something that a failed test would not undo.
+    needs_late_tests: bool,
+    reads_depth: bool,
+}
+
+impl Outputs {
+    pub fn new(shader: &Shader, state: &State, clips: bool) -> Self {
+        let discards = shader.main.any(|op| matches!(op, Op::Demote | Op::Terminate));
+        Self {
+            formats: state.color_targets.unwrap_or_default(),
+            asks_for_early_tests: shader.flags.contains(ShaderFlags::EARLY_FRAGMENT_TESTS),
+            needs_late_tests: clips || discards || writes_memory(shader),
+            reads_depth: shader.main.any(|op| *op == Op::System(SystemValue::FragCoord, 2)),
+            ..Self::default()
+        }
+    }
+
+    /// Notes the value of the current instruction, a store.
+    pub fn record(
+        &mut self,
+        rewriter: &Rewriter<'_>,
+        io: &IoAccess,
+        value: Value,
+        state: &State,
+    ) -> Result<(), LowerError> {
+        let line = rewriter.builder.line;
+        let (slot, component) =
+            qpuc_io::place_of(rewriter.old, rewriter.current).ok_or(qpuc_io::IoError::NotFlat { line })?;
+        let value = Some(value).filter(|&value| rewriter.function()[value].op != Op::Undef);
+        match slot {
+            Slot::Color(index) => {
+                self.colors[usize::from(index)][usize::from(component)] = value;
+                if state.color_targets.is_none() {
+                    self.formats[usize::from(index)] = Some(default_format(io.scalar.kind));
+                }
+            }
+            Slot::SecondColor => self.second_color[usize::from(component)] = value,
+            Slot::Depth => self.depth = value,
+            Slot::SampleMask => self.sample_mask = value,
+            Slot::Stencil => {
+                let reason = "no way for a shader to send a stencil value to the tile buffer is known to work";
+                return Err(LowerError::unsupported("stencil export", reason).at(line));
+            }
+            _ => return Err(LowerError::invalid(format!("a fragment shader has no output {slot:?}")).at(line)),
+        }
+        Ok(())
+    }
+
+    pub fn write(
+        &self,
+        builder: &mut impl Emit,
+        context: &mut Context<'_>,
+        launch: &mut FragmentLaunch,
+    ) -> Result<(), LowerError> {
+        for (index, color) in self.colors.iter().enumerate() {
+            launch.color_targets[index] = self.formats[index].filter(|_| color.iter().any(Option::is_some));
+        }
+        let tiles = (0..).zip(launch.color_targets).filter_map(|(index, format)| Some(Tile { index, format: format? }));
+        let needed = tiles.clone().last().map_or(0, |tile| tile.index + 1);
+        LowerError::check_limit("colour targets", needed, context.target.limits().color_targets)?;
+
+        let changes_mask = self.mask_samples(builder, context.state);
+        let depth = self.depth.filter(|_| !self.asks_for_early_tests);
+        launch.no_early_z =
+            !self.asks_for_early_tests && (self.needs_late_tests || changes_mask || depth.is_some() || needed == 0);
+        // Reading Z needs the write too (rule TL7), as does a shader with no other (rule TL10).
+        launch.writes_z = launch.no_early_z || self.reads_depth || needed == 0;
+        if launch.writes_z {
+            write_depth(builder, depth);
+        }
+        tiles.into_iter().try_for_each(|tile| self.write_color(builder, context, tile))
+    }
+
+    /// Applies the shader's sample mask and alpha to coverage, and says whether there was either.
+    fn mask_samples(&self, builder: &mut impl Emit, state: &State) -> bool {
+        let alpha = self.colors[0][3].filter(|_| state.alpha_to_coverage && state.multisample);
+        let coverage = alpha.map(|alpha| machine(builder, MachineOp::AlphaToCoverage, &[alpha]));
+        let Some(mask) = self.sample_mask.into_iter().chain(coverage).reduce(|mask, other| builder.and(mask, other))
+        else {
+            return false;
+        };
+        if state.multisample {
+            let current = machine(builder, MachineOp::SampleMask, &[]);
+            let args = [builder.boolean(true), builder.and(current, mask)];
+            builder.effect(Op::Machine(MachineOp::SetSampleMask), &args);
+        } else {
+            let only_sample = builder.with_constant(AluOp::And, mask, 1);
+            let is_masked = builder.with_constant(AluOp::Ieq, only_sample, 0);
+            discard(builder, is_masked);
+        }
+        true
+    }
+
+    fn write_color(&self, builder: &mut impl Emit, context: &mut Context<'_>, tile: Tile) -> Result<(), LowerError> {
+        let (state, format) = (context.state, tile.format);
+        if matches!(format.number, NumberFormat::Unorm | NumberFormat::Srgb)
+            && format.bits.iter().any(|&bits| bits > 10)
+        {
+            let feature = format!("colour target {}, with normalised channels of over 10 bits,", tile.index);
+            return Err(LowerError::unsupported(feature, "such colours reach the tile buffer as half floats"));
+        }
+        let mut partials = [self.colors[usize::from(tile.index)], self.second_color];
+        if state.alpha_to_one && state.multisample && !format.is_integer() {
+            partials.iter_mut().for_each(|partial| partial[3] = Some(builder.float(32, 1.0)));
+        }
+        // Blending may use an alpha that the target does not store, but integers are never blended.
+        let written = partials[0].iter().rposition(Option::is_some).map_or(1, |last| last as u8 + 1);
+        let channels = if format.is_integer() { written.min(tile.channels()) } else { written };
+        let zero = builder.word(0);
+        let [color, second] = partials.map(|partial| partial.map(|channel| channel.unwrap_or(zero)));
+        match Combiner::of(state, format) {
+            None => tile.write(builder, &[color], channels),
+            Some(combiner) => {
+                let held = tile.read(builder, state.multisample);
+                let combined: Samples =
+                    held.into_iter().map(|held| combiner.combine(builder, context, [color, second], held)).collect();
+                tile.write(builder, &combined, tile.channels());
+            }
+        }
+        Ok(())
+    }
+}
+
+fn default_format(kind: Kind) -> ColorTarget {
+    let number = match kind {
+        Kind::Float => NumberFormat::Unorm,
+        Kind::Int => NumberFormat::Sint,
+        Kind::Uint | Kind::Bool => NumberFormat::Uint,
+    };
+    ColorTarget::new(number, [8; 4])
+}

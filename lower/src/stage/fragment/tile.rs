@@ -1,0 +1,158 @@
+//! Transfers to and from the tile buffer, each announced by a configuration byte.
+
+use crate::stage::machine;
+use crate::{Context, LowerError};
+use alloc::{format, vec::Vec};
+use arrayvec::ArrayVec;
+use qpuc_abi::{ColorTarget, FragmentLaunch, State};
+use qpuc_ir::{
+    AluOp, Emit, ImageAccess, ImageOp, ImageOperand, MachineOp, Op, ResourceId, ResourceKind, Rewriter, Shader, Value,
+};
+
+pub(super) type Color = [Value; 4];
+
+/// One colour for the pixel, or one for each of its samples.
+pub(super) type Samples = ArrayVec<Color, 4>;
+
+const PER_PIXEL: u8 = 0x04;
+const HALF_FLOATS: u8 = 0xc2;
+const DEPTH_UNCHANGED: u8 = 0x80 | PER_PIXEL;
+const DEPTH_FROM_SHADER: u8 = 0x88 | PER_PIXEL;
+
+/// The register holds all ones unless it is loaded, so that byte costs no uniform.
+fn config_word(byte: u8) -> Option<u32> {
+    (byte != 0xff).then_some(0xffff_ff00 | u32::from(byte))
+}
+
+/// Triggers the late depth and stencil tests, with a new depth or the rasteriser's.
+pub(super) fn write_depth(builder: &mut impl Emit, depth: Option<Value>) {
+    let config = config_word(if depth.is_some() { DEPTH_FROM_SHADER } else { DEPTH_UNCHANGED });
+    let word = depth.unwrap_or_else(|| builder.undef(qpuc_ir::Type::B32));
+    builder.effect(Op::Machine(MachineOp::StoreTile { config }), &[word]);
+}
+
+/// A colour target, as the tile buffer holds it.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Tile {
+    pub index: u8,
+    pub format: ColorTarget,
+}
+
+impl Tile {
+    /// The first word's configuration, and the words for each sample, for a transfer of this many channels.
+    fn transfer(self, channels: u8, per_sample: bool) -> (Option<u32>, usize) {
+        let channels = if self.format.swap_red_blue { channels.max(3) } else { channels };
+        let (kind, words) = if self.format.takes_words() { (0, channels) } else { (HALF_FLOATS, channels.div_ceil(2)) };
+        let byte = kind | (7 - self.index) << 3 | if per_sample { 0 } else { PER_PIXEL } | (words - 1);
+        (config_word(byte), words.into())
+    }
+
+    fn swapped(self, [red, green, blue, alpha]: Color) -> Color {
+        if self.format.swap_red_blue { [blue, green, red, alpha] } else { [red, green, blue, alpha] }
+    }
+
+    /// How many channels the target has.
+    pub fn channels(self) -> u8 {
+        self.format.bits.iter().rposition(|&bits| bits != 0).map_or(1, |last| last as u8 + 1)
+    }
+
+    /// Writes the first channels of each colour.
+    pub fn write(self, builder: &mut impl Emit, samples: &[Color], channels: u8) {
+        let (mut config, words) = self.transfer(channels, samples.len() > 1);
+        for &color in samples {
+            let color = self.swapped(color);
+            for index in 0..words {
+                let word = match self.format.takes_words() {
+                    true => color[index],
+                    false => builder.alu(AluOp::PackHalves, &color[2 * index..][..2]),
+                };
+                builder.effect(Op::Machine(MachineOp::StoreTile { config: config.take() }), &[word]);
+            }
+        }
+    }
+
+    /// Channels that the target lacks read as 0, 0, 0 and 1.
+    pub fn read(self, builder: &mut impl Emit, per_sample: bool) -> Samples {
+        let (mut config, words) = self.transfer(self.channels(), per_sample);
+        let zero = builder.word(0);
+        let one = if self.format.is_integer() { builder.word(1) } else { builder.float(32, 1.0) };
+        let read_sample = |_| {
+            let mut color = [zero; 4];
+            for index in 0..words {
+                let word = machine(builder, MachineOp::LoadTile { config: config.take() }, &[]);
+                if self.format.takes_words() {
+                    color[index] = word;
+                } else {
+                    color[2 * index] = builder.alu(AluOp::HalfLow, &[word]);
+                    color[2 * index + 1] = builder.alu(AluOp::HalfHigh, &[word]);
+                }
+            }
+            let color = self.swapped(color);
+            [0, 1, 2, 3].map(|channel| match (self.format.bits[channel], channel) {
+                (0, 3) => one,
+                (0, _) => zero,
+                _ => color[channel],
+            })
+        };
+        (0..if per_sample { 4 } else { 1 }).map(read_sample).collect()
+    }
+}
+
+/// Framebuffer fetch: the input attachments that are really colour targets.
+pub(super) struct Fetched {
+    attachments: Vec<(ResourceId, Tile, Samples)>,
+}
+
+impl Fetched {
+    pub fn new(shader: &Shader, context: &Context<'_>, launch: &mut FragmentLaunch) -> Result<Self, LowerError> {
+        let state = context.state;
+        let mut attachments = Vec::new();
+        for (id, resource) in &shader.resources {
+            let ResourceKind::InputAttachment { index: attachment, .. } = resource.kind else { continue };
+            let elements = attachment..attachment.saturating_add(resource.count.max(1));
+            let Some(&(_, index)) = state.framebuffer_fetch.iter().find(|(fetched, _)| elements.contains(fetched))
+            else {
+                continue;
+            };
+            if resource.count != 1 {
+                let feature = format!("framebuffer fetch through the array `{}`", resource.name);
+                return Err(LowerError::unsupported(feature, "each target is read by an instruction of its own"));
+            }
+            let Some(format) = state.color_targets.and_then(|targets| *targets.get(usize::from(index))?) else {
+                let message =
+                    format!("`{}` is fetched from colour target {index}, which the state lacks", resource.name);
+                return Err(LowerError::invalid(message));
+            };
+            if shader.main.any(|op| *op == Op::Resource(id)) {
+                attachments.push((id, Tile { index, format }, Samples::new()));
+            }
+        }
+        // Lookups may follow these reads, so the tile buffer must be ours before the last switch.
+        launch.scoreboard_on_first_switch = !attachments.is_empty();
+        Ok(Self { attachments })
+    }
+
+    /// Tile accesses are unconditional, so all the reads come first.
+    pub fn read(&mut self, builder: &mut impl Emit, state: &State) {
+        for (_, tile, samples) in &mut self.attachments {
+            *samples = tile.read(builder, state.multisample);
+        }
+    }
+
+    /// The result of an image operation, if it loads one of these attachments.
+    pub fn load(&self, rewriter: &mut Rewriter<'_>, access: &ImageAccess, args: &[Value]) -> Option<Value> {
+        let handle = rewriter.function()[args[0]].op;
+        let is_loaded =
+            |&&(id, ..): &&(ResourceId, Tile, Samples)| handle == Op::Resource(id) && access.op == ImageOp::Load;
+        let (.., samples) = self.attachments.iter().find(is_loaded)?;
+        let mut color = samples[0];
+        if let Some(wanted) = access.operand(args, ImageOperand::Sample) {
+            for (number, sample) in (0..).zip(samples).skip(1) {
+                let is_wanted = rewriter.with_constant(AluOp::Ieq, wanted, number);
+                color = [0, 1, 2, 3].map(|channel| rewriter.select(is_wanted, sample[channel], color[channel]));
+            }
+        }
+        let components = rewriter.old[rewriter.current].ty.components;
+        Some(rewriter.vec(&color[..components.into()]))
+    }
+}

@@ -1,0 +1,254 @@
+//! What each VPM row of a shaded vertex holds, and the code that fills the rows.
+
+use super::machine;
+use crate::{Context, LowerError};
+use alloc::{collections::BTreeMap, format, vec::Vec};
+use qpuc_abi::{Channel, FeedbackSpec, Output, OutputSource, Target, Uniform, VertexLayout};
+use qpuc_io::{Need, Written};
+use qpuc_ir::{AluOp, Emit, MachineOp, Op, Value};
+
+/// The most rows that one transform feedback spec copies.
+const SPEC_ROWS: u32 = 16;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Row {
+    Output(Channel),
+    /// X or Y in fixed point, from the viewport's centre.
+    Screen(u8),
+    Depth,
+    InverseW,
+    /// A gap in a transform feedback buffer, which a spec cannot skip.
+    Filler,
+}
+
+/// The rows of one variant's vertices.
+#[derive(Clone, Debug)]
+pub struct Rows {
+    rows: Vec<Row>,
+    /// How many of them fixed function reads; none ahead of a geometry shader.
+    header: usize,
+    pub(super) layout: VertexLayout,
+}
+
+impl Rows {
+    /// For a geometry shader that reads these channels.
+    pub fn for_geometry(written: &BTreeMap<Channel, Written>, channels: &[Channel]) -> Self {
+        Self::new(&[], false).with_outputs(channels.iter().copied()).described(written)
+    }
+
+    /// For the rasteriser, and a fragment shader whose varyings carry these channels.
+    pub fn for_rendering(written: &BTreeMap<Channel, Written>, points: bool, varyings: &[Channel]) -> Self {
+        let header = [Row::Screen(0), Row::Screen(1), Row::Depth, Row::InverseW];
+        let point_size = points && written.contains_key(&Channel::PointSize);
+        Self::new(&header, point_size).with_outputs(varyings.iter().copied()).described(written)
+    }
+
+    /// For the binner, which copies the rows after the header to the transform feedback buffers.
+    pub fn for_binning(
+        written: &BTreeMap<Channel, Written>,
+        points: bool,
+        strides: [u32; 4],
+        target: Target,
+    ) -> Result<Self, LowerError> {
+        let [x, y, z, w] = [0, 1, 2, 3].map(|axis| Row::Output(Channel::Position(axis)));
+        let point_size = points && written.contains_key(&Channel::PointSize);
+        let mut rows = Self::new(&[x, y, z, w, Row::Screen(0), Row::Screen(1)], point_size);
+        for (buffer, stride) in (0..).zip(strides) {
+            rows.capture(written, buffer, stride, target)?;
+        }
+        let specs = rows.layout.feedback.len() as u32;
+        LowerError::check_limit("transform feedback specs", specs, target.limits().feedback_specs)?;
+        Ok(rows.described(written))
+    }
+
+    fn new(header: &[Row], point_size: bool) -> Self {
+        let mut layout = VertexLayout::default();
+        layout.point_size = point_size;
+        let rows: Vec<Row> =
+            header.iter().copied().chain(point_size.then_some(Row::Output(Channel::PointSize))).collect();
+        Self { header: rows.len(), rows, layout }
+    }
+
+    fn with_outputs(mut self, channels: impl Iterator<Item = Channel>) -> Self {
+        self.rows.extend(channels.map(Row::Output));
+        self
+    }
+
+    /// Appends a row for each word of a buffer's stride. The first starts at row 6 or 7, which satisfies rule DR4.
+    fn capture(
+        &mut self,
+        written: &BTreeMap<Channel, Written>,
+        buffer: u8,
+        stride: u32,
+        target: Target,
+    ) -> Result<(), LowerError> {
+        let words = written.iter().filter_map(|(&channel, output)| {
+            output.captured.filter(|range| range.buffer == buffer).map(|range| (channel, u32::from(range.offset)))
+        });
+        let Some(end) = words.clone().map(|(_, offset)| offset + 1).max() else { return Ok(()) };
+        if stride != 0 && (stride % 4 != 0 || stride < 4 * end) {
+            return Err(LowerError::invalid(format!(
+                "transform feedback buffer {buffer} has a stride of {stride} bytes, but needs a multiple of 4 that is at least {}",
+                4 * end
+            )));
+        }
+        let (first, length) = (self.rows.len() as u32, end.max(stride / 4));
+        let needed = u64::from(first) + u64::from(length);
+        LowerError::check_limit("VPM rows for a vertex and its captured words", needed, target.limits().vertex_rows)?;
+        self.rows.resize(needed as usize, Row::Filler);
+        for (channel, offset) in words {
+            if let Row::Output(other) =
+                core::mem::replace(&mut self.rows[(first + offset) as usize], Row::Output(channel))
+            {
+                return Err(LowerError::invalid(format!(
+                    "{other} and {channel} are both captured at byte {} of transform feedback buffer {buffer}",
+                    4 * offset
+                )));
+            }
+        }
+        self.layout.feedback_strides[usize::from(buffer)] = 4 * length;
+        self.layout.feedback.extend((0..length).step_by(SPEC_ROWS as usize).map(|start| {
+            let mut spec = FeedbackSpec::default();
+            (spec.first_row, spec.rows, spec.buffer) =
+                ((first + start) as u8, (length - start).min(SPEC_ROWS) as u8, buffer);
+            spec
+        }));
+        Ok(())
+    }
+
+    /// Fills in where each output went.
+    fn described(mut self, written: &BTreeMap<Channel, Written>) -> Self {
+        let mut sources = BTreeMap::new();
+        for (index, &row) in (0..).zip(&self.rows) {
+            if let Row::Output(channel) = row {
+                sources.entry(channel).or_insert(OutputSource::Row(index));
+            }
+        }
+        for (&channel, output) in written {
+            if let Some(source) = sources.get(&output.original).copied().or(output.constant.map(OutputSource::Constant))
+            {
+                sources.entry(channel).or_insert(source);
+            }
+        }
+        self.layout.outputs = sources.into_iter().map(|(channel, source)| Output::new(channel, source)).collect();
+        self.layout.rows = self.rows.len() as u32;
+        self
+    }
+
+    /// Who reads a channel in this variant.
+    pub fn need(&self, channel: Channel) -> Need {
+        let has_row = |channel| self.rows[self.header..].contains(&Row::Output(channel));
+        let fixed_function = match channel {
+            Channel::Position(_) | Channel::Layer => self.header != 0,
+            Channel::PointSize => self.layout.point_size,
+            Channel::CullDistance(plane) => has_row(Channel::CullFlag(plane)),
+            _ => false,
+        };
+        let capture = !self.layout.feedback.is_empty();
+        Need { varying: !capture && has_row(channel), fixed_function, capture }
+    }
+
+    /// Stores one vertex, from the row `first` on, given the values of its outputs.
+    pub(super) fn store(
+        &self,
+        builder: &mut impl Emit,
+        context: &mut Context<'_>,
+        outputs: &BTreeMap<Channel, Value>,
+        first: Option<Value>,
+    ) {
+        let mut vertex = Vertex { builder, context, outputs, inverse_w: None };
+        for (index, &row) in (0u32..).zip(&self.rows) {
+            let value = vertex.row(row);
+            let row = match first {
+                Some(first) => vertex.builder.with_constant(AluOp::Iadd, first, index.into()),
+                None => vertex.builder.word(index),
+            };
+            vertex.builder.effect(Op::Machine(MachineOp::StoreVpm), &[row, value]);
+        }
+    }
+}
+
+pub(super) fn load_row(builder: &mut impl Emit, row: u32) -> Value {
+    let row = builder.word(row);
+    machine(builder, MachineOp::LoadVpm, &[row])
+}
+
+/// Works out the rows of one vertex.
+struct Vertex<'a, 'state, E> {
+    builder: &'a mut E,
+    context: &'a mut Context<'state>,
+    outputs: &'a BTreeMap<Channel, Value>,
+    inverse_w: Option<Value>,
+}
+
+impl<E: Emit> Vertex<'_, '_, E> {
+    fn row(&mut self, row: Row) -> Value {
+        match row {
+            Row::Output(channel) => self.output(channel),
+            Row::Screen(axis) => {
+                let scaled =
+                    self.projected(axis, [Uniform::ViewportScaleX, Uniform::ViewportScaleY][usize::from(axis)]);
+                let floors = self.context.target.features().floors_screen_position;
+                let rounded = self.builder.alu(if floors { AluOp::Ffloor } else { AluOp::Fround }, &[scaled]);
+                self.builder.alu(AluOp::F2i, &[rounded])
+            }
+            Row::Depth => {
+                let offset = self.context.uniform(self.builder, Uniform::DepthOffset);
+                let z = self.output(Channel::Position(2));
+                if self.is_constant(z, 0.0) {
+                    return offset;
+                }
+                let scaled = self.projected(2, Uniform::DepthScale);
+                self.builder.fadd(scaled, offset)
+            }
+            Row::InverseW => self.inverse_w(),
+            Row::Filler => self.builder.word(0),
+        }
+    }
+
+    /// Every declared row is written, so an output that the shader leaves undefined is 0, or 1 if it is W.
+    fn output(&mut self, channel: Channel) -> Value {
+        match (self.outputs.get(&channel), channel) {
+            (Some(&value), _) if self.builder.function()[value].op != Op::Undef => value,
+            (_, Channel::Position(3) | Channel::PointSize) => self.builder.float(32, 1.0),
+            (_, Channel::ClipDistance(plane)) if self.context.state.user_clip_planes >> plane & 1 != 0 => {
+                let [x, y, z, w] = [0, 1, 2, 3].map(|component| {
+                    let coefficient = self.context.uniform(self.builder, Uniform::ClipPlane { plane, component });
+                    let coordinate = self.output(Channel::Position(component));
+                    self.builder.fmul(coordinate, coefficient)
+                });
+                [y, z, w].into_iter().fold(x, |sum, term| self.builder.fadd(sum, term))
+            }
+            (_, Channel::CullFlag(plane)) => {
+                let distance = self.output(Channel::CullDistance(plane));
+                let is_outside = self.builder.with_float(AluOp::Flt, distance, 0.0);
+                let (outside, inside) = (self.builder.float(32, 0.0), self.builder.float(32, 1.0));
+                self.builder.select(is_outside, outside, inside)
+            }
+            _ => self.builder.word(0),
+        }
+    }
+
+    /// A coordinate times a scale, divided by W.
+    fn projected(&mut self, axis: u8, scale: Uniform) -> Value {
+        let factors = [self.context.uniform(self.builder, scale), self.inverse_w()];
+        let coordinate = self.output(Channel::Position(axis));
+        factors.into_iter().fold(coordinate, |product, factor| match () {
+            () if self.is_constant(factor, 1.0) => product,
+            () if self.is_constant(product, 1.0) => factor,
+            () => self.builder.fmul(product, factor),
+        })
+    }
+
+    fn inverse_w(&mut self) -> Value {
+        let inverse = self.inverse_w.unwrap_or_else(|| {
+            let w = self.output(Channel::Position(3));
+            if self.is_constant(w, 1.0) { w } else { self.builder.alu(AluOp::Frcp, &[w]) }
+        });
+        *self.inverse_w.insert(inverse)
+    }
+
+    fn is_constant(&self, value: Value, number: f32) -> bool {
+        self.builder.function().constant(value) == Some(number.to_bits().into())
+    }
+}
