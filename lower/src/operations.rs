@@ -6,9 +6,10 @@ use crate::term::Term;
 use crate::{Context, LowerError, alu, compute};
 use alloc::{format, vec::Vec};
 use arrayvec::ArrayVec;
-use core::cell::RefCell;
+use core::cell::{OnceCell, RefCell};
 use qpuc_abi::{State, Target, Uniform};
 use qpuc_ir::{AluOp, Barrier, EntityRef, Function, MachineOp, Op, Shader, Stage, Value};
+use qpuc_opt::Divergence;
 
 /// The components of a result. Those that nothing reads may be anything.
 pub(crate) type Terms<'a> = ArrayVec<Term<'a>, 4>;
@@ -37,6 +38,7 @@ pub fn lower_operations(shader: &mut Shader, context: &mut Context<'_>) -> Resul
         state,
         intern: &|word| context.borrow_mut().intern(word),
         survey,
+        divergence: OnceCell::new(),
         invocation_index: code.word(0),
         shared_base: code.word(0),
         scratch_base: code.word(0),
@@ -67,6 +69,8 @@ pub(crate) struct Lowering<'a> {
     pub state: &'a State,
     intern: &'a dyn Fn(Uniform) -> u32,
     pub survey: Survey,
+    /// Of the old function, for the few shaders that need it.
+    divergence: OnceCell<Divergence>,
     /// These three are computed once, at the top of a shader that needs them.
     pub invocation_index: Term<'a>,
     pub shared_base: Term<'a>,
@@ -89,6 +93,12 @@ impl<'a> Lowering<'a> {
 
     pub fn uniform(&self, word: Uniform) -> Term<'a> {
         self.code.machine(MachineOp::Uniform((self.intern)(word)), &[])
+    }
+
+    /// Whether an old value may differ between the active lanes.
+    pub fn is_divergent(&self, old: Value) -> bool {
+        let divergence = || self.divergence.get_or_init(|| Divergence::of(self.old, |_| None));
+        self.term(old).constant().is_none() && divergence().is_divergent(old)
     }
 
     fn start_body(&mut self) {

@@ -6,7 +6,7 @@ use crate::LowerError;
 use crate::operations::Lowering;
 use crate::term::Term;
 use arrayvec::ArrayVec;
-use qpuc_ir::{AluOp, MachineOp, Op, Scan, SubgroupOp, SystemValue, Value, evaluate, float_to_bits};
+use qpuc_ir::{AluOp, MachineOp, Op, Scan, SubgroupOp, SystemValue, Value, evaluate};
 
 const LANES: u32 = 16;
 
@@ -35,17 +35,7 @@ fn fill_inactive<'a>(term: Term<'a>, filler: Term<'a>) -> Term<'a> {
 }
 
 fn identity(op: AluOp, model: Term<'_>) -> Term<'_> {
-    let float = |number| float_to_bits(model.width, number);
-    model.like(match op {
-        AluOp::Imul => 1,
-        AluOp::And | AluOp::Umin => u64::MAX,
-        AluOp::Imin => model.mask() >> 1,
-        AluOp::Imax => !(model.mask() >> 1),
-        AluOp::Fmul => float(1.0),
-        AluOp::Fmin => float(f64::INFINITY),
-        AluOp::Fmax => float(f64::NEG_INFINITY),
-        _ => 0,
-    })
+    model.like(op.identity(model.width).expect("the validator allows only operations with an identity"))
 }
 
 /// The distances by which a cluster of this size is combined: 1, 2, 4 and so on.
@@ -96,6 +86,9 @@ impl<'a> Lowering<'a> {
             SubgroupOp::Ballot if is_native => self.code.scalar(Op::Subgroup(op), 32, &[operand]).at_most(0xffff),
             SubgroupOp::Ballot => take_where(operand, self.code.word(1) << self.code.lane()).at_most(0xffff),
             SubgroupOp::BroadcastFirst => self.broadcast_first(operand),
+            SubgroupOp::Shuffle if !is_native && !self.is_divergent(args[1]) => {
+                take_where(self.code.lane().ieq(self.term(args[1]).resize(32) % LANES), operand)
+            }
             SubgroupOp::Shuffle => self.shuffle(operand, self.term(args[1]), self.evaluate_per_lane(args[1], 6)),
             SubgroupOp::QuadShuffle => self.quad_shuffle(operand, args[1]),
             SubgroupOp::Combine { op: AluOp::And, .. } if is_native => vote(SubgroupOp::All, operand),
@@ -144,9 +137,6 @@ impl<'a> Lowering<'a> {
     /// Takes the term from the lane `source`, whose value in each lane may be known already.
     fn shuffle(&self, term: Term<'a>, source: Term<'a>, sources: Option<PerLane>) -> Term<'a> {
         let source = source.resize(32);
-        if source.constant().is_some() && !self.has_cross_lane_ops() {
-            return take_where(self.code.lane().ieq(source % LANES), term);
-        }
         let is_needed = |&distance: &u32| {
             let goes_that_far = |(lane, source): (u32, u64)| (source as u32).wrapping_sub(lane) % LANES == distance;
             sources.is_none_or(|sources| (0..).zip(sources).any(goes_that_far))

@@ -1,14 +1,12 @@
 //! What lowering must know of a function before it starts to copy it.
 
 use alloc::{vec, vec::Vec};
-use qpuc_ir::{EntityRef, Function, MachineOp, Op, ResourceId, Space, SystemValue};
+use qpuc_ir::{EntityRef, Function, MachineOp, Op, Space, SystemValue};
 
 #[derive(Default)]
 pub(crate) struct Survey {
     /// By position: a bit for each component that something reads.
     pub used: Vec<u8>,
-    /// The resources whose handles pass through a select or a phi, in order.
-    pub escaping: Vec<ResourceId>,
     /// The first position after the varyings, where what many instructions share is computed.
     pub body_start: usize,
     pub uses_shared: bool,
@@ -22,12 +20,8 @@ impl Survey {
         let mut survey = Self { used: vec![0; function.len()], ..Self::default() };
         for (value, inst) in function.iter() {
             let components = if let Op::Extract(component) = inst.op { 1 << component } else { 0xf };
-            let moves_bits = matches!(inst.op, Op::Alu(_) | Op::Loop | Op::Exit(_) | Op::Continue(_));
             for &arg in function.args(value) {
                 survey.used[arg.index()] |= components;
-                if let (true, Op::Resource(resource)) = (moves_bits, &function[arg].op) {
-                    survey.escaping.push(*resource);
-                }
             }
             match inst.op {
                 Op::Machine(MachineOp::Varying(_)) => survey.body_start = value.index() + 1,
@@ -45,8 +39,6 @@ impl Survey {
                 }
             }
         }
-        survey.escaping.sort_unstable();
-        survey.escaping.dedup();
         survey
     }
 }

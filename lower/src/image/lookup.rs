@@ -101,14 +101,14 @@ impl<'a> Lowering<'a> {
         debug_assert!(request.inputs.len() <= MAX_INPUTS);
         let mut config = self.configure(request);
         let handles = [Some(request.image), request.sampler];
-        let is_dynamic = handles.map(|handle| handle.is_some_and(|handle| !self.is_static(handle)));
-        if is_dynamic == [false; 2] {
+        let differs = handles.map(|handle| handle.is_some_and(|handle| self.is_divergent(handle)));
+        if differs == [false; 2] {
             return self.emit_lookup(request, &config);
         }
         // A configuration serves all 16 lanes, so each turn takes the lanes that agree with the first one left.
         let turns = self.code.effect(Op::Loop, &[]);
         let mut agrees = self.code.constant(1, 1);
-        for (word, _) in config.iter_mut().zip(is_dynamic).filter(|&(_, is_dynamic)| is_dynamic) {
+        for (word, _) in config.iter_mut().zip(differs).filter(|&(_, differs)| differs) {
             let first = self.broadcast_first(*word);
             agrees = agrees & word.ieq(first);
             *word = first;

@@ -95,7 +95,7 @@ impl<'a> Lowering<'a> {
     /// chooses it for those.
     fn returns_halves(&self, inst: &Instruction<'_>) -> bool {
         let ImageAccess { op, image, relaxed, .. } = *inst.access;
-        let stated = self.binding(inst.handle()).and_then(|binding| self.state.return_width(binding));
+        let stated = self.state.return_width(self.binding(inst.handle()));
         let precise_enough = || relaxed || pack::layout(image.format).is_some_and(pack::fits_halves);
         op != ImageOp::QueryLod
             && stated.map_or_else(|| image.texel == Kind::Float && precise_enough(), |width| width == ReturnWidth::Half)
