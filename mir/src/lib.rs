@@ -1,6 +1,23 @@
 //! Internal to qpuc, with no stable interface: the machine IR.
+//!
+//! A [`Function`] is a graph of blocks with uniform branches only: all lanes run every instruction, and divergence
+//! has become conditions. Its instructions are QPU operations on virtual registers, in SSA form, gathered into
+//! [`Group`]s that stay together until the thread count is known.
 
 #![no_std]
 #![forbid(unsafe_code)]
 
 extern crate alloc;
+
+mod function;
+mod inst;
+mod liveness;
+mod machine;
+mod print;
+
+pub use function::{Block, BlockId, Function, Group, GroupKind, MemoryEffect, Test, Transfer, Vote};
+pub use inst::{Action, Dst, Inst, Src, Vreg, Word};
+pub use liveness::Liveness;
+pub use machine::{Machine, Threads};
+
+pub use cranelift_entity::EntityRef;

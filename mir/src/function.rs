@@ -1,0 +1,170 @@
+//! Blocks, and the groups of instructions in them.
+
+use crate::{Inst, Src, Vreg};
+use alloc::vec::Vec;
+use core::ops::Range;
+use cranelift_entity::{EntityRef, PrimaryMap, entity_impl};
+use qpuc_isa::v3d::Rf;
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct BlockId(u32);
+entity_impl!(BlockId, "block");
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum MemoryEffect {
+    /// Reads what nothing writes.
+    None,
+    Reads,
+    Writes,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum GroupKind {
+    Pure,
+    /// TMU writes up to the launch, then an `ldtmu` for each result word.
+    Lookup(MemoryEffect),
+    /// A write to `unifa`, then a load for each word. Streams with one `base` differ only by their byte `offset`.
+    Stream {
+        base: u32,
+        offset: u32,
+    },
+    Varying,
+    VpmLoad {
+        row: u32,
+    },
+    VpmStore {
+        row: Option<u32>,
+    },
+    /// Follows all VPM stores.
+    VpmWait,
+    /// Reads or changes the sample mask, which lookups depend on.
+    SampleMask,
+    /// No lookup is outstanding across it. It has the barrier request, if there is one.
+    Barrier,
+    /// Consecutive accesses to the tile buffer.
+    Tile,
+    /// The test of the block's branch, which comes last.
+    Branch,
+}
+
+/// The instructions at the start of a group that bring a boolean into flag A. The rest of the group is written as if
+/// A were then that boolean. The test is skipped where a flag holds the boolean already.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Test {
+    /// Equal keys are equal booleans.
+    pub key: u32,
+    pub length: u8,
+    /// The instructions leave the boolean's opposite in A.
+    pub inverted: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Group {
+    pub kind: GroupKind,
+    pub test: Option<Test>,
+    first: u32,
+    end: u32,
+}
+
+impl Group {
+    #[inline]
+    pub fn range(&self) -> Range<usize> {
+        self.first as usize..self.end as usize
+    }
+}
+
+/// Which lanes a branch listens to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Vote {
+    /// The condition is the same in all lanes.
+    Uniform,
+    /// Those that hold an invocation.
+    Live,
+    /// Those in a quad that holds one, so helpers too.
+    LiveQuads,
+}
+
+/// How a block ends.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Transfer {
+    /// With an operand for each of the target's phis.
+    Jump {
+        target: BlockId,
+        args: Vec<Src>,
+    },
+    /// To `any` if flag A is `expected` in any lane. Both targets have no phis and no other predecessor.
+    Branch {
+        vote: Vote,
+        expected: bool,
+        any: BlockId,
+        otherwise: BlockId,
+    },
+    End,
+}
+
+impl Transfer {
+    pub fn successors(&self) -> impl Iterator<Item = BlockId> + use<> {
+        let targets = match *self {
+            Self::Jump { target, .. } => [Some(target), None],
+            Self::Branch { any, otherwise, .. } => [Some(any), Some(otherwise)],
+            Self::End => [None, None],
+        };
+        targets.into_iter().flatten()
+    }
+
+    pub fn args(&self) -> &[Src] {
+        if let Self::Jump { args, .. } = self { args } else { &[] }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Block {
+    pub phis: Vec<Vreg>,
+    pub groups: Vec<Group>,
+    pub transfer: Transfer,
+    pub loop_depth: u8,
+    /// Every thread runs it exactly once.
+    pub runs_once: bool,
+}
+
+/// Blocks are in their final order, in which definitions come before uses; the last one ends the thread.
+#[derive(Clone, Debug, Default)]
+pub struct Function {
+    pub blocks: PrimaryMap<BlockId, Block>,
+    /// The instructions of all groups.
+    pub insts: Vec<Inst>,
+    /// Values that are in a register when the thread starts.
+    pub payload: Vec<(Vreg, Rf)>,
+    /// A fragment shader, which cannot start in its final section and may lose all its lanes.
+    pub is_fragment: bool,
+    /// Words of each lane's scratch memory that are taken before any spill.
+    pub scratch_words: u32,
+    pub vreg_count: usize,
+}
+
+impl Function {
+    pub fn new_vreg(&mut self) -> Vreg {
+        self.vreg_count += 1;
+        Vreg::new(self.vreg_count - 1)
+    }
+
+    /// Makes a group of the instructions from position `first` on.
+    pub fn group_from(&self, first: usize, kind: GroupKind, test: Option<Test>) -> Group {
+        Group { kind, test, first: first as u32, end: self.insts.len() as u32 }
+    }
+
+    pub fn add_group(&mut self, kind: GroupKind, insts: &[Inst]) -> Group {
+        self.insts.extend_from_slice(insts);
+        self.group_from(self.insts.len() - insts.len(), kind, None)
+    }
+
+    #[inline]
+    pub fn insts_of(&self, group: &Group) -> &[Inst] {
+        &self.insts[group.range()]
+    }
+
+    /// The result words of a lookup.
+    pub fn result_words(&self, group: &Group) -> usize {
+        self.insts_of(group).iter().rev().take_while(|inst| inst.is_lookup_result()).count()
+    }
+}

@@ -1,0 +1,148 @@
+//! One QPU operation on virtual registers.
+
+use cranelift_entity::entity_impl;
+use qpuc_isa::v3d::{FlagUse, Magic, Op, Signals, SmallImm, Unpack};
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Vreg(u32);
+entity_impl!(Vreg, "v");
+
+/// A word that is the same in all lanes and that the uniform stream can supply.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Word {
+    Constant(u32),
+    /// An index into the caller's table of words that the driver fills.
+    Driver(u32),
+    ScratchAddress,
+    ScratchBytesPerThread,
+}
+
+impl Word {
+    pub fn small_immediate(self) -> Option<SmallImm> {
+        if let Self::Constant(bits) = self { SmallImm::from_bits(bits) } else { None }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Src {
+    /// No operand, or a phi's undefined one.
+    None,
+    Reg(Vreg),
+    /// Takes no register until pairing, which makes it an immediate or loads it just in time.
+    Word(Word),
+}
+
+impl Src {
+    pub const fn constant(bits: u32) -> Self {
+        Self::Word(Word::Constant(bits))
+    }
+
+    #[inline]
+    pub fn reg(self) -> Option<Vreg> {
+        if let Self::Reg(vreg) = self { Some(vreg) } else { None }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Dst {
+    None,
+    Reg(Vreg),
+    Magic(Magic),
+}
+
+impl Dst {
+    #[inline]
+    pub fn reg(self) -> Option<Vreg> {
+        if let Self::Reg(vreg) = self { Some(vreg) } else { None }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Action {
+    Alu(Op),
+    /// A move on the mul ALU that rotates its lanes.
+    Rotate(SmallImm),
+    /// One of `ldtmu`, `ldunifarf`, `ldtlb`, `ldtlbu` and `wrtmuc`.
+    Signal(Signals),
+    /// `ldvary`, with where its constant term goes.
+    Varying(Option<Vreg>),
+    Switch {
+        last: bool,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Inst {
+    pub action: Action,
+    pub dst: Dst,
+    pub srcs: [Src; 2],
+    pub unpacks: [Unpack; 2],
+    pub flags: FlagUse,
+    /// What the destination holds in lanes where the condition fails.
+    pub prior: Src,
+    /// The configuration word that the instruction takes from the uniform stream.
+    pub config: Option<Word>,
+}
+
+impl Inst {
+    pub const fn new(action: Action, dst: Dst) -> Self {
+        let (srcs, unpacks) = ([Src::None; 2], [Unpack::None; 2]);
+        Self { action, dst, srcs, unpacks, flags: FlagUse::None, prior: Src::None, config: None }
+    }
+
+    pub const fn alu(op: Op, dst: Dst, a: Src, b: Src) -> Self {
+        Self { srcs: [a, b], ..Self::new(Action::Alu(op), dst) }
+    }
+
+    pub const fn mov(dst: Dst, src: Src) -> Self {
+        Self::alu(Op::Mov, dst, src, Src::None)
+    }
+
+    pub const fn signal(signal: Signals, dst: Dst) -> Self {
+        Self::new(Action::Signal(signal), dst)
+    }
+
+    /// The operation that an ALU performs for it, if any.
+    #[inline]
+    pub fn op(&self) -> Option<Op> {
+        match self.action {
+            Action::Alu(op) => Some(op),
+            Action::Rotate(_) => Some(Op::Mov),
+            _ => None,
+        }
+    }
+
+    #[inline]
+    pub fn uses(&self) -> impl Iterator<Item = Vreg> + use<> {
+        [self.srcs[0], self.srcs[1], self.prior].into_iter().filter_map(Src::reg)
+    }
+
+    pub fn uses_mut(&mut self) -> impl Iterator<Item = &mut Vreg> {
+        let sources = self.srcs.iter_mut().chain([&mut self.prior]);
+        sources.filter_map(|src| if let Src::Reg(vreg) = src { Some(vreg) } else { None })
+    }
+
+    #[inline]
+    pub fn defs(&self) -> impl Iterator<Item = Vreg> + use<> {
+        let constant_term = if let Action::Varying(vreg) = self.action { vreg } else { None };
+        [self.dst.reg(), constant_term].into_iter().flatten()
+    }
+
+    /// Whether it does nothing but give its result.
+    pub fn is_removable(&self) -> bool {
+        self.op().is_some() && self.dst.reg().is_some() && !self.flags.sets_flags() && !self.ends_multiply()
+    }
+
+    /// Whether it may be the second half of a 32-bit multiply.
+    pub fn ends_multiply(&self) -> bool {
+        self.action == Action::Alu(Op::Umul24)
+    }
+
+    pub fn reads_flags(&self) -> bool {
+        self.flags.cond().is_some() || self.op().is_some_and(|op| op.reads_flag_a() || op.reads_flag_b())
+    }
+
+    pub fn is_lookup_result(&self) -> bool {
+        self.action == Action::Signal(Signals::LDTMU)
+    }
+}

@@ -1,0 +1,123 @@
+//! The allocator's result: paired instructions that still name values, and where each value lives.
+
+use alloc::vec::Vec;
+use arrayvec::ArrayVec;
+use cranelift_entity::PrimaryMap;
+use qpuc_isa::v3d::{Dest, FlagUse, Op, Signals, SmallImm, Unpack};
+use qpuc_mir::{BlockId, Dst, Threads, Transfer, Vreg, Word};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Read {
+    None,
+    Value(Vreg),
+    Immediate(SmallImm),
+}
+
+impl Read {
+    #[inline]
+    pub fn value(self) -> Option<Vreg> {
+        if let Self::Value(vreg) = self { Some(vreg) } else { None }
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Operation {
+    pub op: Op,
+    pub dst: Dst,
+    pub reads: [Read; 2],
+    pub unpacks: [Unpack; 2],
+    pub flags: FlagUse,
+    /// The value that a conditional write overwrites, in the same register.
+    pub prior: Option<Vreg>,
+}
+
+/// One instruction.
+#[derive(Clone, Debug)]
+pub struct Bundle {
+    /// The add ALU's operation, then the mul ALU's.
+    pub operations: [Option<Operation>; 2],
+    pub signals: Signals,
+    pub signal_dst: Dst,
+    /// What `ldunif` loads.
+    pub loaded: Option<Vreg>,
+    /// The constant term of its `ldvary`, which lands an instruction late.
+    pub constant_term: Option<Vreg>,
+    /// What it takes from the uniform stream.
+    pub word: Option<Word>,
+    pub rotation: SmallImm,
+    /// The threads switch after it.
+    pub ends_switch: bool,
+}
+
+impl Bundle {
+    pub(crate) const EMPTY: Self = Self {
+        operations: [None; 2],
+        signals: Signals::empty(),
+        signal_dst: Dst::None,
+        loaded: None,
+        constant_term: None,
+        word: None,
+        rotation: SmallImm::ZERO,
+        ends_switch: false,
+    };
+
+    #[inline]
+    pub(crate) fn each_operation(&self) -> impl Iterator<Item = &Operation> {
+        self.operations.iter().flatten()
+    }
+
+    /// The values that it reads or overwrites in part.
+    #[inline]
+    pub(crate) fn uses(&self) -> ArrayVec<Vreg, 6> {
+        let mut uses = ArrayVec::new();
+        for operation in self.each_operation() {
+            uses.extend(
+                [operation.reads[0].value(), operation.reads[1].value(), operation.prior].into_iter().flatten(),
+            );
+        }
+        uses
+    }
+
+    /// The values that its ALUs and its signal's destination field write.
+    #[inline]
+    pub(crate) fn defs(&self) -> impl Iterator<Item = Vreg> + use<> {
+        let dst = |slot: usize| self.operations[slot].and_then(|operation| operation.dst.reg());
+        [dst(0), dst(1), self.signal_dst.reg()].into_iter().flatten()
+    }
+}
+
+/// A copy that puts a phi's operand in the phi's register.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Move {
+    pub from: Dest,
+    pub to: Dest,
+}
+
+#[derive(Clone, Debug)]
+pub struct AllocatedBlock {
+    pub phis: Vec<Vreg>,
+    pub bundles: Vec<Bundle>,
+    /// They run in order, after the bundles.
+    pub moves: Vec<Move>,
+    pub transfer: Transfer,
+    /// A bit for each register whose value the block or a later one reads.
+    pub live_in: u64,
+}
+
+#[derive(Clone, Debug)]
+pub struct Allocation {
+    pub blocks: PrimaryMap<BlockId, AllocatedBlock>,
+    /// By value: a register or an accumulator.
+    pub homes: Vec<Dest>,
+    pub payload: Vec<(Vreg, Dest)>,
+    pub threads: Threads,
+    pub starts_in_final_section: bool,
+    /// The tile buffer is used before the last switch, so the scoreboard must be taken at the first.
+    pub early_scoreboard: bool,
+    /// The most registers that hold values at once.
+    pub registers: u32,
+    pub spills: u32,
+    pub fills: u32,
+    /// Words of scratch memory that each lane's spills need.
+    pub scratch_words: u32,
+}

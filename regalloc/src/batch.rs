@@ -1,0 +1,206 @@
+//! Moves loads earlier, as far as spare registers allow, so that lookups share a thread switch and `unifa` is read
+//! in sequence.
+
+use crate::pressure::Pressure;
+use alloc::{vec, vec::Vec};
+use arrayvec::ArrayVec;
+use cranelift_entity::SecondaryMap;
+use qpuc_mir::{BlockId, EntityRef, Function, Group, GroupKind, Liveness, MemoryEffect, Threads};
+
+/// How many groups ahead a load may come from.
+const REACH: usize = 256;
+/// The most groups that may move with a load to compute its operands.
+const CONE: usize = 24;
+/// The most lookups between two drains of the TMU (TM15).
+pub(crate) const LOOKUPS_IN_FLIGHT: usize = 8;
+/// Reading past this many bytes costs no more than setting the pointer.
+pub(crate) const STREAM_GAP: u32 = 12;
+
+pub(crate) fn batch(
+    function: &Function,
+    liveness: &Liveness,
+    threads: Threads,
+    limit: u32,
+) -> SecondaryMap<BlockId, Vec<Group>> {
+    let _span = tracing::trace_span!("batch").entered();
+    let mut batcher = Batcher {
+        function,
+        groups: &[],
+        pressure: Pressure::new(function),
+        limit,
+        definer: vec![None; function.vreg_count],
+        state: Vec::new(),
+        order: Vec::new(),
+    };
+    let mut orders = SecondaryMap::with_capacity(function.blocks.len());
+    for (id, block) in &function.blocks {
+        let is_load = |group: &&Group| matches!(group.kind, GroupKind::Lookup(_) | GroupKind::Stream { .. });
+        orders[id] = if limit == 0 || block.groups.iter().filter(is_load).count() < 2 {
+            block.groups.clone()
+        } else {
+            batcher.pressure.measure(function, liveness, id, &block.groups);
+            batcher.block(&block.groups, threads)
+        };
+    }
+    orders
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum State {
+    Waiting,
+    /// A lookup of the batch being gathered.
+    InFlight,
+    Placed,
+}
+
+struct Batcher<'a> {
+    function: &'a Function,
+    groups: &'a [Group],
+    pressure: Pressure,
+    limit: u32,
+    /// By value: the position of the group in this block that defines it.
+    definer: Vec<Option<u32>>,
+    state: Vec<State>,
+    order: Vec<Group>,
+}
+
+impl<'a> Batcher<'a> {
+    fn block(&mut self, groups: &'a [Group], threads: Threads) -> Vec<Group> {
+        self.groups = groups;
+        self.state.clear();
+        self.state.resize(groups.len(), State::Waiting);
+        self.record_definers(Some);
+        for (position, group) in groups.iter().enumerate() {
+            match group.kind {
+                _ if self.state[position] != State::Waiting => {}
+                GroupKind::Lookup(_) if self.function.result_words(group) > 0 => self.gather_lookups(position, threads),
+                GroupKind::Stream { base, offset } => self.gather_stream(position, base, offset),
+                _ => self.place(position),
+            }
+        }
+        self.record_definers(|_| None);
+        core::mem::take(&mut self.order)
+    }
+
+    fn record_definers(&mut self, entry: impl Fn(u32) -> Option<u32>) {
+        for (position, group) in (0..).zip(self.groups) {
+            for vreg in self.function.insts_of(group).iter().flat_map(|inst| inst.defs()) {
+                self.definer[vreg.index()] = entry(position);
+            }
+        }
+    }
+
+    fn place(&mut self, position: usize) {
+        self.state[position] = State::Placed;
+        self.order.push(self.groups[position]);
+    }
+
+    fn ahead(&self, first: usize) -> core::ops::Range<usize> {
+        first + 1..self.groups.len().min(first + REACH)
+    }
+
+    fn results(&self, position: usize) -> u32 {
+        self.function.insts_of(&self.groups[position]).iter().filter(|inst| inst.dst.reg().is_some()).count() as u32
+    }
+
+    /// Takes `count` registers from position `first` up to `position`, if they are free there.
+    fn reserve(&mut self, first: usize, position: usize, count: u32) -> bool {
+        let stretch = &mut self.pressure.profile[first..position];
+        let fits = stretch.iter().all(|&live| live + count <= self.limit);
+        if fits {
+            stretch.iter_mut().for_each(|live| *live += count);
+        }
+        fits
+    }
+
+    fn gather_lookups(&mut self, first: usize, threads: Threads) {
+        self.place(first);
+        self.state[first] = State::InFlight;
+        let mut in_flight = ArrayVec::<usize, LOOKUPS_IN_FLIGHT>::from_iter([first]);
+        let mut words = self.function.result_words(&self.groups[first]);
+        let mut passed_write = false;
+        let mut misses = 0;
+        for position in self.ahead(first) {
+            let group = &self.groups[position];
+            match group.kind {
+                _ if words == threads.queue_depth() || in_flight.is_full() || misses == 4 => break,
+                _ if self.state[position] != State::Waiting => continue,
+                GroupKind::Barrier => break,
+                GroupKind::Lookup(MemoryEffect::Writes) | GroupKind::SampleMask => passed_write = true,
+                GroupKind::Lookup(effect) if effect == MemoryEffect::None || !passed_write => {
+                    let more = self.function.result_words(group);
+                    if words + more <= threads.queue_depth() && self.hoist(first, position) {
+                        self.state[position] = State::InFlight;
+                        in_flight.push(position);
+                        words += more;
+                    } else {
+                        misses += 1;
+                    }
+                }
+                _ => {}
+            }
+        }
+        in_flight.into_iter().for_each(|position| self.state[position] = State::Placed);
+    }
+
+    /// Places a lookup now, with the arithmetic that it needs, unless that waits for the batch or takes too much room.
+    fn hoist(&mut self, first: usize, lookup: usize) -> bool {
+        let mut cone = ArrayVec::<usize, CONE>::from_iter([lookup]);
+        let mut next = 0;
+        while let Some(&member) = cone.get(next) {
+            next += 1;
+            for vreg in self.function.insts_of(&self.groups[member]).iter().flat_map(|inst| inst.uses()) {
+                let Some(definer) = self.definer[vreg.index()].map(|position| position as usize) else { continue };
+                if self.state[definer] == State::Placed || cone.contains(&definer) {
+                    continue;
+                }
+                let movable = matches!(self.groups[definer].kind, GroupKind::Pure | GroupKind::Stream { .. });
+                if !movable || cone.try_push(definer).is_err() {
+                    return false;
+                }
+            }
+        }
+        // Most of what moves along dies in the lookup; a share is allowed for what does not.
+        let fits = self.reserve(first, lookup, self.results(lookup) + (cone.len() as u32 + 1) / 4);
+        if fits {
+            cone.sort_unstable();
+            cone.into_iter().for_each(|member| self.place(member));
+        }
+        fits
+    }
+
+    /// Places a stream together with its neighbours in memory, in address order.
+    fn gather_stream(&mut self, first: usize, base: u32, offset: u32) {
+        let mut run = vec![(offset, first)];
+        for position in self.ahead(first).filter(|&position| self.state[position] == State::Waiting) {
+            match self.groups[position].kind {
+                GroupKind::Stream { base: other, offset } if other == base => run.push((offset, position)),
+                _ => {}
+            }
+        }
+        run.sort_unstable();
+        let adjoin = |this: &Self, (low, position): (u32, usize), (high, _): (u32, usize)| {
+            let bytes = 4 * (this.groups[position].range().len() as u32 - 1);
+            high - low <= bytes + STREAM_GAP
+        };
+        let start = run.partition_point(|&entry| entry < (offset, first));
+        let (mut low, mut high) = (start, start);
+        while high + 1 < run.len()
+            && adjoin(self, run[high], run[high + 1])
+            && self.reserve_stream(first, run[high + 1].1)
+        {
+            high += 1;
+        }
+        while low > 0 && adjoin(self, run[low - 1], run[low]) && self.reserve_stream(first, run[low - 1].1) {
+            low -= 1;
+        }
+        run[low..=high].iter().for_each(|&(_, position)| self.place(position));
+    }
+
+    fn reserve_stream(&mut self, first: usize, position: usize) -> bool {
+        let mut uses = self.function.insts_of(&self.groups[position]).iter().flat_map(|inst| inst.uses());
+        let is_ready = |definer: u32| self.state[definer as usize] == State::Placed;
+        uses.all(|vreg| self.definer[vreg.index()].is_none_or(is_ready))
+            && self.reserve(first, position, self.results(position))
+    }
+}

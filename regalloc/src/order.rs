@@ -1,0 +1,367 @@
+//! Orders each block's groups so that few values are live at once.
+//!
+//! A value is computed only when an effect or a later block needs it, deepest operand first, and whatever then ends
+//! as many live ranges as it starts follows at once. Selection's own order is kept where that does no better.
+
+use crate::pressure::Pressure;
+use alloc::{vec, vec::Vec};
+use core::mem::take;
+use qpuc_mir::{
+    BlockId, Dst, EntityRef, Function, Group, GroupKind, Liveness, Machine, MemoryEffect, Src, Threads, Vreg,
+};
+
+/// Drops the groups whose results nothing reads, which selection leaves when it folds an operation into its user.
+pub(crate) fn remove_dead(function: &mut Function) {
+    let Function { blocks, insts, vreg_count, .. } = function;
+    let mut used = vec![false; *vreg_count];
+    for arg in blocks.values().flat_map(|block| block.transfer.args()).copied().filter_map(Src::reg) {
+        used[arg.index()] = true;
+    }
+    for block in blocks.values_mut().rev() {
+        block.groups.reverse();
+        block.groups.retain(|group| {
+            let insts = &mut insts[group.range()];
+            let needed = has_effects(group) || insts.iter().flat_map(|inst| inst.defs()).any(|vreg| used[vreg.index()]);
+            for inst in insts.iter_mut().rev().filter(|_| needed) {
+                if inst.op().is_none() && inst.dst.reg().is_some_and(|vreg| !used[vreg.index()]) {
+                    inst.dst = Dst::None;
+                }
+                inst.uses().for_each(|vreg| used[vreg.index()] = true);
+            }
+            needed
+        });
+        block.groups.reverse();
+    }
+}
+
+fn has_effects(group: &Group) -> bool {
+    !matches!(
+        group.kind,
+        GroupKind::Pure
+            | GroupKind::Stream { .. }
+            | GroupKind::VpmLoad { .. }
+            | GroupKind::Lookup(MemoryEffect::None | MemoryEffect::Reads)
+    )
+}
+
+/// Returns the peak pressure.
+pub(crate) fn order(function: &mut Function, liveness: &Liveness, machine: &Machine) -> u32 {
+    let _span = tracing::trace_span!("order").entered();
+    let mut pressure = Pressure::new(function);
+    let mut graph = Graph::new(function);
+    let mut peak = 0;
+    for block in function.blocks.keys() {
+        let given = take(&mut function.blocks[block].groups);
+        graph.build(function, &given, liveness, block, machine);
+        let mut best = graph.on_demand(&given);
+        let mut lowest = pressure.measure(function, liveness, block, &best);
+        if lowest + 4 > machine.capacity(Threads::Four).into() {
+            let other = graph.as_given(&given);
+            let other_peak = pressure.measure(function, liveness, block, &other);
+            if other_peak < lowest {
+                (best, lowest) = (other, other_peak);
+            }
+        }
+        function.blocks[block].groups = best;
+        peak = peak.max(lowest);
+    }
+    peak
+}
+
+const NOWHERE: u32 = u32::MAX;
+
+/// Lists that are stored end to end.
+#[derive(Default)]
+struct Lists<T> {
+    items: Vec<T>,
+    ends: Vec<u32>,
+}
+
+impl<T> Lists<T> {
+    fn clear(&mut self) {
+        self.items.clear();
+        self.ends.clear();
+    }
+
+    fn start_of(&self, list: usize) -> usize {
+        list.checked_sub(1).map_or(0, |previous| self.ends[previous] as usize)
+    }
+
+    fn get(&self, list: u32) -> &[T] {
+        &self.items[self.start_of(list as usize)..self.ends[list as usize] as usize]
+    }
+
+    fn open(&mut self) -> &mut [T] {
+        let start = self.start_of(self.ends.len());
+        &mut self.items[start..]
+    }
+
+    fn close(&mut self) {
+        self.ends.push(self.items.len() as u32);
+    }
+}
+
+#[derive(Clone, Copy, Default)]
+struct Node {
+    depth: u32,
+    /// Values that it defines for others.
+    outputs: u32,
+    is_root: bool,
+    /// It may run as soon as that costs no register.
+    is_eager: bool,
+    unplaced_predecessors: u32,
+    placed: bool,
+    /// Its latest entry in [`Graph::edges`].
+    last_edge: u32,
+}
+
+#[derive(Clone, Copy)]
+struct ValueState {
+    definer: u32,
+    /// Unplaced groups that read it, and one more if it is live out.
+    readers: u32,
+    /// Those groups' numbers, XORed: once one is left, this is it.
+    reader_sum: u32,
+}
+
+/// One block's dependencies, between groups numbered as selection gave them.
+struct Graph {
+    nodes: Vec<Node>,
+    predecessors: Lists<u32>,
+    inputs: Lists<u32>,
+    /// Linked lists of successors: the node, and the next entry.
+    edges: Vec<(u32, u32)>,
+    values: Vec<ValueState>,
+    touched: Vec<Vreg>,
+    order: Vec<u32>,
+    candidates: Vec<u32>,
+}
+
+const UNSEEN: ValueState = ValueState { definer: NOWHERE, readers: 0, reader_sum: 0 };
+
+impl Graph {
+    fn new(function: &Function) -> Self {
+        Self {
+            nodes: Vec::new(),
+            predecessors: Lists::default(),
+            inputs: Lists::default(),
+            edges: Vec::new(),
+            values: vec![UNSEEN; function.vreg_count],
+            touched: Vec::new(),
+            order: Vec::new(),
+            candidates: Vec::new(),
+        }
+    }
+
+    fn build(&mut self, function: &Function, groups: &[Group], liveness: &Liveness, block: BlockId, machine: &Machine) {
+        self.touched.drain(..).for_each(|vreg| self.values[vreg.index()] = UNSEEN);
+        self.nodes.clear();
+        self.predecessors.clear();
+        self.inputs.clear();
+        self.edges.clear();
+        let mut effects = EffectOrder::new(groups, machine);
+        for (index, group) in (0..).zip(groups) {
+            for inst in function.insts_of(group) {
+                for vreg in inst.uses() {
+                    let value = &mut self.values[vreg.index()];
+                    let number = vreg.index() as u32;
+                    if value.definer != index && !self.inputs.open().contains(&number) {
+                        self.inputs.items.push(number);
+                        if value.definer != NOWHERE {
+                            self.predecessors.items.push(value.definer);
+                            self.nodes[value.definer as usize].outputs += u32::from(value.readers == 0);
+                        }
+                        value.readers += 1;
+                        value.reader_sum ^= index;
+                        self.touched.push(vreg);
+                    }
+                }
+                for vreg in inst.defs() {
+                    self.values[vreg.index()].definer = index;
+                    self.touched.push(vreg);
+                }
+            }
+            effects.add_predecessors(index, group, &mut self.predecessors.items);
+            let depth_of = |node: &u32| self.nodes.get(*node as usize).map_or(0, |node| node.depth);
+            let predecessors = self.predecessors.open();
+            predecessors.sort_unstable_by_key(|node| (!depth_of(node), *node));
+            self.nodes.push(Node {
+                depth: predecessors.first().map_or(0, depth_of) + 1,
+                is_root: has_effects(group) && group.kind != GroupKind::Varying,
+                is_eager: !matches!(group.kind, GroupKind::Branch | GroupKind::Tile | GroupKind::VpmWait),
+                unplaced_predecessors: predecessors.len() as u32,
+                last_edge: NOWHERE,
+                ..Node::default()
+            });
+            self.predecessors.close();
+            self.inputs.close();
+        }
+        for index in 0..groups.len() as u32 {
+            for &predecessor in self.predecessors.get(index) {
+                let last_edge = &mut self.nodes[predecessor as usize].last_edge;
+                self.edges.push((index, *last_edge));
+                *last_edge = self.edges.len() as u32 - 1;
+            }
+        }
+        for &vreg in &liveness.live_out[block] {
+            let value = &mut self.values[vreg.index()];
+            if let Some(definer) = self.nodes.get_mut(value.definer as usize) {
+                definer.outputs += u32::from(value.readers == 0);
+                definer.is_root = true;
+            }
+            value.readers += 1;
+            value.reader_sum ^= NOWHERE;
+            self.touched.push(vreg);
+        }
+    }
+
+    fn on_demand(&mut self, groups: &[Group]) -> Vec<Group> {
+        self.order.clear();
+        let all = 0..groups.len() as u32;
+        let is_branch = |index: u32| groups[index as usize].kind == GroupKind::Branch;
+        let mut stack = Vec::new();
+        // The second sweep finds the varyings that nothing reads, and the third the branch.
+        for sweep in 0..3 {
+            for root in all.clone() {
+                let due = [self.nodes[root as usize].is_root && !is_branch(root), !is_branch(root), true][sweep];
+                if due {
+                    self.place_with_predecessors(root, &mut stack, true);
+                }
+            }
+        }
+        self.order.iter().map(|&index| groups[index as usize]).collect()
+    }
+
+    /// Selection's order, but for the VPM loads that must move ahead of stores.
+    fn as_given(&mut self, groups: &[Group]) -> Vec<Group> {
+        self.order.clear();
+        self.nodes.iter_mut().for_each(|node| node.placed = false);
+        let mut stack = Vec::new();
+        (0..groups.len() as u32).for_each(|index| self.place_with_predecessors(index, &mut stack, false));
+        self.order.iter().map(|&index| groups[index as usize]).collect()
+    }
+
+    fn place_with_predecessors(&mut self, root: u32, stack: &mut Vec<(u32, usize)>, eagerly: bool) {
+        stack.push((root, 0));
+        while let Some((node, visited)) = stack.pop() {
+            if self.nodes[node as usize].placed {
+                continue;
+            }
+            let rest = &self.predecessors.get(node)[visited..];
+            if let Some(offset) = rest.iter().position(|&next| !self.nodes[next as usize].placed) {
+                stack.extend([(node, visited + offset + 1), (rest[offset], 0)]);
+            } else if eagerly {
+                self.place_and_follow(node);
+            } else {
+                self.nodes[node as usize].placed = true;
+                self.order.push(node);
+            }
+        }
+    }
+
+    fn place_and_follow(&mut self, first: u32) {
+        self.place(first);
+        let mut next = 0;
+        while let Some(&candidate) = self.candidates.get(next) {
+            next += 1;
+            let node = self.nodes[candidate as usize];
+            if node.is_eager && !node.placed && node.unplaced_predecessors == 0 {
+                let inputs = self.inputs.get(candidate).iter();
+                let ended = inputs.filter(|&&value| self.values[value as usize].readers == 1).count();
+                if ended as u32 >= node.outputs {
+                    self.place(candidate);
+                }
+            }
+        }
+        self.candidates.clear();
+    }
+
+    fn place(&mut self, node: u32) {
+        self.nodes[node as usize].placed = true;
+        self.order.push(node);
+        for &value in self.inputs.get(node) {
+            let value = &mut self.values[value as usize];
+            value.readers -= 1;
+            value.reader_sum ^= node;
+            if value.readers == 1 && (value.reader_sum as usize) < self.nodes.len() {
+                self.candidates.push(value.reader_sum);
+            }
+        }
+        let first_new = self.candidates.len();
+        let mut edge = self.nodes[node as usize].last_edge;
+        while let Some(&(successor, next)) = self.edges.get(edge as usize) {
+            let waiting = &mut self.nodes[successor as usize].unplaced_predecessors;
+            *waiting -= 1;
+            if *waiting == 0 {
+                self.candidates.push(successor);
+            }
+            edge = next;
+        }
+        self.candidates[first_new..].reverse();
+    }
+}
+
+/// The dependencies that no value shows.
+struct EffectOrder {
+    last_write: Option<u32>,
+    reads_since: Vec<u32>,
+    last_varying: Option<u32>,
+    /// Lookups wait for every varying.
+    varyings_first: bool,
+    /// The row and the node of each load in the block, sorted.
+    vpm_loads: Vec<(u32, u32)>,
+    vpm_stores: Vec<u32>,
+    /// Some row is stored twice, or not known, so all the stores keep their order.
+    vpm_stores_overlap: bool,
+}
+
+impl EffectOrder {
+    fn new(groups: &[Group], machine: &Machine) -> Self {
+        let (mut vpm_loads, mut rows) = (Vec::new(), Vec::new());
+        for (index, group) in (0..).zip(groups) {
+            match group.kind {
+                GroupKind::VpmLoad { row } => vpm_loads.push((row, index)),
+                GroupKind::VpmStore { row } => rows.push(row),
+                _ => {}
+            }
+        }
+        vpm_loads.sort_unstable();
+        rows.sort_unstable();
+        Self {
+            last_write: None,
+            reads_since: Vec::new(),
+            last_varying: None,
+            varyings_first: machine.varyings_before_switch,
+            vpm_loads,
+            vpm_stores: Vec::new(),
+            vpm_stores_overlap: rows.first() == Some(&None) || rows.windows(2).any(|pair| pair[0] == pair[1]),
+        }
+    }
+
+    fn add_predecessors(&mut self, index: u32, group: &Group, predecessors: &mut Vec<u32>) {
+        let switches = matches!(group.kind, GroupKind::Lookup(_) | GroupKind::Barrier);
+        if switches && self.varyings_first || group.kind == GroupKind::Tile {
+            predecessors.extend(self.last_varying);
+        }
+        match group.kind {
+            GroupKind::Varying => predecessors.extend(self.last_varying.replace(index)),
+            GroupKind::Lookup(MemoryEffect::Reads) => {
+                predecessors.extend(self.last_write);
+                self.reads_since.push(index);
+            }
+            GroupKind::Lookup(MemoryEffect::Writes) | GroupKind::SampleMask | GroupKind::Barrier | GroupKind::Tile => {
+                predecessors.extend(self.last_write.replace(index));
+                predecessors.append(&mut self.reads_since);
+            }
+            GroupKind::VpmStore { row } => {
+                let first = self.vpm_loads.partition_point(|load| Some(load.0) < row);
+                let overwritten = self.vpm_loads[first..].iter().take_while(|load| row.is_none_or(|row| row == load.0));
+                predecessors.extend(overwritten.map(|load| load.1));
+                predecessors.extend(self.vpm_stores.last().filter(|_| self.vpm_stores_overlap));
+                self.vpm_stores.push(index);
+            }
+            GroupKind::VpmWait => predecessors.append(&mut self.vpm_stores),
+            _ => {}
+        }
+    }
+}

@@ -1,0 +1,57 @@
+//! Placing a thread switch over bundles that already exist, so that its delay slots are full.
+
+use super::Pairer;
+use qpuc_isa::v3d::{Instruction, Magic, Peripheral, Peripherals, Signals};
+use qpuc_mir::Dst;
+
+/// The `thrsw` and its delay slots.
+const SPAN: usize = 1 + Instruction::SWITCH_DELAY_SLOTS;
+
+impl Pairer<'_> {
+    pub(super) fn place_switch(&mut self, last: bool) {
+        let ordering = &self.ordering;
+        let after_requests = ordering.after_launch.max(ordering.after_barrier + SPAN - 1);
+        let is_waiting = ordering.after_launch.max(ordering.after_barrier) > ordering.after_switch;
+        let varyings_done = ordering.after_varying + 1 + usize::from(self.machine.varyings_before_switch);
+        let earliest =
+            [ordering.after_switch + SPAN, after_requests, ordering.after_result, ordering.after_tile, varyings_done]
+                .into_iter()
+                .fold(self.timeline.window_start(), usize::max);
+
+        // A switch that waits for nothing takes the scoreboard, which holds up other fragments, so it goes late.
+        let latest = if is_waiting { 0 } else { self.timeline.len().saturating_sub(SPAN) };
+        let mut boundaries = (earliest..=latest).rev().chain(earliest.max(latest + 1)..);
+        let Some(boundary) = boundaries.find(|&boundary| self.switch_fits(boundary, last)) else { return };
+
+        for offset in 0..SPAN {
+            let (bundle, slot) = self.timeline.at_mut(boundary - SPAN + offset);
+            slot.switch_offset = Some(offset as u8);
+            if offset <= usize::from(last) {
+                bundle.signals |= Signals::THRSW;
+            }
+        }
+        self.timeline.seal(boundary - 1);
+        self.ordering.after_switch = boundary;
+    }
+
+    /// Whether the threads can switch just before bundle `boundary`.
+    fn switch_fits(&mut self, boundary: usize, last: bool) -> bool {
+        self.timeline.reach(boundary - 1);
+        self.timeline.fast_in_use(boundary - 1..boundary) == 0
+            && (0..SPAN).all(|offset| {
+                let time = boundary - SPAN + offset;
+                let (bundle, slot) = self.timeline.at(time);
+                let mut dsts = bundle.each_operation().map(|operation| operation.dst).chain([bundle.signal_dst]);
+                dsts.all(|dst| self.may_be_in_switch(offset as u8, slot.peripherals, bundle.signals, dst))
+                    && (offset > usize::from(last) || self.timeline.accepts_signal(time, Signals::THRSW, self.machine))
+            })
+    }
+
+    /// The rules for the instruction `offset` after a `thrsw` (TS8, TS10, VA5, VA6).
+    pub(super) fn may_be_in_switch(&self, offset: u8, accesses: Peripherals, signals: Signals, dst: Dst) -> bool {
+        let last_varying = if self.machine.varyings_before_switch { 0 } else { 1 };
+        dst != Dst::Magic(Magic::Unifa)
+            && (offset == 0 || self.machine.sfu_in_switch_slots || !accesses.contains(Peripheral::Sfu))
+            && (offset <= last_varying || !signals.contains(Signals::LDVARY))
+    }
+}

@@ -1,0 +1,182 @@
+//! A block's bundles so far, and what is live after each of them.
+
+use super::WINDOW;
+use crate::allocation::Bundle;
+use alloc::vec::Vec;
+use core::ops::Range;
+use qpuc_isa::v3d::{FlagUse, Peripherals, Signals, SmallImm};
+use qpuc_mir::Machine;
+
+/// State outside the register file, all of which a thread switch destroys: one bit of a set.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Fast(u8);
+
+impl Fast {
+    /// The accumulator that never holds a value whose last read is still to be placed, unless it must.
+    pub const RESERVED: Self = Self(4);
+    pub const IMPLICIT: Self = Self(5);
+    pub const FLAGS: Self = Self(6);
+    /// The first half of a 32-bit multiply.
+    pub const PRODUCT: Self = Self(7);
+
+    pub const fn index(self) -> u8 {
+        self.0
+    }
+
+    pub const fn bit(self) -> u8 {
+        1 << self.0
+    }
+
+    /// The highest member of a set.
+    pub fn any_of(set: u8) -> Option<Self> {
+        set.checked_ilog2().map(|index| Self(index as u8))
+    }
+}
+
+/// What pairing knows of a bundle beyond its contents.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Slot {
+    pub peripherals: Peripherals,
+    pub immediate: Option<SmallImm>,
+    /// Its only operation could run on the other ALU.
+    pub operation_may_move: bool,
+    /// How many bundles after a `thrsw` it is, within the delay slots.
+    pub switch_offset: Option<u8>,
+}
+
+/// A value occupies its home after each bundle from the one that writes it up to, but not including, the last that
+/// reads it. While reads are still to be placed it is open, and occupies bundles that do not exist yet.
+pub(super) struct Timeline {
+    bundles: Vec<Bundle>,
+    slots: Vec<Slot>,
+    registers: Vec<u8>,
+    fast: Vec<u8>,
+    open_registers: u8,
+    open_fast: u8,
+    capacity: u8,
+}
+
+impl Timeline {
+    pub fn new(capacity: u8) -> Self {
+        let (bundles, slots, registers, fast) = Default::default();
+        Self { bundles, slots, registers, fast, open_registers: 0, open_fast: 0, capacity }
+    }
+
+    pub fn begin(&mut self, live: usize) -> Option<()> {
+        self.slots.clear();
+        self.registers.clear();
+        self.fast.clear();
+        self.open_registers = u8::try_from(live).ok().filter(|&live| live <= self.capacity)?;
+        Some(())
+    }
+
+    pub fn finish(&mut self) -> Vec<Bundle> {
+        let bundles = self.bundles.clone();
+        self.bundles.clear();
+        bundles
+    }
+
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.bundles.len()
+    }
+
+    #[inline]
+    pub fn window_start(&self) -> usize {
+        self.len().saturating_sub(WINDOW)
+    }
+
+    #[inline]
+    pub fn reach(&mut self, time: usize) {
+        while self.len() <= time {
+            self.bundles.push(Bundle::EMPTY);
+            self.slots.push(Slot::default());
+            self.registers.push(self.open_registers);
+            self.fast.push(self.open_fast);
+        }
+    }
+
+    #[inline]
+    pub fn at(&self, time: usize) -> (&Bundle, &Slot) {
+        (&self.bundles[time], &self.slots[time])
+    }
+
+    #[inline]
+    pub fn at_mut(&mut self, time: usize) -> (&mut Bundle, &mut Slot) {
+        (&mut self.bundles[time], &mut self.slots[time])
+    }
+
+    #[inline]
+    pub fn accepts_signal(&self, time: usize, signal: Signals, machine: &Machine) -> bool {
+        let (bundle, slot) = self.at(time);
+        !bundle.signals.intersects(signal)
+            && (bundle.signals | signal).is_encodable(machine.version, slot.immediate.is_some())
+            && !(signal.has_dest() && bundle.each_operation().any(|operation| operation.flags != FlagUse::None))
+    }
+
+    /// Takes a register, or the given state, from `start` until `end` or until it is released.
+    pub fn occupy(&mut self, home: Option<Fast>, start: usize, end: Option<usize>) {
+        let stretch = start..end.unwrap_or(self.len());
+        match home {
+            Some(fast) => self.fast[stretch].iter_mut().for_each(|set| *set |= fast.bit()),
+            None => self.registers[stretch].iter_mut().for_each(|count| *count += 1),
+        }
+        match home {
+            _ if end.is_some() => {}
+            Some(fast) => self.open_fast |= fast.bit(),
+            None => self.open_registers += 1,
+        }
+    }
+
+    /// Closes an open value, whose last read is at `end`.
+    pub fn release(&mut self, home: Option<Fast>, end: usize) {
+        if let Some(fast) = home {
+            self.fast[end..].iter_mut().for_each(|set| *set &= !fast.bit());
+            self.open_fast &= !fast.bit();
+        } else {
+            self.give_back(end..self.len());
+            self.open_registers -= 1;
+        }
+    }
+
+    pub fn give_back(&mut self, stretch: Range<usize>) {
+        self.registers[stretch].iter_mut().for_each(|count| *count -= 1);
+    }
+
+    /// The set of state in use anywhere in the stretch.
+    #[inline]
+    pub fn fast_in_use(&self, stretch: Range<usize>) -> u8 {
+        self.fast[stretch].iter().fold(0, |all, set| all | set)
+    }
+
+    /// Nothing outside the register file can live past this bundle.
+    pub fn seal(&mut self, time: usize) {
+        self.fast[time] = u8::MAX;
+        self.bundles[time].ends_switch = true;
+    }
+
+    /// The first bundle in the window from which nothing else uses this state.
+    pub fn free_from(&self, fast: Fast) -> usize {
+        let start = self.window_start();
+        start + self.fast[start..].iter().rposition(|set| set & fast.bit() != 0).map_or(0, |last| last + 1)
+    }
+
+    #[inline]
+    pub fn has_registers(&self, stretch: Range<usize>, wanted: u8) -> bool {
+        self.registers[stretch].iter().all(|&count| count + wanted <= self.capacity)
+    }
+
+    #[inline]
+    pub fn is_full(&self) -> bool {
+        self.open_registers >= self.capacity
+    }
+
+    /// The first bundle from `time` after which a new value always has a register, given that it can take over
+    /// another's from `inherits_from` on. One is left for uniforms.
+    #[inline]
+    pub fn room_from(&self, time: usize, inherits_from: Option<usize>) -> usize {
+        let end = inherits_from.unwrap_or(usize::MAX).min(self.len());
+        let is_crowded = |at: &usize| self.registers[*at] + u8::from(at + 1 < self.len()) >= self.capacity;
+        (time..end).rev().find(is_crowded).map_or(time, |at| at + 1)
+    }
+}
