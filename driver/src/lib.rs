@@ -1,1 +1,5 @@
 //! Internal to qpuc, with no stable interface: a small reference driver.
+
+mod format;
+
+pub use format::{Format, Numeric, UnknownFormat};
