@@ -11,6 +11,8 @@ pub enum IoError {
     NotInlined { name: String },
     #[error("`{name}` takes {slots} slots, which run past the last of their kind")]
     TooManySlots { name: String, slots: u32 },
+    #[error("`{name}` has no place in the table of addresses: its length is not known, or the table passes 4 GiB")]
+    NoTableEntry { name: String },
     #[error("`{name}` cannot be captured: {reason}")]
     NotCapturable { name: String, reason: &'static str },
     #[error("the transform feedback list names `{name}`, which is not an output")]

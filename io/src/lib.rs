@@ -9,6 +9,7 @@
 
 extern crate alloc;
 
+mod address;
 mod buffer;
 mod capture;
 mod channel;
@@ -21,6 +22,7 @@ mod passthrough;
 mod scalar;
 mod words;
 
+pub use address::{AddressFormat, lower_buffers};
 pub use buffer::buffer_outputs;
 pub use capture::capture_outputs;
 pub use channel::{Written, channel_of, channels_read, channels_written, place_of};
