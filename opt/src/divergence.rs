@@ -124,7 +124,7 @@ impl Analysis<'_> {
 
     fn jump(&mut self, jump: Value, opener: Value) {
         let target = self.structure.index(opener);
-        let (mut parts, mut splits_inside) = (false, false);
+        let (mut parts, mut splits_inside, mut leaves_a_loop) = (false, false, false);
         let mut crossed = self.structure.owner(jump);
         while let Some(index) = crossed.filter(|&index| index >= target) {
             let construct = &self.structure.constructs[index];
@@ -133,6 +133,7 @@ impl Analysis<'_> {
             parts |= *flag;
             *flag = parts;
             splits_inside |= index != target && self.splits[index];
+            leaves_a_loop |= index != target && matches!(self.function[construct.opener].op, Op::Loop);
             crossed = construct.parent;
         }
         self.flags[jump.index()] = parts;
@@ -141,7 +142,7 @@ impl Analysis<'_> {
 
         let (construct, args) = (&self.structure.constructs[target], self.function.args(jump));
         if matches!(self.function[jump].op, Op::Continue(_)) {
-            self.again |= self.pass_to_phis(opener, args, splits_inside && construct.continues > 1);
+            self.again |= self.pass_to_phis(opener, args, splits_inside && (construct.continues > 1 || leaves_a_loop));
         } else {
             self.pass_to_phis(construct.end, args, self.splits[target]);
         }

@@ -11,6 +11,9 @@ mod divergence;
 mod fold;
 mod inline;
 mod loops;
+mod memory;
+mod motion;
+mod pipeline;
 mod simplify;
 mod structure;
 mod variables;
@@ -18,10 +21,10 @@ mod variables;
 pub use dead::remove_dead;
 pub use divergence::Divergence;
 pub use inline::inline;
+pub use pipeline::{optimise, optimise_lowered};
 pub use simplify::simplify;
 pub use variables::variables_to_ssa;
 
-use fold::Setting;
 use qpuc_ir::Shader;
 
 /// A pass that can be run by name.
@@ -42,26 +45,13 @@ pub const PASSES: &[Pass] = &[
     pass("lower_arrays", "Turn the other locals into selects or memory", variables::lower_arrays),
     pass("simplify", "Fold, share and tidy control flow", |shader| simplify(&mut shader.main)),
     pass("remove_dead", "Drop what has no effect", |shader| remove_dead(&mut shader.main)),
+    pass("if_convert", "Simplify, and turn cheap conditionals into selects", pipeline::if_convert),
+    pass("unroll", "Unroll the innermost loops for which it pays", pipeline::unroll),
+    pass("rotate_loops", "Move loop tests to the bottom", |shader| _ = loops::rotate_loops(&mut shader.main)),
+    pass("hoist_invariants", "Move invariant code out of loops", |shader| motion::hoist_invariants(&mut shader.main)),
+    pass("sink", "Move values down to their uses", |shader| motion::sink(&mut shader.main)),
+    pass("combine_accesses", "Vectorise and forward memory", |shader| _ = memory::combine_accesses(&mut shader.main)),
+    pass("shrink_loads", "Load only the components that are used", |shader| memory::shrink_loads(&mut shader.main)),
     pass("optimise", "Everything that runs before lowering", optimise),
     pass("optimise_lowered", "Everything that runs after lowering", optimise_lowered),
 ];
-
-pub fn optimise(shader: &mut Shader) {
-    inline(shader);
-    let setting = Setting::before_lowering(shader);
-    for _ in 0..4 {
-        variables::promote(shader);
-        let outcome = simplify::run(&mut shader.main, setting, &[], true);
-        remove_dead(&mut shader.main);
-        if !outcome.reshaped {
-            break;
-        }
-    }
-    variables::lower_arrays(shader);
-}
-
-pub fn optimise_lowered(shader: &mut Shader) {
-    let setting = Setting::after_lowering(shader);
-    simplify::run(&mut shader.main, setting, &[], true);
-    remove_dead(&mut shader.main);
-}

@@ -41,12 +41,6 @@ pub struct Construct {
     last_jump: Option<usize>,
 }
 
-impl Construct {
-    pub fn contains(&self, value: Value) -> bool {
-        self.opener < value && value < self.end
-    }
-}
-
 /// Constructs are numbered in the order in which they open, so a parent comes before its children.
 #[derive(Debug, Default)]
 pub struct Structure {

@@ -2,6 +2,7 @@
 //! by what is known of its operands, and shared with an equal instruction in scope. Operands are already in their
 //! simplest form when their user arrives, so one walk does most of the work.
 
+mod address;
 mod division;
 mod float;
 mod integer;
@@ -9,6 +10,8 @@ mod numbering;
 mod pattern;
 mod range;
 mod rules;
+#[cfg(test)]
+mod tests;
 
 pub use pattern::Fidelity;
 pub use range::Range;
@@ -349,6 +352,16 @@ impl Folder {
         }
     }
 
+    fn access(&mut self, mut op: Op, ty: Type, args: &[Value]) -> Value {
+        let mut args: ArrayVec<Value, 4> = args.iter().copied().collect();
+        let data_first = usize::from(matches!(op, Op::Store(_)));
+        if let Op::Load(memory) | Op::Store(memory) | Op::Atomic(_, memory) = &mut op {
+            let offset = &mut args[data_first + memory.space.address_operands() - 1];
+            *offset = self.fold_address(memory, *offset);
+        }
+        self.other(op, ty, &args)
+    }
+
     fn other(&mut self, op: Op, ty: Type, args: &[Value]) -> Value {
         if let Some(value) = self.shortcut(&op, ty, args) {
             return value;
@@ -386,6 +399,7 @@ impl Emit for Folder {
                 let range = if ty.bits == 32 { Range::exactly(bits as u32) } else { Range::ANY };
                 self.share(op, ty, &[], range, Value::new(0))
             }
+            Op::Load(_) | Op::Store(_) | Op::Atomic(..) => self.access(op, ty, args),
             _ => self.other(op, ty, args),
         }
     }

@@ -217,12 +217,7 @@ impl Folder {
 
 /// The width of an operand that need not match the others'.
 pub fn fixed_width(op: AluOp, position: usize) -> Option<u8> {
-    match (op, position) {
-        (AluOp::Select, 0) => Some(1),
-        (AluOp::Shl | AluOp::Ushr | AluOp::Ishr | AluOp::Ror | AluOp::Fldexp | AluOp::Ubfe | AluOp::Ibfe, 1..)
-        | (AluOp::Bfi, 2..) => Some(32),
-        _ => None,
-    }
+    if op.is_count(position) { Some(32) } else { (op == AluOp::Select && position == 0).then_some(1) }
 }
 
 /// `a` to `d` are any values, `K`, `L` and `M` are constants, and a negative number goes in brackets.

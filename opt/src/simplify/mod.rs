@@ -8,7 +8,7 @@ mod close;
 mod flatten;
 
 use crate::fold::{Folder, Range, Setting};
-use crate::loops::LoopPlan;
+use crate::loops::{Counter, SimpleLoop};
 use crate::structure::{Construct, Structure, after, before, has_control_flow};
 use alloc::{vec, vec::Vec};
 use qpuc_ir::{AluOp, Emit, EntityRef, Function, Op, Value};
@@ -24,14 +24,14 @@ pub struct Outcome {
     pub reshaped: bool,
 }
 
-/// `plans` has an entry for each construct, or is empty. With `flatten`, cheap `if`s become selects.
-pub fn run(function: &mut Function, setting: Setting, plans: &[LoopPlan], flatten: bool) -> Outcome {
+/// `copies` says by construct how far to unroll it, or is empty. With `flatten`, cheap `if`s become selects.
+pub fn run(function: &mut Function, setting: Setting, copies: &[u32], flatten: bool) -> Outcome {
     let _span = tracing::info_span!("simplify").entered();
     let old = &*function;
     let structure = if has_control_flow(old) { Structure::of(old) } else { Structure::default() };
     let mut copier = Copier {
         old,
-        plans,
+        copies,
         flatten,
         uses: old.use_counts(),
         moved: vec![Value::new(0); old.len()],
@@ -142,7 +142,7 @@ fn resolve(structure: &Structure, destinations: &[Option<Jump>], jump: Jump) -> 
 struct Copier<'a> {
     old: &'a Function,
     structure: &'a Structure,
-    plans: &'a [LoopPlan],
+    copies: &'a [u32],
     flatten: bool,
     uses: Vec<u32>,
     moved: Vec<Value>,
@@ -282,7 +282,7 @@ impl Copier<'_> {
 
     fn open_loop(&mut self, construct: usize) -> Next {
         let never_repeats = self.structure.constructs[construct].continues == 0;
-        let unrolled = self.plans.get(construct).map_or(0, |plan| plan.unrolled).max(never_repeats.into());
+        let unrolled = self.copies.get(construct).copied().unwrap_or(0).max(never_repeats.into());
         if unrolled == 0 {
             return self.emit_loop(construct, true);
         }
@@ -311,10 +311,12 @@ impl Copier<'_> {
         let label = self.open(opener, None, then);
         self.labels[construct] = [label, label.map(|label| Label { continues: true, ..label })];
         let continues = self.structure.jumps_to(construct).filter(|&jump| matches!(old[jump].op, Op::Continue(_)));
-        let ranges = self.plans.get(construct).map_or(&[][..], |plan| &plan.ranges);
+        let simple = SimpleLoop::new(old, self.structure, construct);
         for (column, phi) in old.phis_after(header).enumerate() {
             let initial = self.args[column];
-            let range = ranges.iter().find(|(counter, _)| *counter == phi).map_or(Range::ANY, |&(_, range)| range);
+            let outside = |value: Value| self.out.range(self.moved[value.index()]);
+            let counter = simple.and_then(|simple| Counter::new(simple, phi, column));
+            let range = counter.map_or(Range::ANY, |counter| counter.range(self.out.range(initial), outside));
             let new = self.out.phi(old[phi].ty, range, self.out.varies(initial));
             // A phi that is only ever given itself keeps its first value.
             if continues.clone().any(|jump| old.args(jump)[column] != phi) {

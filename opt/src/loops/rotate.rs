@@ -1,0 +1,122 @@
+//! Moves a loop's test from its top to its bottom, so that an iteration takes one branch rather than two.
+//!
+//! ```text
+//! loop { head; if c { leave }; body; continue }
+//! block { head; if c { leave }; loop { head; body; head; if c { leave }; continue } }
+//! ```
+//!
+//! The head has no effects, so each copy keeps only the part that is used once dead code has gone.
+
+use super::{SimpleLoop, Test};
+use crate::cost::cost;
+use crate::structure::{Structure, after, before, span};
+use alloc::{vec, vec::Vec};
+use qpuc_ir::{Effects, EntityRef, Function, Op, Type, Value};
+
+/// The most work that is repeated for the sake of a test.
+const LONGEST_TEST: u32 = 6;
+
+/// Says whether any loop was rotated.
+pub fn rotate_loops(function: &mut Function) -> bool {
+    let _span = tracing::info_span!("rotate_loops").entered();
+    let structure = Structure::of(function);
+    let mut tests = vec![None; structure.constructs.len()];
+    for (index, _) in structure.loops() {
+        tests[index] = SimpleLoop::new(function, &structure, index).and_then(movable_test);
+    }
+    if tests.iter().all(Option::is_none) {
+        return false;
+    }
+    let new = Function::with_capacity(function.len() * 3 / 2);
+    let mut copy = Rotation { old: function, new, moved: vec![Value::new(0); function.len()], args: Vec::new() };
+    let mut blocks = Vec::new();
+    let mut position = Value::new(0);
+    while position.index() < function.len() {
+        let rotated = structure.owner(position).and_then(|owner| Some((&structure.constructs[owner], tests[owner]?)));
+        let Some((construct, test)) = rotated else {
+            position = copy.inst(position);
+            continue;
+        };
+        let (opener, test_end) = (construct.opener, structure.at(test.opener).end);
+        position = match function[position].op {
+            Op::Loop => {
+                blocks.push(copy.new.push(Op::Block, Type::VOID, &[], false, function[opener].line));
+                copy.moved[opener.index()] = blocks[blocks.len() - 1];
+                copy.head(opener, opener, test_end);
+                span(opener, test.opener).for_each(|value| _ = copy.inst(value));
+                after(test_end, 1)
+            }
+            Op::Continue(_) => {
+                let next = copy.head(opener, position, test_end);
+                copy.new.push(Op::Continue(copy.moved[opener.index()]), Type::VOID, &next, false, 0);
+                after(position, 1)
+            }
+            Op::End => {
+                let phis = function.phis_after(position);
+                span(position, after(position, 1 + phis.len())).for_each(|value| _ = copy.inst(value));
+                let results: Vec<Value> = phis.map(|phi| copy.moved[phi.index()]).collect();
+                blocks
+                    .pop()
+                    .into_iter()
+                    .for_each(|block| _ = copy.new.push(Op::Exit(block), Type::VOID, &results, false, 0));
+                copy.inst(position)
+            }
+            _ => copy.inst(position),
+        };
+    }
+    *function = copy.new;
+    true
+}
+
+/// The loop's first test, if only a little work without effects leads up to it and real work follows it.
+fn movable_test(of: SimpleLoop<'_>) -> Option<Test> {
+    let (function, opener) = (of.function, of.construct().opener);
+    let is_plain = |value: Value| function[value].op.effects() <= Effects::Guarded || function[value].op == Op::Phi;
+    let test = of.test_at(of.top_level().find(|&value| !is_plain(value))?)?;
+    let arms = of.structure.at(test.opener);
+    let markers = [test.opener, before(arms.middle), arms.middle, before(arms.end)];
+    let is_bare = span(test.opener, arms.end).all(|value| markers.contains(&value) || is_plain(value));
+    let is_last = of.tests().last().is_some_and(|last| {
+        span(after(of.structure.at(last.opener).end, 1), of.back_edge).all(|value| cost(function, value) == 0)
+    });
+    if !is_bare || is_last || of.back_edge != of.last() || function.phis_after(arms.end).len() > 0 {
+        return None;
+    }
+    let mut needed = vec![false; arms.end.index() - opener.index()];
+    let mut repeated = 0;
+    for value in span(after(opener, 1), arms.end).rev() {
+        if markers.contains(&value) || needed[value.index() - opener.index()] {
+            repeated += if markers.contains(&value) { 0 } else { cost(function, value) };
+            let inside = function.args(value).iter().filter(|&&arg| arg > opener);
+            inside.for_each(|arg| needed[arg.index() - opener.index()] = true);
+        }
+    }
+    (repeated <= LONGEST_TEST).then_some(test)
+}
+
+struct Rotation<'a> {
+    old: &'a Function,
+    new: Function,
+    moved: Vec<Value>,
+    args: Vec<Value>,
+}
+
+impl Rotation<'_> {
+    /// Copies one instruction, and gives the position of the next.
+    fn inst(&mut self, value: Value) -> Value {
+        let inst = &self.old[value];
+        self.args.clear();
+        self.args.extend(self.old.args(value).iter().map(|arg| self.moved[arg.index()]));
+        let op = inst.op.retargeted(|target| self.moved[target.index()]);
+        self.moved[value.index()] = self.new.push(op, inst.ty, &self.args, inst.exact, inst.line);
+        after(value, 1)
+    }
+
+    /// Copies the head and the test, with the operands of `source` for the phis, and gives those operands.
+    fn head(&mut self, opener: Value, source: Value, test_end: Value) -> Vec<Value> {
+        let values: Vec<Value> = self.old.args(source).iter().map(|arg| self.moved[arg.index()]).collect();
+        self.moved[opener.index() + 1..][..values.len()].copy_from_slice(&values);
+        span(after(opener, 1 + values.len()), after(test_end, 1)).for_each(|value| _ = self.inst(value));
+        values
+    }
+}

@@ -1,0 +1,47 @@
+//! Code motion: out of loops, and down to where a value is needed.
+
+mod hoist;
+mod pressure;
+mod sink;
+
+pub use hoist::hoist_invariants;
+pub use sink::sink;
+
+use alloc::{vec, vec::Vec};
+use qpuc_ir::{EntityRef, Function, MachineOp, Op, Value};
+
+/// Whether a value can be had again at any time for next to nothing, so that it need not hold a register.
+fn is_free(op: &Op) -> bool {
+    matches!(op, Op::Const(_) | Op::Undef | Op::Resource(_) | Op::Machine(MachineOp::Uniform(_)))
+}
+
+/// Puts each instruction of `moves`, given as (anchor, instruction), just before its anchor, which stays where it is.
+/// Those with the same anchor keep their order.
+fn reorder(function: &mut Function, mut moves: Vec<(Value, Value)>) {
+    if moves.is_empty() {
+        return;
+    }
+    moves.sort_unstable();
+    let old = &*function;
+    let mut stays = vec![true; old.len()];
+    moves.iter().for_each(|&(_, value)| stays[value.index()] = false);
+    let (mut new, mut moved, mut args) =
+        (Function::with_capacity(old.len()), vec![Value::new(0); old.len()], Vec::new());
+    let mut copy = |value: Value| {
+        let inst = &old[value];
+        args.clear();
+        args.extend(old.args(value).iter().map(|arg| moved[arg.index()]));
+        let op = inst.op.retargeted(|target| moved[target.index()]);
+        moved[value.index()] = new.push(op, inst.ty, &args, inst.exact, inst.line);
+    };
+    let mut moves = moves.into_iter().peekable();
+    for value in old.values() {
+        while let Some((_, arrival)) = moves.next_if(|&(anchor, _)| anchor == value) {
+            copy(arrival);
+        }
+        if stays[value.index()] {
+            copy(value);
+        }
+    }
+    *function = new;
+}

@@ -1,0 +1,45 @@
+//! An estimate of register pressure, taking each value to be live over one stretch of the text.
+
+use super::is_free;
+use crate::structure::Structure;
+use alloc::{vec, vec::Vec};
+use qpuc_ir::{EntityRef, Function, Value};
+
+pub struct Pressure {
+    /// By position: the last instruction that names the value.
+    pub last_use: Vec<Value>,
+    /// By construct: the most values that are live at once inside it.
+    pub peaks: Vec<i32>,
+}
+
+impl Pressure {
+    pub fn of(function: &Function, structure: &Structure) -> Self {
+        let mut last_use: Vec<Value> = function.values().collect();
+        for value in function.values() {
+            function.args(value).iter().for_each(|arg| last_use[arg.index()] = value);
+        }
+        let mut changes = vec![0; function.len()];
+        for (value, inst) in function.iter().filter(|(_, inst)| inst.ty.components == 1 && !is_free(&inst.op)) {
+            // A value from outside a loop is needed again on the next iteration.
+            let (mut end, mut around) = (last_use[value.index()], structure.loop_around(last_use[value.index()]));
+            while let Some(index) = around.filter(|&index| structure.constructs[index].opener > value) {
+                (end, around) = (structure.constructs[index].end, structure.outer_loop(index));
+            }
+            changes[value.index()] += i32::from(inst.ty.bits.div_ceil(32));
+            changes[end.index()] -= i32::from(inst.ty.bits.div_ceil(32));
+        }
+        let (mut peaks, mut live) = (vec![0; structure.constructs.len()], 0);
+        for (value, change) in function.values().zip(changes) {
+            live += change;
+            if let Some(owner) = structure.owner(value) {
+                peaks[owner] = live.max(peaks[owner]);
+            }
+        }
+        for (index, construct) in structure.constructs.iter().enumerate().rev() {
+            if let Some(parent) = construct.parent {
+                peaks[parent] = peaks[parent].max(peaks[index]);
+            }
+        }
+        Self { last_use, peaks }
+    }
+}

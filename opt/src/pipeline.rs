@@ -1,0 +1,70 @@
+//! The order of the passes. Each runs only if the shader has something for it.
+
+use crate::fold::Setting;
+use crate::loops::{has_loops, plan_unrolling, rotate_loops};
+use crate::memory::combine_accesses;
+use crate::motion::{hoist_invariants, sink};
+use crate::structure::has_control_flow;
+use crate::variables::{lower_arrays, promote, uses_locals};
+use crate::{inline, remove_dead, simplify};
+use qpuc_ir::Shader;
+
+/// Each round can unroll one level of loops, and act on what the round before it exposed.
+const MOST_ROUNDS: usize = 8;
+
+/// Everything that runs before lowering. It leaves no routine and no local variable.
+pub fn optimise(shader: &mut Shader) {
+    let _span = tracing::info_span!("optimise").entered();
+    inline(shader);
+    promote(shader);
+    let setting = Setting::before_lowering(shader);
+    let mut reshaped = clean(shader, setting, &[]);
+    for _ in 0..MOST_ROUNDS {
+        let promoted = promote(shader);
+        let copies = if !promoted && has_loops(&shader.main) { plan_unrolling(shader) } else { Default::default() };
+        if !(promoted || !copies.is_empty() || reshaped && has_control_flow(&shader.main)) {
+            break;
+        }
+        reshaped = clean(shader, setting, &copies);
+    }
+    if uses_locals(shader) {
+        lower_arrays(shader);
+        clean(shader, setting, &[]);
+    }
+    if combine_accesses(&mut shader.main) {
+        clean(shader, setting, &[]);
+    }
+}
+
+/// Everything that runs between lowering and selection.
+pub fn optimise_lowered(shader: &mut Shader) {
+    let _span = tracing::info_span!("optimise_lowered").entered();
+    let setting = Setting::after_lowering(shader);
+    clean(shader, setting, &[]);
+    if has_loops(&shader.main) {
+        if rotate_loops(&mut shader.main) {
+            clean(shader, setting, &[]);
+        }
+        hoist_invariants(&mut shader.main);
+    }
+    if has_control_flow(&shader.main) {
+        sink(&mut shader.main);
+    }
+}
+
+/// Says whether the control flow changed.
+fn clean(shader: &mut Shader, setting: Setting, copies: &[u32]) -> bool {
+    let outcome = simplify::run(&mut shader.main, setting, copies, true);
+    remove_dead(&mut shader.main);
+    outcome.reshaped
+}
+
+pub fn if_convert(shader: &mut Shader) {
+    clean(shader, Setting::before_lowering(shader), &[]);
+}
+
+pub fn unroll(shader: &mut Shader) {
+    let (setting, copies) = (Setting::before_lowering(shader), plan_unrolling(shader));
+    simplify::run(&mut shader.main, setting, &copies, false);
+    remove_dead(&mut shader.main);
+}
