@@ -208,6 +208,14 @@ impl Shader {
         }
     }
 
+    /// The type of what a variable holds for one vertex or view.
+    pub fn interface_type(&self, variable: &Variable) -> DataTypeId {
+        match self.types[variable.ty] {
+            DataType::Array { element, .. } if variable.io.is_some_and(|io| io.per_vertex || io.per_view) => element,
+            _ => variable.ty,
+        }
+    }
+
     /// A type's scalars in order.
     pub fn scalars_of(&self, ty: DataTypeId) -> Vec<Scalar> {
         let mut scalars = Vec::new();

@@ -86,6 +86,7 @@ impl<'a> Run<'a> {
                 return Err(self.program.stopped(
                     waiting.function.index,
                     Value::new(next - 1),
+                    self.outcome.steps,
                     Fault::DivergentBarrier,
                 ));
             }
@@ -103,7 +104,8 @@ impl<'a> Run<'a> {
     fn run_to_barrier(&mut self, subgroup: &mut Subgroup<'a>) -> Result<(), Stopped> {
         while let Some(position) = subgroup.next {
             let (function, value, program) = (subgroup.function, Value::new(position), self.program);
-            let stopped = |fault| program.stopped(function.index, value, fault);
+            let steps = self.outcome.steps;
+            let stopped = |fault| program.stopped(function.index, value, steps, fault);
             self.outcome.steps += 1;
             if self.outcome.steps > self.launch.max_steps {
                 return Err(stopped(Fault::NoEnd(self.launch.max_steps)));

@@ -111,8 +111,8 @@ impl<'a> Program<'a> {
         lanes / LANES as u64 + size_of::<Option<u8>>() as u64 * u64::from(self.shader.scratch_bytes)
     }
 
-    pub fn stopped(&self, function: usize, value: Value, fault: Fault) -> Stopped {
-        Stopped { fault, instruction: instruction_text(self.shader, self.functions[function].code, value) }
+    pub fn stopped(&self, function: usize, value: Value, steps: u64, fault: Fault) -> Stopped {
+        Stopped { fault, instruction: instruction_text(self.shader, self.functions[function].code, value), steps }
     }
 }
 

@@ -102,6 +102,8 @@ pub enum Fault {
 pub struct Stopped {
     pub fault: Fault,
     pub instruction: String,
+    /// Those taken until then.
+    pub steps: u64,
 }
 
 /// Runs a shader that has passed [`validate`](crate::validate).
@@ -109,7 +111,7 @@ pub fn interpret(shader: &Shader, launch: &Launch, environment: &mut dyn Environ
     let program = layout::Program::new(shader);
     for (index, function) in program.functions.iter().enumerate() {
         if let Some((value, _)) = function.code.iter().find(|(_, inst)| matches!(inst.op, Op::Machine(_))) {
-            return Err(program.stopped(index, value, Fault::Unsupported("machine operations".into())));
+            return Err(program.stopped(index, value, 0, Fault::Unsupported("machine operations".into())));
         }
     }
     let (size, [width, height, depth]) = match shader.stage {
@@ -120,7 +122,7 @@ pub fn interpret(shader: &Shader, launch: &Launch, environment: &mut dyn Environ
     let bytes = u64::from(size).max(LANES as u64) * program.bytes_per_invocation();
     if bytes > MOST_BYTES {
         let fault = Fault::Unsupported(format!("a workgroup whose values and variables take {bytes} bytes"));
-        return Err(Stopped { fault, instruction: "main".into() });
+        return Err(Stopped { fault, instruction: "main".into(), steps: 0 });
     }
 
     let mut run = Run::new(&program, launch, environment, size);
