@@ -3,8 +3,8 @@
 use crate::error::{Error, Result};
 
 /// The rules that programs written for real boards are known to break and yet pass there.
-const TOLERATED: [&str; 12] =
-    ["ENC6", "TS1", "TS5", "PER1", "PER6", "BR5", "BR6", "END12", "END13", "TM14", "UN5", "CS1"];
+const TOLERATED: [&str; 14] =
+    ["ENC6", "TS1", "TS5", "TS8", "SY2", "PER1", "PER6", "BR5", "BR6", "END12", "END13", "TM14", "UN5", "CS1"];
 
 #[derive(Default)]
 pub(crate) struct Rules {

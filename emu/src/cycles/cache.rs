@@ -26,11 +26,12 @@ impl Cache {
         self.last_line = EMPTY;
     }
 
+    /// Returns whether the address is in another line than the last.
     #[inline]
-    pub fn touch(&mut self, address: u32) {
+    pub fn touch(&mut self, address: u32) -> bool {
         let line = address / LINE_BYTES;
         if std::mem::replace(&mut self.last_line, line) == line {
-            return;
+            return false;
         }
         // Folding the upper bits in keeps strides that are a power of two from sharing a set.
         let index = (line ^ line >> 8 ^ line >> 16) as usize & (self.sets.len() - 1);
@@ -38,10 +39,11 @@ impl Cache {
         for held in &mut self.sets[index] {
             displaced = std::mem::replace(held, displaced);
             if displaced == line {
-                return;
+                return true;
             }
         }
         self.misses += 1;
+        true
     }
 
     /// The misses since the last call.

@@ -21,24 +21,47 @@ pub(crate) struct Chip {
     hit_latency: u32,
     /// What a miss adds to that.
     miss_latency: u32,
-    /// The time that memory takes over one cache line.
-    line_clocks: u32,
+    /// The time that memory takes to read four cache lines, and to write four.
+    read_clocks: u32,
+    write_clocks: u32,
     cache_bytes: u32,
 }
 
 impl Chip {
     pub fn of(version: Version) -> Self {
         version.pick(&[
-            Self { qpus: 8, hit_latency: 40, miss_latency: 120, line_clocks: 8, cache_bytes: 128 << 10 },
-            Self { qpus: 12, hit_latency: 40, miss_latency: 160, line_clocks: 5, cache_bytes: 256 << 10 },
+            Self {
+                qpus: 8,
+                hit_latency: 40,
+                miss_latency: 80,
+                read_clocks: 18,
+                write_clocks: 34,
+                cache_bytes: 128 << 10,
+            },
+            Self {
+                qpus: 12,
+                hit_latency: 40,
+                miss_latency: 130,
+                read_clocks: 17,
+                write_clocks: 33,
+                cache_bytes: 256 << 10,
+            },
         ])
     }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Access {
+    /// Anything that returns words.
+    Load,
+    Store,
+    Prefetch,
 }
 
 /// A point at which a thread's timing depends on more than its own instructions.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Event {
-    Lookup { clocks: u16, misses: u16, returns: bool },
+    Lookup { clocks: u16, misses: u16, access: Access },
     WaitForResult,
     WaitForStores,
     Switch,
@@ -47,9 +70,9 @@ pub(crate) enum Event {
 }
 
 impl Event {
-    pub fn lookup(clocks: u32, misses: u32, returns: bool) -> Self {
+    pub fn lookup(clocks: u32, misses: u32, access: Access) -> Self {
         let short = |count: u32| count.try_into().unwrap_or(u16::MAX);
-        Self::Lookup { clocks: short(clocks), misses: short(misses), returns }
+        Self::Lookup { clocks: short(clocks), misses: short(misses), access }
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use super::{CLOCKS_PER_INSTRUCTION, Chip, Event, Timeline};
+use super::{Access, CLOCKS_PER_INSTRUCTION, Chip, Event, Timeline};
 
 /// A slice's QPUs share one TMU.
 const QPUS_PER_SLICE: usize = 4;
@@ -130,22 +130,27 @@ impl Scheduler {
         let core = &mut self.cores[index];
         let thread = &mut core.threads[running];
         match thread.events.pop_front().map_or(Event::End, |(_, event)| event) {
-            Event::Lookup { clocks, misses, returns } => {
+            Event::Lookup { clocks, misses, access } => {
                 let tmu_free = &mut self.tmus_free[index / QPUS_PER_SLICE];
                 let started = core.clock.max(*tmu_free);
                 *tmu_free = started + u64::from(clocks).max(LEAST_LOOKUP_CLOCKS);
-                let mut done = *tmu_free + u64::from(self.chip.hit_latency);
+                let done = *tmu_free + u64::from(self.chip.hit_latency);
                 core.clock = core.clock.max(started.saturating_sub(TMU_BACKLOG_CLOCKS));
                 if misses > 0 {
                     core.clock = core.clock.max(self.memory_free.saturating_sub(MEMORY_BACKLOG_CLOCKS));
+                    let per_four = if access == Access::Store { self.chip.write_clocks } else { self.chip.read_clocks };
                     self.memory_free =
-                        self.memory_free.max(started) + u64::from(u32::from(misses) * self.chip.line_clocks);
-                    // A store only has to reach the cache.
-                    if returns {
-                        done = done.max(self.memory_free) + u64::from(self.chip.miss_latency);
-                    }
+                        self.memory_free.max(started) + u64::from((u32::from(misses) * per_four + 1) / 4);
                 }
-                if returns { thread.results.push_back(done) } else { thread.stores_done = done }
+                match access {
+                    Access::Load if misses > 0 => {
+                        thread.results.push_back(done.max(self.memory_free) + u64::from(self.chip.miss_latency));
+                    }
+                    Access::Load => thread.results.push_back(done),
+                    // A store only has to reach the cache.
+                    Access::Store => thread.stores_done = done,
+                    Access::Prefetch => {}
+                }
             }
             Event::WaitForResult => core.clock = core.clock.max(thread.results.pop_front().unwrap_or(0)),
             Event::WaitForStores => core.clock = core.clock.max(thread.stores_done),

@@ -5,17 +5,19 @@
 use half::f16;
 use qpuc_isa::v3d::{Op, Pack, Unpack};
 
-use crate::vector::{GARBAGE, Vector, Word};
+use crate::vector::{GARBAGE, LANES, Vector, Word};
 
 /// Every float op gives this NaN. The hardware's is unknown, and the host's differ.
 const NAN: u32 = 0x7fc0_0000;
 const HALF_NAN: u32 = 0x7e00;
+/// `exp` gives no denormal: a test that needs it to give zero passes on boards.
+const LEAST_NORMAL_EXPONENT: f64 = -126.0;
 const LOW_HALF: u32 = 0xffff;
 const LOW_24: u32 = 0xff_ffff;
 
-/// The result of `op`, or `None` if it needs more than its own lane of `a` and `b`.
-pub(super) fn compute(op: Op, a: &Vector, b: &Vector) -> Option<Vector> {
-    Some(match op {
+/// Computes `op`. Returns false if it needs more than its own lane of `a` and `b`.
+pub(super) fn compute(op: Op, a: &Vector, b: &Vector, result: &mut Vector) -> bool {
+    *result = match op {
         Op::Mov => *a,
         Op::Not => each(a, a, |a, _| Word { bits: !a.bits, ..a }),
         Op::And => each(a, b, |a, b| Word {
@@ -49,7 +51,7 @@ pub(super) fn compute(op: Op, a: &Vector, b: &Vector) -> Option<Vector> {
         Op::Vsub => halves(a, b, u32::wrapping_sub),
 
         Op::Fadd | Op::Faddnf => float(a, b, |a, b| a + b),
-        Op::Fsub | Op::Fcmp => float(a, b, |a, b| a - b),
+        Op::Fsub | Op::Fcmp => subtract(a, b),
         Op::Fmul => float(a, b, |a, b| a * b),
         Op::Fmin => float(a, b, minimum),
         Op::Fmax => float(a, b, maximum),
@@ -67,7 +69,7 @@ pub(super) fn compute(op: Op, a: &Vector, b: &Vector) -> Option<Vector> {
 
         Op::Recip => special(a, f64::recip),
         Op::Rsqrt | Op::Rsqrt2 => special(a, |a| a.sqrt().recip()),
-        Op::Exp => special(a, f64::exp2),
+        Op::Exp => special(a, |a| if a < LEAST_NORMAL_EXPONENT { 0.0 } else { a.exp2() }),
         Op::Log => special(a, f64::log2),
         Op::Sin => special(a, |a| (a.clamp(-0.5, 0.5) * std::f64::consts::PI).sin()),
 
@@ -96,13 +98,18 @@ pub(super) fn compute(op: Op, a: &Vector, b: &Vector) -> Option<Vector> {
         Op::Funpackunormhi => denormalized(&unpack(a, Unpack::Uh), 65535.0),
         Op::Funpacksnormlo => denormalized(&unpack(a, Unpack::Il), 32767.0),
         Op::Funpacksnormhi => denormalized(&unpack(a, Unpack::Ih), 32767.0),
-        _ => return None,
-    })
+        _ => return false,
+    };
+    true
 }
 
 /// The low 32 bits of the product.
 pub(super) fn multiply(a: &Vector, b: &Vector) -> Vector {
     carrying(a, b, u32::wrapping_mul)
+}
+
+pub(super) fn subtract(a: &Vector, b: &Vector) -> Vector {
+    float(a, b, |a, b| a - b)
 }
 
 /// `v8dot`, with each operand's bytes signed or not.
@@ -179,7 +186,12 @@ fn shifted(a: &Vector, count: &Vector, op: impl Fn(u32, u32) -> u32) -> Vector {
     };
     // Most counts are the same in every lane, and most hosts have vector shifts only for that case.
     let first = count.get(0);
-    if *count == Vector::splat(first) { each(a, a, |a, _| shift(a, first)) } else { each(a, count, shift) }
+    let differing = |lane| count.bits[lane] ^ first.bits | count.undefined[lane] ^ first.undefined;
+    if (0..LANES).fold(0, |any, lane| any | differing(lane)) == 0 {
+        each(a, a, |a, _| shift(a, first))
+    } else {
+        each(a, count, shift)
+    }
 }
 
 /// An op on each 16-bit half.

@@ -16,6 +16,7 @@ impl Qpu<'_> {
         let taken = self.is_taken(branch)?;
         let after_slots = self.thread.address.wrapping_add(u32::from(BRANCH_LENGTH) * INSTRUCTION_BYTES);
         let word = if branch.reads_uniform() { self.next_config()? } else { 0 };
+        self.thread.jump = Some((BRANCH_LENGTH, after_slots));
         if taken {
             let target = match branch.target {
                 CodeTarget::Absolute(address) => address,
@@ -80,13 +81,17 @@ impl Qpu<'_> {
     }
 
     #[inline]
-    pub(super) fn advance(&mut self) {
+    pub(super) fn advance(&mut self) -> Result {
         let thread = &mut *self.thread;
         thread.address = thread.address.wrapping_add(INSTRUCTION_BYTES);
         match &mut thread.jump {
             None => {}
-            Some((1, target)) => (thread.address, thread.jump) = (*target, None),
+            Some((1, target)) => {
+                (thread.address, thread.jump) = (*target, None);
+                thread.tmu.cross_branch(&mut self.machine.rules)?;
+            }
             Some((remaining, _)) => *remaining -= 1,
         }
+        Ok(())
     }
 }

@@ -1,7 +1,5 @@
 //! The ops that move values between lanes.
 
-use qpuc_isa::v3d::Op;
-
 use super::alu;
 use super::flags::Truth;
 use crate::vector::{LANES, Vector, Word, lanes_of};
@@ -32,7 +30,7 @@ pub(super) fn shuffle(a: &Vector, sources: &Vector) -> Vector {
 /// The difference between the lanes of a quad that are `step` apart: 1 across, 2 down.
 pub(super) fn derivative(a: &Vector, step: usize) -> Vector {
     let (far, near) = (permute(a, |lane| lane | step), permute(a, |lane| lane & !step));
-    alu::compute(Op::Fsub, &far, &near).expect("a subtraction stays within its lane")
+    alu::subtract(&far, &near)
 }
 
 pub(super) fn ballot(a: &Vector, active: Truth) -> Vector {

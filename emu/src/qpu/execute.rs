@@ -1,8 +1,8 @@
 //! Executes an ALU instruction: both ops and the signals read the thread as it was, and then everything lands.
 
-use qpuc_isa::v3d::{Acc, AluInstruction, AluOp, Dest, Op, Operand, Peripheral, Signals, SmallImm, Unpack};
+use qpuc_isa::v3d::{Acc, AluInstruction, AluOp, Op, Operand, Pack, Peripheral, Signals, SmallImm, Unpack};
 
-use super::flags::Truth;
+use super::flags::{Flags, Truth};
 use super::registers::{self, accumulator, cancels_itself};
 use super::{Qpu, Thread, alu, cross_lane};
 use crate::cycles::Event;
@@ -12,44 +12,76 @@ use crate::vector::{LANES, Vector, Word, lanes_of, whole_quads};
 
 const FULL_SAMPLE_MASK: u32 = 0xf;
 
+/// The small immediates, by their codes.
+static IMMEDIATES: [Vector; 64] = {
+    let (mut all, mut code) = ([Vector::UNDEFINED; 64], 0);
+    while let Some(immediate) = SmallImm::from_code(code) {
+        all[code as usize] = Vector::splat(Word::new(immediate.bits()));
+        code += 1;
+    }
+    all
+};
+
 impl Qpu<'_> {
-    pub(super) fn execute(&mut self, instruction: &AluInstruction) -> Result {
-        let AluInstruction { add, mul, signals, .. } = instruction;
-        let passing = [self.thread.flags.passing(add.flags), self.thread.flags.passing(mul.flags)];
-        let (mut sum, mut product) = (Vector::UNDEFINED, Vector::UNDEFINED);
-        let mut flags = self.thread.flags;
-        for (op, passing, result) in [(add, passing[0], &mut sum), (mul, passing[1], &mut product)] {
-            if !op.is_nop() {
-                let (a, b) = (self.thread.operand(op, 0), self.thread.operand(op, 1));
-                *result = match alu::compute(op.op, &a, &b) {
-                    Some(result) if !matches!(op.op, Op::Umul24 | Op::Smul24) || self.thread.multop.is_none() => result,
-                    _ => self.compute_with_state(op, &a, &b, passing)?,
-                };
-                flags.apply(op.flags, op.op, [&a, &b, result]);
+    /// `results` is room for those of the two ops.
+    pub(super) fn execute(&mut self, instruction: &AluInstruction, results: &mut [Vector; 2]) -> Result {
+        let (ops, signals, before) = ([&instruction.add, &instruction.mul], instruction.signals, self.thread.flags);
+        let mut flags = before;
+        for (op, result) in ops.into_iter().zip(&mut *results) {
+            if op.op != Op::Nop {
+                self.evaluate(op, result, &mut flags)?;
             }
         }
         if signals.contains(Signals::ROTATE) {
-            product = self.thread.rotated(&product, mul, instruction.rotation);
+            results[1] = self.thread.rotated(&results[1], &instruction.mul, instruction.rotation);
         }
         self.land_late_writes(instruction.signal_dest);
         if !signals.is_empty() {
             self.signal(instruction)?;
         }
-        for (op, passing, result) in [(add, passing[0], &sum), (mul, passing[1], &product)] {
-            if op.dest != Dest::Discard && !op.is_nop() {
-                self.write_result(op, result, passing)?;
+        for (op, result) in ops.into_iter().zip(results) {
+            if op.op != Op::Nop {
+                self.write_result(op, result, before.passing(op.flags))?;
             }
         }
         self.thread.flags = flags;
         Ok(())
     }
 
-    fn write_result(&mut self, op: &AluOp, result: &Vector, passing: Truth) -> Result {
-        let Some(number) = registers::number(op.dest) else { return self.write(op.dest, result, passing) };
-        if op.op.peripheral() == Some(Peripheral::Sfu) {
-            self.thread.slow |= 1 << number;
+    /// Vectors are large, so this goes to some trouble to copy none in the common case.
+    #[inline]
+    fn evaluate(&mut self, op: &AluOp, result: &mut Vector, flags: &mut Flags) -> Result {
+        let thread = &*self.thread;
+        let (mut a, mut b) = (thread.operand(op.operands[0]), thread.operand(op.operands[1]));
+        let unpacked;
+        if op.unpacks != [Unpack::None; 2] {
+            unpacked = [alu::unpack(a, op.unpacks[0]), alu::unpack(b, op.unpacks[1])];
+            (a, b) = (&unpacked[0], &unpacked[1]);
+        } else if cancels_itself(op) {
+            (a, b) = (&Vector::ZERO, &Vector::ZERO);
         }
-        self.write(op.dest, &alu::pack(result, &self.thread.registers[number], op.pack), passing)
+        let finishes_multiply = matches!(op.op, Op::Umul24 | Op::Smul24) && thread.multop.is_some();
+        if !finishes_multiply && alu::compute(op.op, a, b, result) {
+            flags.apply(op.flags, op.op, [a, b, result]);
+        } else {
+            let (a, b) = (*a, *b);
+            *result = self.compute_with_state(op, &a, &b, thread.flags.passing(op.flags))?;
+            flags.apply(op.flags, op.op, [&a, &b, result]);
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn write_result(&mut self, op: &AluOp, result: &mut Vector, passing: Truth) -> Result {
+        if let Some(number) = registers::number(op.dest) {
+            if op.op.peripheral() == Some(Peripheral::Sfu) {
+                self.thread.slow |= 1 << number;
+            }
+            if op.pack != Pack::None {
+                *result = alu::pack(result, &self.thread.registers[number], op.pack);
+            }
+        }
+        self.write(op.dest, result, passing)
     }
 
     /// The ops that look beyond their own lane of their operands, or have an effect.
@@ -150,14 +182,12 @@ impl Qpu<'_> {
 
 impl Thread {
     #[inline]
-    fn operand(&self, op: &AluOp, index: usize) -> Vector {
-        let value = match op.operands[index] {
-            _ if cancels_itself(op) => return Vector::ZERO,
-            Operand::Imm(imm) => &Vector::splat(Word::new(imm.bits())),
+    fn operand(&self, operand: Operand) -> &Vector {
+        match operand {
+            Operand::Imm(imm) => &IMMEDIATES[usize::from(imm.code())],
             Operand::Rf(rf) => &self.registers[usize::from(rf.index())],
             Operand::Acc(acc) => &self.registers[accumulator(acc)],
-        };
-        if op.unpacks[index] == Unpack::None { *value } else { alu::unpack(value, op.unpacks[index]) }
+        }
     }
 
     /// 4.2's rotation of the mul result, which stays within quads unless every operand is an accumulator.

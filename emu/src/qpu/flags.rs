@@ -111,6 +111,7 @@ impl Flags {
     }
 
     /// Applies the push or update of an op that made `result` from `a` and `b`.
+    #[inline]
     pub fn apply(&mut self, flags: FlagUse, op: Op, [a, b, result]: [&Vector; 3]) {
         match flags {
             FlagUse::None | FlagUse::If(_) => {}

@@ -39,7 +39,7 @@ pub(crate) enum Pause {
 }
 
 /// The most instructions in a turn.
-const TURN: u32 = 4096;
+const TURN: u32 = 256;
 
 pub(crate) struct Thread {
     shader: Shader,
@@ -49,7 +49,7 @@ pub(crate) struct Thread {
     /// The last instruction executed, and the address of the next.
     node: Option<NodeId>,
     address: u32,
-    /// A taken branch: the instructions until it lands, and where.
+    /// A branch, taken or not: the instructions until it lands, and where.
     jump: Option<(u8, u32)>,
     link: Word,
     uniforms: u32,
@@ -153,12 +153,13 @@ struct Qpu<'a> {
 
 impl Qpu<'_> {
     fn run(&mut self, code: &mut Code) -> Result<Pause> {
+        let mut results = [Vector::UNDEFINED; 2];
         for _ in 0..TURN {
             let warnings = self.machine.rules.warnings.len();
             let id = code.fetch(self.machine, self.thread)?;
             let node = code.node(id);
             self.thread.node = Some(id);
-            let outcome = self.step(node);
+            let outcome = self.step(node, &mut results);
             if self.machine.trace.is_some() {
                 self.trace(node);
             }
@@ -173,7 +174,7 @@ impl Qpu<'_> {
         Ok(Pause::TurnOver)
     }
 
-    fn step(&mut self, node: &Node) -> Result<Option<Pause>> {
+    fn step(&mut self, node: &Node, results: &mut [Vector; 2]) -> Result<Option<Pause>> {
         self.machine.step(1)?;
         self.machine.issued += 1;
         let thread = &mut *self.thread;
@@ -183,10 +184,10 @@ impl Qpu<'_> {
             self.read_lost(node.reads)?;
         }
         match &node.instruction {
-            Instruction::Alu(alu) => self.execute(alu)?,
+            Instruction::Alu(alu) => self.execute(alu, results)?,
             Instruction::Branch(branch) => self.branch(branch)?,
         }
-        self.advance();
+        self.advance()?;
         if self.thread.switches.is_due() { self.switch(&node.instruction) } else { Ok(None) }
     }
 

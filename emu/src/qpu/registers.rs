@@ -10,6 +10,14 @@ const FIRST_ACCUMULATOR: usize = Rf::COUNT as usize;
 pub(super) const REGISTERS: usize = FIRST_ACCUMULATOR + Acc::ALL.len();
 pub(super) const ACCUMULATORS: RegisterSet = (1 << REGISTERS) - (1 << FIRST_ACCUMULATOR);
 
+pub(super) fn members(mut set: RegisterSet) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let lowest = std::num::NonZero::new(set)?.trailing_zeros();
+        set &= set - 1;
+        Some(lowest as usize)
+    })
+}
+
 pub(super) fn accumulator(acc: Acc) -> usize {
     FIRST_ACCUMULATOR + usize::from(acc.index())
 }

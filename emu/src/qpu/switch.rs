@@ -2,7 +2,7 @@
 
 use qpuc_isa::v3d::{Dest, Instruction, Version};
 
-use super::registers::{ACCUMULATORS, REGISTERS, RegisterSet};
+use super::registers::{ACCUMULATORS, RegisterSet, members};
 use super::{Pause, Qpu};
 use crate::cycles::Event;
 use crate::error::{Error, Result};
@@ -73,17 +73,17 @@ impl Qpu<'_> {
         thread.tile.scoreboard_held |= switches.in_final_section || switches.scoreboard_on_first;
         let at_barrier = std::mem::take(&mut switches.barrier_requested);
         if at_barrier && !thread.tmu.is_idle() {
-            return Err(Error::rule("SY2", "a TMU operation is outstanding at a barrier"));
+            self.machine.rules.broke("SY2", "a TMU operation is outstanding at a barrier")?;
         }
         thread.timeline.push(if at_barrier { Event::Barrier } else { Event::Switch });
 
         let loads_register = last_slot.as_alu().is_some_and(|alu| matches!(alu.signal_dest, Dest::Rf(_)));
-        let destroyed = ACCUMULATORS | if thread.rf0_fragile && loads_register { RF0 } else { 0 };
-        thread.lost |= thread.written & destroyed;
+        let exposed = ACCUMULATORS | if thread.rf0_fragile && loads_register { RF0 } else { 0 };
+        let destroyed = exposed & thread.written & !thread.lost;
+        thread.lost |= destroyed;
         // Board programs get away with keeping these, since they run one thread on a QPU.
         if !self.machine.rules.lenient {
-            let registers = (0..REGISTERS).filter(|number| destroyed >> number & 1 != 0);
-            registers.for_each(|number| thread.registers[number] = Vector::UNDEFINED);
+            members(destroyed).for_each(|number| thread.registers[number] = Vector::UNDEFINED);
             (thread.link, thread.dot_signs) = (Word::UNDEFINED, None);
         }
         Ok(Some(if at_barrier { Pause::AtBarrier } else { Pause::TurnOver }))

@@ -27,7 +27,11 @@ impl Qpu<'_> {
         let Some(number) = registers::number(dest) else { return };
         let thread = &mut *self.thread;
         let register = &mut thread.registers[number];
-        *register = if passing == Truth::ALL { *value } else { passing.select(value, register) };
+        if passing == Truth::ALL {
+            *register = *value;
+        } else {
+            *register = passing.select(value, register);
+        }
         thread.written |= 1 << number;
         thread.lost &= !(1 << number);
         thread.rf0_fragile &= number != 0;
@@ -45,6 +49,12 @@ impl Qpu<'_> {
     /// Lands what the previous instruction started, now that this one has read its operands.
     #[inline]
     pub(super) fn land_late_writes(&mut self, signal_dest: Dest) {
+        if self.thread.late_constant.is_some() || self.thread.late_r4.is_some() {
+            self.land(signal_dest);
+        }
+    }
+
+    fn land(&mut self, signal_dest: Dest) {
         if let Some(constant) = self.thread.late_constant.take() {
             self.set_implicit(&constant, signal_dest);
         }
@@ -91,7 +101,9 @@ impl Qpu<'_> {
     }
 
     fn start_special(&mut self, op: Op, value: &Vector, passing: Truth) {
-        self.thread.late_r4 = alu::compute(op, value, value).map(|result| passing.select(&result, &Vector::UNDEFINED));
+        let mut result = Vector::UNDEFINED;
+        alu::compute(op, value, value, &mut result);
+        self.thread.late_r4 = Some(passing.select(&result, &Vector::UNDEFINED));
     }
 
     fn write_tile(&mut self, magic: Magic, value: &Vector) -> Result {

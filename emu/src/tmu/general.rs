@@ -5,6 +5,7 @@ use qpuc_isa::v3d::Magic;
 use qpuc_packets::table::Version;
 
 use super::{Inputs, Launch, Outcome};
+use crate::cycles::Access;
 use crate::error::{Error, Result};
 use crate::machine::Machine;
 use crate::qpu::Truth;
@@ -13,14 +14,25 @@ use crate::vector::{LANES, LaneMask, Vector, Word, lanes_of, whole_quads};
 const PER_PIXEL: u8 = 0x80;
 /// The operation that is a plain load or store.
 pub(super) const REGULAR: u32 = 15;
-/// A vector stays within a block of this many bytes, and the TMU serves one block a clock.
+const PREFETCH: u32 = 0;
+/// On 4.2 a vector stays within a block of this many bytes. On both, the TMU serves one block a clock.
 const BLOCK_BYTES: u32 = 16;
+/// The time that a line takes to reach the TMU from the cache.
+const LINE_CLOCKS: u32 = 4;
 
 pub(super) fn access(config: u8, inputs: &Inputs, launch: &Launch, machine: &mut Machine) -> Result<Outcome> {
     let data = data_words(inputs)?;
     let lanes = launch.lanes(config & PER_PIXEL != 0).decide("whether to access memory")?;
     let addresses = launch.value;
     addresses.expect_defined(lanes, "an address")?;
+    let operation = u32::from(config >> 3 & 15);
+    if operation == PREFETCH && data.is_empty() {
+        return Ok(Outcome {
+            access: Access::Prefetch,
+            words: ArrayVec::new(),
+            clocks: touch(addresses, lanes, machine),
+        });
+    }
     let (size, signed, count) = match config & 7 {
         0 => (1, true, 1),
         1 => (2, true, 1),
@@ -39,7 +51,7 @@ pub(super) fn access(config: u8, inputs: &Inputs, launch: &Launch, machine: &mut
         if wraps { first - first % BLOCK_BYTES + next % BLOCK_BYTES } else { next }
     };
     let mut words = ArrayVec::new();
-    match u32::from(config >> 3 & 15) {
+    match operation {
         REGULAR if data.is_empty() => {
             for index in 0..count {
                 let mut loaded = Vector::UNDEFINED;
@@ -67,7 +79,7 @@ pub(super) fn access(config: u8, inputs: &Inputs, launch: &Launch, machine: &mut
             }
         }
         _ if size != 4 => return Err(Error::unsupported("atomics of fewer than 32 bits")),
-        operation => {
+        _ => {
             let mut old = Vector::UNDEFINED;
             for lane in lanes_of(lanes) {
                 old.set(lane, atomic(operation, &data, lane, addresses.bits[lane], machine)?);
@@ -75,9 +87,9 @@ pub(super) fn access(config: u8, inputs: &Inputs, launch: &Launch, machine: &mut
             words.push(old);
         }
     }
-    lanes_of(lanes).for_each(|lane| machine.cache.touch(addresses.bits[lane]));
-    let clocks = if config >> 3 & 15 == REGULAR as u8 { blocks(addresses, lanes) } else { lanes.count_ones() };
-    Ok(Outcome { words, clocks })
+    let clocks = touch(addresses, lanes, machine);
+    let clocks = if operation == REGULAR { clocks } else { clocks.max(lanes.count_ones()) };
+    Ok(Outcome::new(words, clocks))
 }
 
 /// The data of a general lookup. `tmudref` and `tmuoff` are other names for its first two words.
@@ -96,12 +108,14 @@ fn sign_extended(word: Word, size: usize) -> Word {
     Word { bits: extend(word.bits), undefined: extend(word.undefined) }
 }
 
-/// The blocks that a lookup touches. The TMU takes a quad at a time, so quads share none.
-fn blocks(addresses: &Vector, lanes: LaneMask) -> u32 {
-    let block = |lane: usize| addresses.bits[lane] / BLOCK_BYTES;
-    let is_new =
-        |&lane: &usize| (lane & !3..lane).all(|earlier| lanes >> earlier & 1 == 0 || block(earlier) != block(lane));
-    lanes_of(lanes).filter(is_new).count() as u32
+/// Passes a lookup's addresses through the cache, and gives the clocks that the TMU spends on them.
+fn touch(addresses: &Vector, lanes: LaneMask, machine: &mut Machine) -> u32 {
+    let (mut blocks, mut lines, mut previous) = (0, 0, None);
+    for address in lanes_of(lanes).map(|lane| addresses.bits[lane]) {
+        blocks += u32::from(previous.replace(address / BLOCK_BYTES) != Some(address / BLOCK_BYTES));
+        lines += u32::from(machine.cache.touch(address));
+    }
+    blocks.max(lines * LINE_CLOCKS)
 }
 
 /// One lane's atomic. Returns the old word.

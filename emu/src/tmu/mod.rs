@@ -12,7 +12,7 @@ use arrayvec::ArrayVec;
 use qpuc_isa::v3d::Magic;
 
 pub(crate) use self::texture::{Setup, SetupKey};
-use crate::cycles::Event;
+use crate::cycles::{Access, Event};
 use crate::error::{Error, Result};
 use crate::machine::Machine;
 use crate::qpu::Truth;
@@ -58,9 +58,17 @@ impl Inputs {
 
 /// What a lookup did.
 struct Outcome {
+    access: Access,
     words: ArrayVec<Vector, 4>,
     /// The clocks for which it keeps the TMU busy.
     clocks: u32,
+}
+
+impl Outcome {
+    /// A lookup that returns no word is a store.
+    fn new(words: ArrayVec<Vector, 4>, clocks: u32) -> Self {
+        Self { access: if words.is_empty() { Access::Store } else { Access::Load }, words, clocks }
+    }
 }
 
 pub(crate) struct ResultWord {
@@ -124,7 +132,7 @@ impl Tmu {
     }
 
     pub fn launch(&mut self, launch: &Launch, machine: &mut Machine) -> Result<Event> {
-        let Outcome { words, clocks } = match launch.register {
+        let Outcome { access, words, clocks } = match launch.register {
             Magic::Tmua | Magic::Tmuau => {
                 let config = self.next_general_config(&mut machine.rules)?;
                 general::access(config, &self.inputs, launch, machine)?
@@ -141,10 +149,10 @@ impl Tmu {
         if std::mem::take(&mut self.entry_freed_late) && outstanding == self.capacity() && !words.is_empty() {
             return Err(Error::rule("TM3", "a launch needs the entry that an ldtmu beside it frees, which may stall"));
         }
-        self.stores_pending |= words.is_empty();
+        self.stores_pending |= access == Access::Store;
         let queued = |(index, &value)| ResultWord { value, first_of_lookup: index == 0, unswitched: true };
         self.results.extend(words.iter().enumerate().map(queued));
-        Ok(Event::lookup(clocks, machine.cache.take_misses(), !words.is_empty()))
+        Ok(Event::lookup(clocks, machine.cache.take_misses(), access))
     }
 
     fn next_general_config(&mut self, rules: &mut Rules) -> Result<u8> {
@@ -170,6 +178,14 @@ impl Tmu {
 
     pub fn wait_for_stores(&mut self) {
         self.stores_pending = false;
+    }
+
+    /// The end of a branch's delay slots.
+    pub fn cross_branch(&self, rules: &mut Rules) -> Result {
+        if self.four_way && !self.results.is_empty() {
+            rules.broke("TM14", "a 4-way thread leaves a branch's delay slots with a result unread")?;
+        }
+        Ok(())
     }
 
     pub fn cross_switch(&mut self) -> Result {

@@ -1,6 +1,6 @@
 //! An image as lookups see it: where its texels lie, and what their bits mean.
 
-use half::f16;
+use qpuc_packets::target::{self, Encoding};
 use qpuc_packets::texture::{Border, Numeric, Swizzle, TexelLayout, TextureState};
 use qpuc_packets::tiling::Level;
 
@@ -60,11 +60,10 @@ impl Image {
             let word = words[start as usize / 32];
             let field = |bits: u32| bits >> (start % 32) & u32::MAX >> (32 - width);
             let bits = match self.layout.numeric {
-                Numeric::Unorm if self.srgb && channel < 3 => linear(field(word.bits) as f32 / 255.0).to_bits(),
                 Numeric::SharedExponent => {
                     (field(word.bits) as f32 * 2f32.powi((word.bits >> 27) as i32 - 24)).to_bits()
                 }
-                numeric => decode(numeric, field(word.bits), width),
+                numeric => decode(numeric, self.srgb && channel < 3, field(word.bits), width),
             };
             texel[channel] = Word { bits, undefined: if field(word.undefined) == 0 { 0 } else { !0 } };
         }
@@ -104,21 +103,17 @@ impl Image {
     }
 }
 
-fn decode(numeric: Numeric, field: u32, width: u32) -> u32 {
+/// A field of `width` bits as an f32, or as an integer if it is one.
+#[inline]
+fn decode(numeric: Numeric, srgb: bool, field: u32, width: u32) -> u32 {
+    let float = |numeric| (Encoding { numeric, width }.decode(field) as f32).to_bits();
     let signed = (field << (32 - width)) as i32 >> (32 - width);
-    let largest = u32::MAX >> (32 - width);
     match numeric {
-        Numeric::Unorm => (field as f32 / largest as f32).to_bits(),
-        Numeric::Snorm => (signed as f32 / (largest / 2) as f32).max(-1.0).to_bits(),
+        Numeric::Unorm if srgb => float(target::Numeric::Srgb),
+        Numeric::Unorm => float(target::Numeric::Unorm),
+        Numeric::Float if width < 32 => float(target::Numeric::Float),
+        Numeric::Snorm => (signed as f32 / (i32::MAX >> (32 - width)) as f32).max(-1.0).to_bits(),
         Numeric::Sint => signed as u32,
-        // The 10- and 11-bit floats are an f16 without its sign and its lowest bits.
-        Numeric::Float if width < 32 => {
-            f16::from_bits((field << 15u32.saturating_sub(width)) as u16).to_f32().to_bits()
-        }
         _ => field,
     }
-}
-
-fn linear(srgb: f32) -> f32 {
-    if srgb <= 0.04045 { srgb / 12.92 } else { ((srgb + 0.055) / 1.055).powf(2.4) }
 }

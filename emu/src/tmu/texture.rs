@@ -6,7 +6,7 @@ use arrayvec::ArrayVec;
 use half::f16;
 use qpuc_isa::v3d::Magic;
 use qpuc_packets::table::{Record, Version};
-use qpuc_packets::texture::{LookupConfig, Numeric, SamplerState, TextureState};
+use qpuc_packets::texture::{Border, LookupConfig, Numeric, SamplerState, TextureState};
 
 use super::filter::{Filter, Point};
 use super::general::{REGULAR, atomic};
@@ -119,11 +119,15 @@ impl Lookup<'_> {
         self.launch.lanes(self.setup.config.per_pixel).set() & self.defined
     }
 
+    /// The level that goes with a lane's integer coordinates, if it is defined.
+    fn level(&self, lane: usize) -> Option<usize> {
+        let given = self.inputs.get(Magic::Tmub).map_or(Some(0), |levels| levels.get(lane).defined())?;
+        Some(self.setup.image.first_level().saturating_add(given as usize))
+    }
+
     /// The texel that a lane's integer coordinates name, if it is in the image.
-    fn place(&self, lane: usize) -> Option<Place> {
+    fn place(&self, lane: usize, level: usize) -> Option<Place> {
         let image = &self.setup.image;
-        let level = self.inputs.get(Magic::Tmub).map_or(Some(0), |levels| levels.get(lane).defined())?;
-        let level = image.first_level().checked_add(level as usize)?;
         let (size, offset) = (image.levels.get(level)?.size, self.offset(lane));
         let coordinate =
             |axis| self.coordinates.get(axis).map_or(0, |at: &&Vector| at.bits[lane].wrapping_add_signed(offset[axis]));
@@ -132,11 +136,18 @@ impl Lookup<'_> {
         inside.then_some(Place { position, layer, level })
     }
 
+    /// A texel outside the image is zero. So is one in a level that the image lacks, except on 4.2.
     fn fetch(&self, machine: &mut Machine) -> Result<Outcome> {
         let (image, lanes) = (&self.setup.image, self.reading_lanes());
         let mut channels = [Vector::UNDEFINED; 4];
-        for (lane, place) in lanes_of(lanes).filter_map(|lane| Some((lane, self.place(lane)?))) {
-            set_lane(&mut channels, lane, image.swizzled(image.load(place, machine)?));
+        for lane in lanes_of(lanes) {
+            let Some(level) = self.level(lane) else { continue };
+            let texel = match self.place(lane, level) {
+                Some(place) => image.load(place, machine)?,
+                None if level >= image.levels.len() && machine.version == Version::V42 => continue,
+                None => image.border(Border::TransparentBlack),
+            };
+            set_lane(&mut channels, lane, image.swizzled(texel));
         }
         self.outcome(channels, image.is_integer(), lanes.count_ones())
     }
@@ -145,12 +156,6 @@ impl Lookup<'_> {
     fn write(&self, machine: &mut Machine) -> Result<Outcome> {
         let Setup { config, image, .. } = self.setup;
         let lanes = self.launch.lanes(config.per_pixel).decide("whether to write to an image")?;
-        if lanes & !self.defined != 0 {
-            return Err(Error::undefined(format!(
-                "where lane {} writes to an image",
-                (lanes & !self.defined).trailing_zeros()
-            )));
-        }
         let data: ArrayVec<_, 8> = self.inputs.all(Magic::Tmud).collect();
         let (bytes, stores) = (image.layout.bytes, config.operation == REGULAR);
         if stores && (data.len() as u32) < bytes.div_ceil(4) {
@@ -163,7 +168,10 @@ impl Lookup<'_> {
             return Err(Error::rule("TM5", "an image atomic returns one word, and a store none"));
         }
         let mut old = Vector::UNDEFINED;
-        for (lane, place) in lanes_of(lanes).filter_map(|lane| Some((lane, self.place(lane)?))) {
+        for lane in lanes_of(lanes) {
+            let level = self.level(lane).filter(|_| has_lane(self.defined, lane));
+            let level = level.ok_or_else(|| Error::undefined(format!("where lane {lane} writes to an image")))?;
+            let Some(place) = self.place(lane, level) else { continue };
             let address = image.address(place);
             machine.cache.touch(address);
             if stores {
@@ -178,7 +186,7 @@ impl Lookup<'_> {
                 old.set(lane, atomic(config.operation, &data, lane, address, machine)?);
             }
         }
-        Ok(Outcome { words: (!stores).then_some(old).into_iter().collect(), clocks: lanes.count_ones() })
+        Ok(Outcome::new((!stores).then_some(old).into_iter().collect(), lanes.count_ones()))
     }
 
     fn sample(&self, machine: &mut Machine) -> Result<Outcome> {
@@ -274,7 +282,7 @@ impl Lookup<'_> {
         }
         let wanted = (0..4).filter(|index| config.words >> index & 1 != 0);
         let words = wanted.map(|index| if config.wide_results { channels[index] } else { pair(index) }).collect();
-        Ok(Outcome { words, clocks: (texels * image.layout.bytes.div_ceil(4)).div_ceil(TEXELS_PER_CLOCK) })
+        Ok(Outcome::new(words, (texels * image.layout.bytes.div_ceil(4)).div_ceil(TEXELS_PER_CLOCK)))
     }
 }
 

@@ -1,0 +1,46 @@
+//! The cycle model charges for what the hardware is known to charge for.
+
+use crate::harness::{DATA, Test};
+use qpuc_emu::Version::V42;
+
+fn cycles(mut test: Test, text: &str, uniforms: &[u32]) -> u64 {
+    test.run(text, uniforms).unwrap();
+    test.gpu.counters().cycles
+}
+
+#[test]
+fn an_instruction_takes_four_clocks_and_qpus_work_in_parallel() {
+    let with_groups = |groups| cycles(Test::new(V42).groups([groups, 1, 1], 16, 1), "SLOTS | nop", &[]);
+    assert_eq!([1, 8, 16, 800].map(with_groups), [40, 40, 80, 4000]);
+    let mut test = Test::new(V42).groups([3, 1, 1], 16, 1);
+    test.run("SLOTS | nop", &[]).unwrap();
+    assert_eq!(test.gpu.counters().issued, 30);
+}
+
+#[test]
+fn reading_a_special_function_at_once_stalls() {
+    let of = |text| cycles(Test::new(V42), text, &[]);
+    assert_eq!(of("recip rf10, 1.0 | mov rf11, rf10 | nop"), of("recip rf10, 1.0 | nop | mov rf11, rf10") + 4);
+}
+
+#[test]
+fn switching_and_more_threads_hide_latency() {
+    let lookups =
+        |wait: &str| format!("ldunifrf.rf11 {}", format!("| mov tmua, rf11 | {wait} | ldtmu.rf10").repeat(20));
+    let many = || Test::new(V42).groups([64, 1, 1], 16, 1);
+    let stalling = cycles(many(), &lookups("SLOTS"), &[DATA]);
+    let two_way = cycles(many(), &lookups("SWITCH"), &[DATA]);
+    assert!(two_way < stalling, "{two_way} against {stalling}");
+    let back_to_back = lookups("nop | nop").replace("tmua, rf11", "tmua, rf11; thrsw");
+    assert!(cycles(many().four_way(), &back_to_back, &[DATA]) < cycles(many(), &back_to_back, &[DATA]));
+}
+
+#[test]
+fn scattered_lookups_and_misses_cost_more() {
+    let load = "add tmua, rf11, rf12 | SWITCH | ldtmu.rf10";
+    let of = |shift, step| {
+        let text = format!("ldunifrf.rf11 | eidx rf12 | shl rf12, rf12, {shift} | {load} | ldunifrf.rf11 | {load}");
+        cycles(Test::new(V42), &text, &[DATA, DATA + step])
+    };
+    assert!(of(2, 0) < of(2, 0x8000) && of(2, 0) < of(8, 0));
+}

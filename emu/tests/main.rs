@@ -1,0 +1,10 @@
+//! Programs in assembly text, run through the emulator's public interface.
+
+mod alu;
+mod control;
+mod cycles;
+mod harness;
+mod memory;
+mod replay;
+mod strictness;
+mod textures;
