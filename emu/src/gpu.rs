@@ -55,6 +55,15 @@ impl Gpu {
         self
     }
 
+    /// Runs the rendering variants on every primitive as it is binned, and calls `hook` for each corner from either
+    /// variant: with whether it is the rendering one, and the VPM rows, which are `None` where undefined.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn with_corner_hook(mut self, hook: impl FnMut(bool, Vec<Option<u32>>) + Send + 'static) -> Self {
+        self.machine.corner_hook = Some(Box::new(hook));
+        self
+    }
+
     pub fn version(&self) -> Version {
         self.machine.version
     }

@@ -7,6 +7,7 @@ use qpuc_isa::v3d;
 use qpuc_packets::table::Version;
 
 use crate::cycles::{Cache, Chip, Scheduler};
+use crate::draw::CornerHook;
 use crate::error::{Error, Result};
 use crate::memory::Memory;
 use crate::qpu::{Code, Pause, Thread};
@@ -22,6 +23,7 @@ pub(crate) struct Machine {
     pub memory: Memory,
     pub rules: Rules,
     pub trace: Option<Hook>,
+    pub corner_hook: Option<CornerHook>,
     pub code: Code,
     pub textures: HashMap<SetupKey, Arc<Setup>>,
     pub cache: Cache,
@@ -42,6 +44,7 @@ impl Machine {
             memory: Memory::default(),
             rules: Rules::default(),
             trace: None,
+            corner_hook: None,
             code: Code::default(),
             textures: HashMap::new(),
             cache: Cache::new(chip),

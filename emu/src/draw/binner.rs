@@ -171,6 +171,7 @@ impl Binner<'_> {
 
     fn bin_batch(&mut self, draw: &Rc<Draw>, instance: u32, inputs: &[Input]) -> Result {
         let shaded = shade(self.machine, draw, Pass::Binning, instance, inputs)?;
+        super::observe::corners(self.machine, draw, instance, inputs, &shaded)?;
         for output in &shaded.primitives {
             let corners = shaded.corners(output);
             self.feedback.capture(&mut self.machine.memory, &corners)?;

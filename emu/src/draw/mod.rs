@@ -13,6 +13,7 @@ mod formatter;
 mod fragment;
 mod geometry;
 mod list;
+mod observe;
 mod quads;
 mod renderer;
 mod setup;
@@ -27,6 +28,7 @@ use crate::error::Result;
 use crate::machine::Machine;
 
 pub(crate) use formatter::format_texture;
+pub(crate) use observe::CornerHook;
 
 /// Runs a binning list and then a render list.
 pub(crate) fn run_lists(machine: &mut Machine, job: &Cl) -> Result {
