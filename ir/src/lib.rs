@@ -51,6 +51,6 @@ pub use subgroup::{Scan, SubgroupOp};
 pub use text::{ParseError, parse};
 pub use types::{DataType, DataTypeId, Kind, Scalar, Type};
 pub use usage::{Usage, gather_types};
-pub use validate::{Place, ValidationError, validate};
+pub use validate::{Place, ValidationError, check_interface, validate};
 
 pub use cranelift_entity::EntityRef;

@@ -12,7 +12,6 @@ use hashbrown::HashMap;
 #[derive(Clone, Copy, Default)]
 struct Extent {
     scalars: u64,
-    slots: u64,
     depth: usize,
 }
 
@@ -91,19 +90,18 @@ fn extent(ty: &DataType, earlier: &[Extent]) -> Checked<Extent> {
         &DataType::Vector { scalar, components } => {
             self::scalar(scalar)?;
             require!((1..=4).contains(&components), "a vector has 1 to 4 components, not {components}");
-            (extent.scalars, extent.slots) = (components.into(), 1 + u64::from(scalar.bits == 64 && components > 2));
+            extent.scalars = components.into();
         }
         DataType::Array { element, length } => {
             require!(*length > 0, "an array has no elements");
             let (element, length) = (inner(element)?, u64::from(*length));
-            extent = Extent { scalars: element.scalars * length, slots: element.slots * length, depth: element.depth };
+            extent = Extent { scalars: element.scalars * length, depth: element.depth };
         }
         DataType::Struct { members } => {
             require!(!members.is_empty(), "a struct has no members");
             for member in members {
                 let member = inner(member)?;
                 extent.scalars += member.scalars;
-                extent.slots += member.slots;
                 extent.depth = extent.depth.max(member.depth);
             }
         }
@@ -128,10 +126,11 @@ fn variable(shader: &Shader, variable: &Variable, extents: &[Extent], total: &mu
     }
     let is_io = matches!(variable.mode, Mode::Input | Mode::Output);
     require!(variable.io.is_some() == is_io, "inputs and outputs, and no other variables, have a location");
-    variable.io.map_or(Ok(()), |io| interface(shader, variable.ty, &io, extents))
+    variable.io.map_or(Ok(()), |io| check_interface(shader, variable.ty, &io))
 }
 
-fn interface(shader: &Shader, mut ty: DataTypeId, io: &VariableIo, extents: &[Extent]) -> Checked {
+/// Says why an input or output of this type cannot have this place, if it cannot.
+pub fn check_interface(shader: &Shader, mut ty: DataTypeId, io: &VariableIo) -> Result<(), String> {
     require!(io.component < 4, "a slot has no component {}", io.component);
     require!(io.stream < 4, "there is no stream {}", io.stream);
     require!(io.sampling <= Sampling::Sample, "a variable cannot be sampled {}", io.sampling);
@@ -143,7 +142,8 @@ fn interface(shader: &Shader, mut ty: DataTypeId, io: &VariableIo, extents: &[Ex
         };
         ty = element;
     }
-    let mut count = extents[ty.index()].slots;
+    let mut count = 0;
+    shader.for_each_vector(ty, &mut |scalar, components| count += 1 + u64::from(scalar.bits == 64 && components > 2));
     if io.compact {
         let is_packable = matches!(shader.types[ty], DataType::Array { element, .. }
             if matches!(shader.types[element], DataType::Vector { scalar: Scalar { bits: 32, .. }, components: 1 }));

@@ -15,6 +15,8 @@ mod declarations;
 mod operands;
 mod structure;
 
+pub use declarations::check_interface;
+
 use crate::text::instruction_text;
 use crate::{DataTypeId, Function, Op, ResourceId, RoutineId, Shader, Value, VarId, limits};
 use alloc::{format, string::String, vec, vec::Vec};

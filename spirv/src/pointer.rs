@@ -1,0 +1,256 @@
+//! Pointers, which exist only during translation: an access chain becomes IR when something is read or written.
+
+use crate::binary::{Id, Instruction};
+use crate::error::Result;
+use crate::image::Descriptor;
+use crate::translator::{Item, Part, Run, Translator};
+use crate::types::{MatrixLayout, Shape, TypeId};
+use crate::variables::{LinkId, Step};
+use qpuc_ir::{Access, AluOp, Emit, Space, Value};
+use spirv::{BuiltIn, Decoration, StorageClass};
+
+/// What a driver promises of where a buffer starts.
+pub const BUFFER_ALIGNMENT: u32 = 16;
+
+#[derive(Clone, Copy)]
+pub struct Pointer {
+    /// What it points to.
+    pub ty: TypeId,
+    pub place: Place,
+}
+
+#[derive(Clone, Copy)]
+pub enum Place {
+    Variable(LinkId),
+    /// An interface block, or an array of them, with the indices so far. Each member is a variable.
+    Block {
+        block: u32,
+        indices: Run,
+    },
+    /// A built-in input that the pipeline provides, or one component of it.
+    System {
+        builtin: BuiltIn,
+        component: Option<Value>,
+    },
+    /// An image, a sampler, or an array of descriptors, which `variable` declares.
+    Descriptor {
+        variable: Id,
+        descriptor: Descriptor,
+    },
+    Memory(Address),
+    /// For an atomic: a storage image, and the ids of the coordinate and the sample.
+    Texel {
+        image: Descriptor,
+        coordinate: Id,
+        sample: Id,
+    },
+}
+
+/// What an offset is from.
+#[derive(Clone, Copy)]
+pub enum Base {
+    /// The start of shared memory or of the push constants.
+    Start,
+    Buffer {
+        variable: Id,
+        descriptor: Descriptor,
+    },
+    /// A storage buffer whose variable's id is known only when the shader runs.
+    AnyBuffer {
+        variable: Value,
+        index: Value,
+    },
+    /// A device address. The GPU has 32 address bits, so the high word is only carried along.
+    Device {
+        high: Value,
+    },
+}
+
+#[derive(Clone, Copy)]
+pub struct Address {
+    pub space: Space,
+    pub base: Base,
+    pub access: Access,
+    /// The part of the offset that varies, and the power of two that it is a multiple of.
+    pub dynamic: Option<Value>,
+    pub align: u32,
+    pub constant: u32,
+    /// Of the matrix that it points to or into.
+    pub matrix: MatrixLayout,
+}
+
+impl Address {
+    pub fn new(space: Space, base: Base, access: Access) -> Self {
+        Self {
+            space,
+            base,
+            access,
+            dynamic: None,
+            align: BUFFER_ALIGNMENT,
+            constant: 0,
+            matrix: MatrixLayout::default(),
+        }
+    }
+}
+
+impl<'m> Translator<'m> {
+    #[inline]
+    pub fn pointer(&mut self, id: Id) -> Result<Pointer> {
+        match self.item(id) {
+            Item::Pointer(_, pointer) => Ok(pointer),
+            Item::Global(offset) => {
+                let user = core::mem::replace(&mut self.offset, offset as usize);
+                let inst = Instruction::at(self.module.words, offset as usize)?;
+                let pointer = self.global(inst)?;
+                self.define_pointer(inst, pointer)?;
+                self.offset = user;
+                Ok(pointer)
+            }
+            _ => self.value_as_pointer(id),
+        }
+    }
+
+    pub fn define_pointer(&mut self, inst: Instruction<'_>, pointer: Pointer) -> Result<()> {
+        self.set(inst.word(1)?, Item::Pointer(self.result_type(inst)?, pointer))
+    }
+
+    /// The type of an id that [`Self::pointer`] has accepted.
+    pub fn pointer_type(&mut self, id: Id) -> Result<TypeId> {
+        if let Item::Pointer(ty, _) = self.item(id) { Ok(ty) } else { Ok(self.value(id)?.0) }
+    }
+
+    /// What a pointer type points to.
+    pub fn pointee(&self, ty: TypeId) -> Result<(StorageClass, TypeId)> {
+        match self.types[ty].shape {
+            Shape::Pointer { class, pointee } => Ok((class, self.type_of(pointee)?)),
+            _ => malformed!("%{} is not a pointer type", self.types[ty].id),
+        }
+    }
+
+    /// Declares a global variable, on its first use.
+    fn global(&mut self, inst: Instruction<'m>) -> Result<Pointer> {
+        let (id, (class, ty)) = (inst.word(1)?, self.pointee(self.result_type(inst)?)?);
+        match class {
+            StorageClass::Private => self.private_variable(id, ty, inst.rest(3).first().copied()),
+            StorageClass::Workgroup => self.shared_variable(id, ty),
+            StorageClass::Input | StorageClass::Output => self.interface_variable(id, ty, class),
+            StorageClass::PushConstant => self.push_constants(ty),
+            StorageClass::Uniform | StorageClass::StorageBuffer | StorageClass::UniformConstant => {
+                self.resource(id, ty, class)
+            }
+            _ => unsupported!("a global variable in the storage class {class:?}"),
+        }
+    }
+
+    /// With `steps`, the first index moves the pointer itself along the array that it is in.
+    pub fn access_chain(&mut self, inst: Instruction<'m>, steps: bool) -> Result<()> {
+        let mut pointer = self.pointer(inst.word(2)?)?;
+        if steps {
+            let index = self.chain_index(inst.word(3)?)?;
+            let stride = self.pointer_stride(inst.word(2)?)?;
+            match &mut pointer.place {
+                Place::Memory(address) => self.advance(address, index, stride),
+                _ if index == Part::word(0) => {}
+                _ => unsupported!("stepping a pointer that is not into a buffer or shared memory"),
+            }
+        }
+        for &index in inst.rest(3 + usize::from(steps)) {
+            let index = self.chain_index(index)?;
+            pointer = self.element(pointer, index)?;
+        }
+        self.define_pointer(inst, pointer)
+    }
+
+    /// The bytes between the things that a pointer steps over.
+    pub fn pointer_stride(&mut self, id: Id) -> Result<u32> {
+        let (pointee, ty) = (self.pointer(id)?.ty, self.pointer_type(id)?);
+        Ok(self.module.decoration(self.types[ty].id, Decoration::ArrayStride).unwrap_or(self.types[pointee].stride()))
+    }
+
+    /// A 32-bit constant or value. Indices are signed.
+    #[inline]
+    fn chain_index(&mut self, id: Id) -> Result<Part> {
+        let part = self.part(id)?;
+        if let Some(bits) = self.part_constant(part) {
+            return Ok(Part::word(qpuc_ir::sign_extend(self.part_width(part), bits) as u32));
+        }
+        let index = self.materialise(part);
+        Ok(Part::Value(self.code.resize(AluOp::I2i, 32, index)))
+    }
+
+    /// Points to a member, element, column or component.
+    pub fn element(&mut self, pointer: Pointer, index: Part) -> Result<Pointer> {
+        let shape = self.types[pointer.ty].shape;
+        let (ty, member) = match (shape, index) {
+            (Shape::Array { element: ty, .. } | Shape::Matrix { column: ty, .. }, _)
+            | (Shape::Vector { component: ty, .. }, _) => (ty, None),
+            (Shape::Struct { .. }, Part::Constant { bits, .. }) => {
+                (self.types.part(pointer.ty, bits as u32)?.0, Some(bits as u32))
+            }
+            (Shape::Struct { .. }, _) => malformed!("the index of a struct's member must be a constant"),
+            _ => malformed!("it indexes the type %{}, which has no parts", self.types[pointer.ty].id),
+        };
+        let place = match (pointer.place, member) {
+            (Place::Variable(parent), Some(member)) => Place::Variable(self.link(parent, Step::Member(member))),
+            (Place::Variable(parent), None) => {
+                let last = self.types.length(pointer.ty) - 1;
+                // Going out of bounds is undefined, and later passes are spared it.
+                let index =
+                    if let Part::Constant { bits, .. } = index { Part::word(last.min(bits as u32)) } else { index };
+                let is_vector = matches!(shape, Shape::Vector { .. });
+                let step = if is_vector { Step::Component(index, last as u8 + 1) } else { Step::Element(index) };
+                Place::Variable(self.link(parent, step))
+            }
+            (Place::Block { block, indices }, Some(member)) => return self.block_member(block, indices, member),
+            (Place::Block { block, indices }, None) => {
+                let start = self.parts.len();
+                self.parts.extend_from_within(indices.range());
+                self.parts.push(index);
+                Place::Block { block, indices: self.run_from(start) }
+            }
+            (Place::System { builtin, .. }, _) => Place::System { builtin, component: Some(self.materialise(index)) },
+            (Place::Descriptor { variable, descriptor }, _) => {
+                return Ok(self.descriptor_element(variable, descriptor, pointer.ty, ty, index));
+            }
+            (Place::Memory(mut address), Some(member)) => {
+                let member = &self.types.members(pointer.ty)[member as usize];
+                address.constant = address.constant.wrapping_add(member.offset);
+                address.access |= member.access;
+                address.matrix = member.matrix;
+                Place::Memory(address)
+            }
+            (Place::Memory(mut address), None) => {
+                let stride = self.stride(shape, ty, address.matrix);
+                self.advance(&mut address, index, stride);
+                Place::Memory(address)
+            }
+            (Place::Texel { .. }, _) => malformed!("it indexes a texel"),
+        };
+        Ok(Pointer { ty, place })
+    }
+
+    /// The bytes from one part of an array, matrix or vector to the next.
+    fn stride(&self, whole: Shape, part: TypeId, matrix: MatrixLayout) -> u32 {
+        match (whole, matrix.row_major) {
+            (Shape::Array { stride, .. }, _) => stride,
+            (Shape::Matrix { .. }, true) => self.types[part].align,
+            (Shape::Matrix { .. }, false) | (Shape::Vector { .. }, true) if matrix.stride != 0 => matrix.stride,
+            _ => self.types[part].bytes,
+        }
+    }
+
+    fn advance(&mut self, address: &mut Address, index: Part, stride: u32) {
+        if let Part::Constant { bits, .. } = index {
+            address.constant = address.constant.wrapping_add((bits as u32).wrapping_mul(stride));
+            return;
+        }
+        let index = self.materialise(index);
+        let bytes = match stride {
+            1 => index,
+            _ if stride.is_power_of_two() => self.code.with_constant(AluOp::Shl, index, stride.ilog2().into()),
+            _ => self.code.with_constant(AluOp::Imul, index, stride.into()),
+        };
+        address.dynamic = Some(address.dynamic.map_or(bytes, |before| self.code.iadd(before, bytes)));
+        address.align = 1 << (address.align | stride).trailing_zeros();
+    }
+}
