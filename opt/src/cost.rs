@@ -36,13 +36,18 @@ fn alu_cost(op: AluOp) -> u32 {
     }
 }
 
+/// Whether a value is settled before the shader runs.
+pub fn is_fixed(op: &Op) -> bool {
+    matches!(op, Op::Const(_) | Op::Machine(MachineOp::Uniform(_)))
+}
+
 /// Whether a load reads constant memory at a place that no data decides.
 pub fn has_fixed_address(function: &Function, load: Value) -> bool {
-    let is_fixed = |&operand: &Value| match function[operand].op {
+    let is_settled = |&operand: &Value| match function[operand].op {
         Op::Resource(_) => function.constant(function.args(operand)[0]).is_some(),
-        ref op => matches!(op, Op::Const(_) | Op::Machine(MachineOp::Uniform(_))),
+        ref op => is_fixed(op),
     };
-    function[load].op.effects() == Effects::Guarded && function.args(load).iter().all(is_fixed)
+    function[load].op.effects() == Effects::Guarded && function.args(load).iter().all(is_settled)
 }
 
 /// Whether an instruction may run where it did not before. Uniform buffers and push constants are there to be read

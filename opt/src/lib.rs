@@ -49,6 +49,9 @@ pub const PASSES: &[Pass] = &[
     pass("unroll", "Unroll the innermost loops for which it pays", pipeline::unroll),
     pass("rotate_loops", "Move loop tests to the bottom", |shader| _ = loops::rotate_loops(&mut shader.main)),
     pass("hoist_invariants", "Move invariant code out of loops", |shader| motion::hoist_invariants(&mut shader.main)),
+    pass("reduce_strength", "Step addresses in loops by addition", |shader| {
+        _ = loops::reduce_strength(&mut shader.main)
+    }),
     pass("sink", "Move values down to their uses", |shader| motion::sink(&mut shader.main)),
     pass("combine_accesses", "Vectorise and forward memory", |shader| _ = memory::combine_accesses(&mut shader.main)),
     pass("shrink_loads", "Load only the components that are used", |shader| memory::shrink_loads(&mut shader.main)),

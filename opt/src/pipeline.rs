@@ -1,7 +1,7 @@
 //! The order of the passes. Each runs only if the shader has something for it.
 
 use crate::fold::Setting;
-use crate::loops::{has_loops, plan_unrolling, rotate_loops};
+use crate::loops::{has_loops, plan_unrolling, reduce_strength, rotate_loops};
 use crate::memory::combine_accesses;
 use crate::motion::{hoist_invariants, sink};
 use crate::structure::has_control_flow;
@@ -40,13 +40,14 @@ pub fn optimise(shader: &mut Shader) {
 pub fn optimise_lowered(shader: &mut Shader) {
     let _span = tracing::info_span!("optimise_lowered").entered();
     let setting = Setting::after_lowering(shader);
-    clean(shader, setting, &[]);
     if has_loops(&shader.main) {
-        if rotate_loops(&mut shader.main) {
-            clean(shader, setting, &[]);
-        }
+        rotate_loops(&mut shader.main);
+        // A 24-bit product is no longer linear in its operands, so those wait until strength has been reduced.
+        clean(shader, Setting { lowered: false, ..setting }, &[]);
         hoist_invariants(&mut shader.main);
+        reduce_strength(&mut shader.main);
     }
+    clean(shader, setting, &[]);
     if has_control_flow(&shader.main) {
         sink(&mut shader.main);
     }

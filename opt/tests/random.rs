@@ -131,6 +131,11 @@ impl Generator {
             if tests_first {
                 test(this, &counter);
             }
+            if this.rng.bool() {
+                let scaled = this.value(&format!("imul {counter}, %n"));
+                let linear = this.value(&format!("iadd {scaled}, %id"));
+                this.words.push(linear);
+            }
             this.construct("block", |this, _| this.body(true));
             let next = this.value(&format!("iadd {counter}, {}", if counts_down { -1 } else { 1 }));
             if !tests_first {

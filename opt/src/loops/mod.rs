@@ -1,14 +1,17 @@
-//! Loop optimisations: counters, unrolling and rotation.
+//! Loop optimisations: counters, unrolling, rotation and strength reduction.
 
 mod counter;
+mod reduce;
 mod rotate;
 mod unroll;
 
 pub use counter::Counter;
+pub use reduce::reduce_strength;
 pub use rotate::rotate_loops;
 pub use unroll::plan_unrolling;
 
-use crate::structure::{Construct, Structure, after, before};
+use crate::cost::cost;
+use crate::structure::{Construct, Structure, after, before, span};
 use qpuc_ir::{Function, Op, Value};
 
 pub fn has_loops(function: &Function) -> bool {
@@ -77,6 +80,12 @@ impl<'a> SimpleLoop<'a> {
         let leaves_if = leaves(opener, construct.middle);
         let test = Test { opener, condition: function.args(opener)[0], leaves_if };
         (leaves_if || leaves(construct.middle, construct.end)).then_some(test)
+    }
+
+    /// The loop's last test, if nothing that takes time comes after it.
+    fn bottom_test(&self) -> Option<Test> {
+        let rest = |test: &Test| span(after(self.structure.at(test.opener).end, 1), self.back_edge);
+        self.tests().last().filter(|test| rest(test).all(|value| cost(self.function, value) == 0))
     }
 
     /// The last instruction of the body.

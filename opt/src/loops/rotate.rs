@@ -76,9 +76,7 @@ fn movable_test(of: SimpleLoop<'_>) -> Option<Test> {
     let arms = of.structure.at(test.opener);
     let markers = [test.opener, before(arms.middle), arms.middle, before(arms.end)];
     let is_bare = span(test.opener, arms.end).all(|value| markers.contains(&value) || is_plain(value));
-    let is_last = of.tests().last().is_some_and(|last| {
-        span(after(of.structure.at(last.opener).end, 1), of.back_edge).all(|value| cost(function, value) == 0)
-    });
+    let is_last = of.bottom_test().is_some();
     if !is_bare || is_last || of.back_edge != of.last() || function.phis_after(arms.end).len() > 0 {
         return None;
     }

@@ -7,12 +7,13 @@ mod sink;
 pub use hoist::hoist_invariants;
 pub use sink::sink;
 
+use crate::cost::is_fixed;
 use alloc::{vec, vec::Vec};
-use qpuc_ir::{EntityRef, Function, MachineOp, Op, Value};
+use qpuc_ir::{EntityRef, Function, Op, Value};
 
 /// Whether a value can be had again at any time for next to nothing, so that it need not hold a register.
 fn is_free(op: &Op) -> bool {
-    matches!(op, Op::Const(_) | Op::Undef | Op::Resource(_) | Op::Machine(MachineOp::Uniform(_)))
+    is_fixed(op) || matches!(op, Op::Undef | Op::Resource(_))
 }
 
 /// Puts each instruction of `moves`, given as (anchor, instruction), just before its anchor, which stays where it is.

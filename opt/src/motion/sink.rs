@@ -32,7 +32,9 @@ pub fn sink(function: &mut Function) {
         {
             let (user, entered) = deepest_user(function, &structure, value, first, last, &mut anchors);
             let held = function.args(value).iter().filter(|&&arg| !is_free(&function[arg].op)).count();
-            if starts[user.index()] > value && (entered || held <= 1) {
+            // A jump that stands alone needs no code of its own, unless something is put ahead of it.
+            let is_bare_jump = starts[user.index()] == user && function[user].op.target().is_some();
+            if starts[user.index()] > value && !is_bare_jump && (entered || held <= 1) {
                 place = starts[user.index()];
                 moves.push((place, value));
             }
