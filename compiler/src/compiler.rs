@@ -1,6 +1,8 @@
 //! The front door.
 
-use crate::{Error, Module, Pipeline, State, Target, passes, pipeline};
+use crate::{Error, ErrorKind, Module, Pipeline, Stage, State, Target, graphics::Graphics, passes, unit::Unit};
+use alloc::{format, vec, vec::Vec};
+use qpuc_ir::{Emit, Op, Shader};
 
 /// A target and the state to compile for.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -45,13 +47,24 @@ impl Compiler {
     /// output: one that is constant or a copy of another gets no row, and
     /// [`VertexLayout::outputs`](crate::VertexLayout::outputs) says where each went.
     pub fn compile(&self, module: Module) -> Result<Pipeline, Error> {
-        pipeline::compile_alone(self, module.shader)
+        self.compile_stages(vec![module.shader])
     }
 
     /// Compiles a whole pipeline, in any order: a compute shader, or a vertex shader with optional geometry and
     /// fragment shaders. If the fragment shader is left out, the result has one that writes no colour.
     pub fn link(&self, modules: impl IntoIterator<Item = Module>) -> Result<Pipeline, Error> {
-        pipeline::compile_linked(self, modules.into_iter().map(|module| module.shader).collect())
+        let mut shaders = Vec::from_iter(modules.into_iter().map(|module| module.shader));
+        let has = |stage| shaders.iter().any(|shader| Stage::of(shader) == stage);
+        if has(Stage::Compute) && shaders.len() > 1 {
+            return Err(Error::new(ErrorKind::Link, "a compute shader cannot be linked with another shader"));
+        }
+        if !has(Stage::Compute) && !has(Stage::Vertex) {
+            return Err(Error::new(ErrorKind::Link, "a pipeline needs a vertex shader or a compute shader"));
+        }
+        if has(Stage::Vertex) && !has(Stage::Fragment) {
+            shaders.push(empty_fragment_shader());
+        }
+        self.compile_stages(shaders)
     }
 
     /// Runs the [`Pass`](crate::Pass) of this name on a module. A pass that takes arguments is written
@@ -59,4 +72,27 @@ impl Compiler {
     pub fn run_pass(&self, module: &mut Module, name: &str) -> Result<(), Error> {
         passes::run(self, &mut module.shader, name)
     }
+
+    fn compile_stages(&self, shaders: Vec<Shader>) -> Result<Pipeline, Error> {
+        let mut graphics = Graphics { compiler: self, vertex: None, geometry: None, fragment: None };
+        for shader in shaders {
+            let unit = Unit::new(self, shader)?;
+            let place = match unit.stage() {
+                Stage::Vertex => &mut graphics.vertex,
+                Stage::Geometry => &mut graphics.geometry,
+                Stage::Fragment => &mut graphics.fragment,
+                _ => return Ok(Pipeline { programs: vec![unit.compile_compute()?] }),
+            };
+            if let Some(other) = place.replace(unit) {
+                return Err(Error::new(ErrorKind::Link, format!("the pipeline has two {} shaders", other.stage())));
+            }
+        }
+        Ok(Pipeline { programs: graphics.compile()? })
+    }
+}
+
+fn empty_fragment_shader() -> Shader {
+    let mut builder = qpuc_ir::Builder::default();
+    builder.effect(Op::Return, &[]);
+    Shader { main: builder.function, ..Shader::new(qpuc_ir::Stage::Fragment) }
 }

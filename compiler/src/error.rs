@@ -1,8 +1,9 @@
 //! Why a shader was refused.
 
-use crate::Stage;
+use crate::{Stage, backend::BackendError};
 use alloc::string::{String, ToString};
 use core::fmt;
+use qpuc_io::IoError;
 use qpuc_lower::{Cause, LowerError};
 
 /// The sort of an [`Error`].
@@ -25,8 +26,15 @@ pub enum ErrorKind {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Place {
-    /// A line of the source, or of the IR's text, counted from 1.
+    /// A line of the source that the module was made from, counted from 1.
     Line(u32),
+    /// A character of the IR's text.
+    Text {
+        /// Counted from 1.
+        line: u32,
+        /// Counted from 1.
+        column: u32,
+    },
     /// A word of the SPIR-V, counted from 0.
     Word(u32),
 }
@@ -81,6 +89,7 @@ impl fmt::Display for Error {
         }
         match self.place {
             Some(Place::Line(line)) => write!(f, "line {line}: ")?,
+            Some(Place::Text { line, column }) => write!(f, "line {line}, column {column}: ")?,
             Some(Place::Word(word)) => write!(f, "word {word}: ")?,
             None => {}
         }
@@ -102,5 +111,34 @@ impl From<LowerError> for Error {
             Cause::Invalid(_) => ErrorKind::Invalid,
         };
         Self::new(kind, &error).at(Place::Line(error.line))
+    }
+}
+
+#[doc(hidden)]
+impl From<IoError> for Error {
+    fn from(error: IoError) -> Self {
+        LowerError::from(error).into()
+    }
+}
+
+#[doc(hidden)]
+impl From<qpuc_spirv::Error> for Error {
+    fn from(error: qpuc_spirv::Error) -> Self {
+        let kind = match error.kind {
+            qpuc_spirv::ErrorKind::Malformed | qpuc_spirv::ErrorKind::Options => ErrorKind::Invalid,
+            qpuc_spirv::ErrorKind::Unsupported => ErrorKind::Unsupported,
+            qpuc_spirv::ErrorKind::Limit => ErrorKind::Limit,
+        };
+        match (error.instruction, error.line) {
+            (Some((word, _)), 0) => Self::new(kind, error.message()).at(Place::Word(word)),
+            (_, line) => Self::new(kind, &error).at(Place::Line(line)),
+        }
+    }
+}
+
+#[doc(hidden)]
+impl From<BackendError> for Error {
+    fn from(error: BackendError) -> Self {
+        Self::new(ErrorKind::Internal, error)
     }
 }

@@ -28,11 +28,13 @@ extern crate alloc;
 mod backend;
 mod compiler;
 mod error;
+mod graphics;
 mod module;
 mod passes;
 mod pipeline;
 mod program;
 mod reflect;
+mod unit;
 
 pub use compiler::Compiler;
 pub use error::{Error, ErrorKind, Place};
@@ -42,7 +44,7 @@ pub use program::{Pipeline, Program, ProgramStage, Statistics};
 pub use qpuc_abi::{
     Attribute, Binding, Blend, BlendEquation, BlendFactor, BlendOp, Capture, Channel, ColorTarget, ComputeLaunch,
     Descriptor, DescriptorWord, FeedbackSpec, FragmentLaunch, GeometryLaunch, Interpolation, Launch, Limits, LogicOp,
-    MAX_COLOR_TARGETS, NumberFormat, Output, OutputSource, ReturnWidth, State, Target, Topology, Uniform,
-    UnknownTarget, Varying, VertexLaunch, VertexLayout,
+    MAX_COLOR_TARGETS, NumberFormat, Output, OutputSource, ReturnWidth, State, Target, TexelEncoding, TexelLayout,
+    Topology, Uniform, UnknownTarget, Varying, VertexLaunch, VertexLayout,
 };
 pub use reflect::{Field, Input, Number, NumberKind, Resource, ResourceKind};

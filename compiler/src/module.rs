@@ -1,6 +1,6 @@
 //! A shader, loaded and ready to compile.
 
-use crate::{Error, ErrorKind};
+use crate::{Error, ErrorKind, Place};
 use alloc::{string::String, vec::Vec};
 use core::fmt;
 use qpuc_ir::Shader;
@@ -19,17 +19,19 @@ pub enum Stage {
     Compute,
 }
 
+const STAGES: [(Stage, qpuc_ir::Stage); 7] = [
+    (Stage::Vertex, qpuc_ir::Stage::Vertex),
+    (Stage::TessellationControl, qpuc_ir::Stage::TessControl),
+    (Stage::TessellationEvaluation, qpuc_ir::Stage::TessEval),
+    (Stage::Geometry, qpuc_ir::Stage::Geometry),
+    (Stage::Mesh, qpuc_ir::Stage::Mesh),
+    (Stage::Fragment, qpuc_ir::Stage::Fragment),
+    (Stage::Compute, qpuc_ir::Stage::Compute),
+];
+
 impl Stage {
     pub(crate) fn of(shader: &Shader) -> Self {
-        match shader.stage {
-            qpuc_ir::Stage::Vertex => Self::Vertex,
-            qpuc_ir::Stage::TessControl => Self::TessellationControl,
-            qpuc_ir::Stage::TessEval => Self::TessellationEvaluation,
-            qpuc_ir::Stage::Geometry => Self::Geometry,
-            qpuc_ir::Stage::Mesh => Self::Mesh,
-            qpuc_ir::Stage::Fragment => Self::Fragment,
-            qpuc_ir::Stage::Compute => Self::Compute,
-        }
+        STAGES.iter().find(|&&(_, ir)| ir == shader.stage).expect("the table has every stage").0
     }
 }
 
@@ -51,7 +53,9 @@ impl fmt::Display for Stage {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct SpirvOptions {
     entry_point: Option<String>,
+    stage: Option<Stage>,
     specialization: Vec<(u32, u64)>,
+    skips_fields: bool,
 }
 
 impl SpirvOptions {
@@ -59,6 +63,19 @@ impl SpirvOptions {
     #[must_use]
     pub fn with_entry_point(self, name: impl Into<String>) -> Self {
         Self { entry_point: Some(name.into()), ..self }
+    }
+
+    /// Takes an entry point for this stage.
+    #[must_use]
+    pub fn with_stage(self, stage: Stage) -> Self {
+        Self { stage: Some(stage), ..self }
+    }
+
+    /// Whether programs list the [`Field`](crate::Field)s of buffers, as they do by default. A driver that is given
+    /// whole buffers has no need of them, and loads modules sooner without.
+    #[must_use]
+    pub fn with_fields(self, fields: bool) -> Self {
+        Self { skips_fields: !fields, ..self }
     }
 
     /// Gives the specialisation constant with this id these bits.
@@ -82,18 +99,31 @@ impl Module {
     }
 
     /// Loads a chosen entry point, with values for its specialisation constants.
-    pub fn from_spirv_with(_bytes: &[u8], _options: &SpirvOptions) -> Result<Self, Error> {
-        Err(Error::new(ErrorKind::Unsupported, "the SPIR-V reader is not wired in yet"))
+    pub fn from_spirv_with(bytes: &[u8], options: &SpirvOptions) -> Result<Self, Error> {
+        let options = qpuc_spirv::Options {
+            entry_point: options.entry_point.as_deref(),
+            stage: STAGES.iter().find(|&&(stage, _)| Some(stage) == options.stage).map(|&(_, ir)| ir),
+            specialisation: &options.specialization,
+            reflect: !options.skips_fields,
+        };
+        let shader =
+            tracing::debug_span!("pass", name = "spirv").in_scope(|| qpuc_spirv::translate(bytes, &options))?;
+        Ok(Self { shader })
     }
 
     /// Loads the IR's text form, as in a `.qir` file.
-    pub fn from_text(_text: &str) -> Result<Self, Error> {
-        Err(Error::new(ErrorKind::Unsupported, "the IR parser is not wired in yet"))
+    pub fn from_text(text: &str) -> Result<Self, Error> {
+        let shader = qpuc_ir::parse(text).map_err(|error| {
+            let place = Place::Text { line: error.line as u32, column: error.column as u32 };
+            Error::new(ErrorKind::Invalid, error.message).at(place)
+        })?;
+        Ok(Self { shader })
     }
 
     /// Takes IR built by `qpuc-ir`, which has no stable interface.
     #[doc(hidden)]
     pub fn from_shader(shader: Shader) -> Result<Self, Error> {
+        qpuc_ir::validate(&shader).map_err(|error| Error::new(ErrorKind::Invalid, error))?;
         Ok(Self { shader })
     }
 
@@ -110,6 +140,6 @@ impl Module {
 
 impl fmt::Display for Module {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{:?}", self.shader)
+        self.shader.fmt(f)
     }
 }

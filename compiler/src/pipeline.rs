@@ -1,13 +1,49 @@
-//! The passes in order.
+//! The passes in order. `graphics` links and specialises stages between [`Unit::optimise`] and [`Unit::finish`].
 
-use crate::{Compiler, Error, ErrorKind, Pipeline};
-use alloc::vec::Vec;
-use qpuc_ir::Shader;
+use crate::unit::Unit;
+use crate::{Error, Launch, Program, ProgramStage, Stage, backend};
+use qpuc_io::{DynamicIndices, Modes};
+use qpuc_lower::{Context, stage};
 
-pub(crate) fn compile_alone(_compiler: &Compiler, _shader: Shader) -> Result<Pipeline, Error> {
-    Err(Error::new(ErrorKind::Unsupported, "the pipeline is not wired in yet"))
-}
+impl Unit<'_> {
+    /// Leaves one function, with one instruction for each word of the interface.
+    pub fn flatten(&mut self) -> Result<(), Error> {
+        self.run("inline", qpuc_opt::inline)?;
+        self.try_run("lower_io", |shader| qpuc_io::lower_io(shader, DynamicIndices::Expand))?;
+        if self.stage() != Stage::Compute {
+            self.run("io_to_scalar", |shader| qpuc_io::io_to_scalar(shader, Modes::INPUT | Modes::OUTPUT))?;
+            self.run("io_to_words", qpuc_io::io_to_words)?;
+            self.try_run("buffer_outputs", qpuc_io::buffer_outputs)?;
+        }
+        Ok(())
+    }
 
-pub(crate) fn compile_linked(_compiler: &Compiler, _shaders: Vec<Shader>) -> Result<Pipeline, Error> {
-    Err(Error::new(ErrorKind::Unsupported, "the pipeline is not wired in yet"))
+    pub fn optimise(&mut self) -> Result<(), Error> {
+        self.run("optimise", qpuc_opt::optimise)
+    }
+
+    /// Makes a program of a shader whose inputs and outputs have been lowered with this context.
+    pub fn finish(
+        mut self,
+        stage: ProgramStage,
+        mut context: Context<'_>,
+        mut launch: Launch,
+    ) -> Result<Program, Error> {
+        let stores = stage::writes_memory(&self.shader);
+        self.try_run("lower_operations", |shader| qpuc_lower::lower_operations(shader, &mut context))?;
+        self.run("optimise_lowered", qpuc_opt::optimise_lowered)?;
+        let code =
+            backend::generate(&self.shader, &context, self.compiler.checks).map_err(|error| self.blame(error))?;
+        if let Launch::Compute(compute) = &mut launch {
+            compute.uses_barrier = code.uses_barrier;
+        }
+        Ok(self.into_program(stage, code, launch, stores))
+    }
+
+    pub fn compile_compute(mut self) -> Result<Program, Error> {
+        self.flatten()?;
+        self.optimise()?;
+        let (context, launch) = (self.context(), stage::compute_launch(&self.shader));
+        self.finish(ProgramStage::Compute, context, Launch::Compute(launch))
+    }
 }

@@ -1,9 +1,15 @@
 //! What a compile gives.
 
 use crate::{Field, Input, Launch, Resource, Stage, Target, Uniform, backend::Code, reflect::Reflection};
-use alloc::{format, string::String, sync::Arc, vec::Vec};
+use alloc::{
+    format,
+    string::{String, ToString},
+    sync::Arc,
+    vec::Vec,
+};
 use core::fmt;
 use qpuc_ir::Shader;
+use qpuc_isa::v3d::{Instruction, Version};
 
 /// The programs of one compile, in the order of [`ProgramStage`].
 #[derive(Clone, Debug)]
@@ -178,12 +184,14 @@ impl Program {
 
     /// The code as assembly text, an instruction a line.
     pub fn assembly(&self) -> String {
-        self.code().iter().map(|word| format!("{word:#018x}\n")).collect()
+        let version = if self.target == Target::V3d42 { Version::V42 } else { Version::V71 };
+        let decode = |&word| Instruction::decode(word, version).expect("the code was encoded from instructions");
+        self.code().iter().map(decode).map(|instruction| format!("{}\n", instruction.display(version))).collect()
     }
 
     /// The IR that instruction selection was given, as text.
     pub fn ir(&self) -> String {
-        format!("{:?}", self.lowered)
+        self.lowered.to_string()
     }
 }
 

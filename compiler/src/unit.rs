@@ -1,0 +1,85 @@
+//! A shader on its way through the passes.
+
+use crate::{Compiler, Error, ErrorKind, Launch, Program, ProgramStage, Stage, backend::Code, reflect::Reflection};
+use alloc::{format, sync::Arc};
+use qpuc_ir::{Op, Shader};
+use qpuc_lower::Context;
+
+#[derive(Clone)]
+pub(crate) struct Unit<'a> {
+    pub compiler: &'a Compiler,
+    pub shader: Shader,
+    reflection: Arc<Reflection>,
+}
+
+impl<'a> Unit<'a> {
+    pub fn new(compiler: &'a Compiler, mut shader: Shader) -> Result<Self, Error> {
+        let reflection = Arc::new(Reflection::take_from(&mut shader));
+        let unit = Self { compiler, shader, reflection };
+        let is_machine_op = |op: &Op| matches!(op, Op::Machine(_));
+        let refusal = match unit.stage() {
+            Stage::TessellationControl | Stage::TessellationEvaluation | Stage::Mesh => {
+                "this stage is not supported: no driver for these GPUs has it"
+            }
+            _ if unit.shader.routines.values().chain([&unit.shader.main]).any(|code| code.any(is_machine_op)) => {
+                "IR with machine operations is not supported: it has been lowered already, and its uniforms are lost"
+            }
+            _ => return Ok(unit),
+        };
+        Err(unit.blame(Error::new(ErrorKind::Unsupported, refusal)))
+    }
+
+    pub fn stage(&self) -> Stage {
+        Stage::of(&self.shader)
+    }
+
+    pub fn context(&self) -> Context<'a> {
+        Context::new(self.compiler.target, &self.compiler.state)
+    }
+
+    pub fn blame(&self, error: impl Into<Error>) -> Error {
+        error.into().in_stage(self.stage())
+    }
+
+    pub fn run<T>(&mut self, name: &'static str, pass: impl FnOnce(&mut Shader) -> T) -> Result<T, Error> {
+        self.try_run(name, |shader| Ok::<T, Error>(pass(shader)))
+    }
+
+    pub fn try_run<T, E: Into<Error>>(
+        &mut self,
+        name: &'static str,
+        pass: impl FnOnce(&mut Shader) -> Result<T, E>,
+    ) -> Result<T, Error> {
+        run_checked(self.compiler, &mut self.shader, name, pass)
+    }
+
+    pub fn into_program(self, stage: ProgramStage, code: Code, launch: Launch, stores: bool) -> Program {
+        Program {
+            target: self.compiler.target,
+            stage,
+            writes_memory: stores || code.scratch_bytes_per_thread != 0,
+            code: Arc::new(code),
+            launch,
+            reflection: self.reflection,
+            lowered: self.shader,
+        }
+    }
+}
+
+/// Runs a pass in a span of its own, and then the validator if checks are on.
+pub(crate) fn run_checked<T, E: Into<Error>>(
+    compiler: &Compiler,
+    shader: &mut Shader,
+    name: &'static str,
+    pass: impl FnOnce(&mut Shader) -> Result<T, E>,
+) -> Result<T, Error> {
+    let stage = Stage::of(shader);
+    let result =
+        tracing::debug_span!("pass", name).in_scope(|| pass(shader)).map_err(|error| error.into().in_stage(stage))?;
+    if compiler.checks {
+        let broken =
+            |error| Error::new(ErrorKind::Internal, format!("`{name}` left invalid IR: {error}")).in_stage(stage);
+        qpuc_ir::validate(shader).map_err(broken)?;
+    }
+    Ok(result)
+}
