@@ -1,6 +1,6 @@
 //! `qpuc asm`.
 
-use crate::support::target::Target;
+use crate::support::target::{self, Target};
 use crate::support::{Outcome, code, input, output};
 use anyhow::Result;
 use std::path::PathBuf;
@@ -10,8 +10,7 @@ use std::path::PathBuf;
 pub struct Args {
     /// Assembly text, or `-` for standard input
     file: PathBuf,
-    /// The GPU
-    #[arg(long, short)]
+    #[arg(long, short, help = target::HELP)]
     target: Target,
     /// Write text, a hexadecimal word a line, rather than binary
     #[arg(long)]
@@ -22,7 +21,7 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<Outcome> {
-    let words = qpuc_isa::v3d::assemble(&input::read_text(&args.file)?, args.target.version())
+    let words = qpuc_isa::v3d::assemble(&input::read_text(&args.file)?, target::version(args.target)?)
         .map_err(|error| code::parse_error(&args.file, &error))?;
     let path = args.output.as_deref();
     if args.hex {

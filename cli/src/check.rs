@@ -1,6 +1,6 @@
 //! `qpuc check`.
 
-use crate::support::target::Target;
+use crate::support::target::{self, Target};
 use crate::support::{Outcome, code, input, output};
 use anyhow::{Result, ensure};
 use qpuc_isa::v3d::check::{self, Context, Fragment};
@@ -12,8 +12,7 @@ use std::path::{Path, PathBuf};
 pub struct Args {
     /// Binary code, assembly text (.s, .asm, .qasm), or `-` for standard input
     file: PathBuf,
-    /// The GPU
-    #[arg(long, short)]
+    #[arg(long, short, help = target::HELP)]
     target: Target,
     /// Read text, a hexadecimal word a line
     #[arg(long)]
@@ -50,7 +49,7 @@ pub struct Args {
 const FRAGMENT: &str = "Fragment shaders";
 
 pub fn run(args: &Args) -> Result<Outcome> {
-    let version = args.target.version();
+    let version = target::version(args.target)?;
     let (instructions, lines) = read_code(args, version)?;
     ensure!(!instructions.is_empty(), "{}: there are no instructions", input::name(&args.file));
     let uniforms = args.uniforms.as_deref().map(read_uniforms).transpose()?.unwrap_or_default();
@@ -82,7 +81,7 @@ pub fn run(args: &Args) -> Result<Outcome> {
 /// The instructions, and the line of each that came from text.
 fn read_code(args: &Args, version: Version) -> Result<(Vec<Instruction>, Vec<Option<usize>>)> {
     let path = &args.file;
-    if args.asm || !args.hex && matches!(input::extension(path).as_str(), "s" | "asm" | "qasm") {
+    if args.asm || !args.hex && code::is_assembly(path) {
         let text = input::read_text(path)?;
         let listing = v3d::parse(&text, version).map_err(|error| code::parse_error(path, &error))?;
         let lines = (0..listing.instructions.len()).map(|index| listing.line(index)).collect();

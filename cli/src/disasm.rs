@@ -1,6 +1,6 @@
 //! `qpuc disasm`.
 
-use crate::support::target::Target;
+use crate::support::target::{self, Target};
 use crate::support::{Outcome, code, output};
 use anyhow::Result;
 use std::path::PathBuf;
@@ -10,8 +10,7 @@ use std::path::PathBuf;
 pub struct Args {
     /// Binary code, or `-` for standard input
     file: PathBuf,
-    /// The GPU
-    #[arg(long, short)]
+    #[arg(long, short, help = target::HELP)]
     target: Target,
     /// Read text, a hexadecimal word a line, rather than binary
     #[arg(long)]
@@ -22,7 +21,7 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<Outcome> {
-    let version = args.target.version();
+    let version = target::version(args.target)?;
     let instructions = code::decode(&args.file, &code::read_words(&args.file, args.hex)?, version)?;
     output::write(args.output.as_deref(), code::listing(&instructions, version))?;
     Ok(Outcome::Done)

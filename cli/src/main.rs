@@ -2,8 +2,11 @@
 
 mod asm;
 mod check;
+mod compile;
 mod disasm;
+mod opt;
 mod replay;
+mod stats;
 mod support;
 
 use clap::Parser;
@@ -18,6 +21,9 @@ use support::Outcome;
     after_help = "Exit status: 0 done, 1 an input was refused or a check failed, 2 wrong usage."
 )]
 enum Command {
+    Compile(compile::Args),
+    Stats(stats::Args),
+    Opt(opt::Args),
     Asm(asm::Args),
     Disasm(disasm::Args),
     Check(check::Args),
@@ -26,6 +32,9 @@ enum Command {
 
 fn run(command: Command) -> anyhow::Result<Outcome> {
     match command {
+        Command::Compile(args) => compile::run(&args),
+        Command::Stats(args) => stats::run(&args),
+        Command::Opt(args) => opt::run(&args),
         Command::Asm(args) => asm::run(&args),
         Command::Disasm(args) => disasm::run(&args),
         Command::Check(args) => check::run(&args),

@@ -9,6 +9,7 @@ use qpuc_ir::{Dim, Kind, Mode, Scalar, Shader, Slot};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 #[allow(missing_docs)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize), serde(rename_all = "snake_case"))]
 pub enum NumberKind {
     Float,
     Int,
@@ -19,6 +20,7 @@ pub enum NumberKind {
 /// The type of a scalar.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub struct Number {
     /// How its bits are read.
     pub kind: NumberKind,
@@ -29,6 +31,7 @@ pub struct Number {
 /// A scalar, vector or matrix in a buffer or the push constants, or an array of them.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub struct Field {
     /// As the source spells it.
     pub name: String,
@@ -54,6 +57,7 @@ pub struct Field {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 #[allow(missing_docs)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize), serde(rename_all = "snake_case"))]
 pub enum ResourceKind {
     UniformBuffer,
     StorageBuffer,
@@ -69,6 +73,7 @@ pub enum ResourceKind {
 /// A descriptor binding.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub struct Resource {
     /// As the source spells it; empty if the module has no names.
     pub name: String,
@@ -92,6 +97,7 @@ impl Resource {
 /// An input variable with a `Location`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub struct Input {
     /// As the source spells it; empty if the module has no names.
     pub name: String,

@@ -12,6 +12,10 @@ pub struct Word {
     pub line: Option<usize>,
 }
 
+pub fn is_assembly(path: &Path) -> bool {
+    matches!(input::extension(path).as_str(), "s" | "asm" | "qasm")
+}
+
 /// The words of a binary file or, with `hex`, of a text file that has one a line.
 pub fn read_words(path: &Path, hex: bool) -> Result<Vec<Word>> {
     if hex { hex_words(path, &input::read_text(path)?) } else { binary_words(path, &input::read(path)?) }

@@ -4,10 +4,10 @@ pub mod batch;
 pub mod code;
 pub mod input;
 pub mod output;
+pub mod shader;
 pub mod target;
 pub mod verdict;
 
-use std::io::{self, Write};
 use std::process::ExitCode;
 
 /// How a subcommand ended, when it has already told the user why.
@@ -43,6 +43,5 @@ pub fn describe(error: &anyhow::Error) -> String {
 }
 
 pub fn print_error(error: &anyhow::Error) {
-    // If standard error is gone too, the exit status is all that is left to say it.
-    let _ = writeln!(io::stderr(), "error: {}", describe(error));
+    output::note(format_args!("error: {}", describe(error)));
 }

@@ -1,22 +1,16 @@
 //! The `--target` option.
 
+use anyhow::{Result, bail};
+pub use qpuc_compiler::Target;
 use qpuc_isa::v3d::Version;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
-pub enum Target {
-    /// V3D 4.2, the Raspberry Pi 4 (also `pi4`)
-    #[value(alias = "pi4")]
-    V3d42,
-    /// V3D 7.1, the Raspberry Pi 5 (also `pi5`)
-    #[value(alias = "pi5")]
-    V3d71,
-}
+pub const HELP: &str = "The GPU: v3d42 (or pi4), or v3d71 (or pi5)";
 
-impl Target {
-    pub fn version(self) -> Version {
-        match self {
-            Self::V3d42 => Version::V42,
-            Self::V3d71 => Version::V71,
-        }
+/// The target's instruction set.
+pub fn version(target: Target) -> Result<Version> {
+    match target {
+        Target::V3d42 => Ok(Version::V42),
+        Target::V3d71 => Ok(Version::V71),
+        _ => bail!("there is no assembler for {target}"),
     }
 }

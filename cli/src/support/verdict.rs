@@ -47,11 +47,11 @@ pub fn report(inputs: &[PathBuf], json: bool, judge: impl Fn(&Path) -> Result<Ve
         });
         counts[verdict.status as usize] += 1;
         let row = Row { path: &path.to_string_lossy(), verdict: &verdict };
-        if json { output::print_json(&row) } else { output::print(row.text()) }
+        output::print_findings(if json { serde_json::to_string(&row)? + "\n" } else { row.text() })
     })?;
     let [passed, failed, errors, skipped] = counts;
     if !json && inputs.len() > 1 {
-        output::print(format!("{passed} passed, {failed} failed, {errors} in error, {skipped} skipped\n"))?;
+        output::print_findings(format!("{passed} passed, {failed} failed, {errors} in error, {skipped} skipped\n"))?;
     }
     Ok(Outcome::failed_if(failed + errors > 0))
 }

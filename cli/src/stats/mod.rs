@@ -1,0 +1,140 @@
+//! `qpuc stats`.
+
+mod baseline;
+
+use crate::support::shader::Source;
+use crate::support::target::{self, Target};
+use crate::support::{Outcome, batch, describe, input, output, print_error};
+use anyhow::{Context, Result};
+use baseline::Comparison;
+use cpu_time::ThreadTime;
+use qpuc_compiler::{Compiler, Program, SpirvOptions};
+use serde::Serialize;
+use std::num::NonZeroU32;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+/// Compile each shader alone, in the default state, and print its figures
+#[derive(clap::Args)]
+pub struct Args {
+    /// SPIR-V (.spv), IR (.qir) or Vulkan GLSL
+    #[arg(required = true, value_name = "INPUT")]
+    inputs: Vec<PathBuf>,
+    #[arg(long, short, help = target::HELP)]
+    target: Target,
+    /// Print a JSON object for each program
+    #[arg(long)]
+    json: bool,
+    /// Compile each input this many times, and report the least time
+    #[arg(long, value_name = "N", default_value = "1")]
+    repeat: NonZeroU32,
+    /// Compare with earlier `--json` output, or with a .tsv file that has path, stage and instructions columns
+    #[arg(long, value_name = "FILE")]
+    baseline: Option<PathBuf>,
+    /// Have the compiler check its own work after each pass, which counts in the time
+    #[arg(long)]
+    check: bool,
+}
+
+#[derive(Serialize)]
+struct Figures {
+    stage: String,
+    instructions: u32,
+    threads: u32,
+    uniforms: u32,
+    spills: u32,
+    fills: u32,
+    nops: u32,
+    loops: u32,
+    /// For all of the input's programs together.
+    compile_us: f64,
+}
+
+#[derive(Serialize)]
+struct Row<'a> {
+    path: &'a str,
+    status: &'static str,
+    error: Option<String>,
+    #[serde(flatten)]
+    figures: Option<&'a Figures>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    baseline_instructions: Option<u32>,
+}
+
+const HEADER: &str = "stage   instructions threads uniforms spills fills  nops loops compile_us  path\n";
+
+pub fn run(args: &Args) -> Result<Outcome> {
+    let compiler = Compiler::new(args.target);
+    let compiler = if args.check { compiler.with_checks(true) } else { compiler };
+    let mut comparison = args.baseline.as_deref().map(Comparison::read).transpose()?;
+    let mut refused = false;
+    if !args.json {
+        output::print(HEADER)?;
+    }
+    let measure = |path: &Path| measure(&compiler, path, args.repeat);
+    batch::run(&args.inputs, measure, |path, result| {
+        let path = &path.to_string_lossy();
+        refused |= result.is_err();
+        match result {
+            Ok(programs) => programs.iter().try_for_each(|figures| {
+                let before = comparison.as_mut().and_then(|all| all.add(path, &figures.stage, figures.instructions));
+                let row =
+                    Row { path, status: "ok", error: None, figures: Some(figures), baseline_instructions: before };
+                if args.json { output::print_json(&row) } else { output::print(figures.line(path)) }
+            }),
+            Err(error) if args.json => {
+                let error = Some(describe(&error));
+                output::print_json(&Row { path, status: "error", error, figures: None, baseline_instructions: None })
+            }
+            Err(error) => {
+                print_error(&error);
+                Ok(())
+            }
+        }
+    })?;
+    if let Some(comparison) = comparison.filter(|_| !args.json) {
+        output::print(comparison.summary())?;
+    }
+    Ok(Outcome::failed_if(refused))
+}
+
+/// The time is this thread's, so that the other inputs of a batch do not count in it.
+fn measure(compiler: &Compiler, path: &Path, repeat: NonZeroU32) -> Result<Vec<Figures>> {
+    let source = Source::read(path)?;
+    let compile = || {
+        let start = ThreadTime::now();
+        let pipeline = source.module(&SpirvOptions::default()).and_then(|module| compiler.compile(module));
+        let time = start.elapsed();
+        pipeline.map(|pipeline| (pipeline, time)).with_context(|| input::name(path))
+    };
+    let (pipeline, mut least) = compile()?;
+    for _ in 1..repeat.get() {
+        least = least.min(compile()?.1);
+    }
+    Ok(pipeline.programs().iter().map(|program| Figures::of(program, least)).collect())
+}
+
+impl Figures {
+    fn of(program: &Program, time: Duration) -> Self {
+        let counts = program.statistics();
+        Self {
+            stage: program.stage().to_string(),
+            instructions: counts.instructions,
+            threads: program.threads(),
+            uniforms: counts.uniforms,
+            spills: counts.spills,
+            fills: counts.fills,
+            nops: counts.nops,
+            loops: counts.loops,
+            compile_us: time.as_nanos() as f64 / 1e3,
+        }
+    }
+
+    fn line(&self, path: &str) -> String {
+        let Self { stage, instructions, threads, uniforms, spills, fills, nops, loops, compile_us } = self;
+        format!(
+            "{stage:7} {instructions:12} {threads:7} {uniforms:8} {spills:6} {fills:5} {nops:5} {loops:5} \
+             {compile_us:10.0}  {path}\n"
+        )
+    }
+}
