@@ -154,7 +154,8 @@ impl MipChain {
             let rounded = self.size.map(|size| ((2 * (size / 2).next_power_of_two()) >> level).max(1));
             let [width, height, _] = if level < 2 { size } else { rounded };
             let surface = if self.one_dimensional {
-                Surface::raster(self.texel_bytes, (width * self.texel_bytes).next_multiple_of(MICROTILE_BYTES), 1)
+                let microtiles = width.div_ceil(MICROTILE_BYTES / self.texel_bytes);
+                Surface::raster(self.texel_bytes, microtiles.saturating_mul(MICROTILE_BYTES), 1)
             } else {
                 Surface::tiled(self.texel_bytes, width, height)
             };
