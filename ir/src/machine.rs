@@ -11,6 +11,8 @@ keywords! {
         FragZ = "frag_z",
         WorkgroupXy = "workgroup_xy",
         WorkgroupZAndIndex = "workgroup_z_and_index",
+        /// The same register, for readers that drop the index and so get the same in all lanes.
+        WorkgroupZAndSlot = "workgroup_z_and_slot",
         /// The operations `tidx`, `eidx`, `xcd`, `ycd`, `fxcd`, `fycd`, `revf`, `iid` and `sampid`.
         Thread = "thread",
         Lane = "lane",

@@ -39,7 +39,7 @@ impl<'a> Lowering<'a> {
 
     /// The workgroup's block of shared memory, chosen by the payload bits between its z and the index.
     pub fn find_shared_base(&self) -> Term<'a> {
-        let slot = (self.payload(MachineValue::WorkgroupZAndIndex) << self.index_bits()) >> (16 + self.index_bits());
+        let slot = (self.payload(MachineValue::WorkgroupZAndSlot) << self.index_bits()) >> (16 + self.index_bits());
         slot * self.shader.shared_bytes.next_multiple_of(16) + self.uniform(Uniform::SharedAddress(0))
     }
 
@@ -72,7 +72,7 @@ impl<'a> Lowering<'a> {
         let id = match axis {
             0 => self.payload(MachineValue::WorkgroupXy) & 0xffff,
             1 => self.payload(MachineValue::WorkgroupXy) >> 16,
-            _ => self.payload(MachineValue::WorkgroupZAndIndex) & 0xffff,
+            _ => self.payload(MachineValue::WorkgroupZAndSlot) & 0xffff,
         };
         if self.state.dispatch_base { id + self.uniform(Uniform::WorkgroupBase(axis)) } else { id }
     }

@@ -18,11 +18,13 @@ mod simplify;
 mod structure;
 mod variables;
 
+pub use cost::cost;
 pub use dead::remove_dead;
 pub use divergence::Divergence;
 pub use inline::inline;
 pub use pipeline::{optimise, optimise_lowered};
 pub use simplify::simplify;
+pub use structure::{Construct, Structure};
 pub use variables::variables_to_ssa;
 
 use qpuc_ir::Shader;
