@@ -17,7 +17,8 @@ use std::path::Path;
 
 /// The most source that one stage may have, included files and all.
 const MAX_SOURCE_BYTES: usize = 4 << 20;
-/// glslang recurses once for each operator of a long expression.
+/// glslang recurses once for each operator of a long expression, so the two go together.
+const MAX_CHAINED_OPERATORS: usize = 20_000;
 const STACK_BYTES: usize = 256 << 20;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -124,6 +125,9 @@ fn prepare(text: &str) -> Result<String, String> {
     if text.contains('\0') {
         return Err("the text holds a NUL character; save it as UTF-8".into());
     }
+    if let Some(line) = overlong_expression(text) {
+        return Err(format!("the expression at line {line} has more than {MAX_CHAINED_OPERATORS} operators"));
+    }
     // glslang quotes a stray character one byte at a time, and its bindings insist that messages are UTF-8.
     // Outside comments and file names such a character is an error anyway, as is its replacement.
     let line = |line: &str| match line.trim_start().strip_prefix('#') {
@@ -131,6 +135,22 @@ fn prepare(text: &str) -> Result<String, String> {
         _ => line.replace(|c: char| !c.is_ascii(), "`") + "\n",
     };
     Ok(text.trim_start_matches('\u{feff}').lines().map(line).collect())
+}
+
+/// The line on which a stretch with no `;` or `,` passes the limit. A row of dashes in a comment counts once.
+fn overlong_expression(text: &str) -> Option<usize> {
+    let (mut operators, mut in_operator) = (0, false);
+    for (line, number) in text.lines().zip(1..) {
+        for byte in line.bytes() {
+            let is_operator = b"+-*/%<>=&|^?[".contains(&byte);
+            operators = if b";,".contains(&byte) { 0 } else { operators + usize::from(is_operator && !in_operator) };
+            in_operator = is_operator;
+            if operators > MAX_CHAINED_OPERATORS {
+                return Some(number);
+            }
+        }
+    }
+    None
 }
 
 fn explain(error: GlslangError, source: Source<'_>) -> Error {

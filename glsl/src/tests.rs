@@ -63,3 +63,13 @@ fn includes_are_found_beside_the_file_and_cannot_recurse_forever() {
         }
     }
 }
+
+#[test]
+fn an_expression_too_long_for_the_stack_is_refused() {
+    let sum = |terms: usize| SHADER.replace("vec4(1)", &format!("c{}", " + c".repeat(terms)));
+    assert!(fragment("a.frag", &sum(19_000)).is_ok());
+    assert_eq!(
+        fragment("a.frag", &sum(21_000)).unwrap_err(),
+        "a.frag: the expression at line 4 has more than 20000 operators"
+    );
+}

@@ -1,7 +1,6 @@
 //! The assembler's own syntax, and its errors.
 
-use proptest::prelude::{ProptestConfig, proptest};
-use proptest::test_runner::RngSeed;
+use proptest::prelude::proptest;
 use qpuc_isa::v3d::Version::{V42, V71};
 use qpuc_isa::v3d::{Instruction, Version, assemble};
 
@@ -79,7 +78,7 @@ fn errors_give_the_line_the_column_and_the_cause() {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 3000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+    #![proptest_config(crate::seeded(3000))]
 
     #[test]
     fn any_text_gives_words_or_an_error_within_it(

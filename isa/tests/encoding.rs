@@ -1,8 +1,7 @@
 //! Words and instructions: golden files of every form, and round trips of random words.
 
 use goldenfile::Mint;
-use proptest::prelude::{ProptestConfig, any, prop_assert_eq, proptest};
-use proptest::test_runner::RngSeed;
+use proptest::prelude::{any, prop_assert_eq, proptest};
 use qpuc_isa::v3d::{
     Acc, Alu, AluInstruction, AluOp, Branch, BranchCond, CodeTarget, Cond, Dest, FlagTest, FlagUpdate, FlagUse,
     IgnoredLanes, Instruction, Magic, Op, Operand, Pack, Rf, Signals, SmallImm, UniformTarget, Unpack, Version,
@@ -185,7 +184,7 @@ fn is_descending_op_of_one_value(instruction: &Instruction) -> bool {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 30_000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+    #![proptest_config(crate::seeded(30_000))]
 
     #[test]
     fn a_word_keeps_its_meaning_through_encoding_and_text(bits in any::<u64>(), as_branch in any::<bool>()) {

@@ -1,5 +1,8 @@
 //! The checker. `rules.txt` has a program that breaks each rule, and sound programs that come close.
 
+use proptest::collection::vec;
+use proptest::prelude::{any, proptest};
+use proptest::sample::select;
 use qpuc_isa::v3d::check::{Context, Fragment, Rule, Trace, Violation, check};
 use qpuc_isa::v3d::{Version, parse};
 use std::collections::BTreeSet;
@@ -76,4 +79,40 @@ fn a_program_with_more_paths_than_could_be_listed_is_checked_to_its_end() {
     let diamonds: String =
         (0..2000).map(|n| format!("b.anya skip{n} | SLOTS | not r{}, rf1 | skip{n}: ", n % 5)).collect();
     assert_eq!(violations("", &format!("{diamonds} LAST | not rf1, r3 | END")), ["TS5@10003"]);
+}
+
+/// Lines that touch every queue and kind of control flow.
+const PARTS: [&str; 16] = [
+    "nop",
+    "thrsw",
+    "ldtmu.rf1",
+    "mov tmuau, rf1",
+    "mov tmud, rf1",
+    "mov tmus, rf1; wrtmuc",
+    "mov tlbu, rf1",
+    "ldtlb.rf1",
+    "ldvary.rf1; ldunif",
+    "multop -, rf1, rf1",
+    "b.anya -56",
+    "bu.anya 16, r:unif",
+    "b.alla -160",
+    "bl 40",
+    "b lri",
+    "b.a0 rf1",
+];
+
+proptest! {
+    #![proptest_config(crate::seeded(1000))]
+
+    #[test]
+    fn any_code_gets_a_verdict_that_points_into_it(
+        lines in vec(select(&PARTS[..]), 1..60),
+        uniforms in vec(any::<Option<u32>>(), 0..30),
+        version in select(Version::ALL),
+    ) {
+        let code = parse(&lines.join("\n"), version).unwrap().instructions;
+        let fragment = Some(Fragment { varyings: 3, ..Fragment::default() });
+        let context = Context { uniforms: &uniforms, fragment, ..Context::for_code(version, &code) };
+        assert!(check(&code, &context).iter().all(|violation| violation.index < code.len()));
+    }
 }
