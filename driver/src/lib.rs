@@ -1,9 +1,28 @@
-//! Internal to qpuc, with no stable interface: a small reference driver.
+//! A small reference driver for the Raspberry Pi's GPUs: it turns compiled programs and their resources into jobs,
+//! and runs them on a [`Device`].
 
+mod bindings;
+mod buffer;
+mod compute;
+mod device;
+mod driver;
+#[cfg(feature = "emulator")]
+mod emulator;
+mod error;
 mod format;
 mod image;
 mod sampler;
+mod uniforms;
 
+pub use bindings::{Bindings, Bound};
+pub use buffer::Buffer;
+pub use device::{Counters, Device, PAGE_BYTES};
+pub use driver::Driver;
+#[cfg(feature = "emulator")]
+pub use emulator::Emulator;
+pub use error::Error;
 pub use format::{Format, Numeric, UnknownFormat};
 pub use image::{ImageError, ImageInfo, ImageKind};
+pub use qpuc_packets::job::Submit;
+pub use qpuc_packets::table::Version;
 pub use sampler::{Border, Comparison, Sampler, Wrap};

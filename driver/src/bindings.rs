@@ -1,0 +1,73 @@
+//! What a job's programs can reach: every descriptor set, and the push constants.
+
+use crate::{Buffer, Error};
+use qpuc_compiler::{Binding, Descriptor};
+use std::collections::BTreeMap;
+
+/// What one descriptor holds.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum Bound {
+    /// A uniform or storage buffer.
+    Buffer(Buffer),
+}
+
+impl From<Buffer> for Bound {
+    fn from(buffer: Buffer) -> Self {
+        Self::Buffer(buffer)
+    }
+}
+
+/// Descriptors and push constants. A program needs only those that its code uses.
+#[derive(Clone, Debug, Default)]
+pub struct Bindings {
+    descriptors: BTreeMap<Descriptor, Bound>,
+    push_constants: Vec<u8>,
+}
+
+impl Bindings {
+    /// The most bytes of push constants. Those that were never set read as zeros.
+    pub const PUSH_CONSTANT_BYTES: u32 = 4096;
+
+    /// Nothing bound.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Binds something to a binding that is not an array, or to its first element.
+    pub fn bind(&mut self, binding: Binding, resource: impl Into<Bound>) -> &mut Self {
+        self.bind_element(Descriptor { binding, element: 0 }, resource)
+    }
+
+    /// Binds something to one element of an array of descriptors.
+    pub fn bind_element(&mut self, descriptor: Descriptor, resource: impl Into<Bound>) -> &mut Self {
+        self.descriptors.insert(descriptor, resource.into());
+        self
+    }
+
+    /// Sets some of the push constants.
+    pub fn push(&mut self, offset: u32, bytes: &[u8]) -> Result<&mut Self, Error> {
+        let (end, limit) = (u64::from(offset) + bytes.len() as u64, Self::PUSH_CONSTANT_BYTES);
+        if end > limit.into() {
+            return Err(Error::Invalid(format!("{end} bytes of push constants exceed the limit of {limit}")));
+        }
+        self.push_constants.resize(limit as usize, 0);
+        self.push_constants[offset as usize..end as usize].copy_from_slice(bytes);
+        Ok(self)
+    }
+
+    pub(crate) fn get(&self, descriptor: Descriptor) -> Option<&Bound> {
+        self.descriptors.get(&descriptor)
+    }
+
+    /// Those of a binding's elements that have something bound, in order.
+    pub(crate) fn elements(&self, binding: Binding) -> impl Iterator<Item = Descriptor> {
+        let [first, last] = [0, u32::MAX].map(|element| Descriptor { binding, element });
+        self.descriptors.range(first..=last).map(|(&descriptor, _)| descriptor)
+    }
+
+    /// All [`Self::PUSH_CONSTANT_BYTES`] of them.
+    pub(crate) fn push_constants(&self) -> &[u8] {
+        if self.push_constants.is_empty() { &[0; Self::PUSH_CONSTANT_BYTES as usize] } else { &self.push_constants }
+    }
+}

@@ -1,0 +1,103 @@
+//! The emulator as a device.
+
+use crate::{Counters, Device, Driver, Error, PAGE_BYTES};
+use qpuc_compiler::Target;
+use qpuc_emu::Gpu;
+use qpuc_packets::job::Submit;
+use qpuc_packets::table::Version;
+use std::collections::BTreeMap;
+
+/// Low addresses stay unmapped, so that an offset from a null address faults.
+const FIRST_ADDRESS: u32 = 1 << 20;
+
+/// An emulated GPU. An unmapped page follows each allocation, so that overruns fault.
+pub struct Emulator {
+    gpu: Gpu,
+    /// Sizes, by address.
+    allocations: BTreeMap<u32, u32>,
+}
+
+impl Emulator {
+    /// The most memory that may be allocated at once.
+    pub const MEMORY_BYTES: u32 = 1 << 30;
+
+    /// Takes a GPU with nothing mapped.
+    pub fn new(gpu: Gpu) -> Self {
+        Self { gpu, allocations: BTreeMap::new() }
+    }
+}
+
+impl Driver {
+    /// A driver on a strict emulator of this target.
+    pub fn emulated(target: Target) -> Result<Self, Error> {
+        let version = match target {
+            Target::V3d42 => Version::V42,
+            Target::V3d71 => Version::V71,
+            _ => return Err(Error::Unsupported(format!("running code for {target}"))),
+        };
+        Ok(Self::new(Emulator::new(Gpu::new(version))))
+    }
+}
+
+impl From<qpuc_emu::Error> for Error {
+    fn from(error: qpuc_emu::Error) -> Self {
+        Self::Device(Box::new(error))
+    }
+}
+
+impl Device for Emulator {
+    fn version(&self) -> Version {
+        self.gpu.version()
+    }
+
+    fn qpus(&self) -> u32 {
+        self.gpu.qpus()
+    }
+
+    fn allocate(&mut self, size: u32) -> Result<u32, Error> {
+        let mut address = FIRST_ADDRESS;
+        for (&start, &length) in &self.allocations {
+            if start - address > size {
+                break;
+            }
+            address = start + length + PAGE_BYTES;
+        }
+        if address.saturating_add(size) > FIRST_ADDRESS + Self::MEMORY_BYTES {
+            return Err(Error::OutOfMemory { bytes: size.into() });
+        }
+        self.gpu.map(address, size)?;
+        self.allocations.insert(address, size);
+        Ok(address)
+    }
+
+    fn free(&mut self, address: u32) -> Result<(), Error> {
+        let size = self.allocations.remove(&address);
+        let size = size.ok_or_else(|| Error::Invalid(format!("no allocation starts at {address:#010x}")))?;
+        Ok(self.gpu.unmap(address, size)?)
+    }
+
+    fn write(&mut self, address: u32, bytes: &[u8]) -> Result<(), Error> {
+        Ok(self.gpu.write(address, bytes)?)
+    }
+
+    fn read(&self, address: u32, bytes: &mut [u8]) -> Result<(), Error> {
+        Ok(self.gpu.read(address, bytes)?)
+    }
+
+    fn submit(&mut self, job: &Submit, _flush_cache: bool) -> Result<(), Error> {
+        Ok(self.gpu.submit(job)?)
+    }
+
+    fn read_undefined(&self, address: u32, masks: &mut [u8]) -> Result<(), Error> {
+        Ok(self.gpu.read_undefined(address, masks)?)
+    }
+
+    fn discard(&mut self, address: u32, size: u32) -> Result<(), Error> {
+        Ok(self.gpu.poison(address, size)?)
+    }
+
+    fn counters(&self) -> Counters {
+        let qpuc_emu::Counters { issued, cycles, .. } = self.gpu.counters();
+        Counters { issued, cycles }
+    }
+}
