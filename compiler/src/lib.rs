@@ -34,6 +34,7 @@ mod passes;
 mod pipeline;
 mod program;
 mod reflect;
+mod select;
 mod unit;
 
 pub use compiler::Compiler;

@@ -33,10 +33,7 @@ impl Unit<'_> {
         self.try_run("lower_operations", |shader| qpuc_lower::lower_operations(shader, &mut context))?;
         self.run("optimise_lowered", qpuc_opt::optimise_lowered)?;
         let code =
-            backend::generate(&self.shader, &context, self.compiler.checks).map_err(|error| self.blame(error))?;
-        if let Launch::Compute(compute) = &mut launch {
-            compute.uses_barrier = code.uses_barrier;
-        }
+            backend::generate(&self.shader, &context, &mut launch, self.compiler.checks).map_err(|error| self.blame(error))?;
         Ok(self.into_program(stage, code, launch, stores))
     }
 

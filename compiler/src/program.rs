@@ -9,7 +9,7 @@ use alloc::{
 };
 use core::fmt;
 use qpuc_ir::Shader;
-use qpuc_isa::v3d::{Instruction, Version};
+use qpuc_isa::v3d::Instruction;
 
 /// The programs of one compile, in the order of [`ProgramStage`].
 #[derive(Clone, Debug)]
@@ -184,7 +184,7 @@ impl Program {
 
     /// The code as assembly text, an instruction a line.
     pub fn assembly(&self) -> String {
-        let version = if self.target == Target::V3d42 { Version::V42 } else { Version::V71 };
+        let version = crate::backend::version(self.target);
         let decode = |&word| Instruction::decode(word, version).expect("the code was encoded from instructions");
         self.code().iter().map(decode).map(|instruction| format!("{}\n", instruction.display(version))).collect()
     }

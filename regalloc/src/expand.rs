@@ -162,7 +162,7 @@ impl Expander<'_> {
         };
         match group.kind {
             _ if *lookups == 0 => false,
-            GroupKind::SampleMask | GroupKind::Barrier | GroupKind::Tile | GroupKind::Branch => true,
+            GroupKind::SampleMask | GroupKind::Barrier | GroupKind::Tile => true,
             GroupKind::Lookup(_) if results.len() + words > self.threads.queue_depth() => true,
             GroupKind::Lookup(_) if *lookups == LOOKUPS_IN_FLIGHT => true,
             _ => reads_a_result(),
@@ -196,7 +196,6 @@ impl Expander<'_> {
 
     fn switch(&mut self, last: bool) {
         self.out.push(Inst::new(Action::Switch { last }, Dst::None));
-        self.flags = [None; 2];
     }
 
     /// Switches threads, then collects everything that the TMU owes (TM14).

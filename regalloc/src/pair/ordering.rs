@@ -2,7 +2,7 @@
 
 use super::timeline::{Fast, Timeline};
 use alloc::vec::Vec;
-use qpuc_isa::v3d::{Cond, FlagUse, Magic, Op, Peripheral, Signals};
+use qpuc_isa::v3d::{Magic, Op, Peripheral, Signals};
 use qpuc_mir::{Action, Dst, Inst, Src, Word};
 
 /// A load through `unifa` comes this long after the pointer is written (UN2).
@@ -84,8 +84,6 @@ pub(super) struct Ordering {
     open_multiply: Option<usize>,
     after_flag_write: usize,
     after_flag_read: usize,
-    /// The bundles that pushed what is now in A and in B.
-    pushed: [usize; 2],
     after_any_row: usize,
     after_unknown_row: usize,
     after_row: Vec<usize>,
@@ -101,7 +99,7 @@ impl Ordering {
     pub fn earliest(&self, inst: &Inst) -> usize {
         let [first, second] = access(inst).map(|access| self.earliest_access(access));
         let flags = if inst.flags.sets_flags() {
-            self.after_flag_write.max(self.after_flag_read.saturating_sub(1)).max(self.after_switch)
+            self.after_flag_write.max(self.after_flag_read.saturating_sub(1))
         } else if inst.reads_flags() {
             self.after_flag_write
         } else {
@@ -184,20 +182,11 @@ impl Ordering {
             };
             *latest = after.max(*latest);
         }
-        self.record_flags(inst, time, timeline);
-    }
-
-    fn record_flags(&mut self, inst: &Inst, time: usize, timeline: &mut Timeline) {
-        if inst.reads_flags() || matches!(inst.flags, FlagUse::Update(..)) {
-            let reads_b = inst.flags.cond().is_some_and(Cond::reads_b) || inst.op().is_some_and(Op::reads_flag_b);
-            timeline.occupy(Some(Fast::FLAGS), self.pushed[usize::from(reads_b)], Some(time));
-            self.after_flag_read = self.after_flag_read.max(time + 1);
-        }
-        if matches!(inst.flags, FlagUse::Push(_)) {
-            self.pushed = [time, self.pushed[0]];
+        if inst.reads_flags() {
+            self.after_flag_read = self.after_flag_read.max(after);
         }
         if inst.flags.sets_flags() {
-            self.after_flag_write = time + 1;
+            self.after_flag_write = after;
         }
     }
 }

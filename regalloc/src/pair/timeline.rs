@@ -15,9 +15,8 @@ impl Fast {
     /// The accumulator that never holds a value whose last read is still to be placed, unless it must.
     pub const RESERVED: Self = Self(4);
     pub const IMPLICIT: Self = Self(5);
-    pub const FLAGS: Self = Self(6);
     /// The first half of a 32-bit multiply.
-    pub const PRODUCT: Self = Self(7);
+    pub const PRODUCT: Self = Self(6);
 
     pub const fn index(self) -> u8 {
         self.0

@@ -1,0 +1,88 @@
+//! Decides which masked code is skipped by a branch when no lane is active in it.
+
+use alloc::{vec, vec::Vec};
+use qpuc_ir::{EntityRef, Function, MachineOp, Op, TmuRegister, Value};
+use qpuc_opt::{Divergence, Structure, cost};
+
+/// Cheaper code than this just runs: a branch costs four instructions whether or not it is taken.
+const WORTH_SKIPPING: u32 = 40;
+
+pub(super) struct Guards<'a> {
+    function: &'a Function,
+    structure: &'a Structure,
+    divergence: &'a Divergence,
+    /// By construct: some jump inside it goes to an outer one.
+    escapes: Vec<bool>,
+}
+
+impl<'a> Guards<'a> {
+    pub fn new(function: &'a Function, structure: &'a Structure, divergence: &'a Divergence) -> Self {
+        let count = structure.constructs.len();
+        let mut outermost: Vec<usize> = (0..count).collect();
+        for target in 0..count {
+            for owner in structure.jumps_to(target).filter_map(|jump| structure.owner(jump)) {
+                outermost[owner] = outermost[owner].min(target);
+            }
+        }
+        let mut escapes = vec![false; count];
+        for (index, construct) in structure.constructs.iter().enumerate().rev() {
+            escapes[index] = outermost[index] < index;
+            if let Some(parent) = construct.parent {
+                outermost[parent] = outermost[parent].min(outermost[index]);
+            }
+        }
+        Self { function, structure, divergence, escapes }
+    }
+
+    /// Whether fewer lanes may come out of the construct than went in.
+    pub fn loses_lanes(&self, construct: usize) -> bool {
+        self.escapes[construct] && self.divergence.lanes_part(self.structure.constructs[construct].opener)
+    }
+
+    /// Looks at the code from `marker` to the end of its arm or body, apart from what can have a guard of its own.
+    pub fn is_wanted_after(&self, marker: Value) -> bool {
+        let (mut position, mut depth, mut total) = (marker.index() + 1, 0, 0);
+        let mut may_guard_itself_until = 0;
+        loop {
+            let value = Value::new(position);
+            let op = &self.function[value].op;
+            match op {
+                Op::If | Op::Block | Op::Loop => depth += 1,
+                Op::End if depth > 0 => depth -= 1,
+                Op::Else if depth > 0 => {}
+                Op::Else | Op::End | Op::Return => return false,
+                _ => {}
+            }
+            let splits = *op == Op::If && self.divergence.is_divergent(self.function.args(value)[0]);
+            if splits {
+                may_guard_itself_until = may_guard_itself_until.max(self.structure.at(value).end.index());
+            }
+            if position > may_guard_itself_until {
+                total += cost(self.function, value);
+                if total >= WORTH_SKIPPING || self.needs_a_lane(value) {
+                    return true;
+                }
+            }
+            if *op == Op::End && depth == 0 && self.loses_lanes(self.structure.index(value)) {
+                return false;
+            }
+            position += 1;
+        }
+    }
+
+    /// Whether the instruction ignores the mask, and could hang or fault on what no lane has computed.
+    fn needs_a_lane(&self, value: Value) -> bool {
+        let args = self.function.args(value);
+        let is_word = |arg: &Value| matches!(self.function[*arg].op, Op::Const(_) | Op::Machine(MachineOp::Uniform(_)));
+        match self.function[value].op {
+            Op::If | Op::Barrier(_) => true,
+            Op::Loop => !self.divergence.lanes_part(value),
+            Op::Machine(MachineOp::Load { .. }) => !self.divergence.is_divergent(value),
+            Op::Machine(MachineOp::Lookup(lookup)) => args
+                .iter()
+                .zip(lookup.registers)
+                .any(|(arg, register)| register == TmuRegister::Config && !is_word(arg)),
+            _ => false,
+        }
+    }
+}

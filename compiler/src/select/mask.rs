@@ -1,0 +1,356 @@
+//! Turns divergent control flow into uniform control flow and lane masks.
+//!
+//! A QPU runs every instruction in all lanes. So arithmetic needs no masking at all: only effects do, and the values
+//! that lanes carry to a phi. A jump that only some lanes take is *deferred*: those lanes and their values are recorded
+//! against the target, and the thread walks on until it gets there. The mask is an ordinary boolean, which becomes the
+//! last operand of each operation that needs it.
+//!
+//! ```text
+//! if c { store; exit a } else { exit b }    =>    store (mask & c); select c, a, b
+//! ```
+
+use super::guard::Guards;
+use alloc::{string::String, vec, vec::Vec};
+use qpuc_ir::{
+    Builder, DataType, Effects, Emit, EntityRef, Function, Kind, MachineOp, Mode, Op, Scalar, Shader, Stage,
+    SubgroupOp, Type, Value, VarId, Variable,
+};
+use qpuc_opt::{Divergence, Structure};
+
+/// Whether the operation is given the mask.
+pub(super) fn takes_mask(op: &Op) -> bool {
+    match op {
+        Op::Machine(MachineOp::Lookup(lookup)) => lookup.effects == Effects::Writes,
+        Op::Machine(op) => matches!(
+            op,
+            MachineOp::Load { .. }
+                | MachineOp::Store { .. }
+                | MachineOp::Atomic(_)
+                | MachineOp::StoreVpm
+                | MachineOp::FillInactive
+        ),
+        Op::Subgroup(op) => !matches!(op, SubgroupOp::Any | SubgroupOp::All),
+        _ => false,
+    }
+}
+
+/// `None` if lanes never part.
+pub(super) fn apply_masks(function: &Function, divergence: &Divergence) -> Option<Function> {
+    function.iter().find(|(value, inst)| inst.op == Op::If && divergence.lanes_part(*value))?;
+    let _span = tracing::trace_span!("apply_masks").entered();
+    let structure = Structure::of(function);
+    let mut out = Builder::with_capacity(2 * function.len());
+    let all_lanes = out.boolean(true);
+    let mut masker = Masker {
+        old: function,
+        divergence,
+        guards: Guards::new(function, &structure, divergence),
+        frames: vec![Frame::default(); structure.constructs.len()],
+        structure: &structure,
+        out,
+        moved: vec![all_lanes; function.len()],
+        variables: Shader::new(Stage::Compute),
+        mask: all_lanes,
+        open_guards: Vec::new(),
+    };
+    function.values().for_each(|value| masker.instruction(value));
+    let mut shader = Shader { main: masker.out.function, ..masker.variables };
+    qpuc_opt::variables_to_ssa(&mut shader);
+    qpuc_opt::simplify(&mut shader.main);
+    qpuc_opt::remove_dead(&mut shader.main);
+    Some(shader.main)
+}
+
+/// Where deferred jumps gather.
+#[derive(Clone, Default)]
+struct Label {
+    lanes: Option<VarId>,
+    values: Vec<VarId>,
+    jumps_seen: u32,
+}
+
+#[derive(Clone, Default)]
+struct Frame {
+    /// The mask on entry, and for a loop at the start of this iteration.
+    entry: Option<Value>,
+    iteration: Option<Value>,
+    exit: Label,
+    again: Label,
+    has_back_edge: bool,
+    /// How many guards were open on entry.
+    outer_guards: usize,
+}
+
+/// An open `if any(mask)` around the rest of an arm or body.
+struct Guard {
+    opener: Value,
+    mask: Value,
+}
+
+struct Masker<'a> {
+    old: &'a Function,
+    divergence: &'a Divergence,
+    structure: &'a Structure,
+    guards: Guards<'a>,
+    frames: Vec<Frame>,
+    out: Builder,
+    moved: Vec<Value>,
+    /// Holds the variables through which masks and deferred values cross the control flow that remains.
+    variables: Shader,
+    mask: Value,
+    open_guards: Vec<Guard>,
+}
+
+impl Masker<'_> {
+    fn instruction(&mut self, value: Value) {
+        let inst = &self.old[value];
+        (self.out.exact, self.out.line) = (inst.exact, inst.line);
+        let mut args: Vec<Value> = self.old.args(value).iter().map(|arg| self.moved[arg.index()]).collect();
+        let is_deferred = |marker: Value| self.divergence.lanes_part(self.structure.at(marker).opener);
+        match inst.op {
+            Op::If | Op::Block | Op::Loop if is_deferred(value) => return self.open(value, &args),
+            Op::Else if is_deferred(value) => return self.other_arm(value),
+            Op::End if is_deferred(value) => return self.close(value),
+            Op::Exit(target) | Op::Continue(target) if is_deferred(target) => return self.defer(value, target, &args),
+            Op::Phi if self.moved[value.index()] != Value::new(0) => return,
+            Op::Machine(MachineOp::SetSampleMask) | Op::Subgroup(SubgroupOp::Any) => {
+                args[0] = self.out.and(self.mask, args[0])
+            }
+            Op::Subgroup(SubgroupOp::All) => {
+                let fails = self.out.not(args[0]);
+                let failing = self.out.and(self.mask, fails);
+                let any_fails = self.any(failing);
+                self.moved[value.index()] = self.out.not(any_fails);
+                return;
+            }
+            // A uniform load runs in all lanes, under a guard, so that its result is good in all of them.
+            Op::Machine(MachineOp::Load { .. }) if !self.divergence.is_divergent(value) => {
+                args.push(self.out.boolean(true))
+            }
+            ref op if takes_mask(op) => args.push(self.mask),
+            _ => {}
+        }
+        self.moved[value.index()] =
+            self.out.emit(inst.op.retargeted(|target| self.moved[target.index()]), inst.ty, &args);
+    }
+
+    fn any(&mut self, lanes: Value) -> Value {
+        self.out.emit(Op::Subgroup(SubgroupOp::Any), Type::BOOL, &[lanes])
+    }
+
+    fn variable(&mut self, ty: Type, initial: Option<Value>) -> VarId {
+        let scalar = Scalar { kind: if ty == Type::BOOL { Kind::Bool } else { Kind::Uint }, bits: ty.bits };
+        let data_type = self.variables.types.push(DataType::Vector { scalar, components: 1 });
+        let variable =
+            Variable { name: String::new(), mode: Mode::Local, ty: data_type, io: None, initializer: Vec::new() };
+        let id = self.variables.variables.push(variable);
+        // Without this store, a loop around the construct would carry the last iteration's value.
+        let initial = initial.unwrap_or_else(|| self.out.undef(ty));
+        self.store(id, initial);
+        id
+    }
+
+    fn load(&mut self, variable: VarId, ty: Type) -> Value {
+        let pointer = self.out.emit(Op::Var(variable), Type::B32, &[]);
+        self.out.emit(Op::LoadVar, ty, &[pointer])
+    }
+
+    fn store(&mut self, variable: VarId, value: Value) {
+        let pointer = self.out.emit(Op::Var(variable), Type::B32, &[]);
+        self.out.effect(Op::StoreVar { write_mask: 1 }, &[pointer, value]);
+    }
+
+    fn no_lanes(&mut self) -> Option<VarId> {
+        let none = self.out.boolean(false);
+        Some(self.variable(Type::BOOL, Some(none)))
+    }
+
+    /// A condition that splits the lanes, if the construct is an `if` that has one.
+    fn splitting_condition(&self, opener: Value) -> Option<Value> {
+        let condition = *self.old.args(opener).first().filter(|_| self.old[opener].op == Op::If)?;
+        self.divergence.is_divergent(condition).then(|| self.moved[condition.index()])
+    }
+
+    fn open(&mut self, opener: Value, args: &[Value]) {
+        let (index, construct) = (self.structure.index(opener), self.structure.at(opener));
+        let mut frame = Frame { entry: Some(self.mask), outer_guards: self.open_guards.len(), ..Frame::default() };
+        let is_loop = self.old[opener].op == Op::Loop;
+        if is_loop {
+            frame.again.lanes = Some(self.variable(Type::BOOL, Some(self.mask)));
+            frame.again.values = args.iter().map(|&arg| self.variable(self.out.ty(arg), Some(arg))).collect();
+        }
+        frame.exit.lanes = self.no_lanes();
+        for (column, result) in self.old.phis_after(construct.end).enumerate() {
+            let shared = self.carried_out(index, column).map(|carried| frame.again.values[carried]);
+            let shared = shared.filter(|variable| !frame.exit.values.contains(variable));
+            frame.exit.values.push(shared.unwrap_or_else(|| self.variable(self.old[result].ty, None)));
+        }
+        if let Some(lanes) = frame.again.lanes {
+            self.moved[opener.index()] = self.out.effect(Op::Loop, &[]);
+            self.mask = self.load(lanes, Type::BOOL);
+            frame.iteration = Some(self.mask);
+            let none = self.out.boolean(false);
+            self.store(lanes, none);
+            self.load_phis(opener, &frame.again.values);
+        } else if let Some(condition) = self.splitting_condition(opener) {
+            self.mask = self.out.and(self.mask, condition);
+            self.guard_from(opener);
+        } else if self.old[opener].op == Op::If {
+            self.moved[opener.index()] = self.out.effect(Op::If, args);
+        }
+        self.frames[index] = frame;
+    }
+
+    /// A loop variable that can also hold this result of the loop, as lanes that leave need it no more.
+    fn carried_out(&self, construct: usize, column: usize) -> Option<usize> {
+        let opener = self.structure.constructs[construct].opener;
+        let jumps = || {
+            self.structure.jumps_to(construct).map(|jump| (self.old[jump].op == Op::Exit(opener), self.old.args(jump)))
+        };
+        let (_, result) = jumps().find(|&(is_exit, _)| is_exit && self.old[opener].op == Op::Loop)?;
+        let next = jumps().find(|&(is_exit, _)| !is_exit).map(|(_, args)| args);
+        self.old.phis_after(opener).enumerate().position(|(carried, phi)| {
+            self.divergence.is_divergent(phi)
+                && (result[column] == phi || next.is_some_and(|next| next[carried] == result[column]))
+        })
+    }
+
+    fn load_phis(&mut self, marker: Value, variables: &[VarId]) {
+        for (phi, &variable) in self.old.phis_after(marker).zip(variables) {
+            self.moved[phi.index()] = self.load(variable, self.old[phi].ty);
+        }
+    }
+
+    /// Skips the rest of the arm or body after `marker` when no lane is active, if that is needed or worth a branch.
+    fn guard_from(&mut self, marker: Value) {
+        if self.guards.is_wanted_after(marker) {
+            let any = self.any(self.mask);
+            self.open_guards.push(Guard { opener: self.out.effect(Op::If, &[any]), mask: self.mask });
+        }
+    }
+
+    fn close_if(&mut self, opener: Value) {
+        self.out.effect(Op::Else, &[]);
+        self.out.effect(Op::Exit(opener), &[]);
+        self.out.effect(Op::End, &[]);
+    }
+
+    fn defer(&mut self, jump: Value, target: Value, args: &[Value]) {
+        let index = self.structure.index(target);
+        let is_exit = self.old[jump].op == Op::Exit(target);
+        let label = |frame: &Frame| if is_exit { frame.exit.clone() } else { frame.again.clone() };
+        let Label { lanes, values, .. } = label(&self.frames[index]);
+        for (column, (&variable, &arg)) in values.iter().zip(args).enumerate() {
+            let merged = self.merge(jump, index, column, variable, arg);
+            self.store(variable, merged);
+        }
+        let frame = &mut self.frames[index];
+        if is_exit { &mut frame.exit } else { &mut frame.again }.jumps_seen += 1;
+
+        // The mask is recorded outside the guards that only test it, so that it needs no phi.
+        let owner = self.structure.owner(jump).unwrap_or(index);
+        let mut unrecorded = lanes;
+        while self.open_guards.len() > self.frames[owner].outer_guards {
+            let Some(guard) = self.open_guards.pop() else { break };
+            // A guard on the lanes that continue is already the loop's test.
+            let is_only_continue = !is_exit && owner == index && self.structure.constructs[index].continues == 1;
+            let repeats = guard.mask == self.mask && is_only_continue && unrecorded.is_some();
+            if repeats || guard.mask != self.mask {
+                unrecorded.take().into_iter().for_each(|lanes| self.record_lanes(lanes));
+            }
+            self.frames[index].has_back_edge |= repeats;
+            self.out
+                .effect(if repeats { Op::Continue(self.moved[target.index()]) } else { Op::Exit(guard.opener) }, &[]);
+            self.close_if(guard.opener);
+        }
+        unrecorded.into_iter().for_each(|lanes| self.record_lanes(lanes));
+    }
+
+    fn record_lanes(&mut self, lanes: VarId) {
+        let earlier = self.load(lanes, Type::BOOL);
+        let all = self.out.or(earlier, self.mask);
+        self.store(lanes, all);
+    }
+
+    /// What a label's variable holds once the active lanes have brought `arg` to it.
+    fn merge(&mut self, jump: Value, target: usize, column: usize, variable: VarId, arg: Value) -> Value {
+        let (construct, frame) = (&self.structure.constructs[target], &self.frames[target]);
+        let is_exit = self.old[jump].op == Op::Exit(construct.opener);
+        let phi = Value::new(if is_exit { construct.end } else { construct.opener }.index() + 1 + column);
+        let carried = frame.again.values.iter().position(|&other| other == variable);
+        let result = frame.exit.values.iter().position(|&other| other == variable);
+        let repeats = self.structure.loop_around(jump) > Some(target) || is_exit && frame.iteration.is_some();
+        let is_first = if is_exit { frame.exit.jumps_seen } else { frame.again.jumps_seen } == 0;
+        let is_shared = carried.is_some() && result.is_some();
+        if is_first && !repeats && !is_shared {
+            return arg;
+        }
+
+        // Where one value is all that any lane can bring, it may as well be written in every lane of the iteration.
+        if let Some(iteration) =
+            frame.iteration.filter(|_| construct.exits == 1 && self.structure.loop_around(jump) == Some(target))
+        {
+            let brought = |jump: Value| {
+                let column = if self.old[jump].op == Op::Exit(construct.opener) { result } else { carried };
+                column.map(|column| self.old.args(jump)[column])
+            };
+            let mut all_brought = self.structure.jumps_to(target).filter_map(brought);
+            if result.is_some() && all_brought.all(|other| Some(other) == brought(jump)) {
+                let before = match carried {
+                    Some(carried) => self.moved[construct.opener.index() + 1 + carried],
+                    None => self.load(variable, self.out.ty(arg)),
+                };
+                return self.out.select(iteration, arg, before);
+            }
+        }
+
+        let ends_own_arm = |jump: Value| self.structure.owner(jump) == Some(target);
+        let has_two_plain_arms = construct.exits == 2 && self.structure.jumps_to(target).all(ends_own_arm);
+        let condition = self.splitting_condition(construct.opener).filter(|_| has_two_plain_arms);
+        let before = self.load(variable, self.out.ty(arg));
+        match condition {
+            Some(condition) => self.out.select(condition, before, arg),
+            None if self.divergence.is_divergent(phi) || is_shared => self.out.select(self.mask, arg, before),
+            None => {
+                let is_taken = self.any(self.mask);
+                self.out.select(is_taken, arg, before)
+            }
+        }
+    }
+
+    fn other_arm(&mut self, marker: Value) {
+        let opener = self.structure.at(marker).opener;
+        self.mask = self.frames[self.structure.index(marker)].entry.unwrap_or(self.mask);
+        if let Some(condition) = self.splitting_condition(opener) {
+            let opposite = self.out.not(condition);
+            self.mask = self.out.and(self.mask, opposite);
+            self.guard_from(marker);
+        } else {
+            self.out.effect(Op::Exit(self.moved[opener.index()]), &[]);
+            self.out.effect(Op::Else, &[]);
+        }
+    }
+
+    fn close(&mut self, end: Value) {
+        let (index, opener) = (self.structure.index(end), self.structure.at(end).opener);
+        let frame = core::mem::take(&mut self.frames[index]);
+        let kept = self.moved[opener.index()];
+        if let Some(lanes) = frame.again.lanes.filter(|_| !frame.has_back_edge) {
+            let continuing = self.load(lanes, Type::BOOL);
+            let any = self.any(continuing);
+            let test = self.out.effect(Op::If, &[any]);
+            self.out.effect(Op::Continue(kept), &[]);
+            self.close_if(test);
+        }
+        if self.old[opener].op != Op::Block && self.splitting_condition(opener).is_none() {
+            self.out.effect(Op::Exit(kept), &[]);
+            self.out.effect(Op::End, &[]);
+        }
+        self.load_phis(end, &frame.exit.values);
+        self.mask = frame.entry.unwrap_or(self.mask);
+        if let Some(lanes) = frame.exit.lanes.filter(|_| self.guards.loses_lanes(index)) {
+            self.mask = self.load(lanes, Type::BOOL);
+            self.guard_from(end);
+        }
+    }
+}

@@ -1,0 +1,183 @@
+//! Loads, stores, atomics and texture lookups.
+
+use super::Selector;
+use arrayvec::ArrayVec;
+use qpuc_abi::{DescriptorWord, Uniform};
+use qpuc_ir::{AluOp, AtomicOp, Effects, EntityRef, Lookup, MachineOp, Op, Stage, TmuRegister, Value};
+use qpuc_isa::v3d::{Magic, Op as Qpu, Signals};
+use qpuc_mir::{Dst, GroupKind, Inst, MemoryEffect, Src, Threads, Word};
+
+const PER_PIXEL: u32 = 0x80;
+const LOAD_OR_STORE: u32 = 15;
+/// What the TMU does when it is given no configuration: one word, per pixel.
+const DEFAULT_CONFIG: u32 = u32::MAX;
+const SUBGROUP: u32 = 16;
+
+type Insts = ArrayVec<Inst, 16>;
+
+fn config(per_pixel: bool, operation: u32, bytes: u8, words: usize) -> u32 {
+    let data_type = match (bytes, words) {
+        (1, _) => 5,
+        (2, _) => 6,
+        (_, 1) => 7,
+        _ => words as u32,
+    };
+    0xffff_ff00 | if per_pixel { PER_PIXEL } else { 0 } | operation << 3 | data_type
+}
+
+fn operation(op: AtomicOp) -> u32 {
+    match op {
+        AtomicOp::Add => 0,
+        AtomicOp::Sub => 1,
+        AtomicOp::Exchange => 2,
+        AtomicOp::CompareExchange => 3,
+        AtomicOp::Umin => 4,
+        AtomicOp::Umax => 5,
+        AtomicOp::Imin => 6,
+        AtomicOp::Imax => 7,
+        AtomicOp::And => 8,
+        AtomicOp::Or => 9,
+        AtomicOp::Xor => 10,
+    }
+}
+
+fn register(register: TmuRegister) -> Magic {
+    match register {
+        TmuRegister::Config => Magic::Tmuc,
+        TmuRegister::Data => Magic::Tmud,
+        TmuRegister::T => Magic::Tmut,
+        TmuRegister::R => Magic::Tmur,
+        TmuRegister::Layer => Magic::Tmui,
+        TmuRegister::Bias => Magic::Tmub,
+        TmuRegister::Reference => Magic::Tmudref,
+        TmuRegister::Offset => Magic::Tmuoff,
+        TmuRegister::S => Magic::Tmus,
+        TmuRegister::SCube => Magic::Tmuscm,
+        TmuRegister::SFetch => Magic::Tmusf,
+        TmuRegister::SLod => Magic::Tmuslod,
+    }
+}
+
+/// Makes an instruction that computes an address launch a lookup there.
+fn launch(address: Inst, config: u32) -> Inst {
+    match config {
+        DEFAULT_CONFIG => Inst { dst: Dst::Magic(Magic::Tmua), ..address },
+        _ => Inst { dst: Dst::Magic(Magic::Tmuau), config: Some(Word::Constant(config)), ..address },
+    }
+}
+
+/// Splits an address that the driver fills into its buffer and its offset.
+fn split(address: Uniform) -> (Uniform, u32) {
+    match address {
+        Uniform::Descriptor(buffer, DescriptorWord::Address(offset)) => {
+            (Uniform::Descriptor(buffer, DescriptorWord::Address(0)), offset)
+        }
+        Uniform::PushConstantAddress(offset) => (Uniform::PushConstantAddress(0), offset),
+        Uniform::ConstantDataAddress(offset) => (Uniform::ConstantDataAddress(0), offset),
+        other => (other, 0),
+    }
+}
+
+impl Selector<'_> {
+    /// Adds a lookup whose last instruction launches it, and reads its results into `result`.
+    fn add_lookup(&mut self, effect: MemoryEffect, mut insts: Insts, result: Option<Value>, mask: Option<Value>) {
+        let condition = mask.map(|mask| self.test(mask));
+        if let (Some(condition), Some(launch)) = (&condition, insts.last_mut()) {
+            launch.flags = condition.holds();
+        }
+        insts.extend(result.map(|result| self.receive(result, Signals::LDTMU)).into_iter().flatten());
+        self.add_tested(GroupKind::Lookup(effect), condition.as_ref(), &insts);
+    }
+
+    /// A signal for each component of the value.
+    fn receive(&mut self, value: Value, signal: Signals) -> ArrayVec<Inst, 4> {
+        self.result(value);
+        let components =
+            (0..self.function[value].ty.components).filter_map(|component| self.component(value, component).reg());
+        components.map(|vreg| Inst::signal(signal, Dst::Reg(vreg))).collect()
+    }
+
+    pub(super) fn load(&mut self, value: Value, address: Value, bytes: u8, read_only: bool, mask: Option<Value>) {
+        if read_only && bytes == 4 && mask.is_none() && !self.divergence.is_divergent(address) {
+            return self.load_through_unifa(value, address);
+        }
+        // Loading for a whole quad would also use the addresses of lanes that are masked or discarded.
+        let for_helpers = self.out.is_fragment && self.traits.needs_helpers && mask.is_none() && !self.has_discarded;
+        let config = config(!for_helpers, LOAD_OR_STORE, bytes, self.function[value].ty.components.into());
+        let insts = Insts::from_iter([launch(self.deliver(address, Dst::None), config)]);
+        self.add_lookup(if read_only { MemoryEffect::None } else { MemoryEffect::Reads }, insts, Some(value), mask);
+    }
+
+    fn load_through_unifa(&mut self, value: Value, address: Value) {
+        let fixed_part = |value: Value| match self.function[value].op {
+            Op::Machine(MachineOp::Uniform(index)) => {
+                Some(split(self.uniforms[index as usize])).map(|(buffer, offset)| (Some(buffer), offset))
+            }
+            Op::Const(offset) => Some((None, offset as u32)),
+            _ => None,
+        };
+        let sum = match self.function.alu(address) {
+            Some((AluOp::Iadd, &[a, b])) => {
+                [(a, b), (b, a)].into_iter().find_map(|(varying, fixed)| Some((varying, fixed, fixed_part(fixed)?)))
+            }
+            _ => None,
+        };
+        let unifa = Dst::Magic(Magic::Unifa);
+        let (pointer, varying, (buffer, offset)) = match (sum, fixed_part(address)) {
+            (Some((varying, fixed, part)), _) => {
+                (Inst::alu(Qpu::Add, unifa, self.src(varying), self.src(fixed)), Some(varying), part)
+            }
+            (None, Some(part)) => (self.deliver(address, unifa), None, part),
+            (None, None) => (self.deliver(address, unifa), Some(address), (None, 0)),
+        };
+        let next_base = self.stream_bases.len() as u32;
+        let base = *self.stream_bases.entry((varying, buffer)).or_insert(next_base);
+        let insts: Insts = [pointer].into_iter().chain(self.receive(value, Signals::LDUNIFARF)).collect();
+        self.add(GroupKind::Stream { base, offset }, &insts);
+    }
+
+    /// Four words and an address would overflow a 4-way thread's queue, so they go as two pairs.
+    pub(super) fn store(&mut self, address: Value, data: &[Value], bytes: u8, mask: Option<Value>) {
+        let words = if data.len() < Threads::Four.queue_depth() { data.len() } else { 2 };
+        for (part, chunk) in (0..).zip(data.chunks(words)) {
+            let mut insts: Insts = chunk.iter().map(|&word| self.deliver(word, Dst::Magic(Magic::Tmud))).collect();
+            let address = match part {
+                0 if words == data.len() => self.deliver(address, Dst::None),
+                0 => Inst::mov(Dst::None, self.src(address)),
+                _ => Inst::alu(Qpu::Add, Dst::None, self.src(address), Src::constant(4 * words as u32 * part)),
+            };
+            insts.push(launch(address, config(true, LOAD_OR_STORE, bytes, chunk.len())));
+            self.add_lookup(MemoryEffect::Writes, insts, None, mask);
+        }
+    }
+
+    pub(super) fn atomic(&mut self, value: Value, op: AtomicOp, address: Value, data: &[Value], mask: Option<Value>) {
+        let mut insts: Insts = data.iter().map(|&word| self.deliver(word, Dst::Magic(Magic::Tmud))).collect();
+        insts.push(launch(self.deliver(address, Dst::None), config(true, operation(op), 4, data.len())));
+        self.add_lookup(MemoryEffect::Writes, insts, Some(value), mask);
+    }
+
+    pub(super) fn lookup(&mut self, value: Value, lookup: &Lookup, args: &[Value], mask: Option<Value>) {
+        let write = |(&arg, target): (&Value, TmuRegister)| match (target, self.values[arg.index()].src) {
+            (TmuRegister::Config, Src::Word(word)) => {
+                Inst { config: Some(word), ..Inst::signal(Signals::WRTMUC, Dst::None) }
+            }
+            _ => self.deliver(arg, Dst::Magic(register(target))),
+        };
+        let insts = args.iter().zip(lookup.registers).map(write).collect();
+        let effect = match lookup.effects {
+            Effects::Writes => MemoryEffect::Writes,
+            Effects::Reads => MemoryEffect::Reads,
+            _ => MemoryEffect::None,
+        };
+        self.add_lookup(effect, insts, Some(value), mask);
+    }
+
+    /// A workgroup that fits in one thread has nobody to wait for.
+    pub(super) fn barrier(&mut self, workgroup: bool) {
+        let has_others =
+            self.shader.stage == Stage::Compute && self.shader.workgroup_size.iter().product::<u32>() > SUBGROUP;
+        let request = [Inst::alu(Qpu::Barrierid, Dst::Magic(Magic::Syncb), Src::None, Src::None)];
+        self.add(GroupKind::Barrier, if workgroup && has_others { &request } else { &[] });
+    }
+}

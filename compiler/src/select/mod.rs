@@ -1,0 +1,257 @@
+//! Instruction selection: lowered IR to machine IR.
+
+mod alu;
+mod condition;
+mod control;
+mod guard;
+mod lanes;
+mod mask;
+mod memory;
+mod stage;
+
+use alloc::{format, string::String, vec, vec::Vec};
+use control::Frame;
+use hashbrown::HashMap;
+use qpuc_abi::Uniform;
+use qpuc_ir::{Effects, EntityRef, Function, MachineOp, MachineValue, Op, Shader, Stage, SubgroupOp, Value};
+use qpuc_isa::v3d::Op as Qpu;
+use qpuc_mir::{self as mir, BlockId, Dst, GroupKind, Inst, Machine, Src, Vote, Vreg, Word};
+use qpuc_opt::Divergence;
+
+/// An operation that lowering should have removed.
+#[derive(Debug, thiserror::Error)]
+#[error("no instruction was found for {0}")]
+pub(crate) struct Unselected(String);
+
+pub(crate) fn select(shader: &Shader, uniforms: &[Uniform], machine: &Machine) -> Result<mir::Function, Unselected> {
+    let _span = tracing::trace_span!("select").entered();
+    let divergence = divergence_of(&shader.main, shader.stage);
+    let masked = mask::apply_masks(&shader.main, &divergence);
+    let function = masked.as_ref().unwrap_or(&shader.main);
+    let mut selector = Selector {
+        shader,
+        function,
+        is_masked: masked.is_some(),
+        divergence: masked.as_ref().map_or(divergence, |masked| divergence_of(masked, shader.stage)),
+        uniforms,
+        machine,
+        traits: Traits::of(function),
+        values: vec![Selected::NOTHING; function.len()],
+        out: mir::Function {
+            insts: Vec::with_capacity(2 * function.len()),
+            is_fragment: shader.stage == Stage::Fragment,
+            scratch_words: shader.scratch_bytes.div_ceil(4),
+            ..mir::Function::default()
+        },
+        block: BlockId::new(0),
+        frames: Vec::new(),
+        stream_bases: HashMap::new(),
+        early_rows: Vec::new(),
+        tile_writes: Vec::new(),
+        has_discarded: false,
+        spare_keys: function.len() as u32,
+    };
+    for value in function.values() {
+        for arg in function.args(value) {
+            let used = &mut selector.values[arg.index()];
+            (used.uses, used.last_user) = (used.uses + 1, Some(value));
+        }
+    }
+    selector.start_block(Vec::new());
+    selector.load_rows_early();
+    function.values().try_for_each(|value| selector.instruction(value))?;
+    Ok(selector.out)
+}
+
+/// Here a uniform value is also one that every lane with an invocation holds, active or not.
+fn divergence_of(function: &Function, stage: Stage) -> Divergence {
+    Divergence::of(function, |op| match op {
+        Op::Machine(MachineOp::Value(MachineValue::WorkgroupXy | MachineValue::WorkgroupZAndSlot)) => Some(true),
+        Op::Machine(MachineOp::Load { bytes: 4, read_only: true })
+        | Op::Subgroup(SubgroupOp::Any | SubgroupOp::All) => None,
+        Op::Machine(MachineOp::Load { .. }) => (stage == Stage::Fragment).then_some(false),
+        Op::Machine(MachineOp::Lookup(_)) | Op::Subgroup(_) => Some(false),
+        _ => None,
+    })
+}
+
+/// What the whole shader does, so far as it bears on single instructions.
+#[derive(Default)]
+struct Traits {
+    needs_helpers: bool,
+    sets_sample_mask: bool,
+    reaches_memory: bool,
+    has_loop: bool,
+}
+
+impl Traits {
+    fn of(function: &Function) -> Self {
+        let mut traits = Self::default();
+        for (_, inst) in function.iter() {
+            match inst.op {
+                Op::Ddx | Op::Ddy | Op::Machine(MachineOp::Shuffle | MachineOp::Rotate(_)) => {
+                    traits.needs_helpers = true
+                }
+                Op::Machine(MachineOp::Lookup(lookup)) => {
+                    traits.needs_helpers |= lookup.effects == Effects::Convergent;
+                    traits.reaches_memory |= lookup.effects >= Effects::Reads;
+                }
+                Op::Machine(MachineOp::SetSampleMask) => traits.sets_sample_mask = true,
+                Op::Machine(MachineOp::Load { .. } | MachineOp::Atomic(_)) => traits.reaches_memory = true,
+                Op::Loop => traits.has_loop = true,
+                _ => {}
+            }
+        }
+        traits
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Selected {
+    /// For a vector, its first register; the others follow. A boolean may have none until it needs one.
+    src: Src,
+    /// The one instruction that computes it, with the block that has it.
+    producer: Option<(BlockId, u32)>,
+    uses: u32,
+    last_user: Option<Value>,
+    /// For a boolean, how many comparisons it takes to get it into a flag.
+    terms: u8,
+}
+
+impl Selected {
+    const NOTHING: Self = Self { src: Src::None, producer: None, uses: 0, last_user: None, terms: 1 };
+}
+
+struct Selector<'a> {
+    shader: &'a Shader,
+    function: &'a Function,
+    /// Operations have masks as [`mask::takes_mask`] says.
+    is_masked: bool,
+    divergence: Divergence,
+    uniforms: &'a [Uniform],
+    machine: &'a Machine,
+    traits: Traits,
+    values: Vec<Selected>,
+    out: mir::Function,
+    block: BlockId,
+    frames: Vec<Frame>,
+    /// Numbers the addresses that differ by more than a constant.
+    stream_bases: HashMap<(Option<Value>, Option<Uniform>), u32>,
+    /// Input rows that were read at the very start.
+    early_rows: Vec<(u32, Vreg)>,
+    tile_writes: Vec<Inst>,
+    /// Some lanes may have been discarded by now.
+    has_discarded: bool,
+    /// Names booleans that the IR does not have.
+    spare_keys: u32,
+}
+
+impl Selector<'_> {
+    fn instruction(&mut self, value: Value) -> Result<(), Unselected> {
+        let inst = &self.function[value];
+        let unselected = || Unselected(format!("`{:?}` on {} bits", inst.op, inst.ty.bits));
+        let (args, mask) = match self.function.args(value) {
+            [args @ .., mask] if self.is_masked && mask::takes_mask(&inst.op) => {
+                (args, Some(*mask).filter(|&mask| self.function.constant(mask) != Some(1)))
+            }
+            args => (args, None),
+        };
+        match inst.op {
+            _ if !matches!(inst.ty.bits, 0 | 1 | 32) => return Err(unselected()),
+            Op::Const(bits) => self.values[value.index()].src = Src::constant(bits as u32),
+            Op::Undef | Op::Phi | Op::Subgroup(SubgroupOp::Any | SubgroupOp::All) => {}
+            Op::Extract(component) => self.values[value.index()].src = self.component(args[0], component),
+            Op::Alu(op) => self.alu(value, op, args).ok_or_else(unselected)?,
+            Op::Ddx => self.unary(value, Qpu::Fdx, args[0]),
+            Op::Ddy => self.unary(value, Qpu::Fdy, args[0]),
+            Op::If | Op::Else | Op::Block | Op::Loop | Op::End | Op::Exit(_) | Op::Continue(_) => {
+                self.control(value, args)
+            }
+            Op::Return => self.finish_outputs(),
+            Op::Barrier(barrier) => self.barrier(barrier.workgroup),
+            Op::Subgroup(op) => self.subgroup(value, op, args, mask).ok_or_else(unselected)?,
+            Op::Machine(op) => match op {
+                MachineOp::Uniform(index) => self.values[value.index()].src = Src::Word(Word::Driver(index)),
+                MachineOp::Value(which) => self.machine_value(value, which),
+                MachineOp::Varying(mode) => self.varying(value, mode, args),
+                MachineOp::LoadVpm => self.load_vpm(value, args).ok_or_else(unselected)?,
+                MachineOp::StoreVpm => self.store_vpm(args[0], args[1], mask),
+                MachineOp::Load { bytes, read_only } => self.load(value, args[0], bytes, read_only, mask),
+                MachineOp::Store { bytes } => self.store(args[0], &args[1..], bytes, mask),
+                MachineOp::Atomic(op) => self.atomic(value, op, args[0], &args[1..], mask),
+                MachineOp::Lookup(lookup) => self.lookup(value, &lookup, args, mask),
+                MachineOp::SampleMask => self.read_sample_mask(value),
+                MachineOp::SetSampleMask => self.set_sample_mask(args[0], args[1]),
+                MachineOp::AlphaToCoverage => self.unary(value, Qpu::Ftoc, args[0]),
+                MachineOp::LoadTile { config } => self.load_tile(value, config),
+                MachineOp::StoreTile { config } => self.store_tile(args[0], config),
+                MachineOp::Shuffle => self.shuffle(value, args[0], args[1]).ok_or_else(unselected)?,
+                MachineOp::Rotate(lanes) => self.rotate(value, args[0], lanes),
+                MachineOp::FillInactive => self.fill_inactive(value, args[0], args[1], mask),
+            },
+            _ => return Err(unselected()),
+        }
+        Ok(())
+    }
+
+    /// The value as an operand. What is undefined reads as zero.
+    fn src(&mut self, value: Value) -> Src {
+        match self.values[value.index()].src {
+            Src::None if self.function[value].op == Op::Undef => Src::constant(0),
+            Src::None => self.boolean_register(value),
+            src => src,
+        }
+    }
+
+    fn component(&self, vector: Value, component: u8) -> Src {
+        let first = self.values[vector.index()].src.reg();
+        first.map_or(Src::None, |first| Src::Reg(Vreg::new(first.index() + usize::from(component))))
+    }
+
+    /// Gives the value a register for each component, and returns the first.
+    fn result(&mut self, value: Value) -> Dst {
+        let first = self.out.new_vreg();
+        self.out.vreg_count += usize::from(self.function[value].ty.components.max(1)) - 1;
+        self.values[value.index()].src = Src::Reg(first);
+        Dst::Reg(first)
+    }
+
+    fn temporary(&mut self) -> (Dst, Src) {
+        let vreg = self.out.new_vreg();
+        (Dst::Reg(vreg), Src::Reg(vreg))
+    }
+
+    fn add(&mut self, kind: GroupKind, insts: &[Inst]) {
+        let group = self.out.add_group(kind, insts);
+        self.out.blocks[self.block].groups.push(group);
+    }
+
+    /// Computes a value with one instruction, which its user may take over.
+    fn define(&mut self, value: Value, inst: Inst) {
+        let inst = Inst { dst: self.result(value), ..inst };
+        self.values[value.index()].producer = Some((self.block, self.out.insts.len() as u32));
+        self.add(GroupKind::Pure, &[inst]);
+    }
+
+    /// The instruction that computes the value, if its only user can run it in its own way instead.
+    fn own_producer(&self, value: Value) -> Option<Inst> {
+        let Selected { producer, uses, .. } = self.values[value.index()];
+        let (_, position) = producer.filter(|&(block, _)| uses == 1 && block == self.block)?;
+        Some(self.out.insts[position as usize]).filter(|inst| !inst.op().is_some_and(Qpu::needs_register_dest))
+    }
+
+    /// An instruction that sends the value to `dst`: the one that computes it if possible, or else a move.
+    fn deliver(&mut self, value: Value, dst: Dst) -> Inst {
+        match self.own_producer(value) {
+            Some(inst) => Inst { dst, ..inst },
+            None => Inst::mov(dst, self.src(value)),
+        }
+    }
+
+    /// Helper lanes have a say in branches if derivatives need them and nothing can leave them undefined or looping.
+    fn vote(&self) -> Vote {
+        let Traits { needs_helpers, sets_sample_mask, reaches_memory, has_loop } = self.traits;
+        let helpers_are_sound = !(reaches_memory || sets_sample_mask && has_loop);
+        if self.out.is_fragment && needs_helpers && helpers_are_sound { Vote::LiveQuads } else { Vote::Live }
+    }
+}

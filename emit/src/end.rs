@@ -1,0 +1,37 @@
+//! Places the thread end over the program's last instructions, where the rules allow.
+
+use crate::slot::{Slot, register_bit};
+use alloc::vec::Vec;
+use qpuc_isa::v3d::{Instruction, Op, Peripheral, Signals};
+use qpuc_mir::Machine;
+
+const SPAN: usize = 1 + Instruction::SWITCH_DELAY_SLOTS;
+
+pub(crate) fn add_thread_end(body: &mut Vec<Slot>, machine: &Machine) {
+    let len = body.len();
+    let fits =
+        |start: &usize| body[*start..].iter().enumerate().all(|(offset, slot)| may_be_in_end(slot, offset, machine));
+    let start = (len.saturating_sub(SPAN)..len).find(fits).unwrap_or(len);
+    body.resize(start + SPAN, Slot::NOP);
+    body[start].instruction.signals |= Signals::THRSW;
+}
+
+/// The rules for the instruction `offset` after the last `thrsw`, while the next thread's payload arrives.
+fn may_be_in_end(slot: &Slot, offset: usize, machine: &Machine) -> bool {
+    let mut instruction = slot.instruction;
+    let payload = (1 << machine.payload_registers) - (1 << machine.first_register);
+    let accesses = instruction.peripherals();
+    let never = slot.ends_switch
+        || slot.signals(Signals::THRSW | Signals::LDVARY)
+        || slot.ops().contains(&Op::Vpmwt)
+        || (slot.registers_read() | slot.registers_written()) & payload != 0
+        || machine.quiet_end && (slot.registers_written() != 0 || offset == 2 && accesses.contains(Peripheral::Tmuwt));
+    instruction.signals |= Signals::THRSW;
+    !never
+        && if offset == 0 {
+            register_bit(instruction.add.dest) | register_bit(instruction.mul.dest) == 0
+                && instruction.encode(machine.version).is_ok()
+        } else {
+            slot.word.is_none() && (machine.sfu_in_switch_slots || !accesses.contains(Peripheral::Sfu))
+        }
+}
