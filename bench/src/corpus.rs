@@ -3,7 +3,7 @@
 use crate::{Args, HEAP};
 use anyhow::{Context, Result};
 use cpu_time::ThreadTime;
-use qpuc_compiler::{Compiler, Module, Pipeline};
+use qpuc_compiler::{Compiler, Module, Pipeline, SpirvOptions};
 use serde::Deserialize;
 use std::collections::BTreeMap;
 use std::fs;
@@ -67,10 +67,11 @@ fn read_baseline(path: &Path) -> Result<BTreeMap<String, Vec<MesaRow>>> {
 
 fn measure(compiler: &Compiler, path: &Path, repeat: u32) -> Result<Measurement> {
     let bytes = fs::read(path)?;
+    let options = SpirvOptions::default().with_fields(false);
     let compile = || -> Result<Measurement> {
         HEAP.reset_peak_usage();
         let (before, start) = (HEAP.current_usage(), ThreadTime::now());
-        let pipeline = compiler.compile(Module::from_spirv(&bytes)?)?;
+        let pipeline = compiler.compile(Module::from_spirv_with(&bytes, &options)?)?;
         let micros = start.elapsed().as_secs_f64() * 1e6;
         Ok(Measurement { pipeline, micros, peak_bytes: HEAP.peak_usage() - before })
     };

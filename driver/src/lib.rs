@@ -6,6 +6,8 @@ mod buffer;
 mod compute;
 mod device;
 mod driver;
+#[cfg(target_os = "linux")]
+mod drm;
 #[cfg(feature = "emulator")]
 mod emulator;
 mod error;
@@ -18,6 +20,8 @@ pub use bindings::{Bindings, Bound};
 pub use buffer::Buffer;
 pub use device::{Counters, Device, PAGE_BYTES};
 pub use driver::Driver;
+#[cfg(target_os = "linux")]
+pub use drm::RenderNode;
 #[cfg(feature = "emulator")]
 pub use emulator::Emulator;
 pub use error::Error;

@@ -101,9 +101,10 @@ pub fn run(args: &Args) -> Result<Outcome> {
 /// The time is this thread's, so that the other inputs of a batch do not count in it.
 fn measure(compiler: &Compiler, path: &Path, repeat: NonZeroU32) -> Result<Vec<Figures>> {
     let source = Source::read(path)?;
+    let options = SpirvOptions::default().with_fields(false);
     let compile = || {
         let start = ThreadTime::now();
-        let pipeline = source.module(&SpirvOptions::default()).and_then(|module| compiler.compile(module));
+        let pipeline = source.module(&options).and_then(|module| compiler.compile(module));
         let time = start.elapsed();
         pipeline.map(|pipeline| (pipeline, time)).with_context(|| input::name(path))
     };

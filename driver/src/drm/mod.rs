@@ -1,0 +1,185 @@
+//! A real GPU, through the render node of Linux's v3d driver.
+
+mod kernel;
+#[cfg(all(test, feature = "emulator"))]
+mod tests;
+mod uapi;
+
+use crate::{Device, Error};
+use kernel::{Kernel, Mapping, Request};
+use qpuc_packets::job::{Cl, Csd, Submit, Tfu};
+use qpuc_packets::table::Version;
+use std::collections::BTreeMap;
+use std::fs::{self, File};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+/// The kernel resets a GPU that has stopped making progress well before this.
+const JOB_TIMEOUT: Duration = Duration::from_secs(60);
+
+/// The GPU of the Raspberry Pi 4 or 5 that this program is running on.
+pub struct RenderNode {
+    kernel: Box<dyn Kernel>,
+    version: Version,
+    qpus: u32,
+    /// By GPU address.
+    buffers: BTreeMap<u32, Buffer>,
+}
+
+struct Buffer {
+    handle: u32,
+    mapping: Mapping,
+}
+
+fn failed(action: impl std::fmt::Display) -> impl FnOnce(io::Error) -> Error {
+    move |error| Error::Device(format!("cannot {action}: {error}").into())
+}
+
+/// The name of the first render node in `class`, a folder like `/sys/class/drm`, that the v3d driver serves.
+fn find_node(class: &Path) -> Option<PathBuf> {
+    let is_v3d = |entry: &Path| fs::read_link(entry.join("device/driver")).is_ok_and(|driver| driver.ends_with("v3d"));
+    let entries = fs::read_dir(class).ok()?.flatten();
+    let nodes = entries.filter(|entry| entry.file_name().as_encoded_bytes().starts_with(b"renderD"));
+    nodes.filter(|node| is_v3d(&node.path())).map(|node| node.file_name().into()).min()
+}
+
+/// The version and the number of QPUs, from the chip's identification registers.
+fn identify(core0: u64, core1: u64, hub3: u64) -> Result<(Version, u32), Error> {
+    let (major, minor) = (core0 >> 24 & 0xff, core1 & 0xf);
+    let (revision, compatible_with) = (hub3 >> 8 & 0xff, hub3 >> 16 & 0xff);
+    // Earlier revisions have errata that the compiler does not work round, or lack the `.max0` modifier.
+    let version = match (major, minor, revision, compatible_with) {
+        (4, 2, 14.., _) => Version::V42,
+        (7, 1, 10.., _) => Version::V71D0,
+        (7, 1, 7.., _) | (7, 1, 6, 4..) => Version::V71,
+        _ => return Err(Error::Unsupported(format!("this GPU, V3D {major}.{minor}.{revision},"))),
+    };
+    let (slices, qpus_per_slice) = (core1 >> 4 & 0xf, core1 >> 8 & 0xf);
+    Ok((version, (slices * qpus_per_slice) as u32))
+}
+
+impl RenderNode {
+    /// Finds the machine's v3d render node and opens it.
+    pub fn open() -> Result<Self, Error> {
+        const ABSENT: &str = "this machine has no v3d render node: that takes a Raspberry Pi 4 or 5 with the v3d kernel \
+                              driver loaded (dtoverlay=vc4-kms-v3d)";
+        let name = find_node(Path::new("/sys/class/drm")).ok_or_else(|| Error::Device(ABSENT.into()))?;
+        let path = Path::new("/dev/dri").join(name);
+        let action = format!("open {} (its users are in the `render` group)", path.display());
+        Self::new(Box::new(File::options().read(true).write(true).open(&path).map_err(failed(action))?))
+    }
+
+    fn new(mut kernel: Box<dyn Kernel>) -> Result<Self, Error> {
+        let mut register = |param| {
+            let mut request = uapi::GetParam { param, ..Default::default() };
+            kernel.call(Request::GetParam(&mut request)).map(|()| request.value).map_err(failed("identify the GPU"))
+        };
+        let (core0, core1) = (register(uapi::PARAM_CORE0_IDENT0)?, register(uapi::PARAM_CORE0_IDENT1)?);
+        let (version, qpus) = identify(core0, core1, register(uapi::PARAM_HUB_IDENT3)?)?;
+        Ok(Self { kernel, version, qpus, buffers: BTreeMap::new() })
+    }
+
+    /// The address of the buffer that holds this range.
+    fn start_of(&self, address: u32, length: usize) -> Result<u32, Error> {
+        let holds = |&(&start, buffer): &(&u32, &Buffer)| buffer.mapping.holds((address - start) as usize, length);
+        let found = self.buffers.range(..=address).next_back().filter(holds).map(|(&start, _)| start);
+        found.ok_or_else(|| Error::Invalid(format!("no allocation holds {length} bytes at {address:#010x}")))
+    }
+
+    fn map(&mut self, handle: u32, size: u32) -> io::Result<Mapping> {
+        let mut request = uapi::MmapBo { handle, ..Default::default() };
+        self.kernel.call(Request::MmapBo(&mut request))?;
+        Mapping::new(self.kernel.file(), request.offset, size as usize)
+    }
+
+    fn close(&mut self, handle: u32) -> Result<(), Error> {
+        self.kernel.call(Request::GemClose(uapi::GemClose { handle, pad: 0 })).map_err(failed("free a buffer"))
+    }
+
+    /// The handles of a formatting job's buffers, the output first. The kernel refuses one that is listed twice.
+    fn formatting_handles(&self, job: &Tfu) -> Result<Vec<u32>, Error> {
+        let mut handles = Vec::new();
+        for address in [job.ioa, job.iia, job.ica, job.iua].into_iter().filter(|&address| address != 0) {
+            let handle = self.buffers[&self.start_of(address, 1)?].handle;
+            if !handles.contains(&handle) {
+                handles.push(handle);
+            }
+        }
+        Ok(handles)
+    }
+}
+
+fn submission<'a>(job: &Submit, handles: &'a [u32], flush_cache: bool) -> Result<Request<'a>, Error> {
+    Ok(match *job {
+        Submit::Csd(Csd { cfg, coef }) => {
+            Request::SubmitCsd(uapi::SubmitCsd { cfg, coef, ..Default::default() }, handles)
+        }
+        Submit::Cl(Cl { bcl_start, bcl_end, rcl_start, rcl_end, qma, qms, qts }) => {
+            let flags = if flush_cache { uapi::SUBMIT_CL_FLUSH_CACHE } else { 0 };
+            let lists = uapi::SubmitCl { bcl_start, bcl_end, rcl_start, rcl_end, ..Default::default() };
+            Request::SubmitCl(uapi::SubmitCl { qma, qms, qts, flags, ..lists }, handles)
+        }
+        Submit::Tfu(Tfu { icfg, iia, iis, ica, iua, ioa, ios, ioc, coef }) => {
+            let bo_handles = std::array::from_fn(|index| handles.get(index).copied().unwrap_or(0));
+            let input = uapi::SubmitTfu { icfg, iia, iis, ica, iua, ..Default::default() };
+            Request::SubmitTfu(uapi::SubmitTfu { ioa, ios, ioc, coef, bo_handles, ..input })
+        }
+        _ => return Err(Error::Unsupported("this kind of job, on the v3d kernel driver,".into())),
+    })
+}
+
+impl Device for RenderNode {
+    fn version(&self) -> Version {
+        self.version
+    }
+
+    fn qpus(&self) -> u32 {
+        self.qpus
+    }
+
+    fn allocate(&mut self, size: u32) -> Result<u32, Error> {
+        let mut created = uapi::CreateBo { size, ..Default::default() };
+        self.kernel.call(Request::CreateBo(&mut created)).map_err(|error| match error.kind() {
+            io::ErrorKind::OutOfMemory | io::ErrorKind::StorageFull => Error::OutOfMemory { bytes: size.into() },
+            _ => failed("create a buffer")(error),
+        })?;
+        let uapi::CreateBo { handle, offset: address, .. } = created;
+        match self.map(handle, size) {
+            Ok(mapping) => {
+                self.buffers.insert(address, Buffer { handle, mapping });
+                Ok(address)
+            }
+            Err(error) => self.close(handle).and(Err(failed("map a buffer")(error))),
+        }
+    }
+
+    fn free(&mut self, address: u32) -> Result<(), Error> {
+        let handle = self.buffers.remove(&address).map(|buffer| buffer.handle);
+        self.close(handle.ok_or_else(|| Error::Invalid(format!("no allocation starts at {address:#010x}")))?)
+    }
+
+    fn write(&mut self, address: u32, bytes: &[u8]) -> Result<(), Error> {
+        let start = self.start_of(address, bytes.len())?;
+        self.buffers.entry(start).and_modify(|buffer| buffer.mapping.write((address - start) as usize, bytes));
+        Ok(())
+    }
+
+    fn read(&self, address: u32, bytes: &mut [u8]) -> Result<(), Error> {
+        let start = self.start_of(address, bytes.len())?;
+        self.buffers[&start].mapping.read((address - start) as usize, bytes);
+        Ok(())
+    }
+
+    fn submit(&mut self, job: &Submit, flush_cache: bool) -> Result<(), Error> {
+        let handles = match job {
+            Submit::Tfu(job) => self.formatting_handles(job)?,
+            _ => self.buffers.values().map(|buffer| buffer.handle).collect(),
+        };
+        let &handle = handles.first().ok_or_else(|| Error::Invalid("the job has no memory".into()))?;
+        self.kernel.call(submission(job, &handles, flush_cache)?).map_err(failed("submit the job"))?;
+        // The job's last fence, that of the cache flush if it has one, is on every buffer that it lists.
+        let wait = uapi::WaitBo { handle, pad: 0, timeout_ns: JOB_TIMEOUT.as_nanos() as u64 };
+        self.kernel.call(Request::WaitBo(wait)).map_err(failed("see the job finish"))
+    }
+}
