@@ -5,9 +5,11 @@ mod check;
 mod compile;
 mod disasm;
 mod opt;
+mod probe;
 mod replay;
 mod stats;
 mod support;
+mod test;
 
 use clap::Parser;
 use std::process::ExitCode;
@@ -27,7 +29,9 @@ enum Command {
     Asm(asm::Args),
     Disasm(disasm::Args),
     Check(check::Args),
+    Test(test::Args),
     Replay(replay::Args),
+    Probe(probe::Args),
 }
 
 fn run(command: Command) -> anyhow::Result<Outcome> {
@@ -38,7 +42,9 @@ fn run(command: Command) -> anyhow::Result<Outcome> {
         Command::Asm(args) => asm::run(&args),
         Command::Disasm(args) => disasm::run(&args),
         Command::Check(args) => check::run(&args),
+        Command::Test(args) => test::run(&args),
         Command::Replay(args) => replay::run(&args),
+        Command::Probe(args) => probe::run(&args),
     }
 }
 

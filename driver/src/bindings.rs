@@ -1,6 +1,6 @@
 //! What a job's programs can reach: every descriptor set, and the push constants.
 
-use crate::{Buffer, Error};
+use crate::{Buffer, Error, Image, Sampler};
 use qpuc_compiler::{Binding, Descriptor};
 use std::collections::BTreeMap;
 
@@ -10,6 +10,30 @@ use std::collections::BTreeMap;
 pub enum Bound {
     /// A uniform or storage buffer.
     Buffer(Buffer),
+    /// A sampled or storage image, a texel buffer, or an input attachment.
+    Image(Image),
+    /// A sampler alone.
+    Sampler(Sampler),
+    /// A combined image and sampler.
+    Sampled(Image, Sampler),
+}
+
+impl From<Image> for Bound {
+    fn from(image: Image) -> Self {
+        Self::Image(image)
+    }
+}
+
+impl From<Sampler> for Bound {
+    fn from(sampler: Sampler) -> Self {
+        Self::Sampler(sampler)
+    }
+}
+
+impl From<(Image, Sampler)> for Bound {
+    fn from((image, sampler): (Image, Sampler)) -> Self {
+        Self::Sampled(image, sampler)
+    }
 }
 
 impl From<Buffer> for Bound {

@@ -29,6 +29,9 @@ pub enum Error {
         /// Its size.
         bytes: u64,
     },
+    /// The GPU cannot hold an image, or contents do not fit one.
+    #[error(transparent)]
+    Image(#[from] crate::ImageError),
     /// The compiler refused a shader.
     #[error(transparent)]
     Compile(#[from] qpuc_compiler::Error),

@@ -1,7 +1,7 @@
 //! Puts a program in a device's memory, and fills its uniform stream.
 
 use crate::{Bindings, Bound, Driver, Error};
-use qpuc_compiler::{Binding, Descriptor, DescriptorWord, Program, Uniform};
+use qpuc_compiler::{Binding, Descriptor, DescriptorWord, Program, ResourceKind, Uniform};
 use std::collections::HashMap;
 
 /// Thread numbers count in fours even for a program that runs two to a QPU.
@@ -53,8 +53,8 @@ impl Driver {
     fn uniform_word(&mut self, uniform: Uniform, program: &Program, bindings: &Bindings) -> Result<u32, Error> {
         match uniform {
             Uniform::Constant(bits) => Ok(bits),
-            Uniform::Descriptor(descriptor, word) => self.descriptor_word(bindings, descriptor, word),
-            Uniform::DescriptorTable(binding, word) => self.descriptor_table(bindings, binding, word),
+            Uniform::Descriptor(descriptor, word) => self.descriptor_word(program, bindings, descriptor, word),
+            Uniform::DescriptorTable(binding, word) => self.descriptor_table(program, bindings, binding, word),
             Uniform::PushConstant(offset) => {
                 let bytes = bindings.push_constants().get(offset as usize..).and_then(<[u8]>::first_chunk);
                 let limit = Bindings::PUSH_CONSTANT_BYTES;
@@ -75,23 +75,36 @@ impl Driver {
 
     fn descriptor_word(
         &mut self,
+        program: &Program,
         bindings: &Bindings,
         descriptor: Descriptor,
         word: DescriptorWord,
     ) -> Result<u32, Error> {
+        let unbound = |wanted| Err(Error::Unbound { descriptor, wanted });
         match (word, bindings.get(descriptor)) {
             (DescriptorWord::Address(offset), Some(Bound::Buffer(buffer))) => Ok(buffer.address().wrapping_add(offset)),
             (DescriptorWord::Bytes, Some(Bound::Buffer(buffer))) => Ok(buffer.size()),
-            (DescriptorWord::Address(_) | DescriptorWord::Bytes, _) => {
-                Err(Error::Unbound { descriptor, wanted: "a buffer" })
+            (DescriptorWord::Address(_) | DescriptorWord::Bytes, _) => unbound("a buffer"),
+            (DescriptorWord::SamplerState(bits), Some(&(Bound::Sampler(sampler) | Bound::Sampled(_, sampler)))) => {
+                self.sampler_word(sampler, bits)
             }
-            (DescriptorWord::SamplerState(_), _) => Err(Error::Unbound { descriptor, wanted: "a sampler" }),
-            _ => Err(Error::Unbound { descriptor, wanted: "an image" }),
+            (DescriptorWord::SamplerState(_), _) => unbound("a sampler"),
+            (_, Some(Bound::Image(image) | Bound::Sampled(image, _))) => {
+                let mut declared = program.resources().iter().filter(|resource| resource.binding == descriptor.binding);
+                self.image_word(image, declared.any(|resource| resource.kind == ResourceKind::StorageImage), word)
+            }
+            _ => unbound("an image"),
         }
     }
 
     /// An element that has nothing bound gets 0, and the shader must not use it.
-    fn descriptor_table(&mut self, bindings: &Bindings, binding: Binding, word: DescriptorWord) -> Result<u32, Error> {
+    fn descriptor_table(
+        &mut self,
+        program: &Program,
+        bindings: &Bindings,
+        binding: Binding,
+        word: DescriptorWord,
+    ) -> Result<u32, Error> {
         let mut elements: Vec<_> = bindings.elements(binding).collect();
         if elements.is_empty() {
             elements.push(Descriptor { binding, element: 0 });
@@ -104,7 +117,7 @@ impl Driver {
                 )));
             }
             table.resize(4 * element as usize, 0);
-            table.extend(self.descriptor_word(bindings, descriptor, word)?.to_le_bytes());
+            table.extend(self.descriptor_word(program, bindings, descriptor, word)?.to_le_bytes());
         }
         self.upload(&table, 16)
     }

@@ -1,0 +1,47 @@
+//! `qpuc test`.
+
+use crate::support::device::DeviceOption;
+use crate::support::target::{self, Target};
+use crate::support::verdict::{self, Status, Verdict};
+use crate::support::{Outcome, input};
+use anyhow::Result;
+use qpuc_hw_tests::script::{ErrorKind, Script};
+use std::path::{Path, PathBuf};
+
+/// Run self-checking VkRunner scripts
+#[derive(clap::Args)]
+pub struct Args {
+    /// .shader_test files
+    #[arg(required = true)]
+    scripts: Vec<PathBuf>,
+    #[arg(long, short, help = target::HELP)]
+    target: Target,
+    #[command(flatten)]
+    device: DeviceOption,
+    /// Print one JSON object a line
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn run(args: &Args) -> Result<Outcome> {
+    verdict::report(&args.scripts, args.json, |path| test(args, path))
+}
+
+fn test(args: &Args, path: &Path) -> Result<Verdict> {
+    let text = input::read_text(path)?;
+    let mut driver = args.device.open(args.target)?;
+    let error = Script::parse(path, &text).and_then(|script| script.run(&mut driver)).err();
+    let status = match error.as_ref().map(|error| error.kind) {
+        None => Status::Pass,
+        Some(ErrorKind::Mismatch) => Status::Fail,
+        Some(ErrorKind::Unsupported) => Status::Skip,
+        Some(ErrorKind::Stopped) => Status::Error,
+    };
+    let counters = driver.counters();
+    Ok(Verdict {
+        status,
+        error: error.map(|error| error.to_string()),
+        issued: counters.issued,
+        cycles: counters.cycles,
+    })
+}

@@ -1,0 +1,30 @@
+//! Self-checking scripts in VkRunner's format: shaders, commands that run them, and probes of the results.
+
+mod command;
+mod error;
+mod image;
+mod number;
+mod parse;
+mod probe;
+mod run;
+mod shader;
+mod text;
+
+pub use error::{Error, ErrorKind};
+pub use number::{DataType, Layout, Number, Scalar};
+
+use command::Command;
+use qpuc_compiler::{Binding, State};
+use std::collections::BTreeMap;
+
+/// A parsed script. Every buffer and image exists from its start, at the largest size that any command gives it.
+#[derive(Default)]
+pub struct Script {
+    /// What `[require]` asks of the compiler.
+    state: State,
+    shaders: shader::Shaders,
+    buffer_sizes: BTreeMap<Binding, u32>,
+    images: BTreeMap<Binding, image::ImageSetup>,
+    /// With their lines.
+    commands: Vec<(usize, Command)>,
+}

@@ -1,0 +1,79 @@
+//! Carrying out a script's commands on a driver.
+
+use super::Script;
+use super::command::Command;
+use super::error::{Error, Result};
+use qpuc_compiler::{Binding, Compiler, Pipeline, Stage};
+use qpuc_driver::{Bindings, Buffer, Driver};
+use std::collections::BTreeMap;
+
+struct Runner<'a> {
+    script: &'a Script,
+    driver: &'a mut Driver,
+    /// For the driver's target and the script's state, with every check on.
+    compiler: Compiler,
+    bindings: Bindings,
+    buffers: BTreeMap<Binding, Buffer>,
+    compute: Option<Pipeline>,
+}
+
+impl Script {
+    /// Runs the commands in order, up to the first that fails. What the script creates stays until the driver is dropped.
+    pub fn run(&self, driver: &mut Driver) -> Result {
+        let compiler = Compiler::new(driver.target()).with_state(self.state.clone()).with_checks(true);
+        let mut runner = Runner {
+            script: self,
+            driver,
+            compiler,
+            bindings: Bindings::new(),
+            buffers: BTreeMap::new(),
+            compute: None,
+        };
+        runner.create_resources()?;
+        self.commands.iter().try_for_each(|(line, command)| runner.execute(command).map_err(|error| error.at(*line)))
+    }
+}
+
+impl Runner<'_> {
+    fn create_resources(&mut self) -> Result {
+        for (&binding, &size) in &self.script.buffer_sizes {
+            let buffer = self.driver.create_buffer(size)?;
+            self.buffers.insert(binding, buffer);
+            self.bindings.bind(binding, buffer);
+        }
+        for (&binding, image) in &self.script.images {
+            let bound = image.create(self.driver).map_err(|error| error.at(image.line))?;
+            self.bindings.bind(binding, bound);
+        }
+        Ok(())
+    }
+
+    fn buffer(&self, binding: Binding) -> Result<Buffer> {
+        let missing =
+            || Error::stopped(format_args!("no line gives a buffer to binding {}:{}", binding.set, binding.binding));
+        self.buffers.get(&binding).copied().ok_or_else(missing)
+    }
+
+    fn execute(&mut self, command: &Command) -> Result {
+        match *command {
+            Command::Write(binding, ref runs) => runs.iter().try_for_each(|&(offset, ref bytes)| match binding {
+                Some(binding) => Ok(self.driver.write(self.buffer(binding)?, offset, bytes)?),
+                None => Ok(self.bindings.push(offset, bytes).map(drop)?),
+            }),
+            Command::Dispatch(workgroups) => self.dispatch(workgroups),
+            Command::ProbeBuffer(binding, ref probe) => probe.check(self.driver, self.buffer(binding)?),
+        }
+    }
+
+    fn dispatch(&mut self, workgroups: [u32; 3]) -> Result {
+        let pipeline = match &mut self.compute {
+            Some(pipeline) => pipeline,
+            empty => {
+                let module = self.script.shaders.module(Stage::Compute)?;
+                let module = module.ok_or_else(|| Error::stopped("the script has no [compute shader]"))?;
+                empty.insert(self.compiler.compile(module)?)
+            }
+        };
+        Ok(self.driver.dispatch(&pipeline.programs()[0], &self.bindings, workgroups)?)
+    }
+}
