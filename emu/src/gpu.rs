@@ -27,7 +27,7 @@ pub struct Gpu {
 
 impl Gpu {
     /// The steps that one submit may take, unless [`Self::with_step_budget`] says otherwise.
-    pub const DEFAULT_STEP_BUDGET: u64 = 200_000_000;
+    pub const DEFAULT_STEP_BUDGET: u64 = 100_000_000;
 
     /// A strict GPU with nothing mapped.
     pub fn new(version: Version) -> Self {

@@ -1,0 +1,35 @@
+//! `qpuc probe`.
+
+use crate::support::target::Target;
+use crate::support::{Outcome, output};
+use anyhow::{Result, bail};
+use qpuc_driver::{Device, Emulator, Version};
+use qpuc_emu::Gpu;
+use std::path::PathBuf;
+
+/// Check this machine's GPU against the compiler and the emulator, and print a report to send us
+#[derive(clap::Args)]
+pub struct Args {
+    /// Examine the emulator of this target instead
+    #[arg(long, value_name = "TARGET")]
+    emulate: Option<Target>,
+    /// Where to write; standard output if left out
+    #[arg(long, short)]
+    output: Option<PathBuf>,
+}
+
+pub fn run(args: &Args) -> Result<Outcome> {
+    let emulator = |version| Box::new(Emulator::new(Gpu::new(version).with_leniency(true)));
+    let mut device: Box<dyn Device> = match args.emulate {
+        Some(Target::V3d42) => emulator(Version::V42),
+        Some(Target::V3d71) => emulator(Version::V71),
+        Some(target) => bail!("there are no probes for {target}"),
+        #[cfg(target_os = "linux")]
+        None => Box::new(qpuc_driver::RenderNode::open()?),
+        #[cfg(not(target_os = "linux"))]
+        None => bail!("probing a GPU needs Linux"),
+    };
+    let report = qpuc_hw_tests::board::examine(&mut *device)?;
+    output::write(args.output.as_deref(), report.to_string())?;
+    Ok(Outcome::failed_if(!report.mismatches.is_empty()))
+}
