@@ -3,7 +3,6 @@
 pub mod batch;
 pub mod code;
 pub mod device;
-pub mod device;
 pub mod input;
 pub mod output;
 pub mod shader;
