@@ -124,7 +124,8 @@ impl Analysis<'_> {
 
     fn jump(&mut self, jump: Value, opener: Value) {
         let target = self.structure.index(opener);
-        let (mut parts, mut splits_inside, mut leaves_a_loop) = (false, false, false);
+        // Lanes may be waiting at a target where they part, so no jump can go straight there.
+        let (mut parts, mut splits_inside, mut leaves_a_loop) = (self.flags[opener.index()], false, false);
         let mut crossed = self.structure.owner(jump);
         while let Some(index) = crossed.filter(|&index| index >= target) {
             let construct = &self.structure.constructs[index];
