@@ -1,0 +1,284 @@
+//! A frame's division into tiles, and the packets that configure binning and rendering for it.
+
+use qpuc_packets::control::binning::{BinningConfig, Layers};
+use qpuc_packets::control::rendering::{
+    BlockSize, ClampedType, ClearColorHigh, ClearColorLow, ClearColorMiddle, ClearTile, DepthStencilClear, PixelSize,
+    PrimitiveKind, RenderingConfig, Samples, Supertile, SupertileConfig, TILE_SIZES, TargetConfig, TargetTypeByte,
+    TargetTypes, Tile, TileBuffer, TileListBase, TileListBlockSize, TileListFormat, TileProgram, TileTransfer,
+    clear_color_cuts, implied_tile_size, tile_fits,
+};
+use qpuc_packets::control::{Byte, Packet, Word};
+use qpuc_packets::table::{FieldError, Record, Version};
+use qpuc_packets::target::{TargetFormat, TileColor};
+use qpuc_packets::tiling::Surface;
+
+const FIRST_BLOCK: BlockSize = BlockSize::Bytes128;
+const MAX_SUPERTILES: u32 = 255;
+const TILE_STATE_BYTES: u32 = 256;
+/// The binner takes two chunks of this size before it can ask the kernel for more.
+const CHUNK_BYTES: u32 = 4096;
+
+/// An image as the tile buffer loads and stores it.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Plane {
+    pub address: u32,
+    pub layer_stride: u32,
+    pub surface: Surface,
+    pub format: TargetFormat,
+    pub swap_red_blue: bool,
+}
+
+impl Plane {
+    fn transfer(&self, buffer: TileBuffer, layer: u32, samples: Samples) -> TileTransfer {
+        TileTransfer {
+            buffer,
+            tiling: self.surface.tiling,
+            samples,
+            format: self.format,
+            swap_red_blue: self.swap_red_blue,
+            pitch: if self.surface.is_uif() { self.surface.block_rows() } else { self.surface.row_bytes },
+            address: self.address + layer * self.layer_stride,
+            ..TileTransfer::default()
+        }
+    }
+}
+
+/// A colour attachment. With no clear colour, it is loaded.
+pub(super) struct ColorPlane {
+    pub plane: Plane,
+    pub color: TileColor,
+    pub clear: Option<[f64; 4]>,
+    pub resolve: Option<Plane>,
+}
+
+pub(super) struct DepthPlane {
+    pub plane: Plane,
+    pub clear: Option<DepthStencilClear>,
+}
+
+/// What a render pass draws into.
+pub(super) struct Frame {
+    pub version: Version,
+    pub size: [u32; 2],
+    pub layers: u32,
+    pub multisampled: bool,
+    pub colors: Vec<ColorPlane>,
+    pub depth: Option<DepthPlane>,
+}
+
+impl Frame {
+    /// A frame with no colour attachment still configures one target.
+    fn targets(&self) -> u32 {
+        self.colors.len().max(1) as u32
+    }
+
+    fn largest_pixel(&self) -> PixelSize {
+        self.colors.iter().map(|target| target.color.size).max_by_key(|size| size.bytes()).unwrap_or_default()
+    }
+
+    /// The largest tile that the tile buffer holds. The smallest holds all the targets that a chip can have.
+    fn tile(&self) -> [u32; 2] {
+        let bytes = self.colors.iter().map(|target| target.color.size.bytes()).sum();
+        let implied = implied_tile_size(self.targets(), self.largest_pixel(), self.multisampled, false);
+        let chosen = TILE_SIZES.into_iter().find(|&tile| tile_fits(tile, bytes, self.multisampled));
+        self.version.pick(&[implied, chosen]).expect("the number of targets is within the chip's limit")
+    }
+
+    fn tile_logs(&self) -> [u32; 2] {
+        self.tile().map(|size| (size / 8).ilog2())
+    }
+
+    fn tiles(&self) -> [u32; 2] {
+        [0, 1].map(|axis| self.size[axis].div_ceil(self.tile()[axis]))
+    }
+
+    fn tiles_per_layer(&self) -> u32 {
+        self.tiles().iter().product()
+    }
+
+    /// The sizes of the binner's memory for tile lists and for tile states.
+    pub fn binner_bytes(&self) -> [u32; 2] {
+        let tiles = self.layers * self.tiles_per_layer();
+        // Half as much again saves most frames from waiting for the kernel.
+        let lists = (tiles * FIRST_BLOCK.bytes()).next_multiple_of(CHUNK_BYTES) * 3 / 2 + 2 * CHUNK_BYTES;
+        [lists.next_multiple_of(CHUNK_BYTES), tiles * TILE_STATE_BYTES]
+    }
+
+    /// The start of the binning list.
+    pub fn binning_prologue(&self) -> [Packet; 5] {
+        let [tile_width_log, tile_height_log] = self.tile_logs();
+        let config = BinningConfig {
+            first_block: FIRST_BLOCK,
+            targets: self.targets(),
+            largest_pixel: self.largest_pixel(),
+            multisampled: self.multisampled,
+            tile_width_log,
+            tile_height_log,
+            width: self.size[0],
+            height: self.size[1],
+            ..BinningConfig::default()
+        };
+        [
+            Packet::Layers(Layers { layers: self.layers }),
+            Packet::BinningConfig(config),
+            Packet::FlushVertexCache,
+            Packet::OcclusionCounter(Word { value: 0 }),
+            Packet::StartBinning,
+        ]
+    }
+
+    /// The whole render list, given each layer's [`Self::tile_program`] and the address of the tile lists.
+    pub fn render_list(&self, programs: &[TileProgram], tile_lists: u32) -> Result<Vec<Packet>, FieldError> {
+        let mut list = self.configuration()?;
+        let supertiles = self.supertiles();
+        list.push(Packet::TileListBlockSize(TileListBlockSize { first_block: FIRST_BLOCK, chained: true }));
+        list.push(Packet::SupertileConfig(supertiles));
+        // A tile is cleared after its stores, so an empty tile must come first. A second lets the new configuration
+        // reach the QPUs before any shader starts (erratum GFXH-1742).
+        for clear in [Some(self.clear()), None] {
+            list.extend([
+                Packet::StartTile(Tile::default()),
+                Packet::EndOfLoads,
+                Packet::StoreTile(TileTransfer::default()),
+            ]);
+            list.extend(clear.into_iter().chain([Packet::EndOfTile]));
+        }
+        list.push(Packet::FlushVertexCache);
+        for (layer, &program) in (0..).zip(programs) {
+            let address = tile_lists + layer * self.tiles_per_layer() * FIRST_BLOCK.bytes();
+            list.extend([Packet::TileListBase(TileListBase { set: 0, address }), Packet::TileProgram(program)]);
+            for row in 0..supertiles.supertiles_down {
+                list.extend(
+                    (0..supertiles.supertiles_across).map(|column| Packet::RenderSupertile(Supertile { column, row })),
+                );
+            }
+        }
+        list.push(Packet::EndOfRendering);
+        Ok(list)
+    }
+
+    fn clear(&self) -> Packet {
+        Packet::ClearTile(ClearTile { color: true, depth_stencil: true })
+    }
+
+    fn supertiles(&self) -> SupertileConfig {
+        let tiles = self.tiles();
+        let mut side = 1;
+        while tiles.iter().map(|tiles| tiles.div_ceil(side)).product::<u32>() > MAX_SUPERTILES {
+            side += 1;
+        }
+        SupertileConfig {
+            width_in_tiles: side,
+            height_in_tiles: side,
+            supertiles_across: tiles[0].div_ceil(side),
+            supertiles_down: tiles[1].div_ceil(side),
+            tiles_across: tiles[0],
+            tiles_down: tiles[1],
+            list_sets: 1,
+        }
+    }
+
+    fn configuration(&self) -> Result<Vec<Packet>, FieldError> {
+        let [tile_width_log, tile_height_log] = self.tile_logs();
+        let mut list = vec![Packet::RenderingConfig(RenderingConfig {
+            targets: self.targets(),
+            width: self.size[0],
+            height: self.size[1],
+            largest_pixel: self.largest_pixel(),
+            multisampled: self.multisampled,
+            no_early_depth: true,
+            depth_type: self.depth.as_ref().and_then(|depth| depth.plane.format.depth_type()).unwrap_or_default(),
+            tile_width_log,
+            tile_height_log,
+            ..RenderingConfig::default()
+        })];
+        let (mut types, mut base, [width, height]) = (Vec::new(), 0, self.tile());
+        for (target, attachment) in (0..).zip(&self.colors) {
+            let TileColor { channels, size, clamp } = attachment.color;
+            let [first, rest @ ..] = self.clear_packets(target, attachment);
+            if self.version == Version::V42 {
+                TargetTypeByte { size, channels, clamp }.pack(self.version, &mut types)?;
+                list.extend(first);
+            } else {
+                let (stride, clear) = (2 * width * size.bytes() / 16, clear_bits(attachment) as u32);
+                list.push(Packet::TargetConfig(TargetConfig {
+                    target,
+                    base,
+                    stride,
+                    size,
+                    channels: ClampedType(channels, clamp),
+                    clear,
+                }));
+                base += width * height * size.bytes() / 64;
+            }
+            list.extend(rest.into_iter().flatten());
+        }
+        if self.version == Version::V42 {
+            list.push(Packet::TargetTypes(TargetTypes {
+                bytes: types.iter().rev().fold(0, |all, &byte| all << 8 | u32::from(byte)),
+            }));
+        } else if self.colors.is_empty() {
+            list.push(Packet::TargetConfig(TargetConfig { stride: 1, ..TargetConfig::default() }));
+        }
+        let clear = self.depth.as_ref().and_then(|depth| depth.clear);
+        list.push(Packet::DepthStencilClear(clear.unwrap_or(DepthStencilClear { depth: 1.0, stencil: 0 })));
+        Ok(list)
+    }
+
+    /// The low, middle and high part of a clear colour, as far as the target's size needs them.
+    fn clear_packets(&self, target: u32, attachment: &ColorPlane) -> [Option<Packet>; 3] {
+        let ([middle, high], bits) = (clear_color_cuts(self.version), clear_bits(attachment));
+        let part = |start: u32, end: u32| {
+            let part = (bits >> start) & ((1 << (end - start)) - 1);
+            (start < 8 * attachment.color.size.bytes()).then_some((part as u32, (part >> 32) as u32))
+        };
+        [
+            part(0, middle).map(|(low, high)| Packet::ClearColorLow(ClearColorLow { target, low, high })),
+            part(middle, high).map(|(low, high)| Packet::ClearColorMiddle(ClearColorMiddle { target, low, high })),
+            part(high, 128)
+                .map(|(low, high)| Packet::ClearColorHigh(ClearColorHigh { target, low, high, ..Default::default() })),
+        ]
+    }
+
+    /// What happens to each tile of a layer.
+    pub fn tile_program(&self, layer: u32) -> Vec<Packet> {
+        let samples = if self.multisampled { Samples::All } else { Samples::First };
+        let colors = (0..)
+            .zip(&self.colors)
+            .map(|(target, color)| (TileBuffer::Color(target), color.plane, color.clear.is_some()));
+        let depth = self.depth.iter().map(|DepthPlane { plane, clear }| {
+            let with_stencil = plane.format == TargetFormat::Depth24Stencil8;
+            (if with_stencil { TileBuffer::DepthAndStencil } else { TileBuffer::Depth }, *plane, clear.is_some())
+        });
+        let (mut loads, mut stores) = (Vec::new(), Vec::new());
+        for (buffer, plane, cleared) in colors.chain(depth) {
+            loads.extend((!cleared).then(|| Packet::LoadTile(plane.transfer(buffer, layer, samples))));
+            stores.push(plane.transfer(buffer, layer, samples));
+        }
+        for (target, color) in (0..).zip(&self.colors) {
+            stores
+                .extend(color.resolve.map(|plane| plane.transfer(TileBuffer::Color(target), layer, Samples::Average)));
+        }
+        // Every tile needs a store, even one of nothing.
+        stores.resize(stores.len().max(1), TileTransfer::default());
+
+        let mut list = vec![Packet::StartImplicitTile];
+        list.extend(loads);
+        list.extend([
+            Packet::EndOfLoads,
+            Packet::TileListFormat(TileListFormat { kind: PrimitiveKind::Triangles }),
+            Packet::SetInstance(Word { value: 0 }),
+            Packet::DrawTile(Byte { value: 0 }),
+        ]);
+        list.extend(stores.into_iter().map(Packet::StoreTile));
+        list.extend([self.clear(), Packet::EndOfTile, Packet::Return]);
+        list
+    }
+}
+
+/// The clear colour's channels side by side, as the tile buffer holds them.
+fn clear_bits(attachment: &ColorPlane) -> u128 {
+    let encoding = attachment.color.channels.encoding();
+    let channels = attachment.clear.unwrap_or_default().into_iter().rev();
+    channels.fold(0, |bits, value| bits << encoding.width | u128::from(encoding.encode(value)))
+}
