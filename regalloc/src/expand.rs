@@ -31,6 +31,7 @@ pub(crate) fn expand(
         payload: function.payload.clone(),
         is_fragment: function.is_fragment,
         vreg_count: function.vreg_count,
+        scratch_words: function.scratch_words,
         ..Function::default()
     };
     let mut insts = SecondaryMap::with_capacity(function.blocks.len());
