@@ -8,6 +8,8 @@ pub mod output;
 pub mod shader;
 pub mod target;
 pub mod verdict;
+#[cfg(feature = "wgsl")]
+mod wgsl;
 
 use std::process::ExitCode;
 

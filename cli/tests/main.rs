@@ -1,0 +1,94 @@
+//! Runs the built command as a user would.
+
+mod code;
+#[cfg(feature = "glsl")]
+mod run;
+#[cfg(feature = "glsl")]
+mod shaders;
+
+use std::fs;
+use std::io::Write;
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+
+/// An empty folder to run commands in.
+struct Folder(tempfile::TempDir);
+
+#[derive(Debug)]
+struct Run {
+    status: Option<i32>,
+    stdout: String,
+    stderr: String,
+}
+
+impl Folder {
+    fn new() -> Self {
+        Self(tempfile::tempdir().unwrap())
+    }
+
+    fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    fn with(self, name: &str, contents: impl AsRef<[u8]>) -> Self {
+        fs::write(self.path(name), contents).unwrap();
+        self
+    }
+
+    fn command(&self, arguments: &str) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_qpuc"));
+        command.args(arguments.split_whitespace()).current_dir(&self.0);
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+    }
+
+    fn run(&self, arguments: &str) -> Run {
+        self.pipe("", arguments)
+    }
+
+    fn pipe(&self, input: &str, arguments: &str) -> Run {
+        let mut child = self.command(arguments).spawn().unwrap();
+        child.stdin.take().unwrap().write_all(input.as_bytes()).unwrap();
+        let output = child.wait_with_output().unwrap();
+        let text = |bytes| String::from_utf8(bytes).unwrap();
+        Run { status: output.status.code(), stdout: text(output.stdout), stderr: text(output.stderr) }
+    }
+}
+
+impl Run {
+    /// The output of a command that must have succeeded quietly.
+    #[track_caller]
+    fn done(self) -> String {
+        assert_eq!((self.status, self.stderr.as_str()), (Some(0), ""), "{self:?}");
+        self.stdout
+    }
+
+    #[track_caller]
+    fn refused_with(self, message: &str) {
+        assert!(self.status == Some(1) && self.stderr.contains(message), "expected `{message}`: {self:?}");
+    }
+}
+
+#[test]
+fn wrong_usage_has_status_2() {
+    for arguments in [
+        "",
+        "frobnicate",
+        "compile a.spv",
+        "compile --target pi5",
+        "disasm a --target pi9",
+        "stats a -t pi4 --repeat 0",
+    ] {
+        assert_eq!(Folder::new().run(arguments).status, Some(2), "{arguments}");
+    }
+}
+
+#[test]
+fn a_file_that_cannot_be_used_is_named_with_the_cause() {
+    let folder =
+        Folder::new().with("a.txt", "").with("a.spv", "not SPIR-V").with("a.qir", [0xff, 0xfe]);
+    folder.run("compile missing.spv -t pi5").refused_with("missing.spv: No such file");
+    folder.run("compile a.txt -t pi5").refused_with("a.txt: the name does not say what this is");
+    folder.run("compile a.spv -t pi5").refused_with("error: a.spv: ");
+    folder.run("opt a.qir").refused_with("a.qir: not UTF-8 text");
+}

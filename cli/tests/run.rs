@@ -1,0 +1,107 @@
+//! `qpuc run`, `qpuc test` and WGSL.
+
+use super::Folder;
+
+const SAXPY: &str = include_str!("../../examples/saxpy.comp");
+
+fn saxpy() -> Folder {
+    Folder::new().with("a.comp", SAXPY)
+}
+
+#[test]
+fn buffers_are_given_and_shown_by_name_or_by_number() {
+    for target in ["pi4", "pi5"] {
+        let by_name =
+            format!("run a.comp -t {target} --set a=2 --set count=3 --set x=1,2,3 --set y=10,20,30.5 --print y");
+        assert_eq!(saxpy().run(&by_name).done(), "12.0 24.0 36.5\n");
+    }
+    let folder = saxpy().with("x.bin", [1.0_f32, 2.0].map(f32::to_le_bytes).concat());
+    let options = "--buffer 0=@x.bin --buffer Y=zeros:8 --push float:3 --push uint:2 --print 0:1=uint --save 1=y.bin";
+    assert_eq!(folder.run(&format!("run a.comp -t pi5 {options}")).done(), "1077936128 1086324736\n");
+    assert_eq!(std::fs::read(folder.path("y.bin")).unwrap(), [3.0_f32, 6.0].map(f32::to_le_bytes).concat());
+}
+
+#[test]
+fn a_run_that_lacks_something_says_what() {
+    for (options, message) in [
+        ("--set x=1", "a.comp: binding 1 of set 0 needs a buffer"),
+        ("--set z=1", "uses no member `z`; it has a, count, x, y"),
+        ("--set a=1,2", "--set a: it takes 1 numbers, not 2"),
+        ("--set count=-1", "`-1` is not a 32-bit uint"),
+        ("--buffer Z=zeros:4", "uses no block `Z`; it has X, Y"),
+        ("--buffer 0=@none", "none: No such file"),
+        ("--set x=1 --set y=1 --groups 70000", "70000 workgroups along one axis exceed the limit of 65535"),
+        ("--set x=1 --set y=1 --set count=9999 --groups 99", "is not mapped"),
+    ] {
+        saxpy().run(&format!("run a.comp -t pi5 {options}")).refused_with(message);
+    }
+}
+
+#[test]
+fn scripts_pass_fail_or_are_skipped() {
+    let script = |last: &str| {
+        format!("[compute shader]\n{SAXPY}[test]\nssbo 0 4\nssbo 1 subdata float 0 5\ncompute 1 1 1\n{last}")
+    };
+    let folder = Folder::new()
+        .with("pass", script("probe ssbo float 1 0 == 5"))
+        .with("fail", script("probe ssbo float 1 0 == 6"))
+        .with("skip", script("frobnicate"));
+    assert!(folder.run("test pass -t pi4").done().starts_with("pass "));
+    let run = folder.run("test pass fail skip missing -t pi4 --json");
+    let rows: Vec<serde_json::Value> = run.stdout.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    assert_eq!(rows.iter().map(|row| &row["status"]).collect::<Vec<_>>(), ["pass", "fail", "skip", "error"]);
+    assert!(rows[1]["error"].as_str().unwrap().ends_with("number 0, at byte 0, is 5.0; expected == 6.0"));
+    assert_eq!(run.status, Some(1));
+}
+
+#[cfg(feature = "wgsl")]
+mod wgsl {
+    use super::Folder;
+
+    const SUMS: &str = "
+        @id(7) override scale: i32 = 1;
+        @group(0) @binding(0) var<storage, read_write> data: array<i32>;
+        var<workgroup> sums: array<atomic<i32>, 40>;
+        @compute @workgroup_size(4) fn main(@builtin(local_invocation_index) i: u32) {
+            atomicAdd(&sums[38 + i % 2], data[i]);
+            workgroupBarrier();
+            data[i] = scale * atomicLoad(&sums[38 + i]);
+        }";
+
+    const TRIANGLE: &str = "
+        @vertex fn corner(@location(0) p: vec4f) -> @builtin(position) vec4f { return p; }
+        @fragment fn shade() -> @location(0) vec4f { return vec4f(1); }";
+
+    #[test]
+    fn workgroup_memory_is_zeroed_and_indices_are_clamped() {
+        let folder = Folder::new().with("a.wgsl", format!("\u{feff}{}", SUMS.replace('\n', "\r\n")));
+        let run = folder.run("run a.wgsl -t pi5 --buffer data=int:1,2,3,4 --print 0=int --specialize 7=-2");
+        assert_eq!(run.done(), "-8 -12 -12 -12\n");
+    }
+
+    #[test]
+    fn a_vertex_and_a_fragment_entry_point_are_one_pipeline() {
+        let stages = |options: &str| {
+            let json =
+                Folder::new().with("a.wgsl", TRIANGLE).run(&format!("compile a.wgsl -t pi4 --emit json {options}"));
+            let json: serde_json::Value = serde_json::from_str(&json.done()).unwrap();
+            json["programs"].as_array().unwrap().iter().map(|program| program["stage"].clone()).collect::<Vec<_>>()
+        };
+        assert_eq!(stages(""), ["vs", "vs_bin", "fs"]);
+        assert_eq!(stages("--entry-point shade"), ["fs"]);
+    }
+
+    #[test]
+    fn an_error_has_its_place() {
+        let sum = |terms| format!("@compute @workgroup_size(1) fn f() {{\nvar x = 1; x = x{}; }}", "+x".repeat(terms));
+        for (text, message) in [
+            ("\nfn f() { let x = y; }", "a.wgsl:2:18: no definition in scope for identifier: `y`"),
+            ("@compute @workgroup_size(1) fn f() {\n discard; }", "a.wgsl"),
+            ("", "a.wgsl: it has no entry point"),
+            (&sum(4001), "a.wgsl:2: an expression exceeds the limit of 4000 operators"),
+        ] {
+            Folder::new().with("a.wgsl", text).run("compile a.wgsl -t pi5").refused_with(message);
+        }
+        Folder::new().with("a.wgsl", sum(4000)).run("compile a.wgsl -t pi5").done();
+    }
+}

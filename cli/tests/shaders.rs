@@ -1,0 +1,140 @@
+//! `compile`, `stats` and `opt`.
+
+use crate::Folder;
+use serde_json::Value;
+use std::fs;
+
+const SAXPY: &str = include_str!("../../examples/saxpy.comp");
+
+fn examples() -> Folder {
+    Folder::new()
+        .with("lit.vert", include_str!("../../examples/lit.vert"))
+        .with("lit.frag", include_str!("../../examples/lit.frag"))
+        .with("saxpy.comp", SAXPY)
+}
+
+fn rows(text: &str) -> Vec<Value> {
+    text.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+}
+
+#[test]
+fn the_report_covers_each_program_of_a_pipeline() {
+    let report = examples().run("compile lit.frag lit.vert --target pi5").done();
+    let headings: Vec<_> = report.lines().filter_map(|line| Some(line.split_once(": ")?.0)).collect();
+    assert_eq!(headings, ["vs", "vs_bin", "fs"]);
+    assert!(report.contains("  varyings       5\n"), "{report}");
+}
+
+#[test]
+fn every_output_holds_the_same_code_and_it_passes_the_checker() {
+    for target in ["v3d42", "v3d71"] {
+        let folder = examples();
+        let compile = |options: &str| folder.run(&format!("compile lit.vert lit.frag -t {target} {options}")).done();
+        assert_eq!(compile("-o a.bin"), "a.vs.bin\na.vs_bin.bin\na.fs.bin\n");
+        let json: Value = serde_json::from_str(&compile("--emit json")).unwrap();
+        for program in json["programs"].as_array().unwrap() {
+            let stage = program["stage"].as_str().unwrap();
+            let hex: String = program["code"]
+                .as_array()
+                .unwrap()
+                .iter()
+                .map(|word| format!("{}\n", word.as_str().unwrap()))
+                .collect();
+            let assembled = |text: &str| folder.pipe(text, &format!("asm - --hex -t {target}")).done();
+            assert_eq!(assembled(&compile(&format!("--emit asm --stage {stage}"))), hex);
+            assert_eq!(assembled(&folder.run(&format!("disasm a.{stage}.bin -t {target}")).done()), hex);
+            folder.run(&format!("check a.{stage}.bin -t {target} --threads {}", program["threads"])).done();
+        }
+    }
+}
+
+/// Whether `now` has every field of `frozen`, each of the same JSON type. The order within arrays is free.
+fn keeps_the_fields_of(now: &Value, frozen: &Value) -> bool {
+    match (now, frozen) {
+        (Value::Object(now), Value::Object(frozen)) => {
+            frozen.iter().all(|(key, frozen)| now.get(key).is_some_and(|now| keeps_the_fields_of(now, frozen)))
+        }
+        (Value::Array(now), Value::Array(frozen)) => {
+            frozen.iter().all(|frozen| now.iter().any(|now| keeps_the_fields_of(now, frozen)))
+        }
+        _ => std::mem::discriminant(now) == std::mem::discriminant(frozen),
+    }
+}
+
+#[test]
+fn json_keeps_the_fields_of_version_1() {
+    for (inputs, frozen) in [
+        ("lit.vert lit.frag", include_str!("frozen/lit.v1.json")),
+        ("saxpy.comp", include_str!("frozen/saxpy.v1.json")),
+    ] {
+        let now: Value =
+            serde_json::from_str(&examples().run(&format!("compile {inputs} -t pi5 --emit json")).done()).unwrap();
+        assert_eq!((&now["format"], &now["version"]), (&"qpuc-pipeline".into(), &1.into()));
+        assert!(keeps_the_fields_of(&now, &serde_json::from_str(frozen).unwrap()), "{now:#}");
+    }
+}
+
+#[test]
+fn errors_name_the_file_at_fault_and_write_nothing() {
+    let huge = SAXPY.replace("local_size_x = 64", "local_size_x = 1024");
+    let folder = examples().with("bad.frag", "#version 450\nvoid main() {\n  oops;\n}").with("huge.comp", huge);
+    folder
+        .run("compile lit.vert bad.frag -t pi5 -o out.json")
+        .refused_with("bad.frag:3: 'oops': undeclared identifier");
+    folder.run("compile huge.comp -t pi5 -o out.json").refused_with("error: huge.comp: ");
+    folder.run("compile lit.vert saxpy.comp -t pi5 -o out.json").refused_with("saxpy.comp");
+    folder.run("compile lit.frag -t pi5 --stage vs").refused_with("there is no vs program; the inputs give fs");
+    folder.run("compile lit.vert -t pi5 --emit bin").refused_with("choose one with --stage");
+    assert!(!folder.path("out.json").exists());
+}
+
+#[test]
+fn names_and_line_endings_do_not_change_the_code() {
+    let saved = format!("\u{feff}{}", SAXPY.replace('\n', "\r\n"));
+    let folder = examples().with("\u{c9}.COMP", saved).with("a.comp.glsl", SAXPY);
+    let code = |name: &str| folder.run(&format!("compile {name} -t pi4 --emit asm")).done();
+    assert_eq!([code("\u{c9}.COMP"), code("a.comp.glsl")], [code("saxpy.comp"), code("saxpy.comp")]);
+}
+
+#[test]
+fn specialisation_reaches_the_shader() {
+    let folder = Folder::new().with("a.comp", "#version 450\nlayout(local_size_x_id = 7) in;\nvoid main() {}");
+    assert!(folder.run("compile a.comp -t pi4 --specialize 7=48").done().contains("48 x 1 x 1"));
+}
+
+#[test]
+fn stats_reports_in_order_and_carries_on_past_a_bad_file() {
+    let run = examples().run("stats lit.vert missing.spv saxpy.comp -t pi4 --json --repeat 2");
+    let rows = rows(&run.stdout);
+    let summary: Vec<_> =
+        rows.iter().map(|row| format!("{} {} {}", row["path"], row["stage"], row["status"]).replace('"', "")).collect();
+    assert_eq!(summary, ["lit.vert vs ok", "lit.vert vs_bin ok", "missing.spv null error", "saxpy.comp cs ok"]);
+    assert_eq!(run.status, Some(1));
+    for field in ["instructions", "threads", "uniforms", "compile_us"] {
+        assert!(rows[3][field].as_f64().unwrap() > 0.0, "{field}");
+    }
+    assert!(["spills", "fills", "loops"].iter().all(|field| rows[3][field] == 0));
+}
+
+#[test]
+fn a_baseline_shows_who_was_helped_and_hurt() {
+    let table = "path\tstage\tinstructions\nlit.vert\tvs\t9000\nlit.frag\tfs\t1\nsaxpy.comp\tcs\t\n";
+    let folder = examples().with("other.tsv", table);
+    let stats = |options: &str| folder.run(&format!("stats lit.vert lit.frag saxpy.comp -t pi5 {options}")).done();
+    assert!(stats("--baseline other.tsv").contains("2 compared: 1 helped, 1 hurt; instructions 9001 ->"));
+    fs::write(folder.path("before.json"), stats("--json")).unwrap();
+    assert!(stats("--baseline before.json").contains("4 compared: 0 helped, 0 hurt"));
+}
+
+#[test]
+fn opt_prints_ir_that_it_and_compile_read_back() {
+    let folder = examples();
+    folder.run("opt saxpy.comp -o a.qir").done();
+    let ir = fs::read_to_string(folder.path("a.qir")).unwrap();
+    assert_eq!(folder.pipe(&ir, "opt -").done(), ir);
+    assert_eq!(
+        folder.run("compile a.qir -t pi5 --emit asm").done(),
+        folder.run("compile saxpy.comp -t pi5 --emit asm").done()
+    );
+    folder.run("opt a.qir --passes nonesuch").refused_with("nonesuch");
+}
