@@ -38,7 +38,7 @@ pub fn lower_fragment(
     launch.sample_shading = state.multisample && (state.sample_shading || asks_for_samples(&shader.main));
     let plan = Plan::new(&shader.main, context, rasterised, &mut launch)?;
     let mut outputs = Outputs::new(shader, state, plan.discards());
-    let mut fetched = Fetched::new(shader, context, &mut launch)?;
+    let mut fetched = Fetched::new(shader, state)?;
     let mut start = None;
     try_rewrite(&mut shader.main, |rewriter, inst, args| {
         let Start { varyings, coverage } = start.get_or_insert_with(|| {

@@ -1,10 +1,10 @@
 //! Transfers to and from the tile buffer, each announced by a configuration byte.
 
+use crate::LowerError;
 use crate::stage::machine;
-use crate::{Context, LowerError};
 use alloc::{format, vec::Vec};
 use arrayvec::ArrayVec;
-use qpuc_abi::{ColorTarget, FragmentLaunch, State};
+use qpuc_abi::{ColorTarget, State};
 use qpuc_ir::{
     AluOp, Emit, ImageAccess, ImageOp, ImageOperand, MachineOp, Op, ResourceId, ResourceKind, Rewriter, Shader, Value,
 };
@@ -104,8 +104,7 @@ pub(super) struct Fetched {
 }
 
 impl Fetched {
-    pub fn new(shader: &Shader, context: &Context<'_>, launch: &mut FragmentLaunch) -> Result<Self, LowerError> {
-        let state = context.state;
+    pub fn new(shader: &Shader, state: &State) -> Result<Self, LowerError> {
         let mut attachments = Vec::new();
         for (id, resource) in &shader.resources {
             let ResourceKind::InputAttachment { index: attachment, .. } = resource.kind else { continue };
@@ -127,8 +126,6 @@ impl Fetched {
                 attachments.push((id, Tile { index, format }, Samples::new()));
             }
         }
-        // Lookups may follow these reads, so the tile buffer must be ours before the last switch.
-        launch.scoreboard_on_first_switch = !attachments.is_empty();
         Ok(Self { attachments })
     }
 
