@@ -14,7 +14,7 @@ const CONE: usize = 24;
 /// The most lookups between two drains of the TMU (TM15).
 pub(crate) const LOOKUPS_IN_FLIGHT: usize = 8;
 /// Reading past this many bytes costs no more than setting the pointer.
-pub(crate) const STREAM_GAP: u32 = 12;
+pub(crate) const STREAM_GAP: u32 = 4;
 
 pub(crate) fn batch(
     function: &Function,
@@ -191,7 +191,14 @@ impl<'a> Batcher<'a> {
         {
             high += 1;
         }
-        while low > 0 && adjoin(self, run[low - 1], run[low]) && self.reserve_stream(first, run[low - 1].1) {
+        // What lies below must be read first, which holds up the stream that is needed now.
+        let is_due =
+            |(below, position): (u32, usize)| offset - below <= 16 && position - first < (offset - below) as usize + 16;
+        while low > 0
+            && is_due(run[low - 1])
+            && adjoin(self, run[low - 1], run[low])
+            && self.reserve_stream(first, run[low - 1].1)
+        {
             low -= 1;
         }
         run[low..=high].iter().for_each(|&(_, position)| self.place(position));

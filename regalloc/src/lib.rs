@@ -22,6 +22,7 @@ mod expand;
 mod order;
 mod pair;
 mod pressure;
+mod prioritise;
 mod spill;
 mod webs;
 
@@ -70,9 +71,12 @@ fn attempt(
     spare: u8,
 ) -> Option<Allocation> {
     let orders = batch::batch(function, liveness, threads, machine.capacity(threads).saturating_sub(spare).into());
-    let sequence = expand::expand(function, &orders, machine, threads);
+    let mut sequence = expand::expand(function, &orders, machine, threads);
     let liveness = Liveness::of(&sequence.function, |block| sequence.insts[block].iter());
     let webs = webs::Webs::of(&sequence);
+    if spare != u8::MAX {
+        prioritise::prioritise(&mut sequence, &liveness, &webs, machine, machine.capacity(threads) - 3);
+    }
     let paired = pair::pair(&sequence, &liveness, &webs, machine, threads)?;
     Some(assign::assign(sequence, paired, &liveness, &webs, machine, threads))
 }

@@ -118,23 +118,24 @@ impl Selector<'_> {
 
     /// Two operations of the IR that are one instruction.
     fn fused(&mut self, value: Value, op: AluOp, args: &[Value]) -> Option<Inst> {
-        let (inner, inner_args) = self.function.alu(args[0])?;
         let bound = |args: &[Value]| self.function.constant(args[1]).map(|bits| f32::from_bits(bits as u32));
-        let (low, high) = match (op, inner) {
-            (AluOp::F2i, AluOp::Fround) => return Some(self.operation(Qpu::Ftoin, inner_args)),
-            (AluOp::Fmin, AluOp::Fmax) => (bound(inner_args)?, bound(args)?),
-            (AluOp::Fmax, AluOp::Fmin) => (bound(args)?, bound(inner_args)?),
+        let (low, high, operand) = match (op, self.function.alu(args[0])) {
+            (AluOp::F2i, Some((AluOp::Fround, inner))) => return Some(self.operation(Qpu::Ftoin, inner)),
+            (AluOp::Fmin, Some((AluOp::Fmax, inner))) => (bound(inner)?, bound(args)?, inner[0]),
+            (AluOp::Fmax, Some((AluOp::Fmin, inner))) => (bound(args)?, bound(inner)?, inner[0]),
+            (AluOp::Fmax, _) => (bound(args)?, f32::INFINITY, args[0]),
             _ => return None,
         };
         let clamp = match (low, high) {
             (0.0, 1.0) => Unpack::Sat,
             (-1.0, 1.0) => Unpack::Nsat,
+            (0.0, f32::INFINITY) => Unpack::Max0,
             _ => return None,
         };
         // What the clamps make of a NaN is not known.
         let unpacks = [clamp, Unpack::None];
         let allowed = !self.function[value].exact && self.has_form(Qpu::Fmov, unpacks);
-        allowed.then(|| Inst { unpacks, ..Inst::alu(Qpu::Fmov, Dst::None, self.src(inner_args[0]), Src::None) })
+        allowed.then(|| Inst { unpacks, ..Inst::alu(Qpu::Fmov, Dst::None, self.src(operand), Src::None) })
     }
 
     /// An equal instruction that needs no uniform, or runs on either ALU.

@@ -13,7 +13,7 @@ use alloc::{format, string::String, vec, vec::Vec};
 use control::Frame;
 use hashbrown::HashMap;
 use qpuc_abi::Uniform;
-use qpuc_ir::{Effects, EntityRef, Function, MachineOp, MachineValue, Op, Shader, Stage, SubgroupOp, Value};
+use qpuc_ir::{AluOp, Effects, EntityRef, Function, MachineOp, MachineValue, Op, Shader, Stage, SubgroupOp, Value};
 use qpuc_isa::v3d::Op as Qpu;
 use qpuc_mir::{self as mir, BlockId, Dst, GroupKind, Inst, Machine, Src, Vote, Vreg, Word};
 use qpuc_opt::Divergence;
@@ -236,7 +236,9 @@ impl Selector<'_> {
     /// The instruction that computes the value, if its only user can run it in its own way instead.
     fn own_producer(&self, value: Value) -> Option<Inst> {
         let Selected { producer, uses, .. } = self.values[value.index()];
-        let (_, position) = producer.filter(|&(block, _)| uses == 1 && block == self.block)?;
+        // Packing is repeated for each use, as its uses are nearly always writes to a peripheral.
+        let is_wanted_once = uses == 1 || self.function[value].op == Op::Alu(AluOp::PackHalves);
+        let (_, position) = producer.filter(|&(block, _)| is_wanted_once && block == self.block)?;
         Some(self.out.insts[position as usize]).filter(|inst| !inst.op().is_some_and(Qpu::needs_register_dest))
     }
 

@@ -67,7 +67,7 @@ pub(crate) fn pair(
             }
             pairer.place(inst)?;
         }
-        if block.transfer == Transfer::End && machine.quiet_end {
+        if block.transfer == Transfer::End {
             pairer.clear_the_end();
         }
         bundles[id] = pairer.timeline.finish();

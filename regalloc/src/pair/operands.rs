@@ -167,6 +167,26 @@ impl Pairer<'_> {
         }
     }
 
+    /// Makes room for a signal in a bundle by loading its immediate from the stream instead, if that is all it takes.
+    pub(super) fn admit_signal(&mut self, time: usize, signal: Signals) -> bool {
+        if self.timeline.accepts_signal(time, signal, self.machine) {
+            return true;
+        }
+        let (bundle, slot) = self.timeline.at(time);
+        let Some(immediate) = slot.immediate.filter(|_| bundle.signals.is_empty()) else { return false };
+        let word = Word::Constant(immediate.bits());
+        let Some(load) = self.keep(word, time, None).or_else(|| self.load(word, time, false, None)) else {
+            return false;
+        };
+        self.commit_load(load, time);
+        let (Load::New(_, vreg) | Load::Kept(vreg)) = load;
+        let (bundle, slot) = self.timeline.at_mut(time);
+        let reads = bundle.operations.iter_mut().flatten().flat_map(|operation| &mut operation.reads);
+        reads.filter(|read| **read == Read::Immediate(immediate)).for_each(|read| *read = Read::Value(vreg));
+        slot.immediate = None;
+        self.timeline.accepts_signal(time, signal, self.machine)
+    }
+
     /// Moves values to accumulators until the bundle has enough read ports.
     fn plan_ports(&self, plan: &mut Plan, inst: &Inst, signal: Signals, time: usize) -> Option<()> {
         if self.machine.read_ports >= 4 {
@@ -244,7 +264,15 @@ impl Pairer<'_> {
     /// Keeps the last bundles' results out of the register file, so that they can share the thread end's.
     pub(super) fn clear_the_end(&mut self) {
         let len = self.timeline.len();
-        for time in (len.saturating_sub(1 + Instruction::SWITCH_DELAY_SLOTS)..len).rev() {
+        let last = len.saturating_sub(1 + Instruction::SWITCH_DELAY_SLOTS).max(self.ordering.after_switch)..len;
+        for time in last.clone() {
+            let (bundle, _) = self.timeline.at(time);
+            let writes_register = bundle.each_operation().any(|operation| operation.dst.reg().is_some());
+            if (self.machine.quiet_end || !writes_register) && self.admit_signal(time, Signals::THRSW) {
+                break;
+            }
+        }
+        for time in last.rev() {
             for vreg in self.timeline.at(time).0.defs() {
                 let end = Some(self.values[vreg.index()].last_read as usize);
                 if let Some(fast) = self.accumulator_for(vreg, end, 0) {

@@ -43,8 +43,8 @@ impl Pairer<'_> {
                 let (bundle, slot) = self.timeline.at(time);
                 let mut dsts = bundle.each_operation().map(|operation| operation.dst).chain([bundle.signal_dst]);
                 dsts.all(|dst| self.may_be_in_switch(offset as u8, slot.peripherals, bundle.signals, dst))
-                    && (offset > usize::from(last) || self.timeline.accepts_signal(time, Signals::THRSW, self.machine))
             })
+            && (0..=usize::from(last)).rev().all(|offset| self.admit_signal(boundary - SPAN + offset, Signals::THRSW))
     }
 
     /// The rules for the instruction `offset` after a `thrsw` (TS8, TS10, VA5, VA6).
