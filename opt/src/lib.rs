@@ -14,6 +14,7 @@ mod loops;
 mod memory;
 mod motion;
 mod pipeline;
+mod reassociate;
 mod simplify;
 mod structure;
 mod variables;
@@ -54,9 +55,20 @@ pub const PASSES: &[Pass] = &[
     pass("reduce_strength", "Step addresses in loops by addition", |shader| {
         _ = loops::reduce_strength(&mut shader.main)
     }),
+    pass("reassociate", "Regroup products and sums around what they share", |shader| {
+        _ = reassociate::reassociate(&mut shader.main)
+    }),
     pass("sink", "Move values down to their uses", |shader| motion::sink(&mut shader.main)),
     pass("combine_accesses", "Vectorise and forward memory", |shader| _ = memory::combine_accesses(&mut shader.main)),
     pass("shrink_loads", "Load only the components that are used", |shader| memory::shrink_loads(&mut shader.main)),
     pass("optimise", "Everything that runs before lowering", optimise),
     pass("optimise_lowered", "Everything that runs after lowering", optimise_lowered),
 ];
+
+extern crate std; // KNOB
+pub(crate) fn knob(n: usize, default: u32) -> u32 {
+    static K: std::sync::OnceLock<[Option<u32>; 20]> = std::sync::OnceLock::new();
+    K.get_or_init(|| core::array::from_fn(|n| std::env::var(alloc::format!("K{n}")).ok().map(|v| v.parse().unwrap())))
+        [n]
+        .unwrap_or(default)
+} // KNOB

@@ -4,6 +4,7 @@ use crate::fold::Setting;
 use crate::loops::{has_loops, plan_unrolling, reduce_strength, rotate_loops};
 use crate::memory::combine_accesses;
 use crate::motion::{hoist_invariants, sink};
+use crate::reassociate::reassociate;
 use crate::structure::has_control_flow;
 use crate::variables::{lower_arrays, promote, uses_locals};
 use crate::{inline, remove_dead, simplify};
@@ -34,6 +35,9 @@ pub fn optimise(shader: &mut Shader) {
     if combine_accesses(&mut shader.main) {
         clean(shader, setting, &[]);
     }
+    if crate::knob(0, 1) == 1 {
+        reassociate(&mut shader.main);
+    }
 }
 
 /// Everything that runs between lowering and selection.
@@ -41,15 +45,21 @@ pub fn optimise_lowered(shader: &mut Shader) {
     let _span = tracing::info_span!("optimise_lowered").entered();
     let setting = Setting::after_lowering(shader);
     if has_loops(&shader.main) {
-        rotate_loops(&mut shader.main);
+        if crate::knob(10, 1) == 1 {
+            rotate_loops(&mut shader.main);
+        }
         // A 24-bit product is no longer linear in its operands, so those wait until strength has been reduced.
         clean(shader, Setting { lowered: false, ..setting }, &[]);
         hoist_invariants(&mut shader.main);
-        reduce_strength(&mut shader.main);
+        if crate::knob(9, 1) == 1 {
+            reduce_strength(&mut shader.main);
+        }
     }
     clean(shader, setting, &[]);
     if has_control_flow(&shader.main) {
-        sink(&mut shader.main);
+        if crate::knob(11, 1) == 1 {
+            sink(&mut shader.main);
+        }
     }
 }
 

@@ -40,9 +40,7 @@ impl Folder {
                 Some(self.alu(AluOp::Imul24, &[a, b]))
             }
             AluOp::Umul24 if x.fits_unsigned(24) && y.constant() == Some(1) => Some(a),
-            AluOp::UmulHigh | AluOp::Udiv | AluOp::Urem | AluOp::Idiv | AluOp::Irem | AluOp::Imod => {
-                self.fold_division(op, a, b)
-            }
+            AluOp::Udiv | AluOp::Urem | AluOp::Idiv | AluOp::Irem | AluOp::Imod => self.fold_division(op, a, b),
             _ => None,
         }
     }

@@ -48,6 +48,7 @@ pub const RULES: &[Rule] = rules! {
     Exact  (Fadd (Fmul (Fneg a) b) c) => (Fsub c (Fmul a b)) if unshared;
     Exact  (Fadd (Fmul a K) b) => (Fsub b (Fmul a (Fneg K))) if unshared && k_is_negative;
     Real   (Fadd (Fmul a b) (Fmul a c)) => (Fmul a (Fadd b c)) if unshared;
+    Real   (Fadd (Fmul (Fsub 1.0 c) a) (Fmul b c)) => (Fadd a (Fmul c (Fsub b a))) if unshared;
     Real   (Fadd (Fmul a K) a) => (Fmul a (Fadd K 1.0));
     // A select whose other operand is the old value is only a condition on the write.
     Finite (Fadd (Select a b 0.0) c) => (Select a (Fadd b c) c) if unshared;

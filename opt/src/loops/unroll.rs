@@ -117,7 +117,11 @@ impl Planner<'_> {
         let within = |(most_iterations, most_code)| iterations <= most_iterations && iterations * each <= most_code;
         iterations <= 1
             || iterations * each <= rolled.saturating_sub(BRANCH / 2)
-            || within(if frees_array { FOR_AN_ARRAY } else { FOR_SPEED })
+            || within(if frees_array {
+                (FOR_AN_ARRAY.0, crate::knob(6, FOR_AN_ARRAY.1))
+            } else {
+                (FOR_SPEED.0, crate::knob(5, FOR_SPEED.1))
+            })
     }
 
     /// Whether an access chain is into a local that could fit in registers.

@@ -10,9 +10,9 @@ use qpuc_ir::{Emit, EntityRef, Function, MachineOp, Op, Value};
 /// Longer constructs are not examined, which keeps nested ones from being walked again and again.
 const LONGEST: usize = 256;
 /// The work worth doing for nothing to save the branches of a condition that all lanes agree on.
-const UNIFORM_LIMIT: u32 = 4 * BRANCH;
+const UNIFORM_LIMIT: u32 = 7 * BRANCH;
 /// When lanes may disagree, both arms often run anyway, and keeping track of the lanes costs more.
-const DIVERGENT_LIMIT: u32 = 12 * BRANCH;
+const DIVERGENT_LIMIT: u32 = 16 * BRANCH;
 
 /// An effect that its first operand switches on and off.
 fn is_conditional(op: &Op) -> bool {
@@ -50,7 +50,8 @@ impl Copier<'_> {
             return false;
         }
         let condition = function.args(opener)[0];
-        let limit = if self.out.varies(condition) { DIVERGENT_LIMIT } else { UNIFORM_LIMIT };
+        let limit =
+            if self.out.varies(condition) { crate::knob(3, DIVERGENT_LIMIT) } else { crate::knob(4, UNIFORM_LIMIT) };
         if cost_of_arms(function, opener, [first_exit, middle, second_exit]).is_none_or(|cost| cost > limit) {
             return false;
         }
