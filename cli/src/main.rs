@@ -7,9 +7,11 @@ mod disasm;
 mod opt;
 mod probe;
 mod replay;
+mod run;
 mod stats;
 mod support;
 mod test;
+mod verify;
 
 use clap::Parser;
 use std::process::ExitCode;
@@ -29,6 +31,8 @@ enum Command {
     Asm(asm::Args),
     Disasm(disasm::Args),
     Check(check::Args),
+    Verify(verify::Args),
+    Run(run::Args),
     Test(test::Args),
     Replay(replay::Args),
     Probe(probe::Args),
@@ -42,6 +46,8 @@ fn run(command: Command) -> anyhow::Result<Outcome> {
         Command::Asm(args) => asm::run(&args),
         Command::Disasm(args) => disasm::run(&args),
         Command::Check(args) => check::run(&args),
+        Command::Verify(args) => verify::run(&args),
+        Command::Run(args) => run::run(&args),
         Command::Test(args) => test::run(&args),
         Command::Replay(args) => replay::run(&args),
         Command::Probe(args) => probe::run(&args),

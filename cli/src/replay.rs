@@ -58,7 +58,7 @@ fn replay(args: &Args, path: &Path) -> Result<Verdict> {
         Err(error @ ReplayError::Mismatch { .. }) => (Status::Fail, Some(error.to_string())),
         Err(error) => (Status::Error, Some(error.to_string())),
     };
-    Ok(Verdict { status, error, issued: gpu.counters().issued, cycles: gpu.counters().cycles })
+    Ok(Verdict { status, error, issued: gpu.counters().issued, cycles: gpu.counters().cycles, coverage: None })
 }
 
 fn save(args: &Args, job: &Path, files: &Files) -> Result<()> {

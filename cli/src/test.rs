@@ -43,5 +43,6 @@ fn test(args: &Args, path: &Path) -> Result<Verdict> {
         error: error.map(|error| error.to_string()),
         issued: counters.issued,
         cycles: counters.cycles,
+        coverage: None,
     })
 }

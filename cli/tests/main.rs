@@ -85,8 +85,7 @@ fn wrong_usage_has_status_2() {
 
 #[test]
 fn a_file_that_cannot_be_used_is_named_with_the_cause() {
-    let folder =
-        Folder::new().with("a.txt", "").with("a.spv", "not SPIR-V").with("a.qir", [0xff, 0xfe]);
+    let folder = Folder::new().with("a.txt", "").with("a.spv", "not SPIR-V").with("a.qir", [0xff, 0xfe]);
     folder.run("compile missing.spv -t pi5").refused_with("missing.spv: No such file");
     folder.run("compile a.txt -t pi5").refused_with("a.txt: the name does not say what this is");
     folder.run("compile a.spv -t pi5").refused_with("error: a.spv: ");

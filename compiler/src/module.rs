@@ -84,6 +84,16 @@ impl SpirvOptions {
         self.specialization.push((id, bits));
         self
     }
+
+    /// The name of the entry point to take, if one was given.
+    pub fn entry_point(&self) -> Option<&str> {
+        self.entry_point.as_deref()
+    }
+
+    /// The ids and bits of the specialisation constants that were given, in order.
+    pub fn specialization(&self) -> &[(u32, u64)] {
+        &self.specialization
+    }
 }
 
 /// One shader, for any target. It prints as the IR's text form.

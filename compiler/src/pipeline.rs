@@ -32,8 +32,8 @@ impl Unit<'_> {
         let stores = stage::writes_memory(&self.shader);
         self.try_run("lower_operations", |shader| qpuc_lower::lower_operations(shader, &mut context))?;
         self.run("optimise_lowered", qpuc_opt::optimise_lowered)?;
-        let code =
-            backend::generate(&self.shader, &context, &mut launch, self.compiler.checks).map_err(|error| self.blame(error))?;
+        let code = backend::generate(&self.shader, &context, &mut launch, self.compiler.checks)
+            .map_err(|error| self.blame(error))?;
         Ok(self.into_program(stage, code, launch, stores))
     }
 

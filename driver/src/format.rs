@@ -55,6 +55,8 @@ type Special = (&'static str, Option<TargetFormat>, TextureType);
 impl Format {
     /// `R8G8B8A8_UNORM`.
     pub const RGBA8: Self = Self::plain(Numeric::Unorm, 4, 8);
+    /// `B8G8R8A8_UNORM`.
+    pub const BGRA8: Self = Self::RGBA8.with_red_and_blue_swapped();
     /// `R32G32B32A32_SFLOAT`.
     pub const RGBA32F: Self = Self::plain(Numeric::Sfloat, 4, 32);
     /// `D24_UNORM_S8_UINT`. In memory, stencil is the low byte.
@@ -152,7 +154,7 @@ impl Format {
         self == Self::D24S8
     }
 
-    fn with_red_and_blue_swapped(self) -> Self {
+    const fn with_red_and_blue_swapped(self) -> Self {
         let [red, green, blue, alpha] = self.channels;
         Self { channels: [blue, green, red, alpha], ..self }
     }

@@ -1,6 +1,7 @@
 //! Internal to qpuc, with no stable interface: the script runner and tests that run on a GPU.
 
-mod buffers;
 pub mod board;
+mod buffers;
 pub mod fuzz;
 pub mod script;
+pub mod verify;

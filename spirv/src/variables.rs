@@ -1,13 +1,14 @@
 //! Local, private and shared variables, and the access chains into any variable of the IR.
 
 use crate::binary::{Id, Instruction};
+use crate::code::store_whole;
 use crate::error::Result;
 use crate::limits;
 use crate::pointer::{Address, BUFFER_ALIGNMENT, Base, Place, Pointer};
 use crate::translator::{Item, Part, Run, Translator};
 use crate::types::{Shape, TypeId};
 use alloc::{string::String, vec::Vec};
-use qpuc_ir::{Access, Barrier, Emit, EntityRef, Mode, Op, Space, Stage, SystemValue, Type, Value, VarId};
+use qpuc_ir::{Access, AluOp, Barrier, Emit, EntityRef, Mode, Op, Space, Stage, SystemValue, Type, Value, VarId};
 use spirv::{Decoration, StorageClass};
 
 #[derive(Clone, Copy)]
@@ -197,23 +198,88 @@ impl<'m> Translator<'m> {
         Ok(Pointer { ty, place: Place::Memory(address) })
     }
 
-    /// Stores the initializers of outputs and of shared variables, the latter from one invocation.
+    /// Stores the initializers of outputs, and zeros to the shared variables that ask for them.
     pub fn initialise(&mut self, variables: &[(Id, Id, StorageClass)]) -> Result<()> {
-        let stage_class = if self.stage() == Stage::Compute { StorageClass::Workgroup } else { StorageClass::Output };
-        let mut variables = variables.iter().filter(|variable| variable.2 == stage_class).peekable();
-        let is_shared = stage_class == StorageClass::Workgroup && variables.peek().is_some();
-        let guard = is_shared.then(|| {
-            let invocation = self.code.emit(Op::System(SystemValue::LocalInvocationIndex, 0), Type::B32, &[]);
-            let is_first = self.code.with_constant(qpuc_ir::AluOp::Ieq, invocation, 0);
-            self.code.open(Op::If, &[is_first])
-        });
-        for &(variable, value, _) in variables {
+        let is_compute = self.stage() == Stage::Compute;
+        let class = if is_compute { StorageClass::Workgroup } else { StorageClass::Output };
+        let mut cleared = false;
+        for &(variable, value, _) in variables.iter().filter(|variable| variable.2 == class) {
             let pointer = self.pointer(variable)?;
-            self.store_id(pointer, value)?;
+            match self.item(value) {
+                _ if !is_compute => self.store_id(pointer, value)?,
+                Item::Value(_, run)
+                    if self.parts[run.range()].iter().any(|&part| self.part_constant(part) != Some(0)) =>
+                {
+                    unsupported!("a shared variable's initializer other than null");
+                }
+                _ => {
+                    self.check_size(pointer.ty, limits::SHARED_SCALARS)?;
+                    self.clear(pointer, true)?;
+                    cleared = true;
+                }
+            }
         }
-        if let Some(guard) = guard {
-            self.code.close_lone_arm(guard);
+        if cleared {
             self.code.effect(Op::Barrier(Barrier { workgroup: true }), &[]);
+        }
+        Ok(())
+    }
+
+    /// Zeroes shared memory. If all invocations are here `together`, they share out an array's elements.
+    fn clear(&mut self, pointer: Pointer, together: bool) -> Result<()> {
+        let length = self.types.length(pointer.ty);
+        match self.types[pointer.ty].shape {
+            Shape::Struct { .. } => (0..length).try_for_each(|member| {
+                let member = self.element(pointer, Part::word(member))?;
+                self.clear(member, together)
+            }),
+            Shape::Array { .. } => self.share_out(length, together, &mut |this, index| {
+                let element = this.element(pointer, Part::Value(index))?;
+                this.clear(element, false)
+            }),
+            _ if together => self.share_out(1, true, &mut |this, _| this.clear(pointer, false)),
+            _ => {
+                let zeros = self.blank(pointer.ty, true)?;
+                self.charge(1)?;
+                self.store(pointer, zeros)
+            }
+        }
+    }
+
+    /// Builds a loop that visits each index below `count` once in the workgroup, or else once in this invocation.
+    fn share_out(
+        &mut self,
+        count: u32,
+        together: bool,
+        body: &mut dyn FnMut(&mut Self, Value) -> Result<()>,
+    ) -> Result<()> {
+        let code = &mut self.code;
+        let (mut index, step) = if together {
+            let invocation = code.emit(Op::System(SystemValue::LocalInvocationIndex, 0), Type::B32, &[]);
+            (invocation, code.shader.workgroup_size.iter().product())
+        } else {
+            (code.word(0), 1)
+        };
+        let repeated = (count > step).then(|| {
+            let variable = code.temporary(Type::B32);
+            let counter = code.emit(Op::Var(variable), Type::B32, &[]);
+            store_whole(code, counter, index);
+            let construct = code.open(Op::Loop, &[]);
+            index = code.emit(Op::LoadVar, Type::B32, &[counter]);
+            let next = code.with_constant(AluOp::Iadd, index, step.into());
+            store_whole(code, counter, next);
+            construct
+        });
+        let is_inside = code.with_constant(AluOp::Ult, index, count.into());
+        let test = code.open(Op::If, &[is_inside]);
+        if let Some(construct) = repeated {
+            code.close(Op::Exit(test), Op::Else);
+            code.close(Op::Exit(construct), Op::End);
+        }
+        body(self, index)?;
+        match repeated {
+            Some(construct) => self.code.close(Op::Continue(construct), Op::End),
+            None => self.code.close_lone_arm(test),
         }
         Ok(())
     }

@@ -14,24 +14,30 @@ pub enum Source {
 }
 
 impl Source {
-    /// Reads the file, and takes GLSL as far as SPIR-V. Standard input holds IR.
+    /// Reads the file, and takes GLSL and WGSL as far as SPIR-V. Standard input holds IR.
     pub fn read(path: &Path) -> Result<Self> {
+        Ok(Self::read_stages(path, &SpirvOptions::default())?.swap_remove(0))
+    }
+
+    /// One shader, or for WGSL perhaps a vertex and a fragment shader.
+    fn read_stages(path: &Path, options: &SpirvOptions) -> Result<Vec<Self>> {
         let extension = match input::extension(path).as_str() {
             _ if input::is_standard_stream(path) => "qir".into(),
             "glsl" => input::extension(&path.with_extension("")),
             extension => extension.into(),
         };
-        match extension.as_str() {
+        let source = match extension.as_str() {
             "spv" => input::read(path).map(Self::Spirv),
             "qir" => input::read_text(path).map(Self::Ir),
             stage if GLSL_STAGES.contains(&stage) => glsl_to_spirv(path, stage).map(Self::Spirv),
-            "wgsl" => bail!("{}: WGSL is not supported; convert it to SPIR-V first", path.display()),
+            "wgsl" => return Ok(wgsl_to_spirv(path, options)?.into_iter().map(Self::Spirv).collect()),
             _ => bail!(
-                "{}: the name does not say what this is; it must end in .spv, .qir or, for GLSL, one of .{}",
+                "{}: the name does not say what this is; it must end in .spv, .qir, .wgsl or, for GLSL, one of .{}",
                 path.display(),
                 GLSL_STAGES.join(" .")
             ),
-        }
+        };
+        Ok(vec![source?])
     }
 
     pub fn module(&self, options: &SpirvOptions) -> Result<Module, qpuc_compiler::Error> {
@@ -52,6 +58,16 @@ fn glsl_to_spirv(path: &Path, stage: &str) -> Result<Vec<u8>> {
 #[cfg(not(feature = "glsl"))]
 fn glsl_to_spirv(path: &Path, _stage: &str) -> Result<Vec<u8>> {
     bail!("{}: this qpuc was built without its `glsl` feature; give it SPIR-V", path.display())
+}
+
+#[cfg(feature = "wgsl")]
+fn wgsl_to_spirv(path: &Path, options: &SpirvOptions) -> Result<Vec<Vec<u8>>> {
+    super::wgsl::to_spirv(path, &input::read_text(path)?, options)
+}
+
+#[cfg(not(feature = "wgsl"))]
+fn wgsl_to_spirv(path: &Path, _options: &SpirvOptions) -> Result<Vec<Vec<u8>>> {
+    bail!("{}: this qpuc was built without its `wgsl` feature; give it SPIR-V", path.display())
 }
 
 /// The options that choose a shader from a module.
@@ -86,20 +102,31 @@ fn parse_specialization(text: &str) -> Result<(u32, u64)> {
 }
 
 pub fn load(path: &Path, options: &SpirvOptions) -> Result<Module> {
-    Source::read(path)?.module(options).with_context(|| input::name(path))
+    Ok(load_stages(path, options)?.swap_remove(0))
+}
+
+fn load_stages(path: &Path, options: &SpirvOptions) -> Result<Vec<Module>> {
+    let sources = Source::read_stages(path, options)?;
+    sources.iter().map(|source| source.module(options).with_context(|| input::name(path))).collect()
 }
 
 /// Compiles one shader alone, or links several. An error names the file at fault, or all of them.
 pub fn compile(compiler: &Compiler, paths: &[PathBuf], options: &SpirvOptions) -> Result<Pipeline> {
-    let modules = paths.iter().map(|path| load(path, options)).collect::<Result<Vec<_>>>()?;
-    let stages: Vec<_> = modules.iter().map(Module::stage).collect();
+    let (mut modules, mut origins) = (Vec::new(), Vec::new());
+    for path in paths {
+        for module in load_stages(path, options)? {
+            origins.push((path, module.stage()));
+            modules.push(module);
+        }
+    }
     let result = match <[Module; 1]>::try_from(modules) {
         Ok([module]) => compiler.compile(module),
         Err(modules) => compiler.link(modules),
     };
     result.map_err(|error| {
-        let at_fault = paths.iter().zip(stages).filter(|(_, stage)| error.stage().is_none_or(|named| named == *stage));
+        let at_fault = origins.iter().filter(|(_, stage)| error.stage().is_none_or(|named| named == *stage));
         let mut names: Vec<_> = at_fault.map(|(path, _)| input::name(path)).collect();
+        names.dedup();
         if names.is_empty() {
             names.extend(paths.iter().map(|path| input::name(path)));
         }

@@ -26,6 +26,9 @@ pub struct Verdict {
     pub issued: u64,
     /// Modelled cycles.
     pub cycles: u64,
+    /// The share of the IR that a verification reached.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub coverage: Option<f64>,
 }
 
 #[derive(Serialize)]
@@ -44,6 +47,7 @@ pub fn report(inputs: &[PathBuf], json: bool, judge: impl Fn(&Path) -> Result<Ve
             error: Some(describe(&error)),
             issued: 0,
             cycles: 0,
+            coverage: None,
         });
         counts[verdict.status as usize] += 1;
         let row = Row { path: &path.to_string_lossy(), verdict: &verdict };
@@ -58,7 +62,8 @@ pub fn report(inputs: &[PathBuf], json: bool, judge: impl Fn(&Path) -> Result<Ve
 
 impl Row<'_> {
     fn text(&self) -> String {
-        let Self { path, verdict: Verdict { status, error, issued, cycles } } = self;
+        let Self { path, verdict: Verdict { status, error, issued, cycles, coverage } } = self;
+        let reached = coverage.map(|share| format!(", {:.0}% of the IR reached", 100.0 * share)).unwrap_or_default();
         let status = match status {
             Status::Pass => "pass",
             Status::Fail => "FAIL",
@@ -69,7 +74,7 @@ impl Row<'_> {
             Some(error) if error.starts_with(path) => format!("{status:5} {error}\n"),
             Some(error) => format!("{status:5} {path}: {error}\n"),
             None if *issued == 0 => format!("{status:5} {path}\n"),
-            None => format!("{status:5} {path} ({issued} instructions, {cycles} modelled cycles)\n"),
+            None => format!("{status:5} {path} ({issued} instructions, {cycles} modelled cycles{reached})\n"),
         }
     }
 }

@@ -48,7 +48,7 @@ pub(super) fn broadcast_first(a: &Vector, active: Truth) -> Vector {
     Vector::splat(first(active).map_or(Word::UNDEFINED, |lane| a.get(lane)))
 }
 
-/// `flafirst`. All that is known of the other lanes is that they are not 1, so only their low bit is promised.
+/// `flafirst`. All that is known of the other lanes is that they are not 1, which a defined low bit of 0 stands for.
 pub(super) fn mark_first(lanes: Truth) -> Vector {
     let first = first(lanes);
     let sure_until = if first.is_some() { LANES } else { lanes.undefined().trailing_zeros() as usize };

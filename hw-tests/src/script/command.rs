@@ -1,5 +1,6 @@
 //! What a line of `[test]` does when the script runs.
 
+use super::draw::DrawCommand;
 use super::probe::BufferProbe;
 use qpuc_compiler::Binding;
 
@@ -8,4 +9,5 @@ pub(super) enum Command {
     Write(Option<Binding>, Vec<(u32, Vec<u8>)>),
     Dispatch([u32; 3]),
     ProbeBuffer(Binding, BufferProbe),
+    Draw(DrawCommand),
 }

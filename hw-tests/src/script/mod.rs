@@ -1,6 +1,7 @@
 //! Self-checking scripts in VkRunner's format: shaders, commands that run them, and probes of the results.
 
 mod command;
+mod draw;
 mod error;
 mod image;
 mod number;
@@ -12,6 +13,7 @@ mod text;
 
 pub use error::{Error, ErrorKind};
 pub use number::{DataType, Layout, Number, Scalar};
+pub use qpuc_ir::Kind;
 
 use command::Command;
 use qpuc_compiler::{Binding, State};
@@ -25,6 +27,7 @@ pub struct Script {
     shaders: shader::Shaders,
     buffer_sizes: BTreeMap<Binding, u32>,
     images: BTreeMap<Binding, image::ImageSetup>,
+    drawing: draw::Drawing,
     /// With their lines.
     commands: Vec<(usize, Command)>,
 }

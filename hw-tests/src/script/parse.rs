@@ -2,6 +2,7 @@
 
 use super::Script;
 use super::command::Command;
+use super::draw::wrong_operands;
 use super::error::{Error, Result};
 use super::image::ImageSetup;
 use super::number::{DataType, Layout};
@@ -55,6 +56,8 @@ impl Parser {
             ["geometry", "shader", ref language @ ..] => shaders.add(Stage::Geometry, language, section),
             ["fragment", "shader", ref language @ ..] => shaders.add(Stage::Fragment, language, section),
             ["compute", "shader", ref language @ ..] => shaders.add(Stage::Compute, language, section),
+            ["vertex", "data"] => self.script.drawing.vertex_data(section),
+            ["indices"] => self.script.drawing.indices(section),
             ["test"] => section.lines().iter().try_for_each(|line| {
                 let command = self.command(line.number, &line.words).map_err(|error| error.at(line.number))?;
                 self.script.commands.extend(command.map(|command| (line.number, command)));
@@ -69,8 +72,8 @@ impl Parser {
             ["robustBufferAccess" | "robustBufferAccess2"] => self.script.state.robust_buffer_access = true,
             ["robustImageAccess" | "robustImageAccess2"] => self.script.state.robust_image_access = true,
             // A feature or an extension matters only if a shader uses it, and the compiler refuses what it lacks.
-            [_] | ["vulkan", _] | ["fbsize", _, _] => {}
-            _ => return Err(Error::unsupported(format_args!("the requirement `{}`", words.join(" ")))),
+            [_] | ["vulkan", _] => {}
+            _ => self.script.drawing.require(words)?,
         }
         Ok(())
     }
@@ -105,13 +108,9 @@ impl Parser {
             }
             [name @ ("push" | "uniform" | "ssbo" | "ubo" | "compute" | "image" | "sampler"), ..]
             | ["probe", name @ "ssbo", ..] => {
-                return Err(Error::stopped(format_args!(
-                    "`{name}` has too few or too many operands, or the wrong ones"
-                )));
+                return Err(wrong_operands(name));
             }
-            _ => {
-                return Err(Error::unsupported(format_args!("the command `{}`", words[..words.len().min(3)].join(" "))));
-            }
+            _ => return Ok(self.script.drawing.command(words, self.ssbo_layout, self.tolerances)?.map(Command::Draw)),
         }
         Ok(None)
     }

@@ -2,6 +2,7 @@
 
 use super::Script;
 use super::command::Command;
+use super::draw::Canvas;
 use super::error::{Error, Result};
 use qpuc_compiler::{Binding, Compiler, Pipeline, Stage};
 use qpuc_driver::{Bindings, Buffer, Driver};
@@ -15,6 +16,7 @@ struct Runner<'a> {
     bindings: Bindings,
     buffers: BTreeMap<Binding, Buffer>,
     compute: Option<Pipeline>,
+    canvas: Option<Canvas<'a>>,
 }
 
 impl Script {
@@ -28,9 +30,13 @@ impl Script {
             bindings: Bindings::new(),
             buffers: BTreeMap::new(),
             compute: None,
+            canvas: None,
         };
         runner.create_resources()?;
-        self.commands.iter().try_for_each(|(line, command)| runner.execute(command).map_err(|error| error.at(*line)))
+        self.commands
+            .iter()
+            .try_for_each(|(line, command)| runner.execute(*line, command).map_err(|error| error.at(*line)))?;
+        runner.finish_drawing()
     }
 }
 
@@ -54,8 +60,23 @@ impl Runner<'_> {
         self.buffers.get(&binding).copied().ok_or_else(missing)
     }
 
-    fn execute(&mut self, command: &Command) -> Result {
+    fn finish_drawing(&mut self) -> Result {
+        self.canvas.as_mut().map_or(Ok(()), |canvas| canvas.finish(self.driver))
+    }
+
+    fn execute(&mut self, line: usize, command: &Command) -> Result {
+        // A draw that waits for its job has its own copy of the push constants, but not of the buffers.
+        if !matches!(command, Command::Draw(_) | Command::Write(None, _)) {
+            self.finish_drawing()?;
+        }
         match *command {
+            Command::Draw(ref command) => {
+                let canvas = match &mut self.canvas {
+                    Some(canvas) => canvas,
+                    empty => empty.insert(Canvas::new(self.script, self.driver)?),
+                };
+                canvas.execute(self.driver, line, command, &self.bindings)
+            }
             Command::Write(binding, ref runs) => runs.iter().try_for_each(|&(offset, ref bytes)| match binding {
                 Some(binding) => Ok(self.driver.write(self.buffer(binding)?, offset, bytes)?),
                 None => Ok(self.bindings.push(offset, bytes).map(drop)?),

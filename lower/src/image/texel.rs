@@ -6,6 +6,7 @@ use super::{Instruction, extents, pack, widening};
 use crate::operations::{Lowering, Terms};
 use crate::term::Term;
 use crate::{LowerError, memory};
+use alloc::vec::Vec;
 use qpuc_abi::{DescriptorWord, TexelLayout};
 use qpuc_ir::{AluOp, Dim, ImageOp, ImageOperand, TmuRegister};
 
@@ -87,8 +88,13 @@ impl<'a> Lowering<'a> {
             let layers = if image.arrayed { limit(DescriptorWord::Layers) } else { self.code.word(1) };
             layers * if image.dim == Dim::Cube { 6 } else { 1 }
         };
-        let checks = (texel.position.iter().copied().zip(self.size(inst, texel.level)))
-            .chain(texel.layer.map(|layer| (layer, layers())))
+        let mut coordinates = Vec::new();
+        // The texture unit itself gives zero for a fetch beside the image.
+        if inst.access.op != ImageOp::Fetch || image.multisampled {
+            coordinates.extend(texel.position.iter().copied().zip(self.size(inst, texel.level)));
+            coordinates.extend(texel.layer.map(|layer| (layer, layers())));
+        }
+        let checks = (coordinates.into_iter())
             .chain(texel.sample.map(|sample| (sample, limit(DescriptorWord::Samples))))
             .chain((!texel.level.is(0)).then(|| (texel.level, limit(DescriptorWord::Levels))));
         checks.fold(always, |inside, (index, count)| inside & index.ult(count))

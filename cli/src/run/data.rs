@@ -1,0 +1,132 @@
+//! Bytes as they are given on the command line, and as they are printed.
+
+use crate::support::input;
+use anyhow::{Context, Result, bail, ensure};
+use qpuc_compiler::{Field, NumberKind};
+use qpuc_hw_tests::script::{DataType, Kind, Layout, Scalar};
+use std::path::PathBuf;
+
+pub const HELP: &str = "\
+BINDING is a number, SET:NUMBER, or the block's name in the shader.
+DATA is @FILE, zeros:BYTES, or TYPE:VALUE,VALUE,... in std430 layout, such as float:1,2.5 or uvec2:3,4.";
+
+const MAX_BYTES: usize = 256 << 20;
+
+#[derive(Clone)]
+pub enum Data {
+    File(PathBuf),
+    Bytes(Vec<u8>),
+}
+
+impl Data {
+    pub fn parse(text: &str) -> Result<Self> {
+        if let Some(path) = text.strip_prefix('@') {
+            return Ok(Self::File(path.into()));
+        }
+        let (kind, rest) = text.split_once(':').context("expected @FILE, zeros:BYTES or TYPE:VALUES")?;
+        let mut bytes = Vec::new();
+        if kind == "zeros" {
+            put(&mut bytes, rest.parse().with_context(|| format!("`{rest}` is not a number of bytes"))?, &[])?;
+        } else {
+            for (offset, number) in kind.parse::<DataType>()?.encode(Layout::default(), &values(rest))? {
+                put(&mut bytes, offset, &number)?;
+            }
+        }
+        Ok(Self::Bytes(bytes))
+    }
+
+    pub fn bytes(&self) -> Result<Vec<u8>> {
+        match self {
+            Self::File(path) => input::read(path),
+            Self::Bytes(bytes) => Ok(bytes.clone()),
+        }
+    }
+}
+
+fn values(text: &str) -> Vec<&str> {
+    text.split(',').map(str::trim).collect()
+}
+
+/// Writes at an offset, growing the buffer as far as needed.
+pub fn put(buffer: &mut Vec<u8>, offset: usize, bytes: &[u8]) -> Result<()> {
+    let end = offset.saturating_add(bytes.len());
+    ensure!(end <= MAX_BYTES, "a buffer of {end} bytes exceeds the limit of {MAX_BYTES}");
+    buffer.resize(buffer.len().max(end), 0);
+    buffer[offset..end].copy_from_slice(bytes);
+    Ok(())
+}
+
+fn scalar(field: &Field) -> Scalar {
+    match (field.number.kind, field.number.bits) {
+        (NumberKind::Float, bits) => Scalar { kind: Kind::Float, bits },
+        (NumberKind::Int, bits) => Scalar { kind: Kind::Int, bits },
+        (NumberKind::Uint, bits) => Scalar { kind: Kind::Uint, bits },
+        _ => Scalar { kind: Kind::Uint, bits: 32 },
+    }
+}
+
+/// Where a field's numbers are, by element, column and row. An array whose length the buffer decides has no end.
+fn offsets(field: &Field) -> impl Iterator<Item = usize> {
+    let (size, stride) = (scalar(field).bytes(), field.matrix_stride as usize);
+    let (down, across) = if field.row_major && field.columns > 1 { (stride, size) } else { (size, stride) };
+    let elements = 0..if field.length == 0 { MAX_BYTES } else { field.length as usize };
+    elements.flat_map(move |element| {
+        let start = field.offset as usize + element * field.array_stride as usize;
+        (0..usize::from(field.columns * field.rows))
+            .map(move |index| start + index / usize::from(field.rows) * across + index % usize::from(field.rows) * down)
+    })
+}
+
+/// Where a field ends, or where it starts if the buffer decides its length.
+pub fn end(field: &Field) -> usize {
+    let Some(last) = field.length.checked_sub(1) else { return field.offset as usize };
+    let in_first = offsets(field).take(usize::from(field.columns * field.rows)).max().unwrap_or(0);
+    in_first + last as usize * field.array_stride as usize + scalar(field).bytes()
+}
+
+/// Writes comma-separated values to a field. An array may be given only its first elements.
+pub fn set(buffer: &mut Vec<u8>, field: &Field, text: &str) -> Result<()> {
+    let (values, each) = (values(text), usize::from(field.columns * field.rows));
+    match (values.len(), field.length as usize) {
+        (given, 1) if given != each => bail!("it takes {each} numbers, not {given}"),
+        (given, _) if !given.is_multiple_of(each) => bail!("each element takes {each} numbers, and {given} are given"),
+        (given, length @ 1..) if given > each * length => {
+            bail!("it has room for {} numbers, not {given}", each * length)
+        }
+        _ => {}
+    }
+    offsets(field).zip(values).try_for_each(|(offset, value)| {
+        let value = match value {
+            "true" => "1",
+            "false" => "0",
+            number => number,
+        };
+        put(buffer, offset, &scalar(field).encode(value)?)
+    })
+}
+
+/// What a buffer holds after a run.
+pub struct Contents {
+    pub bytes: Vec<u8>,
+    /// For each byte, the bits that the shader left undefined.
+    pub undefined: Vec<u8>,
+}
+
+impl Contents {
+    /// A line of the numbers at these offsets, as far as the buffer goes.
+    fn line(&self, scalar: Scalar, offsets: impl Iterator<Item = usize>) -> String {
+        let numbers = offsets.map_while(|offset| {
+            let is_undefined = self.undefined.get(offset..offset + scalar.bytes())?.iter().any(|&mask| mask != 0);
+            Some(if is_undefined { "undefined".into() } else { scalar.decode(&self.bytes[offset..]).to_string() })
+        });
+        numbers.collect::<Vec<_>>().join(" ") + "\n"
+    }
+
+    pub fn as_array_of(&self, ty: DataType) -> String {
+        self.line(ty.scalar, (0..).map(|index| ty.offset(Layout::default(), index)))
+    }
+
+    pub fn field(&self, field: &Field) -> String {
+        self.line(scalar(field), offsets(field).take(self.bytes.len()))
+    }
+}

@@ -1,0 +1,119 @@
+//! WGSL to SPIR-V, through naga.
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use naga::back::{PipelineConstants, pipeline_constants, spv};
+use naga::proc::{BoundsCheckPolicies, BoundsCheckPolicy};
+use naga::valid::{Capabilities, ValidationFlags, Validator};
+use naga::{EntryPoint, Module, Scalar, ScalarKind, ShaderStage, SourceLocation, TypeInner};
+use qpuc_compiler::SpirvOptions;
+use std::path::Path;
+
+const MAX_SOURCE_BYTES: usize = 4 << 20;
+/// naga recurses along a chain of operators, so these two go together.
+const MAX_OPERATORS: usize = 4000;
+const STACK_BYTES: usize = 256 << 20;
+
+/// A module for each entry point that is chosen: the one named, or else the first, with the first of the other stage
+/// if it is a vertex or a fragment shader.
+pub fn to_spirv(path: &Path, text: &str, options: &SpirvOptions) -> Result<Vec<Vec<u8>>> {
+    check_size(path, text)?;
+    std::thread::scope(|scope| {
+        let worker = std::thread::Builder::new().stack_size(STACK_BYTES);
+        let worker = worker.spawn_scoped(scope, || translate(path, text, options))?;
+        worker.join().unwrap_or_else(|_| bail!("{}: the WGSL front end failed", path.display()))
+    })
+}
+
+fn check_size(path: &Path, text: &str) -> Result<()> {
+    let (path, size) = (path.display(), text.len());
+    ensure!(size <= MAX_SOURCE_BYTES, "{path}: {size} bytes of WGSL exceed the limit of {MAX_SOURCE_BYTES}");
+    // No chain is longer than the operators in a statement, less those in the arguments that commas have ended.
+    let (mut enclosing, mut count) = (Vec::new(), 0);
+    for (number, line) in (1..).zip(text.lines()) {
+        for byte in line.split("//").next().unwrap_or_default().bytes() {
+            match byte {
+                b'(' => enclosing.push(count),
+                b')' => _ = enclosing.pop(),
+                b',' => count = enclosing.last().copied().unwrap_or(count),
+                b';' => count = 0,
+                _ => count += usize::from(b"+-*/%&|^<>.[".contains(&byte)),
+            }
+            ensure!(
+                count <= MAX_OPERATORS,
+                "{path}:{number}: an expression exceeds the limit of {MAX_OPERATORS} operators"
+            );
+        }
+    }
+    Ok(())
+}
+
+fn translate(path: &Path, text: &str, options: &SpirvOptions) -> Result<Vec<Vec<u8>>> {
+    let place = |location: Option<SourceLocation>| match location {
+        Some(location) => format!("{}:{}:{}", path.display(), location.line_number, location.line_position),
+        None => path.display().to_string(),
+    };
+    let module = naga::front::wgsl::parse_str(text)
+        .map_err(|error| anyhow!("{}: {}", place(error.location(text)), error.message()))?;
+    let info = Validator::new(ValidationFlags::all(), Capabilities::all()).validate(&module).map_err(|error| {
+        let innermost = error.spans().last().map(|(span, _)| span.location(text));
+        anyhow::Error::new(error.into_inner()).context(place(innermost))
+    })?;
+    let write = |entry: &EntryPoint| {
+        let constants = overrides(&module, options);
+        let (module, info) =
+            pipeline_constants::process_overrides(&module, &info, Some((entry.stage, &entry.name)), &constants)?;
+        let pipeline = spv::PipelineOptions { shader_stage: entry.stage, entry_point: entry.name.clone() };
+        let words = spv::write_vec(&module, &info, &writer_options(), Some(&pipeline))?;
+        Ok(words.into_iter().flat_map(u32::to_le_bytes).collect())
+    };
+    let modules = chosen(&module, options.entry_point()).and_then(|entries| entries.into_iter().map(write).collect());
+    modules.with_context(|| place(None))
+}
+
+fn chosen<'a>(module: &'a Module, name: Option<&str>) -> Result<Vec<&'a EntryPoint>> {
+    let entries = &module.entry_points;
+    let first = entries.first().context("it has no entry point")?;
+    if let Some(name) = name {
+        let names: Vec<_> = entries.iter().map(|entry| entry.name.as_str()).collect();
+        let named = entries.iter().find(|entry| entry.name == name);
+        return Ok(vec![named.with_context(|| format!("it has no entry point `{name}`, only {}", names.join(", ")))?]);
+    }
+    let partner = entries.iter().find(|entry| {
+        use ShaderStage::{Fragment, Vertex};
+        matches!((first.stage, entry.stage), (Vertex, Fragment) | (Fragment, Vertex))
+    });
+    Ok([first].into_iter().chain(partner).collect())
+}
+
+/// The values that the options give to `override`s that have an `@id`.
+fn overrides(module: &Module, options: &SpirvOptions) -> PipelineConstants {
+    let values = module.overrides.iter().filter_map(|(_, constant)| {
+        let id = u32::from(constant.id?);
+        let &(_, bits) = options.specialization().iter().rfind(|given| given.0 == id)?;
+        let value = match module.types[constant.ty].inner {
+            TypeInner::Scalar(Scalar { kind: ScalarKind::Float, .. }) => f32::from_bits(bits as u32).into(),
+            TypeInner::Scalar(Scalar { kind: ScalarKind::Sint, .. }) => (bits as i32).into(),
+            _ => f64::from(bits as u32),
+        };
+        Some((id.to_string(), value))
+    });
+    values.collect()
+}
+
+/// WGSL promises that indices stay in bounds and that workgroup memory starts as zeros.
+fn writer_options() -> spv::Options<'static> {
+    let restrict = BoundsCheckPolicy::Restrict;
+    spv::Options {
+        lang_version: (1, 3),
+        flags: spv::WriterFlags::DEBUG | spv::WriterFlags::LABEL_VARYINGS | spv::WriterFlags::CLAMP_FRAG_DEPTH,
+        bounds_check_policies: BoundsCheckPolicies {
+            index: restrict,
+            buffer: restrict,
+            image_load: restrict,
+            ..Default::default()
+        },
+        zero_initialize_workgroup_memory: spv::ZeroInitializeWorkgroupMemoryMode::Native,
+        force_loop_bounding: false,
+        ..spv::Options::default()
+    }
+}

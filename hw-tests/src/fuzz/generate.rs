@@ -1,0 +1,250 @@
+//! Drawing a program from a seed. Each program uses only some of the features, so that those meet often.
+
+use super::tree::{Kind, Memory, Node, Shape};
+use super::{FLAGS, Program};
+use fastrand::Rng;
+use qpuc_ir::{AluOp, AtomicOp, Keyword, Scan};
+
+const PLAIN: &[AluOp] = {
+    use AluOp::{And, Iadd, Imax, Imin, Imul, Ineg, Ishr, Isub, Not, Or, Shl, Umax, Umin, Ushr, Xor};
+    &[Iadd, Iadd, Iadd, Isub, Isub, Xor, Xor, Imul, And, Or, Not, Ineg, Shl, Ushr, Ishr, Imin, Imax, Umin, Umax]
+};
+const LOWERED: &[AluOp] = {
+    use AluOp::{Bfi, BitCount, BitReverse, Clz, Iabs, Ibfe, Idiv, Imod, ImulHigh, Irem, Ubfe, Udiv, UmulHigh, Urem};
+    &[Iabs, Clz, BitCount, BitReverse, Ubfe, Ibfe, Bfi, UmulHigh, ImulHigh, Udiv, Urem, Idiv, Irem, Imod]
+};
+const INTEGER_COMPARISONS: &[AluOp] = &[AluOp::Ieq, AluOp::Ine, AluOp::Ilt, AluOp::Ile, AluOp::Ult, AluOp::Ule];
+const EDGES: &[u32] = &[0, 1, u32::MAX, 0x8000_0000, 0x7fff_ffff, 0xff, 0xffff, 0xff_ffff, 0x100_0000, 31, 32, 256];
+
+#[derive(Clone, Copy)]
+enum Feature {
+    Branches,
+    Loops,
+    Jumps,
+    Stores,
+    Atomics,
+    Barriers,
+    Floats,
+    Lowered,
+    Widths,
+    Subgroups,
+}
+
+struct Generator {
+    rng: Rng,
+    features: u32,
+    variables: u32,
+    /// Statements that may still be added.
+    budget: u32,
+    /// Expressions draw only on what all invocations share, so that branches can be uniform.
+    uniform: bool,
+}
+
+pub(super) fn program(seed: u64) -> Program {
+    let mut rng = Rng::with_seed(seed);
+    // Control flow is in most programs, and each other feature in fewer than half.
+    let features = (rng.u32(..) | rng.u32(..)) & 0b1111 | rng.u32(..) & (rng.u32(..) | rng.u32(..));
+    let most_variables = [8, 16, 40, 90][rng.usize(..4)];
+    let (variables, budget) = (rng.u32(4..=most_variables), 4 << rng.u32(..5));
+    let mut generator = Generator { rng, features, variables, budget, uniform: false };
+    let sizes: &[u32] = if generator.has(Feature::Subgroups) { &[16, 32] } else { &[16, 16, 32, 1, 7, 24, 48] };
+    let (size, workgroups) = (generator.pick(sizes), generator.rng.u32(1..=2));
+
+    let mut statements: Vec<Node> = (0..variables).map(|variable| generator.start(variable)).collect();
+    while generator.budget > 0 {
+        statements.push(generator.whole_workgroup(0));
+    }
+    statements.extend((0..variables).map(|variable| Node::new(Kind::Keep(variable), [])));
+    Program { seed, size, workgroups, variables, body: Node::new(Kind::Sequence, statements) }
+}
+
+impl Generator {
+    fn has(&self, feature: Feature) -> bool {
+        self.features >> feature as u32 & 1 != 0
+    }
+
+    fn pick<T: Copy>(&mut self, choices: &[T]) -> T {
+        choices[self.rng.usize(..choices.len())]
+    }
+
+    /// Every fourth variable is given only uniform values, though perhaps under divergent control flow.
+    fn is_uniform(variable: u32) -> bool {
+        variable % 4 == 3
+    }
+
+    fn variable(&mut self) -> u32 {
+        if self.uniform { 4 * self.rng.u32(..self.variables / 4) + 3 } else { self.rng.u32(..self.variables) }
+    }
+
+    fn drawn(&mut self, uniform: bool, draw: impl FnOnce(&mut Self) -> Node) -> Node {
+        self.uniform = uniform;
+        let node = draw(self);
+        self.uniform = false;
+        node
+    }
+
+    fn start(&mut self, variable: u32) -> Node {
+        let base = if Self::is_uniform(variable) { Kind::Workgroup } else { Kind::Invocation };
+        let terms = [base, Kind::Constant(variable * 3)].map(|kind| Node::new(kind, []));
+        let load = Node::new(Kind::Load(Memory::Input), [Node::new(Kind::Alu(AluOp::Iadd, 32), terms)]);
+        Node::new(Kind::Assign(variable), [load])
+    }
+
+    fn whole_workgroup(&mut self, depth: u32) -> Node {
+        match self.rng.u32(..8) {
+            0 | 1 if self.has(Feature::Barriers) => Node::new(Kind::Exchange(self.variable()), self.words(2, 1)),
+            2 if self.has(Feature::Barriers) && depth == 0 => {
+                let body: Vec<Node> = (0..3).map(|_| self.whole_workgroup(1)).collect();
+                Node::new(Kind::Twice, [Node::new(Kind::Sequence, body)])
+            }
+            _ => self.statement(0, depth),
+        }
+    }
+
+    fn body(&mut self, depth: u32, loops: u32) -> Node {
+        let mut statements: Vec<Node> = (0..self.rng.u32(..5)).map(|_| self.statement(depth + 1, loops)).collect();
+        if self.rng.u32(..6) == 0 && self.has(Feature::Jumps) {
+            statements.push(self.jump());
+        }
+        Node::new(Kind::Sequence, statements)
+    }
+
+    fn jump(&mut self) -> Node {
+        let levels = self.pick(&[0, 0, 1, 2, 3]);
+        Node::new(self.pick(&[Kind::Exit(levels), Kind::Exit(levels), Kind::Continue(levels)]), [])
+    }
+
+    fn statement(&mut self, depth: u32, loops: u32) -> Node {
+        self.budget = self.budget.saturating_sub(1);
+        let (nests, uniform) = (self.budget > 0 && depth < 5, self.rng.u32(..3) == 0);
+        match self.rng.u32(..20) {
+            0..3 if nests && self.has(Feature::Branches) => {
+                let condition = self.drawn(uniform, |generator| generator.condition(2));
+                let otherwise = if self.rng.bool() { self.body(depth, loops) } else { Node::new(Kind::Sequence, []) };
+                Node::new(Kind::If, [condition, self.body(depth, loops), otherwise])
+            }
+            3..6 if nests && loops < 3 && self.has(Feature::Loops) => {
+                let count = self.drawn(uniform, |generator| generator.word(1));
+                Node::new(Kind::Loop { tests_first: self.rng.bool() }, [count, self.body(depth, loops + 1)])
+            }
+            6 if nests && self.has(Feature::Jumps) => Node::new(Kind::Block, [self.body(depth, loops)]),
+            7..10 if depth > 0 && self.has(Feature::Jumps) => {
+                let condition = self.drawn(uniform, |generator| generator.condition(2));
+                Node::new(Kind::If, [condition, self.jump(), Node::new(Kind::Sequence, [])])
+            }
+            10 | 11 if self.has(Feature::Stores) => {
+                let shape = self.shape(&[Memory::Output, Memory::Output, Memory::Shared, Memory::Array]);
+                let full = (1 << shape.components) - 1;
+                let mask = if self.rng.bool() { full } else { self.rng.u8(1..=full) };
+                Node::new(Kind::Store(shape, mask), self.words(1 + usize::from(shape.components), 1))
+            }
+            12 | 13 => {
+                let all =
+                    [Memory::Input, Memory::Uniforms, Memory::Push, Memory::Output, Memory::Shared, Memory::Array];
+                let shape = self.shape(if self.has(Feature::Stores) { &all } else { &all[..3] });
+                Node::new(Kind::LoadInto(shape, self.variable()), [self.drawn(uniform, |generator| generator.word(1))])
+            }
+            14 if self.has(Feature::Atomics) && uniform => {
+                let op = self.pick(&[AtomicOp::Add, AtomicOp::Xor, AtomicOp::Umax, AtomicOp::Imin]);
+                Node::new(Kind::Count(op), self.words(2, 1))
+            }
+            14 if self.has(Feature::Atomics) => {
+                let (memory, op) = (self.pick(&[Memory::Output, Memory::Shared]), self.pick(AtomicOp::ALL));
+                Node::new(Kind::Atomic(memory, op, self.variable()), self.words(3, 1))
+            }
+            15 => Node::new(Kind::AssignFlag(self.rng.u32(..FLAGS)), [self.condition(2)]),
+            _ => {
+                let target = self.variable();
+                let value = self.drawn(Self::is_uniform(target), |generator| generator.word(3));
+                // Keeping the old value in play stops earlier statements from being dead.
+                let kept = Node::new(Kind::Variable(target), []);
+                let value = match self.rng.u32(..3) {
+                    0 => value,
+                    _ => Node::new(Kind::Alu(self.pick(&[AluOp::Iadd, AluOp::Xor]), 32), [kept, value]),
+                };
+                Node::new(Kind::Assign(target), [value])
+            }
+        }
+    }
+
+    fn shape(&mut self, memories: &[Memory]) -> Shape {
+        let memory = self.pick(memories);
+        if memory == Memory::Array {
+            return Shape::word(memory);
+        }
+        let bits = if self.has(Feature::Widths) { self.pick(&[8, 16, 32]) } else { 32 };
+        Shape { memory, bits, components: self.rng.u8(1..=4), alignment: (bits / 8) << self.rng.u8(..3) }
+    }
+
+    fn words(&mut self, count: usize, depth: u32) -> Vec<Node> {
+        (0..count).map(|_| self.word(depth)).collect()
+    }
+
+    fn word(&mut self, depth: u32) -> Node {
+        if depth == 0 || self.rng.u32(..5) == 0 {
+            let kind = match self.rng.u32(..16) {
+                0 | 1 => Kind::Constant(self.rng.i32(-17..17) as u32),
+                2 => Kind::Constant(self.pick(EDGES)),
+                3 => Kind::Constant(self.rng.u32(..)),
+                4 | 5 => Kind::Iteration(self.rng.u32(..3)),
+                6 if !self.uniform => Kind::Invocation,
+                7 if self.uniform => Kind::Workgroup,
+                _ => Kind::Variable(self.variable()),
+            };
+            return Node::new(kind, []);
+        }
+        let depth = depth - 1;
+        let (op, width) = match self.rng.u32(..16) {
+            0 | 1 => return Node::new(Kind::Select, [self.condition(depth), self.word(depth), self.word(depth)]),
+            2 | 3 => {
+                let memory = self.pick(&[Memory::Input, Memory::Uniforms, Memory::Push]);
+                return Node::new(Kind::Load(memory), self.words(1, depth));
+            }
+            4 | 5 if self.has(Feature::Floats) => {
+                let ops = [AluOp::Fadd, AluOp::Fsub, AluOp::Fmul, AluOp::Fmin, AluOp::Fmax];
+                let roundings = [AluOp::Fabs, AluOp::Fneg, AluOp::Ffloor, AluOp::Fceil, AluOp::Ftrunc, AluOp::Fround];
+                let kind =
+                    Kind::Float { first: self.pick(&ops), second: self.pick(&ops), round: self.pick(&roundings) };
+                return Node::new(kind, self.words(3, depth));
+            }
+            6 if self.has(Feature::Subgroups) => {
+                let combine = Kind::Combine(self.pick(&[AluOp::Iadd, AluOp::Umin, AluOp::Xor]), self.pick(Scan::ALL));
+                return match self.pick(&[combine, Kind::BroadcastFirst, Kind::Ballot]) {
+                    Kind::Ballot => Node::new(Kind::Ballot, [self.condition(depth)]),
+                    kind => Node::new(kind, self.words(1, depth)),
+                };
+            }
+            7 if self.has(Feature::Widths) => (self.pick(PLAIN), self.pick(&[8, 16, 64])),
+            8 if self.has(Feature::Lowered) => (self.pick(LOWERED), 32),
+            9 if self.has(Feature::Lowered) => (self.pick(&[AluOp::Umul24, AluOp::Imul24, AluOp::Ror]), 32),
+            _ => (self.pick(PLAIN), 32),
+        };
+        Node::new(Kind::Alu(op, width), self.words(op.operands().len(), depth))
+    }
+
+    fn condition(&mut self, depth: u32) -> Node {
+        match self.rng.u32(..12) {
+            0 | 1 if !self.uniform => Node::new(Kind::Flag(self.rng.u32(..FLAGS)), []),
+            2..5 if depth > 0 => {
+                let op = self.pick(&[AluOp::And, AluOp::Or, AluOp::Xor, AluOp::Not, AluOp::Ieq, AluOp::Select]);
+                Node::new(Kind::Logic(op), Vec::from_iter(op.operands().iter().map(|_| self.condition(depth - 1))))
+            }
+            5 if depth > 0 && self.has(Feature::Subgroups) => match self.pick(&[Kind::Any, Kind::All, Kind::Elect]) {
+                Kind::Elect => Node::new(Kind::Elect, []),
+                vote => Node::new(vote, [self.condition(depth - 1)]),
+            },
+            6 if self.has(Feature::Floats) => {
+                let op = self.pick(&[AluOp::Feq, AluOp::Fne, AluOp::Flt, AluOp::Fle]);
+                Node::new(Kind::Compare(op), self.words(2, depth.min(1)))
+            }
+            // Random words are seldom equal, and their low bits often are.
+            7..10 => {
+                let [mask, bits] =
+                    [self.pick(&[1, 3]), self.rng.u32(..2)].map(|bits| Node::new(Kind::Constant(bits), []));
+                let low = Node::new(Kind::Alu(AluOp::And, 32), [self.word(depth.min(1)), mask]);
+                Node::new(Kind::Compare(self.pick(&[AluOp::Ieq, AluOp::Ine])), [low, bits])
+            }
+            _ => Node::new(Kind::Compare(self.pick(INTEGER_COMPARISONS)), self.words(2, depth.min(1))),
+        }
+    }
+}

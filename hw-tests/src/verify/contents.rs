@@ -1,0 +1,70 @@
+//! Guessing what a shader expects in its buffers from how it uses them, since most modules have no names or types
+//! for reflection to give. A wrong guess only makes a scene less useful.
+
+use qpuc_ir::interpret::Region;
+use qpuc_ir::{AluOp, EntityRef, Function, Kind, Op, Scalar, Shader, Space, Usage, Value, gather_types};
+use std::collections::{BTreeMap, BTreeSet};
+
+/// A scalar at `offset`, and unless `stride` is 0 at each multiple of that further on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Item {
+    pub offset: u32,
+    pub stride: u32,
+    pub kind: Kind,
+    pub bits: u8,
+}
+
+impl Item {
+    pub fn scalar(self) -> Scalar {
+        Scalar { kind: self.kind, bits: self.bits }
+    }
+}
+
+/// By buffer, with the first of an array standing for all.
+pub(super) type Contents = BTreeMap<Region, BTreeSet<Item>>;
+
+fn common_divisor(a: u32, b: u32) -> u32 {
+    if b == 0 { a } else { common_divisor(b, a % b) }
+}
+
+/// By position: each value as a constant plus an unknown multiple of a stride.
+fn progressions(function: &Function) -> Vec<(u32, u32)> {
+    let mut all: Vec<(u32, u32)> = Vec::with_capacity(function.len());
+    for value in function.values() {
+        let of = |value: Value| all[value.index()];
+        let scaled =
+            |(start, stride): (u32, u32), factor: u32| (start.wrapping_mul(factor), stride.wrapping_mul(factor));
+        all.push(match (function.constant(value), function.alu(value)) {
+            (Some(bits), _) => (bits as u32, 0),
+            (_, Some((AluOp::Iadd, &[a, b]))) => (of(a).0.wrapping_add(of(b).0), common_divisor(of(a).1, of(b).1)),
+            (_, Some((AluOp::Imul, &[a, b]))) if of(a).1 == 0 => scaled(of(b), of(a).0),
+            (_, Some((AluOp::Imul, &[a, b]))) if of(b).1 == 0 => scaled(of(a), of(b).0),
+            (_, Some((AluOp::Shl, &[a, b]))) if of(b).1 == 0 => scaled(of(a), 1 << (of(b).0 % 32)),
+            _ => (0, 1),
+        });
+    }
+    all
+}
+
+pub(super) fn infer(shader: &Shader) -> Contents {
+    let mut shader = shader.clone();
+    qpuc_opt::inline(&mut shader);
+    qpuc_opt::variables_to_ssa(&mut shader);
+    let (code, mut contents) = (&shader.main, Contents::new());
+    let (usages, progressions) = (gather_types(code), progressions(code));
+    for (value, inst) in code.iter() {
+        let (Op::Load(access), args) = (inst.op, code.args(value)) else { continue };
+        let region = match (access.space, code[args[0]].op) {
+            (Space::Push, _) => Region::Push,
+            (_, Op::Resource(id)) => Region::buffer(shader.resources[id].set, shader.resources[id].binding),
+            _ => continue,
+        };
+        let (start, stride) = progressions[args[args.len() - 1].index()];
+        let (start, bits) = (start.wrapping_add(access.base), inst.ty.bits);
+        let kind = if usages[value.index()] == Usage::INTEGER || bits == 8 { Kind::Uint } else { Kind::Float };
+        let offsets = (0..inst.ty.components).map(|component| start.wrapping_add((component * (bits / 8)).into()));
+        let stride = if stride == 0 { 0 } else { stride.max((bits / 8).into()) };
+        contents.entry(region).or_default().extend(offsets.map(|offset| Item { offset, stride, kind, bits }));
+    }
+    contents
+}

@@ -1,0 +1,102 @@
+//! The errors that Vulkan allows, applied at random to one run of the reference.
+
+use fastrand::Rng;
+use qpuc_ir::interpret::Arithmetic;
+use qpuc_ir::{AluOp, Kind, float_from_bits, float_to_bits};
+
+/// Without a generator, every result is correctly rounded.
+pub(super) struct Rounding(Option<Rng>);
+
+/// The distance between floats of this width near a number.
+pub(super) fn ulp(width: u8, number: f64) -> f64 {
+    let (fraction_bits, least_exponent) = match width {
+        16 => (10, -14),
+        32 => (23, -126),
+        _ => (52, -1022),
+    };
+    let exponent = (number.to_bits() >> 52 & 0x7ff) as i32 - 1023;
+    2_f64.powi(exponent.max(least_exponent)) * 2_f64.powi(-fraction_bits)
+}
+
+impl Rounding {
+    pub fn nearest() -> Self {
+        Self(None)
+    }
+
+    pub fn perturbed(seed: u64) -> Self {
+        Self(Some(Rng::with_seed(seed)))
+    }
+
+    /// A number within the bound of this one, as often at either end as between.
+    pub fn within(&mut self, number: f64, bound: f64) -> f64 {
+        self.0.as_mut().map_or(number, |rng| number + bound * (4.0 * rng.f64() - 2.0).clamp(-1.0, 1.0))
+    }
+
+    /// Either neighbour of a number that the width cannot hold.
+    pub fn narrowed(&mut self, width: u8, number: f64) -> u64 {
+        let nearest = float_to_bits(width, number);
+        let is_exact = float_from_bits(width, nearest) == number;
+        if is_exact { nearest } else { float_to_bits(width, self.within(number, ulp(width, number) / 2.0)) }
+    }
+
+    pub fn arithmetic(&mut self, arithmetic: Arithmetic<'_>) -> Option<u64> {
+        let Arithmetic { op, exact, operand_bits, operands, result_bits: width, result } = arithmetic;
+        if op.operands()[0] != Some(Kind::Float) || (op.result() != Some(Kind::Float) && op != AluOp::PackHalves) {
+            return Some(result);
+        }
+        let [a, b] = [0, operands.len().min(2) - 1].map(|position| float_from_bits(operand_bits, operands[position]));
+        if op == AluOp::PackHalves {
+            return (!a.is_nan() && !b.is_nan()).then(|| self.narrowed(16, a) | self.narrowed(16, b) << 16);
+        }
+        let number = float_from_bits(width, result);
+        // An implementation may assume that there are no NaNs, and GLSL leaves these poles undefined.
+        let is_defined = match op {
+            AluOp::Frcp | AluOp::Frsqrt | AluOp::Flog2 => a != 0.0,
+            AluOp::Fdiv => b != 0.0,
+            AluOp::Fpow => a > 0.0 || (a == 0.0 && b > 0.0),
+            AluOp::Fmin | AluOp::Fmax => !a.is_nan() && !b.is_nan(),
+            _ => true,
+        };
+        if !is_defined || number.is_nan() {
+            return None;
+        }
+        let Some(rng) = self.0.as_mut().filter(|_| number.is_finite()) else { return Some(result) };
+        let unit = ulp(width, number);
+        let bound = match op {
+            AluOp::F2f => return Some(self.narrowed(width, a)),
+            AluOp::Fadd | AluOp::Fsub | AluOp::Fmul | AluOp::Ffma if exact => 0.0,
+            // Reassociation moves a sum's rounding to where its terms are largest.
+            AluOp::Fadd if number - a != b || number - b != a => ulp(width, a.abs().max(b.abs()).max(number.abs())),
+            AluOp::Fsub if a - number != b || number + b != a => ulp(width, a.abs().max(b.abs()).max(number.abs())),
+            AluOp::Fmul if a.mul_add(b, -number) != 0.0 => unit,
+            AluOp::Ffma => unit,
+            AluOp::Fsin | AluOp::Fcos | AluOp::FsinPi => {
+                // Vulkan's bound stops at pi. Beyond it, reducing the angle is allowed the error of a multiplication.
+                2_f64.powi(if width == 16 { -7 } else { -11 }) + 2.0 * ulp(width, a)
+            }
+            AluOp::Flog2 => log2_error(width, a),
+            _ if number == 0.0 => 0.0,
+            AluOp::Fdiv | AluOp::Frcp => 2.5 * unit,
+            AluOp::Frsqrt => 2.0 * unit,
+            AluOp::Fsqrt => 4.5 * unit,
+            AluOp::Fexp2 => (3.0 + 2.0 * a.abs()) * unit,
+            AluOp::Fpow => {
+                let exponent = b * a.log2();
+                (3.0 + 2.0 * exponent.abs()) * unit + number * (b.abs() * log2_error(width, a) + ulp(width, exponent))
+            }
+            _ => 0.0,
+        };
+        let keeps_sign = exact || op == AluOp::Fabs;
+        if number == 0.0 && bound == 0.0 && !keeps_sign && rng.bool() {
+            return Some(result ^ 1 << (width - 1));
+        }
+        Some(if bound == 0.0 { result } else { float_to_bits(width, self.within(number, bound)) })
+    }
+}
+
+fn log2_error(width: u8, number: f64) -> f64 {
+    match (0.5..=2.0).contains(&number) {
+        true => 2_f64.powi(if width == 16 { -7 } else { -21 }),
+        false => 3.0 * ulp(width, number.log2()),
+    }
+}
