@@ -7,7 +7,11 @@ extern crate alloc;
 
 #[macro_use]
 mod named;
+mod field;
 mod source;
+mod units;
 pub mod v3d;
+pub mod vc4;
 
 pub use source::ParseError;
+pub use units::{Acc, Alu};

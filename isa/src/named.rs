@@ -1,6 +1,6 @@
-//! Enums whose variants have a spelling in assembly text.
+//! Macros for the enums that make up instructions.
 
-/// Declares an enum with `ALL`, `name`, `from_name` and `Display`.
+/// Declares an enum whose variants have a spelling in assembly text, with `ALL`, `name`, `from_name` and `Display`.
 macro_rules! named_enum {
     (
         $(#[$meta:meta])*
@@ -29,4 +29,15 @@ macro_rules! named_enum {
             }
         }
     };
+}
+
+/// Implements `From` for each variant that only wraps another type.
+macro_rules! wrap {
+    ($($inner:ident => $outer:ident::$variant:ident),*) => {$(
+        impl From<$inner> for $outer {
+            fn from(inner: $inner) -> Self {
+                Self::$variant(inner)
+            }
+        }
+    )*};
 }

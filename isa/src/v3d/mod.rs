@@ -16,6 +16,7 @@ mod print;
 mod signal;
 mod word;
 
+pub use crate::{Acc, Alu};
 pub use decode::DecodeError;
 pub use encode::EncodeError;
 pub use evidence::Evidence;
@@ -24,7 +25,7 @@ pub use instruction::{
     AluInstruction, AluOp, Branch, BranchCond, CodeTarget, IgnoredLanes, Instruction, PortHint, UniformTarget,
 };
 pub use op::Op;
-pub use operand::{Acc, Dest, Magic, Operand, Pack, Rf, SmallImm, Unpack};
+pub use operand::{Dest, Magic, Operand, Pack, Rf, SmallImm, Unpack};
 pub use parse::{Listing, assemble, parse};
 pub use peripheral::{Peripheral, Peripherals};
 pub use signal::Signals;
@@ -46,9 +47,4 @@ impl Version {
             Self::V71 => Dest::Rf(Rf::RF0),
         }
     }
-}
-
-named_enum! {
-    /// One of the two ALUs that each instruction drives.
-    pub enum Alu { Add = "add", Mul = "mul" }
 }

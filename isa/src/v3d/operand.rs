@@ -1,6 +1,6 @@
 //! What an op reads and writes: registers, immediates, magic addresses, and the modifiers on them.
 
-use super::{Peripheral, Version};
+use super::{Acc, Peripheral, Version};
 
 /// A register-file entry, `rf0` to `rf63`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -21,21 +21,6 @@ impl Rf {
 
     pub const fn index(self) -> u8 {
         self.0
-    }
-}
-
-named_enum! {
-    /// An accumulator of 4.2. `r5` holds one value per quad.
-    pub enum Acc { R0 = "r0", R1 = "r1", R2 = "r2", R3 = "r3", R4 = "r4", R5 = "r5" }
-}
-
-impl Acc {
-    pub fn new(index: u8) -> Option<Self> {
-        Self::ALL.get(usize::from(index)).copied()
-    }
-
-    pub const fn index(self) -> u8 {
-        self as u8
     }
 }
 
@@ -285,16 +270,6 @@ impl Dest {
             _ => Magic::from_address(address).filter(|magic| magic.exists_on(version)).map(Self::Magic),
         }
     }
-}
-
-macro_rules! wrap {
-    ($($inner:ident => $outer:ident::$variant:ident),*) => {$(
-        impl From<$inner> for $outer {
-            fn from(inner: $inner) -> Self {
-                Self::$variant(inner)
-            }
-        }
-    )*};
 }
 
 wrap!(Rf => Operand::Rf, Acc => Operand::Acc, SmallImm => Operand::Imm);
