@@ -7,6 +7,7 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 
 use crate::table::Version;
+use crate::vc4::job::{Frame, Programs};
 
 const FORMAT: &str = "qpuc-job";
 const VERSION: u32 = 1;
@@ -18,6 +19,7 @@ const VERSION: u32 = 1;
 pub enum Target {
     V3d42,
     V3d71,
+    Vc4,
 }
 
 impl From<Target> for Version {
@@ -25,6 +27,7 @@ impl From<Target> for Version {
         match target {
             Target::V3d42 => Self::V42,
             Target::V3d71 => Self::V71,
+            Target::Vc4 => Self::Vc4,
         }
     }
 }
@@ -112,6 +115,8 @@ pub enum Step {
     Csd(Csd),
     Cl(Cl),
     Tfu(Tfu),
+    Frame(Frame),
+    Programs(Programs),
     Expect(Expect),
 }
 
@@ -119,18 +124,20 @@ impl Step {
     fn file(&self) -> Option<&str> {
         match self {
             Self::Write { file, .. } | Self::Read { file, .. } | Self::Expect(Expect { file, .. }) => Some(file),
-            Self::Map { .. } | Self::Csd(_) | Self::Cl(_) | Self::Tfu(_) => None,
+            Self::Map { .. } | Self::Csd(_) | Self::Cl(_) | Self::Tfu(_) | Self::Frame(_) | Self::Programs(_) => None,
         }
     }
 }
 
-/// One piece of work for the GPU.
+/// One piece of work for the GPU. The first three are V3D's, and the others VC4's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Submit {
     Csd(Csd),
     Cl(Cl),
     Tfu(Tfu),
+    Frame(Frame),
+    Programs(Programs),
 }
 
 /// A compute dispatch, as in the kernel's `drm_v3d_submit_csd`. [`crate::dispatch::Dispatch`] gives `cfg` its meaning.
@@ -226,6 +233,14 @@ mod tests {
         assert_eq!((job.target, job.steps.len()), (Target::V3d71, 7));
         assert_eq!(job.steps[0], Step::Map { address: 0x20000, size: 8192 });
         assert_eq!(job.to_json(), VERSION_1.replace('\n', ""));
+    }
+
+    #[test]
+    fn the_frozen_vc4_sample_reads_and_writes_back() {
+        let text = include_str!("../tests/job-v1-vc4.json");
+        let job = Job::from_json(text).unwrap();
+        assert!(matches!(job.steps[..], [Step::Programs(_), Step::Frame(_)]) && job.target == Target::Vc4);
+        assert_eq!(job.to_json(), text.replace('\n', ""));
     }
 
     #[test]

@@ -9,6 +9,8 @@ pub enum Version {
     V71,
     /// The Raspberry Pi 5 from revision 7.1.10, which moves the flags of the shader record.
     V71D0,
+    /// The Raspberry Pi 0 to 3. Its records are those of [`crate::vc4`], and have one column.
+    Vc4,
 }
 
 impl Version {

@@ -159,7 +159,7 @@ records! {
 
 /// The steps in a pixel of the screen positions that shaders write.
 pub fn subpixels(version: crate::table::Version) -> u32 {
-    version.pick(&[256, 64])
+    version.pick(&[256, 64, 64, 16])
 }
 
 impl ViewportCentre {
