@@ -1,9 +1,11 @@
 //! What a fragment shader must know of the targets that it writes.
 
+use serde::{Deserialize, Serialize};
+
 /// How a format's bits stand for numbers.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[non_exhaustive]
-#[cfg_attr(feature = "serde", derive(serde::Serialize), serde(rename_all = "snake_case"))]
+#[serde(rename_all = "snake_case")]
 pub enum NumberFormat {
     /// From 0 to 1.
     Unorm,
@@ -18,9 +20,8 @@ pub enum NumberFormat {
 }
 
 /// A colour attachment.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[non_exhaustive]
-#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub struct ColorTarget {
     /// How its bits stand for numbers.
     pub number: NumberFormat,
@@ -28,7 +29,7 @@ pub struct ColorTarget {
     pub bits: [u8; 4],
     /// The shader exchanges red and blue on their way to and from the tile buffer.
     pub swap_red_blue: bool,
-    /// Blending that the shader does. The tile buffer does all but dual-source blending without it.
+    /// Blending that the shader does. On V3D the tile buffer does all but dual-source blending without it.
     pub blend: Option<Blend>,
 }
 
@@ -62,8 +63,7 @@ impl ColorTarget {
 }
 
 /// How a fragment's colour and the target's combine.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize))]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Blend {
     /// For red, green and blue.
     pub color: BlendEquation,
@@ -72,8 +72,7 @@ pub struct Blend {
 }
 
 /// `op(fragment * source, target * destination)`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize))]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct BlendEquation {
     /// What joins the two terms.
     pub op: BlendOp,
@@ -84,9 +83,9 @@ pub struct BlendEquation {
 }
 
 /// As `VkBlendOp`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[allow(missing_docs)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize), serde(rename_all = "snake_case"))]
+#[serde(rename_all = "snake_case")]
 pub enum BlendOp {
     Add,
     Subtract,
@@ -96,9 +95,9 @@ pub enum BlendOp {
 }
 
 /// As `VkBlendFactor`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[allow(missing_docs)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize), serde(rename_all = "snake_case"))]
+#[serde(rename_all = "snake_case")]
 pub enum BlendFactor {
     Zero,
     One,
@@ -122,9 +121,9 @@ pub enum BlendFactor {
 }
 
 /// As `VkLogicOp`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[allow(missing_docs)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize), serde(rename_all = "snake_case"))]
+#[serde(rename_all = "snake_case")]
 pub enum LogicOp {
     Clear,
     And,

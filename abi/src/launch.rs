@@ -2,11 +2,12 @@
 
 use crate::{ColorTarget, MAX_COLOR_TARGETS, Output, Topology, Varying};
 use alloc::vec::Vec;
+use serde::{Deserialize, Serialize};
 
 /// The part of a program's launch data that depends on its stage.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
-#[cfg_attr(feature = "serde", derive(serde::Serialize), serde(rename_all = "snake_case"))]
+#[serde(rename_all = "snake_case")]
 pub enum Launch {
     /// A compute shader.
     Compute(ComputeLaunch),
@@ -19,9 +20,8 @@ pub enum Launch {
 }
 
 /// What a compute dispatch needs.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
-#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub struct ComputeLaunch {
     /// Invocations along each axis.
     pub workgroup_size: [u32; 3],
@@ -35,20 +35,19 @@ pub struct ComputeLaunch {
 }
 
 /// One attribute record of the shader record.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
-#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub struct Attribute {
     /// The attribute's location, or none for a record that only satisfies rule DR1 and may read any mapped word.
     pub location: Option<u8>,
-    /// How many of its components this variant loads, from 0 to 4.
+    /// How many of its components this variant loads, from 0 to 4. On VC4 these are raw words, and two variants that
+    /// both load the attribute load as many.
     pub components: u8,
 }
 
 /// Consecutive rows of a vertex that transform feedback appends to a buffer.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
-#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub struct FeedbackSpec {
     /// The first row.
     pub first_row: u8,
@@ -61,9 +60,8 @@ pub struct FeedbackSpec {
 }
 
 /// The rows that a vertex or geometry shader writes for each vertex.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
-#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub struct VertexLayout {
     /// All of them, the fixed header included.
     pub rows: u32,
@@ -78,9 +76,8 @@ pub struct VertexLayout {
 }
 
 /// The shader record's fields for one variant of a vertex shader.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
-#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub struct VertexLaunch {
     /// The input rows start with the instance id.
     pub reads_instance_id: bool,
@@ -102,9 +99,8 @@ pub struct VertexLaunch {
 }
 
 /// The shader record's fields for one variant of a geometry shader.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
-#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub struct GeometryLaunch {
     /// What it reads.
     pub input: Topology,
@@ -153,9 +149,8 @@ impl GeometryLaunch {
 }
 
 /// The shader record's fields for a fragment shader.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
-#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub struct FragmentLaunch {
     /// The record inserts the hardware's primitive id as the first varying.
     pub reads_primitive_id: bool,

@@ -1,13 +1,14 @@
 //! The pipeline state that a compile depends on.
 
-use crate::{Binding, Channel, ColorTarget, LogicOp, MAX_COLOR_TARGETS, Varying};
+use crate::{AttributeFormat, Binding, Channel, ColorTarget, LogicOp, MAX_COLOR_TARGETS, TextureFormat, Varying};
 use alloc::{string::String, vec::Vec};
+use serde::{Deserialize, Serialize};
 
 /// A kind of primitive.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[non_exhaustive]
 #[allow(missing_docs)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize), serde(rename_all = "snake_case"))]
+#[serde(rename_all = "snake_case")]
 pub enum Topology {
     Points,
     Lines,
@@ -30,7 +31,8 @@ impl Topology {
 }
 
 /// The width at which the texture unit returns each channel.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum ReturnWidth {
     /// Two channels to a word, which suffices for 8-bit and half-float formats.
     Half,
@@ -39,8 +41,9 @@ pub enum ReturnWidth {
 }
 
 /// An entry of a transform feedback list, as `glTransformFeedbackVaryings` takes.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[non_exhaustive]
+#[serde(rename_all = "snake_case")]
 pub enum Capture {
     /// The whole output of this name.
     Output(String),
@@ -53,8 +56,9 @@ pub enum Capture {
 /// What the shaders' code depends on, beyond their source.
 ///
 /// [`State::default`] draws triangles into an RGBA8 target for each colour output, with nothing else turned on.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[non_exhaustive]
+#[serde(default, deny_unknown_fields)]
 pub struct State {
     /// Allows what only published tests on boards rely on, and Mesa's code does not. On by default.
     pub board_tested_features: bool,
@@ -99,6 +103,18 @@ pub struct State {
     pub alpha_to_coverage: bool,
     /// Alpha is then replaced by 1.
     pub alpha_to_one: bool,
+
+    /// On VC4: attributes' formats by location. Any other attribute has a 32-bit word for each component that is read.
+    pub attribute_formats: Vec<(u8, AttributeFormat)>,
+    /// On VC4: textures' formats by image binding. Any other texture has the default one.
+    pub texture_formats: Vec<(Binding, TextureFormat)>,
+    /// On VC4: a bit for each channel of the colour target that is written, from red up. All four by default.
+    pub color_write_mask: u8,
+    /// On VC4: the depth test is on, so the shader writes Z.
+    pub depth_test: bool,
+    /// On VC4: how many [`Uniform::StencilSetup`](crate::Uniform::StencilSetup) words the shader sends the tile buffer.
+    /// It is 0 if the stencil test is off, and at most 3: for the front, the back and the write masks.
+    pub stencil_setup_words: u8,
 }
 
 impl Default for State {
@@ -124,18 +140,13 @@ impl Default for State {
             sample_shading: false,
             alpha_to_coverage: false,
             alpha_to_one: false,
+            attribute_formats: Vec::new(),
+            texture_formats: Vec::new(),
+            color_write_mask: 0xf,
+            depth_test: false,
+            stencil_setup_words: 0,
         }
     }
-}
-
-macro_rules! setters {
-    ($($method:ident($field:ident: $ty:ty);)*) => {$(
-        #[doc = concat!("Sets [`", stringify!($field), "`](Self::", stringify!($field), ").")]
-        #[must_use]
-        pub fn $method(self, $field: $ty) -> Self {
-            Self { $field: $field.into(), ..self }
-        }
-    )*};
 }
 
 impl State {
@@ -158,6 +169,23 @@ impl State {
         with_sample_shading(sample_shading: bool);
         with_alpha_to_coverage(alpha_to_coverage: bool);
         with_alpha_to_one(alpha_to_one: bool);
+        with_color_write_mask(color_write_mask: u8);
+        with_depth_test(depth_test: bool);
+        with_stencil_setup_words(stencil_setup_words: u8);
+    }
+
+    /// Adds to [`attribute_formats`](Self::attribute_formats).
+    #[must_use]
+    pub fn with_attribute_format(mut self, location: u8, format: AttributeFormat) -> Self {
+        self.attribute_formats.push((location, format));
+        self
+    }
+
+    /// Adds to [`texture_formats`](Self::texture_formats).
+    #[must_use]
+    pub fn with_texture_format(mut self, image: Binding, format: TextureFormat) -> Self {
+        self.texture_formats.push((image, format));
+        self
     }
 
     /// Adds to [`return_widths`](Self::return_widths).
@@ -176,6 +204,20 @@ impl State {
 
     /// The result width last stated for an image binding.
     pub fn return_width(&self, image: Binding) -> Option<ReturnWidth> {
-        self.return_widths.iter().rev().find(|(binding, _)| *binding == image).map(|&(_, width)| width)
+        last_stated(&self.return_widths, image)
     }
+
+    /// The format last stated for an attribute location.
+    pub fn attribute_format(&self, location: u8) -> Option<AttributeFormat> {
+        last_stated(&self.attribute_formats, location)
+    }
+
+    /// The format last stated for an image binding.
+    pub fn texture_format(&self, image: Binding) -> Option<TextureFormat> {
+        last_stated(&self.texture_formats, image)
+    }
+}
+
+fn last_stated<K: PartialEq, V: Copy>(entries: &[(K, V)], wanted: K) -> Option<V> {
+    entries.iter().rev().find(|(key, _)| *key == wanted).map(|&(_, value)| value)
 }

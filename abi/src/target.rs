@@ -2,18 +2,22 @@
 
 use alloc::string::String;
 use core::{fmt, str::FromStr};
+use serde::{Deserialize, Serialize};
 
 /// The most colour targets that any GPU has.
 pub const MAX_COLOR_TARGETS: usize = 8;
 
 /// A GPU to compile for. It parses from its name or its board's, such as `v3d42` or `pi4`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[non_exhaustive]
+#[serde(rename_all = "snake_case")]
 pub enum Target {
     /// V3D 4.2, in the Raspberry Pi 4.
     V3d42,
     /// V3D 7.1, in the Raspberry Pi 5.
     V3d71,
+    /// VC4, which is V3D 2.1, in the Raspberry Pi 0 to 3.
+    Vc4,
 }
 
 /// The sizes past which a shader is refused.
@@ -99,14 +103,32 @@ const V3D71: Description = Description {
     },
 };
 
+const VC4: Description = Description {
+    name: "vc4",
+    board: "pi3",
+    limits: Limits {
+        workgroup_invocations: 0,
+        shared_bytes: 0,
+        attributes: 8,
+        varyings: 32,
+        color_targets: 1,
+        vertex_rows: 64,
+        geometry_sectors: 0,
+        geometry_invocations: 0,
+        feedback_specs: 0,
+    },
+    features: Features { subpixel_bits: 4, floors_screen_position: false, ..V3D42.features },
+};
+
 impl Target {
     /// Every target.
-    pub const ALL: &'static [Self] = &[Self::V3d42, Self::V3d71];
+    pub const ALL: &'static [Self] = &[Self::V3d42, Self::V3d71, Self::Vc4];
 
     const fn description(self) -> &'static Description {
         match self {
             Self::V3d42 => &V3D42,
             Self::V3d71 => &V3D71,
+            Self::Vc4 => &VC4,
         }
     }
 
@@ -172,6 +194,6 @@ mod tests {
         assert_eq!("v3d42".parse(), Ok(Target::V3d42));
         assert_eq!("Pi5".parse(), Ok(Target::V3d71));
         let error = "pi9".parse::<Target>().unwrap_err();
-        assert_eq!(error.to_string(), "unknown target `pi9`; the targets are v3d42 (pi4), v3d71 (pi5)");
+        assert_eq!(error.to_string(), "unknown target `pi9`; the targets are v3d42 (pi4), v3d71 (pi5), vc4 (pi3)");
     }
 }

@@ -1,8 +1,11 @@
 //! How a storage image's texels lie in memory, which a shader must know to store one.
 
+use serde::{Deserialize, Serialize};
+
 /// How a channel's bits stand for a number.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[non_exhaustive]
+#[serde(rename_all = "snake_case")]
 pub enum TexelEncoding {
     /// A signed or unsigned integer.
     Integer = 0,
@@ -15,7 +18,7 @@ pub enum TexelEncoding {
 }
 
 /// A storage format. The channels follow each other from bit 0 up.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct TexelLayout {
     /// How each channel is encoded.

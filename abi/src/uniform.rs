@@ -1,8 +1,9 @@
 //! The words of the uniform stream, which the driver fills for each launch.
 
+use serde::{Deserialize, Serialize};
+
 /// A binding of a descriptor set.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize))]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Binding {
     /// The descriptor set.
     pub set: u32,
@@ -11,8 +12,7 @@ pub struct Binding {
 }
 
 /// One descriptor of a binding.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize))]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Descriptor {
     /// The binding.
     pub binding: Binding,
@@ -21,9 +21,9 @@ pub struct Descriptor {
 }
 
 /// A word that the driver derives from a descriptor.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[non_exhaustive]
-#[cfg_attr(feature = "serde", derive(serde::Serialize), serde(rename_all = "snake_case"))]
+#[serde(rename_all = "snake_case")]
 pub enum DescriptorWord {
     /// A buffer's address plus this many bytes, wrapping. The address is a multiple of 16.
     Address(u32),
@@ -48,12 +48,33 @@ pub enum DescriptorWord {
     Samples,
     /// The [`TexelLayout::word`](crate::TexelLayout::word) of a storage image that the shader gives no format.
     TexelLayout,
+    /// On VC4: the word that a uniform buffer holds at this byte offset, or 0 if it is shorter.
+    Contents(u32),
+    /// On VC4: the offset of a buffer's last whole word, less this many bytes; 0 if that is negative.
+    LastWord(u32),
+}
+
+/// On VC4: a word that configures a texture lookup.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[non_exhaustive]
+#[serde(rename_all = "snake_case")]
+pub enum TextureParameter {
+    /// The address, the type and the levels.
+    P0,
+    /// The size, the filters and the wrap modes.
+    P1,
+    /// The cube's face stride.
+    P2,
+    /// The same, with the bit that makes the bias the level itself.
+    P2ExplicitLod,
+    /// The border colour, as a texel of the image.
+    Border,
 }
 
 /// One 32-bit word of a program's uniform stream.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[non_exhaustive]
-#[cfg_attr(feature = "serde", derive(serde::Serialize), serde(rename_all = "snake_case"))]
+#[serde(rename_all = "snake_case")]
 pub enum Uniform {
     /// These bits.
     Constant(u32),
@@ -68,7 +89,7 @@ pub enum Uniform {
     /// The 16-aligned address of a copy of the program's constant data, plus this many bytes.
     ConstantDataAddress(u32),
 
-    /// Half the viewport's width, times 256 on V3D 4.2 and 64 on 7.1, as a float.
+    /// Half the viewport's width, times 256 on V3D 4.2, 64 on 7.1 and 16 on VC4, as a float.
     ViewportScaleX,
     /// The same for its height.
     ViewportScaleY,
@@ -104,4 +125,20 @@ pub enum Uniform {
     ScratchAddress,
     /// The bytes that the scratch buffer has for each thread.
     ScratchBytesPerThread,
+
+    /// On VC4: a word of a texture lookup.
+    Texture {
+        /// The image.
+        image: Descriptor,
+        /// The sampler, which is the same descriptor if they are combined.
+        sampler: Descriptor,
+        /// Which word.
+        parameter: TextureParameter,
+    },
+    /// On VC4: this one of the [`stencil_setup_words`](crate::State::stencil_setup_words), counting from 0.
+    StencilSetup(u8),
+    /// On VC4: the pipeline's sample mask, in the low four bits.
+    SampleMask,
+    /// On VC4: the address of the stream's first word. Linux fills it in, whatever the driver put there.
+    StreamAddress,
 }

@@ -1,11 +1,12 @@
 //! The scalars that pass from one stage to the next.
 
 use core::fmt;
+use serde::{Deserialize, Serialize};
 
 /// One 32-bit scalar of a stage's interface. A 64-bit value is two of them, low word first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[non_exhaustive]
-#[cfg_attr(feature = "serde", derive(serde::Serialize), serde(rename_all = "snake_case"))]
+#[serde(rename_all = "snake_case")]
 pub enum Channel {
     /// This component of the clip-space position.
     Position(u8),
@@ -51,9 +52,9 @@ impl fmt::Display for Channel {
 }
 
 /// Which of the per-varying flags the driver sets.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[non_exhaustive]
-#[cfg_attr(feature = "serde", derive(serde::Serialize), serde(rename_all = "snake_case"))]
+#[serde(rename_all = "snake_case")]
 pub enum Interpolation {
     /// None.
     Smooth,
@@ -66,9 +67,8 @@ pub enum Interpolation {
 }
 
 /// An entry of the queue that a fragment shader reads.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[non_exhaustive]
-#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub struct Varying {
     /// The output of the stage before that it carries.
     pub channel: Channel,
@@ -84,9 +84,8 @@ impl Varying {
 }
 
 /// Where an output of a vertex or geometry shader went.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
-#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub struct Output {
     /// The output.
     pub channel: Channel,
@@ -102,9 +101,9 @@ impl Output {
 }
 
 /// Where an [`Output`]'s value is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
-#[cfg_attr(feature = "serde", derive(serde::Serialize), serde(rename_all = "snake_case"))]
+#[serde(rename_all = "snake_case")]
 pub enum OutputSource {
     /// This row of the vertex, which outputs that are copies of each other share.
     Row(u32),

@@ -29,6 +29,9 @@ impl Unit<'_> {
         mut context: Context<'_>,
         mut launch: Launch,
     ) -> Result<Program, Error> {
+        if self.compiler.target == crate::Target::Vc4 {
+            return Err(self.blame(Error::new(crate::ErrorKind::Unsupported, "code for vc4 is not supported yet")));
+        }
         let stores = stage::writes_memory(&self.shader);
         self.try_run("lower_operations", |shader| qpuc_lower::lower_operations(shader, &mut context))?;
         self.run("optimise_lowered", qpuc_opt::optimise_lowered)?;

@@ -140,6 +140,8 @@ pub struct Function {
     /// Words of each lane's scratch memory that are taken before any spill.
     pub scratch_words: u32,
     pub vreg_count: usize,
+    /// By value: its source line, or 0. Values that are added later have no entry.
+    pub lines: Vec<u32>,
 }
 
 impl Function {
