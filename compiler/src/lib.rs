@@ -43,9 +43,10 @@ pub use module::{Module, SpirvOptions, Stage};
 pub use passes::Pass;
 pub use program::{Pipeline, Program, ProgramStage, Statistics};
 pub use qpuc_abi::{
-    Attribute, Binding, Blend, BlendEquation, BlendFactor, BlendOp, Capture, Channel, ColorTarget, ComputeLaunch,
-    Descriptor, DescriptorWord, FeedbackSpec, FragmentLaunch, GeometryLaunch, Interpolation, Launch, Limits, LogicOp,
-    MAX_COLOR_TARGETS, NumberFormat, Output, OutputSource, ReturnWidth, State, Target, TexelEncoding, TexelLayout,
-    Topology, Uniform, UnknownTarget, Varying, VertexLaunch, VertexLayout,
+    Attribute, AttributeEncoding, AttributeFormat, Binding, Blend, BlendEquation, BlendFactor, BlendOp, Capture,
+    Channel, ColorTarget, CompareOp, ComputeLaunch, Descriptor, DescriptorWord, FeedbackSpec, FragmentLaunch,
+    GeometryLaunch, Interpolation, Launch, Limits, LogicOp, MAX_COLOR_TARGETS, NumberFormat, Output, OutputSource,
+    ReturnWidth, State, Swizzle, Target, TexelEncoding, TexelLayout, TextureFormat, TextureParameter, Topology,
+    Uniform, UnknownTarget, Varying, VertexLaunch, VertexLayout,
 };
 pub use reflect::{Field, Input, Number, NumberKind, Resource, ResourceKind};

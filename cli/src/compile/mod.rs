@@ -3,10 +3,10 @@
 mod json;
 mod report;
 
-use crate::support::target::{self, Target};
+use crate::support::compiler::CompilerOptions;
 use crate::support::{Outcome, code, input, output, shader};
 use anyhow::{Context, Result, ensure};
-use qpuc_compiler::{Compiler, Pipeline, Program};
+use qpuc_compiler::{Pipeline, Program, State};
 use std::path::{Path, PathBuf};
 
 /// Compile one shader, or link several into a pipeline
@@ -15,8 +15,8 @@ pub struct Args {
     /// SPIR-V (.spv), IR (.qir) or Vulkan GLSL (.vert, .geom, .frag, .comp)
     #[arg(required = true, value_name = "INPUT")]
     inputs: Vec<PathBuf>,
-    #[arg(long, short, help = target::HELP)]
-    target: Target,
+    #[command(flatten)]
+    options: CompilerOptions,
     /// Where to write; standard output if left out
     #[arg(long, short)]
     output: Option<PathBuf>,
@@ -28,9 +28,6 @@ pub struct Args {
     stage: Option<String>,
     #[command(flatten)]
     selection: shader::Selection,
-    /// Have the compiler check its own work after each pass
-    #[arg(long)]
-    check: bool,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -57,9 +54,8 @@ impl Emit {
 }
 
 pub fn run(args: &Args) -> Result<Outcome> {
-    let compiler = Compiler::new(args.target);
-    let compiler = if args.check { compiler.with_checks(true) } else { compiler };
-    let pipeline = shader::compile(&compiler, &args.inputs, &args.selection.options())?;
+    let compiler = args.options.compiler(State::default());
+    let pipeline = args.options.timed(|| shader::compile(&compiler, &args.inputs, &args.selection.options()))?;
     let programs = chosen_programs(&pipeline, args.stage.as_deref())?;
     let path = args.output.as_deref();
     match args.emit.or(path.map(Emit::for_file)) {
@@ -67,7 +63,7 @@ pub fn run(args: &Args) -> Result<Outcome> {
         Some(Emit::Bin) => write_binaries(path, &programs),
         Some(Emit::Asm) => output::write(path, listings(&programs, "#", Program::assembly)),
         Some(Emit::Ir) => output::write(path, listings(&programs, ";", Program::ir)),
-        Some(Emit::Json) => output::write(path, json::text(args.target, &programs)?),
+        Some(Emit::Json) => output::write(path, json::text(args.options.target, &programs)?),
     }?;
     Ok(Outcome::Done)
 }

@@ -2,13 +2,13 @@
 
 mod baseline;
 
+use crate::support::compiler::CompilerOptions;
 use crate::support::shader::Source;
-use crate::support::target::{self, Target};
 use crate::support::{Outcome, batch, describe, input, output, print_error};
 use anyhow::{Context, Result};
 use baseline::Comparison;
 use cpu_time::ThreadTime;
-use qpuc_compiler::{Compiler, Program, SpirvOptions};
+use qpuc_compiler::{Compiler, Program, SpirvOptions, State};
 use serde::Serialize;
 use std::num::NonZeroU32;
 use std::path::{Path, PathBuf};
@@ -20,8 +20,8 @@ pub struct Args {
     /// SPIR-V (.spv), IR (.qir) or Vulkan GLSL
     #[arg(required = true, value_name = "INPUT")]
     inputs: Vec<PathBuf>,
-    #[arg(long, short, help = target::HELP)]
-    target: Target,
+    #[command(flatten)]
+    options: CompilerOptions,
     /// Print a JSON object for each program
     #[arg(long)]
     json: bool,
@@ -31,9 +31,6 @@ pub struct Args {
     /// Compare with earlier `--json` output, or with a .tsv file that has path, stage and instructions columns
     #[arg(long, value_name = "FILE")]
     baseline: Option<PathBuf>,
-    /// Have the compiler check its own work after each pass, which counts in the time
-    #[arg(long)]
-    check: bool,
 }
 
 #[derive(Serialize)]
@@ -64,8 +61,11 @@ struct Row<'a> {
 const HEADER: &str = "stage   instructions threads uniforms spills fills  nops loops compile_us  path\n";
 
 pub fn run(args: &Args) -> Result<Outcome> {
-    let compiler = Compiler::new(args.target);
-    let compiler = if args.check { compiler.with_checks(true) } else { compiler };
+    args.options.timed(|| report(args))
+}
+
+fn report(args: &Args) -> Result<Outcome> {
+    let compiler = args.options.compiler(State::default());
     let mut comparison = args.baseline.as_deref().map(Comparison::read).transpose()?;
     let mut refused = false;
     if !args.json {

@@ -2,11 +2,13 @@
 
 pub mod batch;
 pub mod code;
+pub mod compiler;
 pub mod device;
 pub mod input;
 pub mod output;
 pub mod shader;
 pub mod target;
+mod timings;
 pub mod verdict;
 #[cfg(feature = "wgsl")]
 mod wgsl;

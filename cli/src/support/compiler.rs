@@ -1,0 +1,37 @@
+//! The options of the commands that compile.
+
+use super::target::{self, Target};
+use super::timings::Timings;
+use anyhow::Result;
+use qpuc_compiler::{Compiler, State};
+
+#[derive(clap::Args)]
+pub struct CompilerOptions {
+    #[arg(long, short, help = target::HELP)]
+    pub target: Target,
+    /// Use only what Mesa's code also relies on, and nothing that rests on a board test alone
+    #[arg(long)]
+    mesa_only: bool,
+    /// Have the compiler check its own work after each pass
+    #[arg(long)]
+    check: bool,
+    /// Print the time in each pass on standard error
+    #[arg(long)]
+    timings: bool,
+}
+
+impl CompilerOptions {
+    pub fn compiler(&self, mut state: State) -> Compiler {
+        state.board_tested_features &= !self.mesa_only;
+        let compiler = Compiler::new(self.target).with_state(state);
+        if self.check { compiler.with_checks(true) } else { compiler }
+    }
+
+    /// Does the work, and then prints its timings if they were asked for.
+    pub fn timed<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        let timings = self.timings.then(Timings::start).transpose()?;
+        let result = work()?;
+        timings.iter().for_each(Timings::print);
+        Ok(result)
+    }
+}
