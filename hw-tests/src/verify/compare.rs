@@ -1,5 +1,6 @@
 //! Judging what the GPU gave against what the reference gives under many roundings.
 
+use super::needs::Needs;
 use qpuc_ir::interpret::{Descriptor, Location, Region};
 use qpuc_ir::{float_from_bits, float_to_bits, sign_extend};
 use std::collections::BTreeMap;
@@ -100,18 +101,20 @@ impl View {
     }
 }
 
-/// Whether a word lies among the samples, in the view that describes them most tightly. Samples seldom reach the
-/// ends of what is possible, so each range is widened on both sides: by its own length, or half that for integers.
-fn is_among(word: u32, samples: &[u32]) -> bool {
+/// Whether a word lies among the samples: as the floats that it is known to hold, or in the view that describes the
+/// samples most tightly. Samples seldom reach the ends of what is possible, so each range is widened on both sides: by
+/// its own length, or half that for integers.
+fn is_among(word: u32, samples: &[u32], has_floats: impl Fn(u8) -> bool) -> bool {
     if samples.iter().all(|&sample| sample == samples[0]) {
         return word == samples[0];
     }
-    let size = |(view, ranges): &(View, Vec<[f64; 2]>)| -> f64 {
+    let size = |(view, ranges): &&(View, Vec<[f64; 2]>)| -> f64 {
         ranges.iter().map(|&[low, high]| view.rank(high) - view.rank(low) + 1.0).product()
     };
-    let views = VIEWS.into_iter().filter_map(|view| Some((view, view.ranges(samples)?)));
-    views.min_by(|a, b| size(a).total_cmp(&size(b))).is_some_and(|(view, ranges)| {
-        view.numbers(word, samples[0]).zip(ranges).all(|(number, [low, high])| {
+    let views = Vec::from_iter(VIEWS.into_iter().filter_map(|view| Some((view, view.ranges(samples)?))));
+    let known = views.iter().filter(|(view, _)| view.is_float && has_floats(view.width));
+    known.chain(views.iter().min_by(|a, b| size(a).total_cmp(&size(b)))).any(|(view, ranges)| {
+        view.numbers(word, samples[0]).zip(ranges).all(|(number, &[low, high])| {
             let margin = if low == high { 0.0 } else { (high - low) / if view.is_float { 1.0 } else { 2.0 } };
             number == low || number == high || (low - margin..=high + margin).contains(&number)
         })
@@ -147,13 +150,19 @@ impl fmt::Display for Suspect {
 /// The first word that no allowed rounding explains. `perturbed` reruns the reference from a seed. Only the places that
 /// the GPU reports are compared.
 pub(super) fn first_difference(
+    needs: &Needs,
     expected: &Observed,
     actual: &Observed,
     perturbed: impl Fn(u64) -> Option<Observed>,
 ) -> Option<String> {
     let mut suspects = Vec::new();
     for (&place, words) in actual {
-        for (index, &expected) in expected.get(&place).into_iter().flatten().enumerate() {
+        let Some(expected) = expected.get(&place) else { continue };
+        // Linking moves a varying that is only a uniform's value into the fragment shader.
+        if words.is_empty() && matches!(place, Place::Vertex(..)) && expected.iter().all(|word| *word == expected[0]) {
+            continue;
+        }
+        for (index, &expected) in expected.iter().enumerate() {
             let actual = words.get(index).copied().flatten();
             let differing = expected.filter(|_| expected != actual);
             suspects.extend(differing.map(|expected| Suspect { place, index, actual, samples: vec![expected] }));
@@ -170,14 +179,24 @@ pub(super) fn first_difference(
                 sample.is_some()
             });
         }
-        suspects.retain(|suspect| !suspect.actual.is_some_and(|actual| is_among(actual, &suspect.samples)));
+        suspects.retain(|Suspect { place, actual, samples, .. }| {
+            !actual.is_some_and(|actual| is_among(actual, samples, |width| needs.has_floats(*place, width)))
+        });
     }
     suspects.first().map(Suspect::to_string)
 }
 
 #[cfg(test)]
 mod tests {
-    use super::is_among;
+    fn is_among(word: u32, samples: &[u32]) -> bool {
+        super::is_among(word, samples, |_| false)
+    }
+
+    #[test]
+    fn a_known_float_may_lie_between_samples_that_cancellation_has_made_coarse() {
+        let (word, samples) = (0x3a46_5db6, [0x3a46_5d00, 0x3a46_5b00, 0x3a46_6000]);
+        assert!(super::is_among(word, &samples, |width| width == 32) && !is_among(word, &samples));
+    }
 
     #[test]
     fn a_word_is_judged_in_its_tightest_view() {

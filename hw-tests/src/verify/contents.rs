@@ -21,7 +21,12 @@ impl Item {
 }
 
 /// By buffer, with the first of an array standing for all.
-pub(super) type Contents = BTreeMap<Region, BTreeSet<Item>>;
+#[derive(Default)]
+pub(super) struct Contents {
+    pub loaded: BTreeMap<Region, BTreeSet<Item>>,
+    /// The widths of the floats that are stored.
+    pub stored_floats: BTreeMap<Region, BTreeSet<u8>>,
+}
 
 fn common_divisor(a: u32, b: u32) -> u32 {
     if b == 0 { a } else { common_divisor(b, a % b) }
@@ -48,23 +53,33 @@ fn progressions(function: &Function) -> Vec<(u32, u32)> {
 
 pub(super) fn infer(shader: &Shader) -> Contents {
     let mut shader = shader.clone();
-    qpuc_opt::inline(&mut shader);
-    qpuc_opt::variables_to_ssa(&mut shader);
-    let (code, mut contents) = (&shader.main, Contents::new());
+    let needed =
+        qpuc_opt::PASSES.iter().filter(|pass| ["inline", "variables_to_ssa", "lower_arrays"].contains(&pass.name));
+    needed.for_each(|pass| (pass.run)(&mut shader));
+    let (code, mut contents) = (&shader.main, Contents::default());
     let (usages, progressions) = (gather_types(code), progressions(code));
     for (value, inst) in code.iter() {
-        let (Op::Load(access), args) = (inst.op, code.args(value)) else { continue };
+        let (access, stored, args) = match (inst.op, code.args(value)) {
+            (Op::Load(access), args) => (access, None, args),
+            (Op::Store(access), [data, args @ ..]) => (access, Some(*data), args),
+            _ => continue,
+        };
         let region = match (access.space, code[args[0]].op) {
             (Space::Push, _) => Region::Push,
             (_, Op::Resource(id)) => Region::buffer(shader.resources[id].set, shader.resources[id].binding),
             _ => continue,
         };
+        if let Some(data) = stored {
+            let is_float = usages[data.index()].contains(Usage::FLOAT);
+            contents.stored_floats.entry(region).or_default().extend(is_float.then_some(code[data].ty.bits));
+            continue;
+        }
         let (start, stride) = progressions[args[args.len() - 1].index()];
         let (start, bits) = (start.wrapping_add(access.base), inst.ty.bits);
         let kind = if usages[value.index()] == Usage::INTEGER || bits == 8 { Kind::Uint } else { Kind::Float };
         let offsets = (0..inst.ty.components).map(|component| start.wrapping_add((component * (bits / 8)).into()));
         let stride = if stride == 0 { 0 } else { stride.max((bits / 8).into()) };
-        contents.entry(region).or_default().extend(offsets.map(|offset| Item { offset, stride, kind, bits }));
+        contents.loaded.entry(region).or_default().extend(offsets.map(|offset| Item { offset, stride, kind, bits }));
     }
     contents
 }

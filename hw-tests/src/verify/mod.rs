@@ -58,7 +58,7 @@ pub fn verify_against(module: &Module, reference: &Module, target: Target, seed:
             Ok((actual, counters)) => {
                 report.issued += counters.issued;
                 report.cycles += counters.cycles;
-                compare::first_difference(expected, &actual, |seed| {
+                compare::first_difference(needs, expected, &actual, |seed| {
                     reference::run(shader, needs, scene, Rounding::perturbed(seed)).ok().map(|run| run.observed)
                 })
             }

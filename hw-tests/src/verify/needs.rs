@@ -1,8 +1,14 @@
 //! What a shader reads and writes, and so what a scene must provide.
 
+use super::compare::Place;
 use super::contents::{self, Contents};
-use qpuc_ir::interpret::Location;
-use qpuc_ir::{Effects, ImageOperand, ImageType, Mode, Op, ResourceKind, Scalar, Shader, Slot, Space, SystemValue};
+use super::picture::declared_format;
+use super::scene::words_format;
+use qpuc_driver::Numeric;
+use qpuc_ir::interpret::{Descriptor, Location, Region};
+use qpuc_ir::{
+    Effects, ImageOperand, ImageType, Kind, Mode, Op, ResourceKind, Scalar, Shader, Slot, Space, SystemValue,
+};
 use std::collections::{BTreeMap, BTreeSet};
 
 #[derive(Default)]
@@ -15,6 +21,8 @@ pub(super) struct Needs {
     pub contents: Contents,
     /// The sets and bindings of the storage buffers.
     pub storage: BTreeSet<(u32, u32)>,
+    /// The same for storage images that may hold floats, and the floats' width.
+    float_images: BTreeSet<(u32, u32, u8)>,
     pub point_coord: bool,
     /// It has an instruction that could leave a result.
     pub has_results: bool,
@@ -25,6 +33,12 @@ impl Needs {
         let mut needs = Self { contents: contents::infer(shader), ..Self::default() };
         let storage = shader.resources.values().filter(|resource| resource.kind == ResourceKind::StorageBuffer);
         needs.storage.extend(storage.map(|resource| (resource.set, resource.binding)));
+        for resource in shader.resources.values() {
+            let ResourceKind::StorageImage(image) = resource.kind else { continue };
+            let format = declared_format(image.format).unwrap_or(words_format(image.texel));
+            let width = (format.numeric() == Numeric::Sfloat).then_some(format.widths()[0] as u8);
+            needs.float_images.extend(width.map(|width| (resource.set, resource.binding, width)));
+        }
         for variable in shader.variables.values() {
             let Some(io) = variable.io else { continue };
             let mut slot = 0;
@@ -61,6 +75,21 @@ impl Needs {
 
     pub fn writes(&self, slot: Slot) -> bool {
         self.outputs.keys().any(|location| location.slot == slot)
+    }
+
+    /// Whether floats of this width are known to be written there.
+    pub fn has_floats(&self, place: Place, width: u8) -> bool {
+        match place {
+            Place::Buffer(Descriptor { set, binding, .. }) => {
+                self.contents.stored_floats.get(&Region::buffer(set, binding)).is_some_and(|all| all.contains(&width))
+            }
+            Place::Vertex(_, location) | Place::Pixel(location) => {
+                width == 32 && self.outputs.get(&location).is_none_or(|scalar| scalar.kind == Kind::Float)
+            }
+            Place::Image(Descriptor { set, binding, .. }) => self.float_images.contains(&(set, binding, width)),
+            Place::Screen(..) => width == 32,
+            Place::Corners(_) => false,
+        }
     }
 
     /// Gives the slots that the vector takes.

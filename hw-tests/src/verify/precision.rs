@@ -32,6 +32,11 @@ impl Rounding {
         self.0.as_mut().map_or(number, |rng| number + bound * (4.0 * rng.f64() - 2.0).clamp(-1.0, 1.0))
     }
 
+    /// Gradients may come from any row and column of a quad, or from each invocation's own.
+    pub fn gradient_origin(&mut self) -> Option<usize> {
+        self.0.as_mut().map(|rng| rng.usize(..5)).filter(|&corner| corner < 4)
+    }
+
     /// Either neighbour of a number that the width cannot hold.
     pub fn narrowed(&mut self, width: u8, number: f64) -> u64 {
         let nearest = float_to_bits(width, number);
@@ -68,6 +73,8 @@ impl Rounding {
             // Reassociation moves a sum's rounding to where its terms are largest.
             AluOp::Fadd if number - a != b || number - b != a => ulp(width, a.abs().max(b.abs()).max(number.abs())),
             AluOp::Fsub if a - number != b || number + b != a => ulp(width, a.abs().max(b.abs()).max(number.abs())),
+            // `x * (1 - t) + y * t` may become `x + t * (y - x)`, which rounds even where `1 - t` does not.
+            AluOp::Fsub if a == 1.0 && b != 0.0 && rng.bool() => ulp(width, 1.0),
             AluOp::Fmul if a.mul_add(b, -number) != 0.0 => unit,
             AluOp::Ffma => unit,
             AluOp::Fsin | AluOp::Fcos | AluOp::FsinPi => {

@@ -149,6 +149,10 @@ impl Environment for World<'_> {
         }))
     }
 
+    fn gradient_origin(&mut self) -> Option<usize> {
+        self.rounding.gradient_origin()
+    }
+
     fn round(&mut self, arithmetic: Arithmetic<'_>) -> Option<u64> {
         self.rounding.arithmetic(arithmetic)
     }

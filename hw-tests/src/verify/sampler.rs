@@ -176,10 +176,9 @@ impl Lookup<'_> {
                     .sqrt()
             });
             let bias = if access.has(ImageOperand::Bias) { floats(self.request, ImageOperand::Bias)[0] } else { 0.0 };
-            // A gradient's length may be approximated to within a factor of the root of 2, and be taken from the
-            // quad's other row or column.
+            // A gradient's length may be approximated to within a factor of the root of 2.
             let longest = Some(lengths[0].max(lengths[1])).filter(|_| !lengths.iter().any(|length| length.is_nan()))?;
-            rounding.within(longest.log2(), if access.needs_derivatives() { 1.0 } else { 0.5 }) + bias
+            rounding.within(longest.log2(), 0.5) + bias
         };
         Some(rounding.within(lod, FRACTION_ERROR)).filter(|lod| !lod.is_nan())
     }

@@ -129,7 +129,8 @@ impl Scene {
 
     /// `first` is the first buffer of the array that this one is in.
     fn fill(&mut self, region: Region, first: Region, least_size: usize, needs: &Needs, style: &mut Style) {
-        let items = needs.contents.get(&first).into_iter().flatten().filter(|item| (item.offset as usize) < MOST_BYTES);
+        let items =
+            needs.contents.loaded.get(&first).into_iter().flatten().filter(|item| (item.offset as usize) < MOST_BYTES);
         let size = items.clone().map(|item| item.offset as usize + 8).fold(least_size, usize::max).next_multiple_of(16);
         let (mut bytes, steers) = (style.filler(size), least_size != STORAGE_BYTES);
         // Integers in a storage buffer are as often packed bits as indices, and the filler suits its floats.

@@ -81,10 +81,14 @@ impl Run<'_> {
                 }
             }
         }
+        let origin = self.environment.gradient_origin();
         for axis in (0..access.image.dim.axes().into()).filter(|_| access.needs_derivatives()) {
             let coordinate = operands[ImageOperand::Coord as usize][axis];
-            operands[ImageOperand::Ddx as usize][axis] = self.derivative(subgroup, inst, &coordinate, false);
-            operands[ImageOperand::Ddy as usize][axis] = self.derivative(subgroup, inst, &coordinate, true);
+            for operand in [ImageOperand::Ddx, ImageOperand::Ddy] {
+                let own = self.derivative(subgroup, inst, &coordinate, operand == ImageOperand::Ddy);
+                operands[operand as usize][axis] =
+                    Lanes::from_fn(subgroup.active, |lane| own.get(origin.map_or(lane, |origin| lane & !3 | origin)));
+            }
         }
         if matches!(access.op, ImageOp::Store | ImageOp::Atomic(_)) {
             if subgroup.active & !subgroup.helpers & !usable != 0 {

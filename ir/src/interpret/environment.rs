@@ -96,6 +96,11 @@ pub trait Environment {
         }))
     }
 
+    /// The invocation of each quad whose row and column give a lookup's gradients, unless each uses its own.
+    fn gradient_origin(&mut self) -> Option<usize> {
+        None
+    }
+
     /// The result of arithmetic, which an environment may move by the error that an implementation is allowed.
     #[inline]
     fn round(&mut self, arithmetic: Arithmetic<'_>) -> Option<u64> {

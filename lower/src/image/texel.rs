@@ -7,8 +7,8 @@ use crate::operations::{Lowering, Terms};
 use crate::term::Term;
 use crate::{LowerError, memory};
 use alloc::vec::Vec;
-use qpuc_abi::{DescriptorWord, TexelLayout};
-use qpuc_ir::{AluOp, Dim, ImageOp, ImageOperand, TmuRegister};
+use qpuc_abi::{DescriptorWord, TexelLayout, Uniform};
+use qpuc_ir::{AluOp, Dim, ImageOp, ImageOperand, MachineOp, MachineValue, TmuRegister};
 
 /// Which texel an operation reaches. A cube is an array of its faces here.
 struct Texel<'a> {
@@ -42,8 +42,17 @@ impl<'a> Lowering<'a> {
     pub(super) fn access_texel(&self, inst: &Instruction<'_>) -> Result<Terms<'a>, LowerError> {
         let image = inst.access.image;
         let mut position = self.words_of(inst, ImageOperand::Coord, AluOp::I2i);
-        let layer = position.get(extents(image).len()).copied().filter(|_| image.arrayed || image.dim == Dim::Cube);
+        let layer = match image.dim {
+            // Each view has its own layer of an attachment.
+            Dim::Subpass => self.state.multiview.then(|| self.uniform(Uniform::ViewIndex)),
+            _ => position.get(extents(image).len()).copied().filter(|_| image.arrayed || image.dim == Dim::Cube),
+        };
         position.truncate(extents(image).len());
+        if image.dim == Dim::Subpass {
+            for (offset, axis) in position.iter_mut().zip([MachineValue::PixelX, MachineValue::PixelY]) {
+                *offset = self.code.machine(MachineOp::Value(axis), &[]) + *offset;
+            }
+        }
 
         let mut request = inst.request();
         let offsets = self.words_of(inst, ImageOperand::Offset, AluOp::I2i);
@@ -85,7 +94,8 @@ impl<'a> Lowering<'a> {
         }
         let limit = |word| self.describe(inst.handle(), word);
         let layers = || {
-            let layers = if image.arrayed { limit(DescriptorWord::Layers) } else { self.code.word(1) };
+            let has_layers = image.arrayed || image.dim == Dim::Subpass;
+            let layers = if has_layers { limit(DescriptorWord::Layers) } else { self.code.word(1) };
             layers * if image.dim == Dim::Cube { 6 } else { 1 }
         };
         let mut coordinates = Vec::new();
