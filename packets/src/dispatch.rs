@@ -1,7 +1,13 @@
 //! The configuration words of a compute dispatch.
 
+use alloc::vec::Vec;
+use qpuc_abi::ComputeLaunch;
+
 use crate::job::Csd;
 use crate::table::{ABSENT, FieldError, Record, Version, bit, bits, count, records, top};
+
+const BATCH_INVOCATIONS: u32 = 16;
+const SUPERGROUPS_AT_ONCE: u32 = 16;
 
 records! {
     /// A batch is 16 invocations on one thread. A supergroup is workgroups laid end to end and cut into batches.
@@ -33,7 +39,7 @@ impl Dispatch {
     /// The shader's fields are left for the caller. Gives `None` if the batches are too many to count.
     pub fn sized(groups: [u32; 3], size: u32, packed: u32) -> Option<Self> {
         let total = groups.iter().try_fold(1u64, |total, &count| total.checked_mul(count.into()))?;
-        let batches_for = |groups: u32| (groups * size).div_ceil(16);
+        let batches_for = |groups: u32| (groups * size).div_ceil(BATCH_INVOCATIONS);
         let whole = (total / u64::from(packed)).checked_mul(batches_for(packed).into())?;
         let rest = batches_for((total % u64::from(packed)) as u32);
         Some(Self {
@@ -51,13 +57,20 @@ impl Dispatch {
     pub fn to_csd(&self, version: Version) -> Result<Csd, FieldError> {
         let mut bytes = Vec::new();
         self.pack(version, &mut bytes)?;
-        let (words, _) = bytes.as_chunks();
-        Ok(Csd { cfg: std::array::from_fn(|index| u32::from_le_bytes(words[index])), coef: [0; 4] })
+        let word = |index| u32::from_le_bytes(core::array::from_fn(|byte| bytes[4 * index + byte]));
+        Ok(Csd { cfg: core::array::from_fn(word), coef: [0; 4] })
     }
 
     pub fn from_csd(version: Version, csd: &Csd) -> Result<Self, FieldError> {
         Self::unpack(version, csd.cfg.map(u32::to_le_bytes).as_flattened())
     }
+}
+
+/// The fewest with which the supergroups that run at once keep every thread busy. That is far fewer batches than
+/// there are threads, so a barrier can always gather them (rule SY4).
+pub fn workgroups_per_supergroup(launch: &ComputeLaunch, size: u32, threads: u32) -> u32 {
+    let batches = size.div_ceil(BATCH_INVOCATIONS);
+    threads.div_ceil(SUPERGROUPS_AT_ONCE * batches).min(launch.max_workgroups_per_supergroup).max(1)
 }
 
 #[cfg(test)]

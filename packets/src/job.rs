@@ -2,7 +2,7 @@
 //!
 //! A job is stored as a folder holding `job.json` and the data files that it names.
 
-use std::collections::BTreeSet;
+use alloc::{borrow::ToOwned, collections::BTreeSet, string::String, vec::Vec};
 
 use serde::{Deserialize, Serialize};
 

@@ -52,7 +52,7 @@ macro_rules! packets {
                 }
             }
 
-            fn pack_body(&self, version: Version, out: &mut Vec<u8>) -> Result<(), FieldError> {
+            fn pack_body(&self, version: Version, out: &mut alloc::vec::Vec<u8>) -> Result<(), FieldError> {
                 match self {
                     $(Self::$name $(($body))? => { $($body.pack(version, out)?;)? })*
                 }
@@ -74,7 +74,7 @@ macro_rules! packets {
             }
 
             /// Appends the packet to a list.
-            pub fn encode(&self, version: Version, list: &mut Vec<u8>) -> Result<(), PacketError> {
+            pub fn encode(&self, version: Version, list: &mut alloc::vec::Vec<u8>) -> Result<(), PacketError> {
                 let (opcode, sub_id) = match self.code(version) {
                     Code::Missing => return Err(PacketError::NotOnThisChip(self.name())),
                     Code::Op(opcode) => (opcode, None),

@@ -2,7 +2,7 @@
 //!
 //! In memory: with a geometry shader, a [`GeometryRecord`] first; then the [`ShaderRecord`]; then the attributes.
 
-use crate::table::{ABSENT, Field, bit, bits, count, field_enums, records};
+use crate::table::{ABSENT, Field, Version, bit, bits, count, field_enums, records};
 
 /// The rows in a sector, the unit of VPM segment sizes.
 pub const ROWS_PER_SECTOR: u32 = 8;
@@ -17,6 +17,13 @@ pub struct CodeWord {
     pub four_way: bool,
     pub starts_in_final_section: bool,
     pub propagate_nans: bool,
+}
+
+impl CodeWord {
+    pub fn new(version: Version, address: u32, threads: u32, starts_in_final_section: bool) -> Self {
+        // 7.1 always propagates NaNs, and reserves the bit.
+        Self { address, four_way: threads == 4, starts_in_final_section, propagate_nans: version == Version::V42 }
+    }
 }
 
 impl Field for CodeWord {

@@ -1,5 +1,7 @@
 //! Bit-field tables. One table gives a record its struct, its packing and its unpacking, on every chip version.
 
+use alloc::vec::Vec;
+
 /// A chip, as far as the layout of its records goes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Version {
@@ -192,7 +194,7 @@ macro_rules! records {
                 version.pick(&[$($size),+])
             }
 
-            fn pack(&self, version: $crate::table::Version, out: &mut Vec<u8>) -> Result<(), $crate::table::FieldError> {
+            fn pack(&self, version: $crate::table::Version, out: &mut alloc::vec::Vec<u8>) -> Result<(), $crate::table::FieldError> {
                 let mut bytes = $crate::table::Bytes::zeroed::<Self>(version);
                 $(bytes.put(stringify!($field), version.pick(&[$($place),+]), self.$field)?;)*
                 out.extend_from_slice(bytes.used());

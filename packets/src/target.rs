@@ -120,7 +120,7 @@ pub struct TileColor {
 impl ColorLayout {
     /// The lowest bit of each channel.
     pub fn shifts(self) -> [u32; 4] {
-        std::array::from_fn(|channel| {
+        core::array::from_fn(|channel| {
             let below = if self.red_high { &self.widths[channel + 1..] } else { &self.widths[..channel] };
             below.iter().sum()
         })
@@ -202,7 +202,7 @@ impl Encoding {
         match (self.numeric, self.width) {
             (Numeric::Unorm, _) => unorm(),
             (Numeric::Srgb, _) if unorm() <= 0.04045 => unorm() / 12.92,
-            (Numeric::Srgb, _) => ((unorm() + 0.055) / 1.055).powf(2.4),
+            (Numeric::Srgb, _) => libm::pow((unorm() + 0.055) / 1.055, 2.4),
             (Numeric::Float, 32) => f32::from_bits(bits).into(),
             (Numeric::Float, 16) => half::f16::from_bits(bits as u16).to_f32().into(),
             // The short floats are an f16 without its sign and its low bits.
@@ -220,7 +220,7 @@ impl Encoding {
         match (self.numeric, self.width) {
             (Numeric::Unorm, _) => unorm(value),
             (Numeric::Srgb, _) if value <= 0.003_130_8 => unorm(value * 12.92),
-            (Numeric::Srgb, _) => unorm(1.055 * value.powf(1.0 / 2.4) - 0.055),
+            (Numeric::Srgb, _) => unorm(1.055 * libm::pow(value, 1.0 / 2.4) - 0.055),
             (Numeric::Float, 32) => (value as f32).to_bits(),
             (Numeric::Float, 16) => half(value),
             (Numeric::Float, _) if value <= 0.0 => 0,

@@ -73,7 +73,7 @@ impl Surface {
             phase if BANK_CYCLE_ROWS - phase < BANK_GAP_ROWS => BANK_CYCLE_ROWS - phase,
             _ => 0,
         };
-        let xor = (block_rows + padding).is_multiple_of(BANK_CYCLE_ROWS);
+        let xor = (block_rows + padding) % BANK_CYCLE_ROWS == 0;
         Self::padded_uif(texel_bytes, width, height, padding, xor)
     }
 

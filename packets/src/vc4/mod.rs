@@ -3,5 +3,6 @@
 pub mod control;
 pub mod job;
 pub mod shader_record;
+mod stages;
 pub mod texture;
 pub mod tiling;
