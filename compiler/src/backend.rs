@@ -26,6 +26,8 @@ pub(crate) struct Code {
     pub fills: u32,
     pub nops: u32,
     pub loops: u32,
+    /// The source line of each instruction, or 0.
+    pub lines: Vec<u32>,
 }
 
 /// Each of these is a bug in the compiler.
@@ -77,6 +79,7 @@ pub(crate) fn generate(
         starts_in_final_section: allocation.starts_in_final_section,
         scratch_bytes_per_thread: allocation.scratch_words * SCRATCH_WORD_BYTES,
         registers: allocation.registers,
+        lines: alloc::vec![0; instructions.len()],
         spills: allocation.spills,
         fills: allocation.fills,
         nops: instructions.iter().filter(|instruction| instruction.is_nop()).count() as u32,

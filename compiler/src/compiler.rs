@@ -1,13 +1,18 @@
 //! The front door.
 
-use crate::{Error, ErrorKind, Module, Pipeline, Stage, State, Target, graphics::Graphics, passes, unit::Unit};
+use crate::{
+    Error, ErrorKind, Module, Pipeline, Program, Stage, State, Target, graphics::Graphics, passes, unit::Unit,
+};
 use alloc::{format, vec, vec::Vec};
+use core::num::NonZeroU8;
 use qpuc_ir::{Emit, Op, Shader};
 
-/// A target and the state to compile for.
+/// A chip and the state to compile for.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Compiler {
     pub(crate) target: Target,
+    pub(crate) revision: u8,
+    pub(crate) qpus: u8,
     pub(crate) state: State,
     pub(crate) checks: bool,
 }
@@ -15,7 +20,22 @@ pub struct Compiler {
 impl Compiler {
     /// A compiler for the default [`State`].
     pub fn new(target: Target) -> Self {
-        Self { target, state: State::default(), checks: cfg!(debug_assertions) }
+        let qpus = if target == Target::V3d42 { 8 } else { 12 };
+        Self { target, revision: 0, qpus, state: State::default(), checks: cfg!(debug_assertions) }
+    }
+
+    /// The last part of the chip's version, such as 10 for V3D 7.1.10, from which the shader record's flags lie
+    /// elsewhere. By default, the earliest. It changes no code.
+    #[must_use]
+    pub fn with_revision(self, revision: u8) -> Self {
+        Self { revision, ..self }
+    }
+
+    /// The chip's QPUs, for which scratch memory and dispatches are sized. By default, as many as the boards have. It
+    /// changes no code.
+    #[must_use]
+    pub fn with_qpus(self, qpus: NonZeroU8) -> Self {
+        Self { qpus: qpus.get(), ..self }
     }
 
     /// Compiles for this state instead.
@@ -69,6 +89,7 @@ impl Compiler {
 
     /// Runs the [`Pass`](crate::Pass) of this name on a module. A pass that takes arguments is written
     /// `name:first+second`. The passes are a tool for studying the compiler, and may change between releases.
+    #[doc(hidden)]
     pub fn run_pass(&self, module: &mut Module, name: &str) -> Result<(), Error> {
         passes::run(self, &mut module.shader, name)
     }
@@ -81,13 +102,17 @@ impl Compiler {
                 Stage::Vertex => &mut graphics.vertex,
                 Stage::Geometry => &mut graphics.geometry,
                 Stage::Fragment => &mut graphics.fragment,
-                _ => return Ok(Pipeline { programs: vec![unit.compile_compute()?] }),
+                _ => return Ok(self.pipeline(vec![unit.compile_compute()?])),
             };
             if let Some(other) = place.replace(unit) {
                 return Err(Error::new(ErrorKind::Link, format!("the pipeline has two {} shaders", other.stage())));
             }
         }
-        Ok(Pipeline { programs: graphics.compile()? })
+        Ok(self.pipeline(graphics.compile()?))
+    }
+
+    fn pipeline(&self, programs: Vec<Program>) -> Pipeline {
+        Pipeline { target: self.target, revision: self.revision, qpus: self.qpus, programs }
     }
 }
 

@@ -1,23 +1,26 @@
 //! What a compile gives.
 
-use crate::{Field, Input, Launch, Resource, Stage, Target, Uniform, backend::Code, reflect::Reflection};
-use alloc::{
-    format,
-    string::{String, ToString},
-    sync::Arc,
-    vec::Vec,
-};
+use crate::{Field, Input, Launch, Resource, Stage, Target, Uniform, analysis, backend::Code, reflect::Reflection};
+use alloc::{string::String, string::ToString, sync::Arc, vec::Vec};
 use core::fmt;
 use qpuc_ir::Shader;
-use qpuc_isa::v3d::Instruction;
+use serde::{Deserialize, Serialize};
 
 /// The programs of one compile, in the order of [`ProgramStage`].
 #[derive(Clone, Debug)]
 pub struct Pipeline {
+    pub(crate) target: Target,
+    pub(crate) revision: u8,
+    pub(crate) qpus: u8,
     pub(crate) programs: Vec<Program>,
 }
 
 impl Pipeline {
+    /// The GPU that they run on.
+    pub fn target(&self) -> Target {
+        self.target
+    }
+
     /// All of them.
     pub fn programs(&self) -> &[Program] {
         &self.programs
@@ -30,20 +33,26 @@ impl Pipeline {
 }
 
 /// Where the GPU runs a program. It prints as `vs`, `vs_bin`, `gs`, `gs_bin`, `fs` or `cs`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum ProgramStage {
     /// The vertex shader, when rendering.
+    #[serde(rename = "vs")]
     Vertex,
     /// The vertex shader cut down to what binning needs: the coordinate shader.
+    #[serde(rename = "vs_bin")]
     VertexBinning,
     /// The geometry shader, when rendering.
+    #[serde(rename = "gs")]
     Geometry,
     /// The geometry shader cut down to what binning needs.
+    #[serde(rename = "gs_bin")]
     GeometryBinning,
     /// The fragment shader.
+    #[serde(rename = "fs")]
     Fragment,
     /// A compute shader.
+    #[serde(rename = "cs")]
     Compute,
 }
 
@@ -73,7 +82,7 @@ impl fmt::Display for ProgramStage {
 }
 
 /// Counts taken from a program's code.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Statistics {
     /// 64-bit instructions.
@@ -97,14 +106,52 @@ pub struct Statistics {
 pub struct Program {
     pub(crate) target: Target,
     pub(crate) stage: ProgramStage,
-    pub(crate) code: Arc<Code>,
-    pub(crate) launch: Launch,
+    pub(crate) code: Vec<u64>,
+    pub(crate) uniforms: Vec<Uniform>,
+    pub(crate) threads: u32,
+    pub(crate) starts_in_final_section: bool,
+    pub(crate) scratch_bytes_per_thread: u32,
     pub(crate) writes_memory: bool,
+    pub(crate) constant_data: Vec<u8>,
+    pub(crate) launch: Launch,
     pub(crate) reflection: Arc<Reflection>,
-    pub(crate) lowered: Shader,
+    pub(crate) statistics: Statistics,
+    pub(crate) source_lines: Vec<u32>,
+    /// An object does not keep it.
+    pub(crate) lowered: Option<Shader>,
 }
 
 impl Program {
+    /// `stores` says whether the shader itself writes memory.
+    pub(crate) fn new(
+        target: Target,
+        stage: ProgramStage,
+        code: Code,
+        launch: Launch,
+        stores: bool,
+        reflection: Arc<Reflection>,
+        lowered: Shader,
+    ) -> Self {
+        let Code { spills, fills, nops, loops, registers, .. } = code;
+        let (instructions, uniforms) = (code.words.len() as u32, code.uniforms.len() as u32);
+        Self {
+            target,
+            stage,
+            threads: code.threads.into(),
+            starts_in_final_section: code.starts_in_final_section,
+            scratch_bytes_per_thread: code.scratch_bytes_per_thread,
+            writes_memory: stores || code.scratch_bytes_per_thread != 0,
+            code: code.words,
+            uniforms: code.uniforms,
+            constant_data: lowered.constant_data.clone(),
+            launch,
+            reflection,
+            statistics: Statistics { instructions, uniforms, spills, fills, nops, loops, registers },
+            source_lines: code.lines,
+            lowered: Some(lowered),
+        }
+    }
+
     /// The GPU that it runs on.
     pub fn target(&self) -> Target {
         self.target
@@ -117,27 +164,27 @@ impl Program {
 
     /// The instructions. In memory they are little-endian and 8-aligned.
     pub fn code(&self) -> &[u64] {
-        &self.code.words
+        &self.code
     }
 
     /// The uniform stream, in order. The driver leaves one more word mapped after it (rule UN6).
     pub fn uniforms(&self) -> &[Uniform] {
-        &self.code.uniforms
+        &self.uniforms
     }
 
-    /// How many threads share a QPU: 2 or 4.
+    /// How many threads share a QPU: 2 or 4 on V3D, and 1 or 2 on VC4.
     pub fn threads(&self) -> u32 {
-        self.code.threads.into()
+        self.threads
     }
 
     /// Whether the "start in final section" bit is set.
     pub fn starts_in_final_section(&self) -> bool {
-        self.code.starts_in_final_section
+        self.starts_in_final_section
     }
 
     /// The least that [`Uniform::ScratchBytesPerThread`] may be. The buffer has that much for four threads of each QPU.
     pub fn scratch_bytes_per_thread(&self) -> u32 {
-        self.code.scratch_bytes_per_thread
+        self.scratch_bytes_per_thread
     }
 
     /// Whether it stores to memory, so that its job must ask the kernel for a cache flush.
@@ -147,7 +194,7 @@ impl Program {
 
     /// The bytes that [`Uniform::ConstantDataAddress`] points into.
     pub fn constant_data(&self) -> &[u8] {
-        &self.lowered.constant_data
+        &self.constant_data
     }
 
     /// The launch data that depends on the stage.
@@ -177,21 +224,24 @@ impl Program {
 
     /// Counts taken from its code.
     pub fn statistics(&self) -> Statistics {
-        let Code { spills, fills, nops, loops, registers, .. } = *self.code;
-        let (instructions, uniforms) = (self.code().len() as u32, self.uniforms().len() as u32);
-        Statistics { instructions, uniforms, spills, fills, nops, loops, registers }
+        self.statistics
     }
 
     /// The code as assembly text, an instruction a line.
     pub fn assembly(&self) -> String {
-        let version = crate::backend::version(self.target);
-        let decode = |&word| Instruction::decode(word, version).expect("the code was encoded from instructions");
-        self.code().iter().map(decode).map(|instruction| format!("{}\n", instruction.display(version))).collect()
+        analysis::assembly(self.target, &self.code)
     }
 
-    /// The IR that instruction selection was given, as text.
+    /// For each instruction, the source line that it mainly serves, or 0 if that is not known. SPIR-V names lines only
+    /// if it was made with debug information.
+    pub fn source_lines(&self) -> &[u32] {
+        &self.source_lines
+    }
+
+    /// The IR that instruction selection was given, as text; nothing if the program came from an object.
+    #[doc(hidden)]
     pub fn ir(&self) -> String {
-        self.lowered.to_string()
+        self.lowered.as_ref().map(Shader::to_string).unwrap_or_default()
     }
 }
 

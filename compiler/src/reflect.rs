@@ -4,12 +4,13 @@ use crate::Binding;
 use alloc::{string::String, vec::Vec};
 use core::mem::take;
 use qpuc_ir::{Dim, Kind, Mode, Scalar, Shader, Slot};
+use serde::{Deserialize, Serialize};
 
 /// How a scalar's bits are read.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 #[allow(missing_docs)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize), serde(rename_all = "snake_case"))]
+#[serde(rename_all = "snake_case")]
 pub enum NumberKind {
     Float,
     Int,
@@ -18,9 +19,8 @@ pub enum NumberKind {
 }
 
 /// The type of a scalar.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
-#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub struct Number {
     /// How its bits are read.
     pub kind: NumberKind,
@@ -29,9 +29,8 @@ pub struct Number {
 }
 
 /// A scalar, vector or matrix in a buffer or the push constants, or an array of them.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
-#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub struct Field {
     /// As the source spells it.
     pub name: String,
@@ -54,10 +53,10 @@ pub struct Field {
 }
 
 /// As `VkDescriptorType`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 #[allow(missing_docs)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize), serde(rename_all = "snake_case"))]
+#[serde(rename_all = "snake_case")]
 pub enum ResourceKind {
     UniformBuffer,
     StorageBuffer,
@@ -71,9 +70,8 @@ pub enum ResourceKind {
 }
 
 /// A descriptor binding.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
-#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub struct Resource {
     /// As the source spells it; empty if the module has no names.
     pub name: String,
@@ -95,9 +93,8 @@ impl Resource {
 }
 
 /// An input variable with a `Location`.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
-#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub struct Input {
     /// As the source spells it; empty if the module has no names.
     pub name: String,
@@ -113,7 +110,7 @@ pub struct Input {
     pub number: Number,
 }
 
-#[derive(Debug)]
+#[derive(Debug, PartialEq)]
 pub(crate) struct Reflection {
     pub resources: Vec<Resource>,
     pub push_constants: Vec<Field>,

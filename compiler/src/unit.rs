@@ -54,15 +54,7 @@ impl<'a> Unit<'a> {
     }
 
     pub fn into_program(self, stage: ProgramStage, code: Code, launch: Launch, stores: bool) -> Program {
-        Program {
-            target: self.compiler.target,
-            stage,
-            writes_memory: stores || code.scratch_bytes_per_thread != 0,
-            code: Arc::new(code),
-            launch,
-            reflection: self.reflection,
-            lowered: self.shader,
-        }
+        Program::new(self.compiler.target, stage, code, launch, stores, self.reflection, self.shader)
     }
 }
 

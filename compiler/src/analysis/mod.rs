@@ -1,0 +1,55 @@
+//! What can be told from a program's final code: its live registers, and its modelled cost.
+
+mod cycles;
+mod liveness;
+mod step;
+
+use crate::{Program, Target};
+use alloc::vec::Vec;
+use core::cmp::Reverse;
+pub use cycles::{Bound, Cycles};
+pub(crate) use step::assembly;
+
+/// The most lines that [`Program::pressure_peaks`] gives.
+const PEAKS: usize = 3;
+
+/// A source line and the most registers that are live in its instructions.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct PressurePeak {
+    /// Counted from 1.
+    pub line: u32,
+    /// Register-file entries.
+    pub registers: u32,
+}
+
+pub(crate) fn decodes(target: Target, code: &[u64]) -> bool {
+    step::steps(target, code).is_some()
+}
+
+impl Program {
+    fn steps(&self) -> Vec<step::Step> {
+        step::steps(self.target, &self.code).expect("a program's code decodes")
+    }
+
+    /// For each instruction, how many register-file entries hold a value that it or a later one may read.
+    pub fn live_registers(&self) -> Vec<u32> {
+        liveness::live_registers(&self.steps())
+    }
+
+    /// The few source lines with the most live registers, most first. Empty if the module names no lines.
+    pub fn pressure_peaks(&self) -> Vec<PressurePeak> {
+        let each = self.source_lines.iter().zip(self.live_registers()).filter(|&(&line, _)| line != 0);
+        let mut peaks = Vec::from_iter(each.map(|(&line, registers)| PressurePeak { line, registers }));
+        peaks.sort_by_key(|peak| (peak.line, Reverse(peak.registers)));
+        peaks.dedup_by_key(|peak| peak.line);
+        peaks.sort_by_key(|peak| Reverse(peak.registers));
+        peaks.truncate(PEAKS);
+        peaks
+    }
+
+    /// What one thread costs, as modelled from the code alone. The model may change between releases.
+    pub fn cycles(&self) -> Cycles {
+        cycles::estimate(&self.steps(), self.threads)
+    }
+}

@@ -1,0 +1,172 @@
+//! Every word of a launch, as arithmetic on values that have names.
+
+use super::names::Scope;
+use super::{records, streams};
+use crate::{Error, Pipeline, Program};
+use alloc::{collections::BTreeMap, format, string::String, vec, vec::Vec};
+use serde::Serialize;
+
+/// Bumped with the generated code's interface, which gains names but never changes or loses one within a version.
+pub const VERSION: u32 = 1;
+
+#[derive(Default, Serialize)]
+pub struct Recipe {
+    pub values: Vec<Value>,
+    pub constants: Vec<Constant>,
+    pub blocks: Vec<Block>,
+    /// Positions in `values`, by a text that says what each stands for.
+    #[serde(skip)]
+    known: BTreeMap<String, usize>,
+    #[serde(skip)]
+    value_names: Scope,
+    #[serde(skip)]
+    constant_names: Scope,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Type {
+    U32,
+    I32,
+    F32,
+}
+
+/// What the user supplies: a 32-bit scalar or, with a length above 1, an array of them.
+#[derive(Serialize)]
+pub struct Value {
+    pub name: String,
+    #[serde(rename = "type")]
+    pub ty: Type,
+    pub length: u32,
+    pub about: String,
+}
+
+/// What the user needs to know.
+#[derive(Serialize)]
+pub struct Constant {
+    pub name: String,
+    pub value: u32,
+    pub about: String,
+}
+
+#[derive(Serialize)]
+pub struct Block {
+    pub name: String,
+    pub about: String,
+    /// The words go to registers as numbers, rather than to memory as little-endian bytes.
+    pub registers: bool,
+    pub words: Vec<Word>,
+}
+
+/// `constant + scale * the product of the factors`, wrapping; with no factors, the constant alone.
+#[derive(Clone, Serialize)]
+pub struct Word {
+    pub constant: u32,
+    #[serde(skip_serializing_if = "is_one")]
+    pub scale: u32,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub factors: Vec<Factor>,
+}
+
+fn is_one(scale: &u32) -> bool {
+    *scale == 1
+}
+
+/// The bits of one scalar of a value.
+#[derive(Clone, Copy, Serialize)]
+pub struct Factor {
+    /// A position in [`Recipe::values`].
+    pub value: usize,
+    pub index: u32,
+}
+
+impl Word {
+    pub const fn constant(constant: u32) -> Self {
+        Self { constant, scale: 1, factors: Vec::new() }
+    }
+}
+
+impl Factor {
+    pub fn at(self, index: impl Into<u32>) -> Self {
+        Self { index: index.into(), ..self }
+    }
+
+    pub fn plus(self, constant: u32) -> Word {
+        Word { constant, scale: 1, factors: vec![self] }
+    }
+}
+
+impl Recipe {
+    pub fn of(pipeline: &Pipeline) -> Result<Self, Error> {
+        let mut recipe = Self::default();
+        let writes_memory = pipeline.programs.iter().any(Program::writes_memory);
+        recipe.constant("writes_memory", writes_memory.into(), "1 if the caches must be flushed after the job.");
+        streams::add(&mut recipe, pipeline);
+        records::add(&mut recipe, pipeline)?;
+        Ok(recipe)
+    }
+
+    /// The value that `key` stands for, which `describe` makes if it is new.
+    pub fn keyed(&mut self, key: String, describe: impl FnOnce() -> Value) -> Factor {
+        let value = *self.known.entry(key).or_insert_with(|| {
+            let value = describe();
+            self.values.push(Value { name: self.value_names.claim(value.name), ..value });
+            self.values.len() - 1
+        });
+        Factor { value, index: 0 }
+    }
+
+    /// A value whose name is ours. None has the `push_` or `uniform_` prefix of a field, or the suffix of a
+    /// resource's or an attribute's, so no shader can take it.
+    pub fn array(&mut self, name: &str, ty: Type, length: u32, about: &str) -> Factor {
+        self.keyed(name.into(), || Value { name: name.into(), ty, length, about: about.into() })
+    }
+
+    pub fn integer(&mut self, name: &str, about: &str) -> Factor {
+        self.array(name, Type::U32, 1, about)
+    }
+
+    pub fn code_address(&mut self, program: &Program) -> Factor {
+        self.integer(&format!("{}_code", program.stage), "The GPU address of that code, a multiple of 8.")
+    }
+
+    pub fn uniforms_address(&mut self, program: &Program) -> Factor {
+        self.integer(&format!("{}_uniforms", program.stage), "The GPU address of that uniform stream, a multiple of 4.")
+    }
+
+    pub fn constant(&mut self, name: &str, value: u32, about: &str) {
+        self.constants.push(Constant { name: self.constant_names.claim(name.into()), value, about: about.into() });
+    }
+
+    pub fn memory_block(&mut self, name: &str, about: &str, words: Vec<Word>) {
+        self.blocks.push(Block { name: name.into(), about: about.into(), registers: false, words });
+    }
+}
+
+/// A run of bytes that the user copies to the GPU as they are.
+pub struct Data {
+    pub name: String,
+    pub about: String,
+    pub bytes: Vec<u8>,
+}
+
+impl Data {
+    /// Each program's code, and its constant data if it has any.
+    pub fn of(pipeline: &Pipeline) -> Vec<Self> {
+        let of_program = |program: &Program| {
+            let stage = program.stage;
+            let code = program.code.iter().flat_map(|word| word.to_le_bytes()).collect();
+            let about = format!("The {stage} program's instructions.");
+            let code = Self { name: format!("{stage}_code"), about, bytes: code };
+            let about = format!("The tables that the {stage} program reads.");
+            [code, Self { name: format!("{stage}_constant_data"), about, bytes: program.constant_data.clone() }]
+        };
+        pipeline.programs.iter().flat_map(of_program).filter(|data| !data.bytes.is_empty()).collect()
+    }
+
+    /// The bytes as indented lines of an array, which C and Rust spell alike.
+    pub fn elements(&self) -> String {
+        let line = |bytes: &[u8]| Vec::from_iter(bytes.iter().map(|byte| format!("{byte:#04x},"))).join(" ");
+        self.bytes.chunks(16).map(|bytes| format!("    {}\n", line(bytes))).collect()
+    }
+}
