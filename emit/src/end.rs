@@ -12,6 +12,14 @@ pub(crate) fn add_thread_end(body: &mut Vec<Slot>, machine: &Machine) {
     let fits =
         |start: &usize| body[*start..].iter().enumerate().all(|(offset, slot)| may_be_in_end(slot, offset, machine));
     let start = (len.saturating_sub(SPAN)..len).find(fits).unwrap_or(len);
+    // An instruction of its own for the `thrsw` pays if it lets more of the others into the delay slots.
+    let fits_after_nop = |at: &usize| {
+        body[*at..].iter().zip(1..).all(|(slot, offset)| may_be_in_end(slot, offset, machine))
+            && !body[..*at].last().is_some_and(|slot| slot.signals(Signals::LDVARY))
+    };
+    let inserted = (len.saturating_sub(SPAN - 1)..start).find(fits_after_nop);
+    inserted.into_iter().for_each(|at| body.insert(at, Slot::NOP));
+    let start = inserted.unwrap_or(start);
     body.resize(start + SPAN, Slot::NOP);
     body[start].instruction.signals |= Signals::THRSW;
 }

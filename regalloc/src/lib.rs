@@ -3,7 +3,7 @@
 //! Pressure is known before any register is chosen, so nothing is ever coloured twice:
 //!
 //! 1. [`order`] arranges each block's groups for low pressure, which decides the thread count.
-//! 2. [`spill`] lowers the pressure through memory if two threads' registers are not enough.
+//! 2. [`relieve`] recomputes values to reach four threads or to avoid spills, and spills what still does not fit.
 //! 3. [`batch`] spends spare registers on overlapping lookups and on reading `unifa` in sequence.
 //! 4. [`expand`] places thread switches, and drops the tests and pointer writes that repeat.
 //! 5. [`pair`] packs instructions under the port limits, counting registers without naming them.
@@ -23,62 +23,107 @@ mod order;
 mod pair;
 mod pressure;
 mod prioritise;
-mod spill;
+mod relieve;
 mod webs;
 
 pub use allocation::{AllocatedBlock, Allocation, Bundle, Move, Operation, Read};
 pub use check::{WrongValue, check};
 
-use qpuc_mir::{Function, GroupKind, Liveness, Machine, Threads};
+use qpuc_mir::{BlockId, Function, GroupKind, Liveness, Machine, Threads};
 
 /// Registers left unused by the spiller at each try. Pairing needs a few for uniforms and copies.
-const SPILL_MARGINS: [u8; 3] = [3, 8, 24];
+const SPILL_MARGINS: [u32; 3] = [3, 6, 24];
+/// The instructions' worth of time that a thread is taken to wait at a switch.
+const LOOKUP_WAIT: u64 = 16;
+/// Four threads are not tried if that takes this much more work, in percent.
+const PRICE_OF_THREADS: u64 = 20;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("one operation needs more than the {0} registers that a thread has")]
 pub struct OutOfRegisters(u8);
 
-pub fn allocate(mut function: Function, machine: &Machine) -> Result<Allocation, OutOfRegisters> {
-    order::remove_dead(&mut function);
-    let liveness = Liveness::of_groups(&function);
-    let peak = order::order(&mut function, &liveness, machine);
+/// A function with its groups in the order for low pressure.
+struct Ordered {
+    function: Function,
+    liveness: Liveness,
+    peak: u32,
+}
 
-    for threads in [Threads::Four, Threads::Two] {
-        if peak <= machine.capacity(threads).into() && lookups_fit(&function, threads) {
-            for spare in [2, u8::MAX] {
-                if let Some(allocation) = attempt(&function, &liveness, machine, threads, spare) {
-                    return Ok(allocation);
-                }
-            }
-        }
+impl Ordered {
+    fn new(mut function: Function, machine: &Machine) -> Self {
+        order::remove_dead(&mut function);
+        let liveness = Liveness::of_groups(&function);
+        let peak = order::order(&mut function, &liveness, machine);
+        Self { function, liveness, peak }
     }
-    let capacity = machine.capacity(Threads::Two);
+
+    fn recomputing(&self, machine: &Machine, limit: u32, tolerated: u32, percent: u64) -> Option<Self> {
+        let function = relieve::recompute(&self.function, &self.liveness, limit, tolerated, percent)?;
+        Some(Self::new(function, machine))
+    }
+}
+
+pub fn allocate(function: Function, machine: &Machine) -> Result<Allocation, OutOfRegisters> {
+    let ordered = Ordered::new(function, machine);
+    let may_have_four = lookups_fit(&ordered.function, Threads::Four);
+    if let Some(allocation) = may_have_four.then(|| fit(&ordered, machine, Threads::Four)).flatten() {
+        return Ok(allocation);
+    }
+    let (limit, tolerated) = (u32::from(machine.capacity(Threads::Four)) - 4, most_live(machine, Threads::Four));
+    let squeezed = may_have_four.then(|| ordered.recomputing(machine, limit, tolerated, PRICE_OF_THREADS)).flatten();
+    let choices =
+        [squeezed.and_then(|squeezed| fit(&squeezed, machine, Threads::Four)), fit(&ordered, machine, Threads::Two)];
+    if let Some(allocation) =
+        choices.into_iter().flatten().min_by_key(|allocation| modelled_time(&ordered.function, allocation))
+    {
+        return Ok(allocation);
+    }
+
+    let capacity = u32::from(machine.capacity(Threads::Two));
+    let ordered = ordered.recomputing(machine, capacity - SPILL_MARGINS[0] - 1, u32::MAX, 100).unwrap_or(ordered);
     let with_spills = |margin| {
-        let mut function = function.clone();
-        let scratch = spill::spill(&mut function, &liveness, usize::from(capacity - margin));
-        let allocation = attempt(&function, &Liveness::of_groups(&function), machine, Threads::Two, 3)?;
-        Some(Allocation { spills: scratch.spills, fills: scratch.fills, scratch_words: scratch.words, ..allocation })
+        let mut function = ordered.function.clone();
+        let traffic = relieve::spill(&mut function, &ordered.liveness, machine, capacity - margin);
+        let spilled = Ordered { liveness: Liveness::of_groups(&function), function, peak: capacity - margin };
+        Some(Allocation { spills: traffic.spills, fills: traffic.fills, ..fit(&spilled, machine, Threads::Two)? })
     };
-    SPILL_MARGINS.into_iter().find_map(with_spills).ok_or(OutOfRegisters(capacity))
+    let allocation = fit(&ordered, machine, Threads::Two).or_else(|| SPILL_MARGINS.into_iter().find_map(with_spills));
+    allocation.ok_or(OutOfRegisters(machine.capacity(Threads::Two)))
+}
+
+/// Instructions, and the waits for lookups that the other threads do not cover, in no particular unit.
+fn modelled_time(function: &Function, allocation: &Allocation) -> u64 {
+    let threads = allocation.threads as u64;
+    let time = |(id, block): (BlockId, &AllocatedBlock)| {
+        let switches = block.bundles.iter().filter(|bundle| bundle.ends_switch).count() as u64;
+        // More threads also hide the stalls that are not counted here.
+        let issue = block.bundles.len() as u64 * (64 + 8 / threads);
+        relieve::frequency(&function.blocks[id]) * (issue + 64 * switches * LOOKUP_WAIT / threads)
+    };
+    allocation.blocks.iter().map(time).sum()
+}
+
+/// Accumulators can take the shortest-lived values, but for the one that is kept for rotations.
+fn most_live(machine: &Machine, threads: Threads) -> u32 {
+    (machine.capacity(threads) + machine.accumulators.saturating_sub(1)).into()
 }
 
 /// Fails if pairing finds no register, which the pressure of whole groups cannot quite predict.
-fn attempt(
-    function: &Function,
-    liveness: &Liveness,
-    machine: &Machine,
-    threads: Threads,
-    spare: u8,
-) -> Option<Allocation> {
-    let orders = batch::batch(function, liveness, threads, machine.capacity(threads).saturating_sub(spare).into());
-    let mut sequence = expand::expand(function, &orders, machine, threads);
-    let liveness = Liveness::of(&sequence.function, |block| sequence.insts[block].iter());
-    let webs = webs::Webs::of(&sequence);
-    if spare != u8::MAX {
-        prioritise::prioritise(&mut sequence, &liveness, &webs, machine, machine.capacity(threads) - 3);
-    }
-    let paired = pair::pair(&sequence, &liveness, &webs, machine, threads)?;
-    Some(assign::assign(sequence, paired, &liveness, &webs, machine, threads))
+fn fit(ordered: &Ordered, machine: &Machine, threads: Threads) -> Option<Allocation> {
+    let Ordered { function, liveness, peak } = ordered;
+    let capacity = machine.capacity(threads);
+    let attempt = |rearranges: bool| {
+        let orders = batch::batch(function, liveness, threads, if rearranges { u32::from(capacity) - 2 } else { 0 });
+        let mut sequence = expand::expand(function, &orders, machine, threads);
+        let liveness = Liveness::of(&sequence.function, |block| sequence.insts[block].iter());
+        let webs = webs::Webs::of(&sequence);
+        if rearranges {
+            prioritise::prioritise(&mut sequence, &liveness, &webs, machine, capacity - 3);
+        }
+        let paired = pair::pair(&sequence, &liveness, &webs, machine, threads)?;
+        Some(assign::assign(sequence, paired, &liveness, &webs, machine, threads))
+    };
+    [true, false].into_iter().filter(|_| *peak <= most_live(machine, threads)).find_map(attempt)
 }
 
 fn lookups_fit(function: &Function, threads: Threads) -> bool {

@@ -56,10 +56,21 @@ pub(crate) fn order(function: &mut Function, liveness: &Liveness, machine: &Mach
         let mut best = graph.on_demand(&given);
         let mut lowest = pressure.measure(function, liveness, block, &best);
         if lowest + 4 > machine.capacity(Threads::Four).into() {
-            let other = graph.as_given(&given);
+            let other = graph.as_given(&given, false);
             let other_peak = pressure.measure(function, liveness, block, &other);
             if other_peak < lowest {
                 (best, lowest) = (other, other_peak);
+            }
+        }
+        // Where threads or spills are at stake, sink what can wait and hoist what ends ranges, in turn.
+        for is_backward in [true, false, true] {
+            if lowest + 2 > machine.capacity(Threads::Four).into() {
+                graph.build(function, &best, liveness, block, machine);
+                let other = if is_backward { graph.sunk(&best) } else { graph.as_given(&best, true) };
+                let other_peak = pressure.measure(function, liveness, block, &other);
+                if other_peak <= lowest {
+                    (best, lowest) = (other, other_peak);
+                }
             }
         }
         function.blocks[block].groups = best;
@@ -122,6 +133,8 @@ struct ValueState {
     readers: u32,
     /// Those groups' numbers, XORed: once one is left, this is it.
     reader_sum: u32,
+    /// While ordering backwards: a placed group or a later block reads it.
+    is_read_later: bool,
 }
 
 /// One block's dependencies, between groups numbered as selection gave them.
@@ -137,7 +150,7 @@ struct Graph {
     candidates: Vec<u32>,
 }
 
-const UNSEEN: ValueState = ValueState { definer: NOWHERE, readers: 0, reader_sum: 0 };
+const UNSEEN: ValueState = ValueState { definer: NOWHERE, readers: 0, reader_sum: 0, is_read_later: false };
 
 impl Graph {
     fn new(function: &Function) -> Self {
@@ -211,6 +224,7 @@ impl Graph {
             }
             value.readers += 1;
             value.reader_sum ^= NOWHERE;
+            value.is_read_later = true;
             self.touched.push(vreg);
         }
     }
@@ -233,12 +247,50 @@ impl Graph {
     }
 
     /// Selection's order, but for the VPM loads that must move ahead of stores.
-    fn as_given(&mut self, groups: &[Group]) -> Vec<Group> {
+    fn as_given(&mut self, groups: &[Group], eagerly: bool) -> Vec<Group> {
         self.order.clear();
         self.nodes.iter_mut().for_each(|node| node.placed = false);
         let mut stack = Vec::new();
-        (0..groups.len() as u32).for_each(|index| self.place_with_predecessors(index, &mut stack, false));
+        (0..groups.len() as u32).for_each(|index| self.place_with_predecessors(index, &mut stack, eagerly));
         self.order.iter().map(|&index| groups[index as usize]).collect()
+    }
+
+    /// The given order, built from its end, in which a group goes as late as it can once that costs no register.
+    fn sunk(&mut self, groups: &[Group]) -> Vec<Group> {
+        let count = groups.len() as u32;
+        let mut unplaced_successors = vec![0u32; groups.len()];
+        self.predecessors.items.iter().for_each(|&node| unplaced_successors[node as usize] += 1);
+        let reads = (0..count).flat_map(|node| self.inputs.get(node).iter().map(move |&value| (value, node)));
+        let mut readers: Vec<(u32, u32)> = reads.collect();
+        readers.sort_unstable();
+
+        let mut order = Vec::with_capacity(groups.len());
+        let mut candidates: Vec<u32> = (0..count).filter(|&node| unplaced_successors[node as usize] == 0).collect();
+        for next in (0..count).rev() {
+            candidates.push(next);
+            while let Some(node) = candidates.pop() {
+                let Node { placed, outputs, .. } = self.nodes[node as usize];
+                let inputs = self.inputs.get(node);
+                let started = inputs.iter().filter(|&&value| !self.values[value as usize].is_read_later).count();
+                if placed || unplaced_successors[node as usize] > 0 || node != next && started as u32 > outputs {
+                    continue;
+                }
+                self.nodes[node as usize].placed = true;
+                order.push(groups[node as usize]);
+                for &value in inputs {
+                    if !core::mem::replace(&mut self.values[value as usize].is_read_later, true) {
+                        let own = &readers[readers.partition_point(|reader| reader.0 < value)..];
+                        candidates.extend(own.iter().take_while(|reader| reader.0 == value).map(|reader| reader.1));
+                    }
+                }
+                for &predecessor in self.predecessors.get(node) {
+                    unplaced_successors[predecessor as usize] -= 1;
+                    candidates.push(predecessor);
+                }
+            }
+        }
+        order.reverse();
+        order
     }
 
     fn place_with_predecessors(&mut self, root: u32, stack: &mut Vec<(u32, usize)>, eagerly: bool) {

@@ -1,7 +1,7 @@
 //! Counting live values along an order of a block's groups.
 
 use alloc::{vec, vec::Vec};
-use qpuc_mir::{BlockId, EntityRef, Function, Group, Liveness};
+use qpuc_mir::{BlockId, EntityRef, Function, Group, Inst, Liveness, Vreg};
 
 pub(crate) struct Pressure {
     /// By value: the measurement in which it was last seen to be live.
@@ -18,27 +18,42 @@ impl Pressure {
 
     /// The most values live at once.
     pub fn measure(&mut self, function: &Function, liveness: &Liveness, block: BlockId, order: &[Group]) -> u32 {
-        self.round += 1;
-        self.profile.clear();
-        self.profile.resize(order.len(), 0);
-        for vreg in &liveness.live_out[block] {
-            self.live_in_round[vreg.index()] = self.round;
-        }
-        let mut live = liveness.live_out[block].len() as u32;
+        let mut live = self.begin(&liveness.live_out[block]);
         let mut peak = live;
-        for (group, during) in order.iter().zip(&mut self.profile).rev() {
-            *during = live;
-            for inst in function.insts_of(group).iter().rev() {
-                for vreg in inst.defs() {
-                    live -= u32::from(self.live_in_round[vreg.index()] == self.round);
-                }
-                for vreg in inst.uses() {
-                    live += u32::from(self.live_in_round[vreg.index()] != self.round);
-                    self.live_in_round[vreg.index()] = self.round;
-                }
-                *during = live.max(*during);
+        self.profile.clear();
+        for group in order.iter().rev() {
+            let during = self.step_back(function.insts_of(group), &mut live);
+            self.profile.push(during);
+            peak = peak.max(during);
+        }
+        self.profile.reverse();
+        peak
+    }
+
+    pub fn measure_insts(&mut self, insts: &[Inst], live_out: &[Vreg]) -> u32 {
+        let mut live = self.begin(live_out);
+        self.step_back(insts, &mut live)
+    }
+
+    fn begin(&mut self, live_out: &[Vreg]) -> u32 {
+        self.round += 1;
+        live_out.iter().for_each(|vreg| self.live_in_round[vreg.index()] = self.round);
+        live_out.len() as u32
+    }
+
+    /// Returns the peak on the way.
+    #[inline]
+    fn step_back(&mut self, insts: &[Inst], live: &mut u32) -> u32 {
+        let mut peak = *live;
+        for inst in insts.iter().rev() {
+            for vreg in inst.defs() {
+                *live -= u32::from(self.live_in_round[vreg.index()] == self.round);
             }
-            peak = peak.max(*during);
+            for vreg in inst.uses() {
+                *live += u32::from(self.live_in_round[vreg.index()] != self.round);
+                self.live_in_round[vreg.index()] = self.round;
+            }
+            peak = peak.max(*live);
         }
         peak
     }

@@ -5,6 +5,7 @@
 //! as late as it can. Those latest times are the new order. The register limit holds throughout.
 
 use crate::expand::Sequence;
+use crate::pressure::Pressure;
 use crate::webs::Webs;
 use alloc::{vec, vec::Vec};
 use core::cmp::Reverse;
@@ -50,6 +51,7 @@ pub(crate) fn prioritise(sequence: &mut Sequence, liveness: &Liveness, webs: &We
         recent_words: [None; 16],
     };
     let mut timed = Vec::new();
+    let mut pressure = Pressure::new(&sequence.function);
     for (id, block) in &sequence.function.blocks {
         let insts = &mut sequence.insts[id];
         if insts.len() < 3 {
@@ -68,7 +70,13 @@ pub(crate) fn prioritise(sequence: &mut Sequence, liveness: &Liveness, webs: &We
             schedule.needed[vreg.index()] = None;
         }
         timed.sort_unstable();
-        *insts = timed.iter().map(|&(_, position)| insts[position as usize]).collect();
+        let reordered: Vec<Inst> = timed.iter().map(|&(_, position)| insts[position as usize]).collect();
+        // Instructions that share a time are counted as one, so a crowded block may have come out worse.
+        let is_roomy = schedule.live.iter().all(|&live| live + 2 < schedule.limit);
+        let mut peak = |insts: &[Inst]| pressure.measure_insts(insts, &liveness.live_out[id]);
+        if is_roomy || peak(&reordered) <= peak(insts).max(schedule.limit + 2) {
+            *insts = reordered;
+        }
     }
 }
 

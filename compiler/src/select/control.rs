@@ -2,7 +2,8 @@
 
 use super::Selector;
 use alloc::{vec, vec::Vec};
-use qpuc_ir::{EntityRef, Op, SubgroupOp, Value};
+use hashbrown::HashMap;
+use qpuc_ir::{EntityRef, Function, Op, SubgroupOp, Value};
 use qpuc_mir::{Block, BlockId, GroupKind, Inst, Src, Transfer, Vote, Vreg};
 
 /// An open construct.
@@ -20,6 +21,30 @@ fn later() -> BlockId {
     BlockId::new(0)
 }
 
+/// Each `if` that has an arm which leaves a loop, with the condition that leads there. A loop may be endless for the
+/// fragments that were discarded before it, so a thread that has no others must take such an arm.
+pub(super) fn loop_exits(function: &Function) -> HashMap<Value, bool> {
+    let mut exits = HashMap::new();
+    // Each open construct, whether this is its first arm, and the innermost loop.
+    let mut open: Vec<(Value, bool, Option<Value>)> = Vec::new();
+    for (value, inst) in function.iter() {
+        match (inst.op, open.last_mut()) {
+            (Op::Loop, _) => open.push((value, true, Some(value))),
+            (Op::If | Op::Block, outer) => {
+                let innermost = outer.and_then(|outer| outer.2);
+                open.push((value, true, innermost));
+            }
+            (Op::Else, Some(top)) => top.1 = false,
+            (Op::End, _) => drop(open.pop()),
+            (Op::Exit(target), Some(&mut (opener, is_first, Some(innermost)))) if target <= innermost => {
+                exits.insert(opener, is_first);
+            }
+            _ => {}
+        }
+    }
+    exits
+}
+
 impl Selector<'_> {
     pub(super) fn start_block(&mut self, phis: Vec<Vreg>) {
         let loop_depth = self.frames.last().map_or(0, |frame| frame.loop_depth);
@@ -31,7 +56,7 @@ impl Selector<'_> {
     pub(super) fn control(&mut self, value: Value, args: &[Value]) {
         match self.function[value].op {
             Op::If => {
-                self.branch(args[0]);
+                self.branch(args[0], self.loop_exits.get(&value).copied());
                 self.open(value, self.block, 0);
                 self.start_block(Vec::new());
             }
@@ -87,8 +112,9 @@ impl Selector<'_> {
         }
     }
 
-    /// Ends the block with a branch that goes on to the next block where the condition holds.
-    fn branch(&mut self, condition: Value) {
+    /// Ends the block with a branch that goes on to the next block where the condition holds. A thread whose
+    /// lanes are all discarded acts as if the condition were `when_dead`, if that is given.
+    fn branch(&mut self, condition: Value, when_dead: Option<bool>) {
         let (root, mut negated) = self.without_nots(condition);
         let (vote, test) = match self.function[root].op {
             Op::Subgroup(op @ (SubgroupOp::Any | SubgroupOp::All)) => {
@@ -97,7 +123,13 @@ impl Selector<'_> {
                 negated ^= op == SubgroupOp::All;
                 (self.vote(), test)
             }
-            _ => (Vote::Uniform, self.test(root)),
+            _ => {
+                let mut test = self.test(root);
+                let flips = when_dead.is_some_and(|holds| holds != negated);
+                test.negated ^= flips;
+                negated ^= flips;
+                (if when_dead.is_some() { Vote::Live } else { Vote::Uniform }, test)
+            }
         };
         let expected = !test.negated;
         self.add_tested(GroupKind::Branch, Some(&test), &[]);
@@ -131,7 +163,7 @@ impl Selector<'_> {
     /// Only a branch can ask all lanes, so a vote that is wanted as a value takes one.
     pub(super) fn vote_register(&mut self, vote: Value) -> Src {
         let loop_depth = self.out.blocks[self.block].loop_depth;
-        self.branch(vote);
+        self.branch(vote, None);
         let head = self.block;
         self.frames.push(Frame { opener: Value::new(self.function.len()), head, loop_depth, exits: Vec::new() });
         let arms = [1, 0].map(|truth| {

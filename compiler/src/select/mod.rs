@@ -3,7 +3,6 @@
 mod alu;
 mod condition;
 mod control;
-mod guard;
 mod lanes;
 mod mask;
 mod memory;
@@ -28,6 +27,7 @@ pub(crate) fn select(shader: &Shader, uniforms: &[Uniform], machine: &Machine) -
     let divergence = divergence_of(&shader.main, shader.stage);
     let masked = mask::apply_masks(&shader.main, &divergence);
     let function = masked.as_ref().unwrap_or(&shader.main);
+    let traits = Traits::of(function);
     let mut selector = Selector {
         shader,
         function,
@@ -35,7 +35,8 @@ pub(crate) fn select(shader: &Shader, uniforms: &[Uniform], machine: &Machine) -
         divergence: masked.as_ref().map_or(divergence, |masked| divergence_of(masked, shader.stage)),
         uniforms,
         machine,
-        traits: Traits::of(function),
+        loop_exits: if traits.sets_sample_mask { control::loop_exits(function) } else { HashMap::new() },
+        traits,
         values: vec![Selected::NOTHING; function.len()],
         out: mir::Function {
             insts: Vec::with_capacity(2 * function.len()),
@@ -131,6 +132,7 @@ struct Selector<'a> {
     uniforms: &'a [Uniform],
     machine: &'a Machine,
     traits: Traits,
+    loop_exits: HashMap<Value, bool>,
     values: Vec<Selected>,
     out: mir::Function,
     block: BlockId,

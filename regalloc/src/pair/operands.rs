@@ -208,6 +208,9 @@ impl Pairer<'_> {
         registers.sort_unstable_by_key(|vreg| !self.values[vreg.index()].born);
         let kept_in = |load: &Load| if let Load::Kept(vreg) = load { self.values[vreg.index()].fast } else { None };
         let mut claimed = plan.loads.iter().filter_map(kept_in).fold(0, |set, fast| set | fast.bit());
+        if inst.dst.reg().is_some_and(|dst| self.values[dst.index()].must_be_fast) {
+            claimed |= Fast::RESERVED.bit();
+        }
         for vreg in registers {
             if let Some(fast) = self.accumulator_for(vreg, self.end_of(vreg, time, inst), claimed) {
                 claimed |= fast.bit();

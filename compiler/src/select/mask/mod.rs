@@ -9,8 +9,11 @@
 //! if c { store; exit a } else { exit b }    =>    store (mask & c); select c, a, b
 //! ```
 
-use super::guard::Guards;
+mod guard;
+mod merge;
+
 use alloc::{string::String, vec, vec::Vec};
+use guard::Guards;
 use qpuc_ir::{
     Builder, DataType, Effects, Emit, EntityRef, Function, Kind, MachineOp, Mode, Op, Scalar, Shader, Stage,
     SubgroupOp, Type, Value, VarId, Variable,
@@ -49,6 +52,7 @@ pub(super) fn apply_masks(function: &Function, divergence: &Divergence) -> Optio
         structure: &structure,
         out,
         moved: vec![all_lanes; function.len()],
+        results: vec![merge::Outcome::default(); function.len()],
         variables: Shader::new(Stage::Compute),
         mask: all_lanes,
         open_guards: Vec::new(),
@@ -95,6 +99,8 @@ struct Masker<'a> {
     frames: Vec<Frame>,
     out: Builder,
     moved: Vec<Value>,
+    /// By phi after a construct.
+    results: Vec<merge::Outcome>,
     /// Holds the variables through which masks and deferred values cross the control flow that remains.
     variables: Shader,
     mask: Value,
@@ -172,7 +178,7 @@ impl Masker<'_> {
     }
 
     fn open(&mut self, opener: Value, args: &[Value]) {
-        let (index, construct) = (self.structure.index(opener), self.structure.at(opener));
+        let index = self.structure.index(opener);
         let mut frame = Frame { entry: Some(self.mask), outer_guards: self.open_guards.len(), ..Frame::default() };
         let is_loop = self.old[opener].op == Op::Loop;
         if is_loop {
@@ -180,11 +186,7 @@ impl Masker<'_> {
             frame.again.values = args.iter().map(|&arg| self.variable(self.out.ty(arg), Some(arg))).collect();
         }
         frame.exit.lanes = self.no_lanes();
-        for (column, result) in self.old.phis_after(construct.end).enumerate() {
-            let shared = self.carried_out(index, column).map(|carried| frame.again.values[carried]);
-            let shared = shared.filter(|variable| !frame.exit.values.contains(variable));
-            frame.exit.values.push(shared.unwrap_or_else(|| self.variable(self.old[result].ty, None)));
-        }
+        self.make_result_variables(opener, &mut frame);
         if let Some(lanes) = frame.again.lanes {
             self.moved[opener.index()] = self.out.effect(Op::Loop, &[]);
             self.mask = self.load(lanes, Type::BOOL);
@@ -199,20 +201,6 @@ impl Masker<'_> {
             self.moved[opener.index()] = self.out.effect(Op::If, args);
         }
         self.frames[index] = frame;
-    }
-
-    /// A loop variable that can also hold this result of the loop, as lanes that leave need it no more.
-    fn carried_out(&self, construct: usize, column: usize) -> Option<usize> {
-        let opener = self.structure.constructs[construct].opener;
-        let jumps = || {
-            self.structure.jumps_to(construct).map(|jump| (self.old[jump].op == Op::Exit(opener), self.old.args(jump)))
-        };
-        let (_, result) = jumps().find(|&(is_exit, _)| is_exit && self.old[opener].op == Op::Loop)?;
-        let next = jumps().find(|&(is_exit, _)| !is_exit).map(|(_, args)| args);
-        self.old.phis_after(opener).enumerate().position(|(carried, phi)| {
-            self.divergence.is_divergent(phi)
-                && (result[column] == phi || next.is_some_and(|next| next[carried] == result[column]))
-        })
     }
 
     fn load_phis(&mut self, marker: Value, variables: &[VarId]) {
@@ -241,8 +229,9 @@ impl Masker<'_> {
         let label = |frame: &Frame| if is_exit { frame.exit.clone() } else { frame.again.clone() };
         let Label { lanes, values, .. } = label(&self.frames[index]);
         for (column, (&variable, &arg)) in values.iter().zip(args).enumerate() {
-            let merged = self.merge(jump, index, column, variable, arg);
-            self.store(variable, merged);
+            if let Some(merged) = self.merge(jump, index, column, variable, arg) {
+                self.store(variable, merged);
+            }
         }
         let frame = &mut self.frames[index];
         if is_exit { &mut frame.exit } else { &mut frame.again }.jumps_seen += 1;
@@ -270,52 +259,6 @@ impl Masker<'_> {
         let earlier = self.load(lanes, Type::BOOL);
         let all = self.out.or(earlier, self.mask);
         self.store(lanes, all);
-    }
-
-    /// What a label's variable holds once the active lanes have brought `arg` to it.
-    fn merge(&mut self, jump: Value, target: usize, column: usize, variable: VarId, arg: Value) -> Value {
-        let (construct, frame) = (&self.structure.constructs[target], &self.frames[target]);
-        let is_exit = self.old[jump].op == Op::Exit(construct.opener);
-        let phi = Value::new(if is_exit { construct.end } else { construct.opener }.index() + 1 + column);
-        let carried = frame.again.values.iter().position(|&other| other == variable);
-        let result = frame.exit.values.iter().position(|&other| other == variable);
-        let repeats = self.structure.loop_around(jump) > Some(target) || is_exit && frame.iteration.is_some();
-        let is_first = if is_exit { frame.exit.jumps_seen } else { frame.again.jumps_seen } == 0;
-        let is_shared = carried.is_some() && result.is_some();
-        if is_first && !repeats && !is_shared {
-            return arg;
-        }
-
-        // Where one value is all that any lane can bring, it may as well be written in every lane of the iteration.
-        if let Some(iteration) =
-            frame.iteration.filter(|_| construct.exits == 1 && self.structure.loop_around(jump) == Some(target))
-        {
-            let brought = |jump: Value| {
-                let column = if self.old[jump].op == Op::Exit(construct.opener) { result } else { carried };
-                column.map(|column| self.old.args(jump)[column])
-            };
-            let mut all_brought = self.structure.jumps_to(target).filter_map(brought);
-            if result.is_some() && all_brought.all(|other| Some(other) == brought(jump)) {
-                let before = match carried {
-                    Some(carried) => self.moved[construct.opener.index() + 1 + carried],
-                    None => self.load(variable, self.out.ty(arg)),
-                };
-                return self.out.select(iteration, arg, before);
-            }
-        }
-
-        let ends_own_arm = |jump: Value| self.structure.owner(jump) == Some(target);
-        let has_two_plain_arms = construct.exits == 2 && self.structure.jumps_to(target).all(ends_own_arm);
-        let condition = self.splitting_condition(construct.opener).filter(|_| has_two_plain_arms);
-        let before = self.load(variable, self.out.ty(arg));
-        match condition {
-            Some(condition) => self.out.select(condition, before, arg),
-            None if self.divergence.is_divergent(phi) || is_shared => self.out.select(self.mask, arg, before),
-            None => {
-                let is_taken = self.any(self.mask);
-                self.out.select(is_taken, arg, before)
-            }
-        }
     }
 
     fn other_arm(&mut self, marker: Value) {

@@ -1,0 +1,154 @@
+//! Frees registers by computing cheap values again where they are read.
+
+use super::choose::{Candidate, Chooser};
+use super::gaps::Gaps;
+use super::{Restorer, restore_after_gaps};
+use alloc::{vec, vec::Vec};
+use arrayvec::ArrayVec;
+use qpuc_isa::v3d::{FlagUse, Peripheral};
+use qpuc_mir::{Dst, EntityRef, Function, Group, GroupKind, Inst, Liveness, Src, Vreg};
+
+/// The most instructions in a group that is repeated.
+const LONGEST: usize = 5;
+/// A copy of a group serves its other results for this many positions.
+const SIBLING_REACH: u32 = 24;
+
+/// Aims for `limit`. Returns `None` if that leaves more than `tolerated` values live, if nothing can be recomputed, or
+/// if the function's work would grow by more than `percent`.
+pub(crate) fn recompute(
+    function: &Function,
+    liveness: &Liveness,
+    limit: u32,
+    tolerated: u32,
+    percent: u64,
+) -> Option<Function> {
+    let _span = tracing::trace_span!("recompute").entered();
+    let gaps = Gaps::of(function, liveness);
+    let chooser = Chooser::new(&gaps, limit);
+    let mut recipes = Recipes {
+        original: function,
+        by_value: vec![None; function.vreg_count],
+        copies: vec![None; function.vreg_count],
+        earlier_blocks: 0,
+        latest: 0,
+    };
+    let mut must_stay = vec![false; function.vreg_count];
+    let mut work = 0;
+    for (id, block) in &function.blocks {
+        block.transfer.args().iter().copied().filter_map(Src::reg).for_each(|arg| must_stay[arg.index()] = true);
+        for group in &block.groups {
+            work += gaps.weights[gaps.entries[id] as usize] * group.range().len() as u64;
+            if may_repeat(function, group) {
+                results(function, group).for_each(|value| recipes.by_value[value.index()] = Some(*group));
+            }
+        }
+    }
+
+    // Later values go first, as the operands that they rely on must then keep their registers.
+    let mut candidates = Vec::new();
+    for value in (0..function.vreg_count).rev().map(Vreg::new) {
+        let Some(group) = recipes.by_value[value.index()].filter(|_| !must_stay[value.index()]) else { continue };
+        let idle = gaps.of_value(value);
+        let kept = || operands(function, &group).filter(|&operand| recipes.leaf(operand).is_none());
+        let is_at_hand = |operand| idle.iter().all(|gap| !gap.ends_in_read || gaps.is_live_before(operand, gap.to));
+        if idle.iter().any(|gap| chooser.crowding(gap) > 0) && kept().all(is_at_hand) {
+            kept().for_each(|operand| must_stay[operand.index()] = true);
+            let leaves = operands(function, &group).filter_map(|operand| recipes.leaf(operand));
+            let restore_cost = leaves.chain([group]).map(|group| cost_per_result(function, &group)).sum();
+            candidates.push(Candidate { gaps: idle.to_vec(), fixed_cost: 0, restore_cost });
+        }
+    }
+    let choice = chooser.choose(candidates.into_iter());
+    if choice.gaps.is_empty() || choice.peak > tolerated || choice.cost > work * percent / 100 {
+        return None;
+    }
+    let mut function = function.clone();
+    restore_after_gaps(&mut function, &gaps, &choice.gaps, &mut recipes);
+    Some(function)
+}
+
+fn may_repeat(function: &Function, group: &Group) -> bool {
+    let insts = function.insts_of(group);
+    let is_plain = |inst: &Inst| {
+        inst.flags == FlagUse::None
+            && inst.op().is_some_and(|op| op.peripheral().is_none_or(|unit| unit == Peripheral::Sfu))
+    };
+    insts.len() <= LONGEST
+        && group.test.is_none()
+        && match group.kind {
+            GroupKind::Stream { .. } => true,
+            GroupKind::Pure => insts.iter().all(is_plain),
+            _ => false,
+        }
+}
+
+fn results<'a>(function: &'a Function, group: &Group) -> impl Iterator<Item = Vreg> + use<'a> {
+    function.insts_of(group).iter().flat_map(Inst::defs)
+}
+
+/// What the group reads from outside itself.
+fn operands<'a>(function: &'a Function, group: &'a Group) -> impl Iterator<Item = Vreg> {
+    let uses = function.insts_of(group).iter().flat_map(Inst::uses);
+    uses.filter(|&used| results(function, group).all(|result| result != used))
+}
+
+fn cost_per_result(function: &Function, group: &Group) -> u64 {
+    match group.kind {
+        // Setting the pointer takes a while.
+        GroupKind::Stream { .. } => 1 + 3 / results(function, group).count().max(1) as u64,
+        _ => group.range().len() as u64,
+    }
+}
+
+struct Recipes<'a> {
+    original: &'a Function,
+    by_value: Vec<Option<Group>>,
+    /// By value: the position and the name of its latest copy.
+    copies: Vec<Option<(u32, Vreg)>>,
+    /// The position of the latest copy in an earlier block, and of the latest of all.
+    earlier_blocks: u32,
+    latest: u32,
+}
+
+impl Recipes<'_> {
+    /// The value's group, if that reads no register.
+    fn leaf(&self, value: Vreg) -> Option<Group> {
+        self.by_value[value.index()].filter(|group| operands(self.original, group).next().is_none())
+    }
+}
+
+impl Restorer for Recipes<'_> {
+    fn restore(&mut self, function: &mut Function, value: Vreg, position: u32, out: &mut Vec<Group>) -> Vreg {
+        self.latest = position;
+        let is_near = |&(made, _): &(u32, Vreg)| made > self.earlier_blocks && made + SIBLING_REACH >= position;
+        let spare = self.copies[value.index()].take().filter(is_near);
+        let (Some(group), None) = (self.by_value[value.index()], spare) else {
+            return spare.map_or(value, |copy| copy.1);
+        };
+
+        let mut insts: ArrayVec<Inst, LONGEST> = self.original.insts_of(&group).iter().copied().collect();
+        let mut names = ArrayVec::<(Vreg, Vreg), LONGEST>::new();
+        for inst in &mut insts {
+            for operand in inst.uses_mut() {
+                if let Some(&(_, name)) = names.iter().find(|entry| entry.0 == *operand) {
+                    *operand = name;
+                } else if self.leaf(*operand).is_some() {
+                    *operand = self.restore(function, *operand, position, out);
+                }
+            }
+            if let Dst::Reg(result) = &mut inst.dst {
+                let name = function.new_vreg();
+                self.copies[result.index()] = Some((position, name));
+                names.push((core::mem::replace(result, name), name));
+            }
+        }
+        out.push(function.add_group(group.kind, &insts));
+        self.copies[value.index()].take().map_or(value, |copy| copy.1)
+    }
+
+    fn before(&mut self, _function: &mut Function, next: Option<&Group>, _out: &mut Vec<Group>) {
+        if next.is_none() {
+            self.earlier_blocks = self.latest;
+        }
+    }
+}
