@@ -30,7 +30,7 @@ pub struct ComputeLaunch {
     /// The program waits at barriers, so a whole supergroup must fit the GPU's threads at once (rule SY4).
     pub uses_barrier: bool,
     /// The most workgroups that may share a supergroup. It is 1 unless each fills whole batches of 16, since the code
-    /// takes a thread's lanes to be of one workgroup.
+    /// takes a thread's lanes to be of one workgroup. It is also 1 if they wait at barriers, which a supergroup shares.
     pub max_workgroups_per_supergroup: u32,
 }
 

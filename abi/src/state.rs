@@ -110,6 +110,8 @@ pub struct State {
     pub texture_formats: Vec<(Binding, TextureFormat)>,
     /// On VC4: a bit for each channel of the colour target that is written, from red up. All four by default.
     pub color_write_mask: u8,
+    /// On VC4: primitives are clipped to Z from -W to W, as in OpenGL, rather than from 0 to W.
+    pub symmetric_depth: bool,
     /// On VC4: the depth test is on, so the shader writes Z.
     pub depth_test: bool,
     /// On VC4: how many [`Uniform::StencilSetup`](crate::Uniform::StencilSetup) words the shader sends the tile buffer.
@@ -143,6 +145,7 @@ impl Default for State {
             attribute_formats: Vec::new(),
             texture_formats: Vec::new(),
             color_write_mask: 0xf,
+            symmetric_depth: false,
             depth_test: false,
             stencil_setup_words: 0,
         }
@@ -170,6 +173,7 @@ impl State {
         with_alpha_to_coverage(alpha_to_coverage: bool);
         with_alpha_to_one(alpha_to_one: bool);
         with_color_write_mask(color_write_mask: u8);
+        with_symmetric_depth(symmetric_depth: bool);
         with_depth_test(depth_test: bool);
         with_stencil_setup_words(stencil_setup_words: u8);
     }

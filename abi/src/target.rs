@@ -58,6 +58,15 @@ pub struct Features {
     pub clamp_modifiers: bool,
     /// It has operations that pack normalised and small-integer texels.
     pub format_packing_ops: bool,
+    /// The vertex fetcher and the tile buffer convert formats, blend and discard. Otherwise they move raw words.
+    pub converts_formats: bool,
+    /// Shaders can write memory, and so keep arrays in it.
+    pub writes_memory: bool,
+    /// The rasteriser has centroid and non-perspective varyings and a primitive id, and can leave out the varyings
+    /// of points and lines.
+    pub varying_modes: bool,
+    /// Screen X and Y share a word, the binner takes depth too, and it clips Z from -W to W.
+    pub packs_screen_position: bool,
 }
 
 struct Description {
@@ -87,6 +96,10 @@ const V3D42: Description = Description {
         cross_lane_ops: false,
         clamp_modifiers: false,
         format_packing_ops: false,
+        converts_formats: true,
+        writes_memory: true,
+        varying_modes: true,
+        packs_screen_position: false,
     },
 };
 
@@ -100,6 +113,7 @@ const V3D71: Description = Description {
         cross_lane_ops: true,
         clamp_modifiers: true,
         format_packing_ops: true,
+        ..V3D42.features
     },
 };
 
@@ -117,7 +131,15 @@ const VC4: Description = Description {
         geometry_invocations: 0,
         feedback_specs: 0,
     },
-    features: Features { subpixel_bits: 4, floors_screen_position: false, ..V3D42.features },
+    features: Features {
+        subpixel_bits: 4,
+        floors_screen_position: false,
+        converts_formats: false,
+        writes_memory: false,
+        varying_modes: false,
+        packs_screen_position: true,
+        ..V3D42.features
+    },
 };
 
 impl Target {

@@ -135,6 +135,8 @@ pub enum Uniform {
         /// Which word.
         parameter: TextureParameter,
     },
+    /// On VC4: the offset of the last word in the copy of the push constants, less this many bytes, or else 0.
+    LastPushConstant(u32),
     /// On VC4: this one of the [`stencil_setup_words`](crate::State::stencil_setup_words), counting from 0.
     StencilSetup(u8),
     /// On VC4: the pipeline's sample mask, in the low four bits.

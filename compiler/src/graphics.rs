@@ -42,7 +42,10 @@ impl<'a> Graphics<'a> {
         };
         let points = topology == Topology::Points;
         let binning = Rows::for_binning(&written, points, last.shader.xfb_strides, self.compiler.target);
-        let rows = [binning.map_err(|error| last.blame(error))?, Rows::for_rendering(&written, points, &varyings)];
+        let rows = [
+            binning.map_err(|error| last.blame(error))?,
+            Rows::for_rendering(&written, points, &varyings, self.compiler.target),
+        ];
         self.compile_variants(rows, &mut programs)?;
         programs.sort_by_key(Program::stage);
         Ok(programs)
@@ -71,6 +74,10 @@ impl<'a> Graphics<'a> {
             vertex.optimise()?;
             let fragment = self.fragment.as_mut().map(|fragment| &mut fragment.shader);
             if self.geometry.is_none() && qpuc_io::needs_pass_through(&vertex.shader, fragment.as_deref()) {
+                if self.compiler.target.limits().geometry_invocations == 0 {
+                    let message = "a layer, viewport, primitive id or triangle's corners are not supported on this GPU: they need a geometry stage";
+                    return Err(vertex.blame(Error::new(ErrorKind::Unsupported, message)));
+                }
                 let generated = qpuc_io::pass_through(&vertex.shader, fragment, drawn)?;
                 self.geometry = Some(Unit::new(self.compiler, generated)?);
             }
@@ -166,6 +173,9 @@ fn prune<'a>(unit: Unit<'a>, rows: &Variants<Rows>) -> Result<Variants<Unit<'a>>
 fn compile_fragment(mut unit: Unit<'_>, rasterised: Rasterised<'_>) -> Result<(Program, Vec<Channel>), Error> {
     let mut context = unit.context();
     let launch = unit.try_run("lower_fragment", |shader| stage::lower_fragment(shader, &mut context, rasterised))?;
+    if !unit.compiler.target.features().converts_formats {
+        unit.run("variables_to_ssa", qpuc_opt::variables_to_ssa)?;
+    }
     let varyings = launch.varyings.iter().map(|varying| varying.channel).collect();
     Ok((unit.finish(ProgramStage::Fragment, context, Launch::Fragment(launch))?, varyings))
 }

@@ -21,6 +21,12 @@ impl<'a> Unit<'a> {
             Stage::TessellationControl | Stage::TessellationEvaluation | Stage::Mesh => {
                 "this stage is not supported: no driver for these GPUs has it"
             }
+            Stage::Geometry if compiler.target.limits().geometry_invocations == 0 => {
+                "a geometry shader is not supported on this GPU, which has no such stage"
+            }
+            Stage::Compute if compiler.target.limits().workgroup_invocations == 0 => {
+                "a compute shader is not supported on this GPU: under Linux its shaders cannot write memory"
+            }
             _ if unit.shader.routines.values().chain([&unit.shader.main]).any(|code| code.any(is_machine_op)) => {
                 "IR with machine operations is not supported: it has been lowered already, and its uniforms are lost"
             }

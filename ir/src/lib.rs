@@ -31,6 +31,7 @@ mod text;
 mod types;
 mod usage;
 mod validate;
+mod vc4;
 
 pub use alu::{AluOp, ResultWidth};
 pub use builder::{Builder, Emit};
@@ -52,5 +53,6 @@ pub use text::{ParseError, parse};
 pub use types::{DataType, DataTypeId, Kind, Scalar, Type};
 pub use usage::{Usage, gather_types};
 pub use validate::{Place, ValidationError, check_interface, validate};
+pub use vc4::Vc4Op;
 
 pub use cranelift_entity::EntityRef;

@@ -1,6 +1,6 @@
 //! Operations that exist only after lowering for a GPU, where every value is a boolean or 32 bits wide.
 
-use crate::{AtomicOp, Effects};
+use crate::{AtomicOp, Effects, Vc4Op};
 
 keywords! {
     /// What the hardware gives a thread.
@@ -112,6 +112,7 @@ pub enum MachineOp {
     Rotate(u8),
     /// The first operand in active invocations, and the second in the subgroup's other lanes.
     FillInactive,
+    Vc4(Vc4Op),
 }
 
 impl MachineOp {
@@ -122,6 +123,7 @@ impl MachineOp {
             Self::Shuffle | Self::Rotate(_) | Self::FillInactive => Effects::Convergent,
             Self::Load { .. } | Self::SampleMask => Effects::Reads,
             Self::Lookup(lookup) => lookup.effects,
+            Self::Vc4(op) => op.effects(),
             Self::Varying(_)
             | Self::StoreVpm
             | Self::Store { .. }

@@ -7,7 +7,10 @@ use core::cell::RefCell;
 use qpuc_ir::{AluOp, Builder, Emit, EntityRef, Function, MachineOp, MachineValue, Op, Type, Value};
 
 /// Shared by every [`Term`], so that expansions can be written as expressions.
-pub(crate) struct Code(RefCell<State>);
+pub(crate) struct Code(RefCell<State>, Option<Expand>);
+
+/// Gives what stands for an operation on one word, if the GPU needs something else for it.
+pub(crate) type Expand = fn(AluOp, Term<'_>) -> Option<Term<'_>>;
 
 struct State {
     builder: Builder,
@@ -40,9 +43,9 @@ impl State {
 }
 
 impl Code {
-    pub fn with_capacity(insts: usize) -> Self {
+    pub fn new(insts: usize, expand: Option<Expand>) -> Self {
         let (builder, bounds) = (Builder::with_capacity(insts), Vec::with_capacity(insts));
-        Self(RefCell::new(State { builder, bounds, constants: [None; 64], args: Vec::new() }))
+        Self(RefCell::new(State { builder, bounds, constants: [None; 64], args: Vec::new() }), expand)
     }
 
     pub fn finish(self) -> Function {
@@ -86,7 +89,16 @@ impl Code {
     }
 
     /// Appends an instruction that gives a word, or a boolean if the width is 1.
-    pub fn scalar(&self, op: Op, width: u8, operands: &[Term<'_>]) -> Term<'_> {
+    pub fn scalar<'a>(&'a self, op: Op, width: u8, operands: &[Term<'_>]) -> Term<'a> {
+        let expanded = match (self.1, op, operands) {
+            (Some(expand), Op::Alu(op), [word]) => expand(op, Term::new(self, word.width, word.raw_words()[0])),
+            _ => None,
+        };
+        expanded.unwrap_or_else(|| self.plain(op, width, operands))
+    }
+
+    /// The same, with no expansion.
+    pub fn plain(&self, op: Op, width: u8, operands: &[Term<'_>]) -> Term<'_> {
         let value = self.push(op, if width == 1 { Type::BOOL } else { Type::B32 }, operands);
         Term::new(self, width, Word::Value(value))
     }

@@ -18,6 +18,7 @@ pub mod stage;
 mod subgroup;
 mod survey;
 mod term;
+mod vc4;
 
 pub use context::Context;
 pub use error::{Cause, LowerError};

@@ -3,7 +3,7 @@
 use crate::code::Code;
 use crate::survey::Survey;
 use crate::term::Term;
-use crate::{Context, LowerError, alu, compute};
+use crate::{Context, LowerError, alu, compute, vc4};
 use alloc::{format, vec::Vec};
 use arrayvec::ArrayVec;
 use core::cell::{OnceCell, RefCell};
@@ -21,13 +21,17 @@ pub fn lower_operations(shader: &mut Shader, context: &mut Context<'_>) -> Resul
     if shader.stage == Stage::Compute {
         compute::check_limits(shader, context.target.limits())?;
     }
+    let is_vc4 = context.target == Target::Vc4;
+    if is_vc4 {
+        vc4::lower_lookups(shader, context)?;
+    }
     let old = &shader.main;
     let survey = Survey::of(old);
     let scratch_bytes = shader.scratch_bytes.saturating_add(3) & !3;
     let clock_bytes = if survey.uses_clock { 4 } else { 0 };
     LowerError::check_limit("bytes of private arrays", scratch_bytes, MAX_SCRATCH_BYTES)?;
 
-    let code = Code::with_capacity(2 * old.len());
+    let code = Code::new(2 * old.len(), is_vc4.then_some(vc4::expand));
     let (target, state) = (context.target, context.state);
     let context = RefCell::new(context);
     let mut lowering = Lowering {
@@ -51,7 +55,11 @@ pub fn lower_operations(shader: &mut Shader, context: &mut Context<'_>) -> Resul
             lowering.start_body();
         }
         lowering.starts.push(lowering.terms.len() as u32);
-        lowering.instruction(value).map_err(|error| error.at(inst.line))?;
+        let own = if is_vc4 { lowering.for_vc4(value) } else { Ok(None) };
+        match own.map_err(|error| error.at(inst.line))? {
+            Some(terms) => lowering.terms.extend(terms),
+            None => lowering.instruction(value).map_err(|error| error.at(inst.line))?,
+        }
     }
     shader.main = code.finish();
     shader.scratch_bytes = scratch_bytes + clock_bytes;

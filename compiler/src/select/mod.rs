@@ -189,6 +189,7 @@ impl Selector<'_> {
                 MachineOp::StoreTile { config } => self.store_tile(args[0], config),
                 MachineOp::Shuffle => self.shuffle(value, args[0], args[1]).ok_or_else(unselected)?,
                 MachineOp::Rotate(lanes) => self.rotate(value, args[0], lanes),
+                MachineOp::Vc4(_) => return Err(unselected()),
                 MachineOp::FillInactive => self.fill_inactive(value, args[0], args[1], mask),
             },
             _ => return Err(unselected()),

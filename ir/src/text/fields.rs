@@ -161,6 +161,7 @@ const MACHINE_OPERATIONS: &[(&str, MachineOp)] = &[
     ("shuffle", MachineOp::Shuffle),
     ("rotate", MachineOp::Rotate(0)),
     ("fill_inactive", MachineOp::FillInactive),
+    ("vc4", MachineOp::Vc4(crate::Vc4Op::Read)),
 ];
 
 const RESOURCE_KINDS: &[(&str, ResourceKind)] = &[
@@ -242,6 +243,7 @@ fn machine_operation(visitor: &mut impl Visitor, op: &mut MachineOp) {
         MachineOp::SampleMask | MachineOp::SetSampleMask | MachineOp::AlphaToCoverage => {}
         MachineOp::Uniform(index) => visitor.suffix(index, None),
         MachineOp::Value(value) => visitor.suffix(value, None),
+        MachineOp::Vc4(op) => visitor.suffix(op, None),
         MachineOp::Varying(mode) => visitor.suffix(mode, None),
         MachineOp::Load { bytes, read_only } => {
             visitor.field("bytes", bytes, 4);

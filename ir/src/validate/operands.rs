@@ -291,6 +291,8 @@ impl Checker<'_> {
             }
             MachineOp::Atomic(atomic) => self.words(1 + atomic.data_operands()),
             MachineOp::Lookup(lookup) => self.words(given.clamp(1, lookup.registers.len())),
+            MachineOp::Vc4(op) if op.writes_tile() => self.typed(Type::BOOL).and_then(|()| self.words(1)),
+            MachineOp::Vc4(op) => self.words(op.words()),
             MachineOp::SetSampleMask => self.typed(Type::BOOL).and_then(|()| self.words(1)),
             MachineOp::Shuffle => self.scalar().and_then(|_| self.words(1)),
             MachineOp::Rotate(lanes) => {

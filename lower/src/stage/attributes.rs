@@ -1,8 +1,9 @@
 //! The attribute records, which the two variants of a vertex shader share.
 
+use super::unpack::Field;
 use crate::{Context, LowerError};
 use alloc::{collections::BTreeMap, vec::Vec};
-use qpuc_abi::{Attribute, Channel, State};
+use qpuc_abi::{Attribute, AttributeFormat, Channel, State};
 use qpuc_ir::Shader;
 
 /// The records as the binning and the rendering variant each load them.
@@ -11,8 +12,15 @@ pub fn attribute_records(variants: [&Shader; 2], context: &Context<'_>) -> Resul
     for (variant, shader) in variants.into_iter().enumerate() {
         for channel in qpuc_io::channels_read(shader) {
             if let Channel::Generic { location, component } = channel {
-                let count = &mut counts.entry(location).or_default()[variant];
-                *count = (fetched_component(context.state, location, component) + 1).max(*count);
+                let component = fetched_component(context.state, location, component);
+                let row = match raw_format(context, location) {
+                    Some(format) => Field::of(format, component)?.map(|field| field.word),
+                    None => Some(component),
+                };
+                if let Some(row) = row {
+                    let count = &mut counts.entry(location).or_default()[variant];
+                    *count = (row + 1).max(*count);
+                }
             }
         }
     }
@@ -23,18 +31,27 @@ pub fn attribute_records(variants: [&Shader; 2], context: &Context<'_>) -> Resul
     if records.is_empty() {
         records.push((None, [0; 2]));
     }
-    Ok([0, 1].map(|variant| {
-        let mut attributes = Vec::from_iter(records.iter().map(|&(location, counts)| {
-            let mut attribute = Attribute::default();
-            (attribute.location, attribute.components) = (location, counts[variant]);
-            attribute
-        }));
-        // Each variant loads at least one value (rule DR1).
-        if attributes.iter().all(|attribute| attribute.components == 0) {
-            attributes[0].components = 1;
+    // Each variant loads at least one value (rules DR1 and H33).
+    for variant in [0, 1] {
+        if records.iter().all(|(_, counts)| counts[variant] == 0) {
+            records[0].1[variant] = 1;
         }
-        attributes
+    }
+    // A record of raw words has one size, and a variant loads all of them or none.
+    let is_raw = !context.target.features().converts_formats;
+    Ok([0, 1].map(|variant| {
+        Vec::from_iter(records.iter().map(|&(location, counts)| {
+            let mut attribute = Attribute::default();
+            let count = if is_raw && counts[variant] > 0 { counts[0].max(counts[1]) } else { counts[variant] };
+            (attribute.location, attribute.components) = (location, count);
+            attribute
+        }))
     }))
+}
+
+/// The attribute's format, if it is the shader that converts it.
+pub(super) fn raw_format(context: &Context<'_>, location: u8) -> Option<AttributeFormat> {
+    context.state.attribute_format(location).filter(|_| !context.target.features().converts_formats)
 }
 
 /// Where the vertex fetcher puts a component, since it cannot exchange red and blue itself.

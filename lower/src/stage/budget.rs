@@ -19,6 +19,10 @@ pub fn fit_vpm(
     vertex: Option<&mut VertexLaunch>,
     geometry: Option<&mut GeometryLaunch>,
 ) -> Result<(), LowerError> {
+    if target == Target::Vc4 {
+        // VC4 shares out its VPM by itself.
+        return Ok(());
+    }
     let available = state.vpm_bytes / SECTOR_BYTES;
     let input_sectors = geometry.as_ref().map_or(0, |geometry| (geometry.inputs.len() as u32).div_ceil(SECTOR_ROWS));
     let vertex_sectors = vertex.as_ref().map_or(input_sectors, |vertex| vertex.segment_sectors).max(1);

@@ -2,13 +2,13 @@
 //! and then those vertices' rows.
 
 use super::rows::{Rows, load_row};
-use super::{SECTOR_ROWS, common_system_value, current_channel, machine, machine_value};
+use super::{SECTOR_ROWS, common_system_value, current_channel, local, machine, machine_value};
 use crate::{Context, LowerError};
-use alloc::{collections::BTreeMap, string::String, vec};
+use alloc::collections::BTreeMap;
 use qpuc_abi::{Channel, GeometryLaunch, Output, OutputSource, Topology, Uniform};
 use qpuc_ir::{
-    AluOp, DataType, Emit, Kind, MachineOp, MachineValue, Mode, Op, Primitive, Rewriter, Scalar, Shader, Step,
-    SystemValue, Type, Value, VarId, Variable, try_rewrite,
+    AluOp, Emit, MachineOp, MachineValue, Op, Primitive, Rewriter, Shader, Step, SystemValue, Type, Value, VarId,
+    try_rewrite,
 };
 
 pub fn topology_of(primitive: Primitive) -> Topology {
@@ -46,8 +46,8 @@ pub fn lower_geometry(
     let mut emitter = Emitter {
         rows,
         max_vertices: info.max_vertices,
-        emitted: local(shader, 0),
-        starts_primitive: local(shader, 1),
+        emitted: local(shader, Type::B32, 0),
+        starts_primitive: local(shader, Type::B32, 1),
         outputs: BTreeMap::new(),
     };
     let mut primitive_id = None;
@@ -87,11 +87,6 @@ pub fn lower_geometry(
         Ok(replacement.map_or(Step::Keep, Step::Replace))
     })?;
     Ok(launch)
-}
-
-fn local(shader: &mut Shader, initial: u64) -> VarId {
-    let ty = shader.types.push(DataType::Vector { scalar: Scalar { kind: Kind::Uint, bits: 32 }, components: 1 });
-    shader.variables.push(Variable { name: String::new(), mode: Mode::Local, ty, io: None, initializer: vec![initial] })
 }
 
 fn load(rewriter: &mut Rewriter<'_>, local: VarId) -> Value {

@@ -8,20 +8,25 @@ mod compute;
 mod fragment;
 mod geometry;
 mod rows;
+mod unpack;
 mod vertex;
 
 pub use attributes::attribute_records;
 pub use budget::fit_vpm;
 pub use compute::compute_launch;
+pub(crate) use fragment::saturate;
 pub use fragment::{Rasterised, lower_fragment};
 pub use geometry::{lower_geometry, topology_of};
 pub use rows::Rows;
 pub use vertex::lower_vertex;
 
 use crate::{Context, LowerError};
-use alloc::format;
+use alloc::{format, string::String, vec};
 use qpuc_abi::{Channel, Uniform};
-use qpuc_ir::{Emit, ImageOp, MachineOp, MachineValue, Op, Rewriter, Shader, Space, SystemValue, Type, Value};
+use qpuc_ir::{
+    AluOp, DataType, Emit, ImageOp, Kind, MachineOp, MachineValue, Mode, Op, Rewriter, Scalar, Shader, Space,
+    SystemValue, Type, Value, VarId, Variable,
+};
 
 /// Rows in a sector, the unit in which the VPM is shared out.
 const SECTOR_ROWS: u32 = 8;
@@ -33,6 +38,21 @@ pub fn writes_memory(shader: &Shader) -> bool {
         Op::Image(access) => matches!(access.op, ImageOp::Store | ImageOp::Atomic(_)),
         _ => false,
     })
+}
+
+/// The greatest value of VC4's 24-bit depths.
+const DEPTH_STEPS: f64 = 16_777_215.0;
+
+pub(crate) fn depth_as_float(builder: &mut impl Emit, steps: Value) -> Value {
+    let steps = builder.alu(AluOp::I2f, &[steps]);
+    builder.with_float(AluOp::Fmul, steps, 1.0 / DEPTH_STEPS)
+}
+
+/// A new variable, which holds a boolean or a word.
+fn local(shader: &mut Shader, ty: Type, initial: u64) -> VarId {
+    let scalar = Scalar { kind: if ty == Type::BOOL { Kind::Bool } else { Kind::Uint }, bits: ty.bits };
+    let ty = shader.types.push(DataType::Vector { scalar, components: 1 });
+    shader.variables.push(Variable { name: String::new(), mode: Mode::Local, ty, io: None, initializer: vec![initial] })
 }
 
 fn machine(builder: &mut impl Emit, op: MachineOp, args: &[Value]) -> Value {

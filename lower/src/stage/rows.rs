@@ -1,11 +1,11 @@
 //! What each VPM row of a shaded vertex holds, and the code that fills the rows.
 
 use super::machine;
-use crate::{Context, LowerError};
+use crate::{Context, LowerError, vc4};
 use alloc::{collections::BTreeMap, format, vec::Vec};
 use qpuc_abi::{Channel, FeedbackSpec, Output, OutputSource, Target, Uniform, VertexLayout};
 use qpuc_io::{Need, Written};
-use qpuc_ir::{AluOp, Emit, MachineOp, Op, Value};
+use qpuc_ir::{AluOp, Emit, MachineOp, Op, Value, Vc4Op};
 
 /// The most rows that one transform feedback spec copies.
 const SPEC_ROWS: u32 = 16;
@@ -15,6 +15,10 @@ enum Row {
     Output(Channel),
     /// X or Y in fixed point, from the viewport's centre.
     Screen(u8),
+    /// Both, in a half each.
+    PackedScreen,
+    /// Z, for a binner that clips it from -W to W.
+    SymmetricZ,
     Depth,
     InverseW,
     /// A gap in a transform feedback buffer, which a spec cannot skip.
@@ -37,10 +41,18 @@ impl Rows {
     }
 
     /// For the rasteriser, and a fragment shader whose varyings carry these channels.
-    pub fn for_rendering(written: &BTreeMap<Channel, Written>, points: bool, varyings: &[Channel]) -> Self {
-        let header = [Row::Screen(0), Row::Screen(1), Row::Depth, Row::InverseW];
+    pub fn for_rendering(
+        written: &BTreeMap<Channel, Written>,
+        points: bool,
+        varyings: &[Channel],
+        target: Target,
+    ) -> Self {
+        let header: &[Row] = match target.features().packs_screen_position {
+            true => &[Row::PackedScreen, Row::Depth, Row::InverseW],
+            false => &[Row::Screen(0), Row::Screen(1), Row::Depth, Row::InverseW],
+        };
         let point_size = points && written.contains_key(&Channel::PointSize);
-        Self::new(&header, point_size).with_outputs(varyings.iter().copied()).described(written)
+        Self::new(header, point_size).with_outputs(varyings.iter().copied()).described(written)
     }
 
     /// For the binner, which copies the rows after the header to the transform feedback buffers.
@@ -52,7 +64,10 @@ impl Rows {
     ) -> Result<Self, LowerError> {
         let [x, y, z, w] = [0, 1, 2, 3].map(|axis| Row::Output(Channel::Position(axis)));
         let point_size = points && written.contains_key(&Channel::PointSize);
-        let mut rows = Self::new(&[x, y, z, w, Row::Screen(0), Row::Screen(1)], point_size);
+        let mut rows = match target.features().packs_screen_position {
+            true => Self::new(&[x, y, Row::SymmetricZ, w, Row::PackedScreen, Row::Depth, Row::InverseW], point_size),
+            false => Self::new(&[x, y, z, w, Row::Screen(0), Row::Screen(1)], point_size),
+        };
         for (buffer, stride) in (0..).zip(strides) {
             rows.capture(written, buffer, stride, target)?;
         }
@@ -86,6 +101,9 @@ impl Rows {
             output.captured.filter(|range| range.buffer == buffer).map(|range| (channel, u32::from(range.offset)))
         });
         let Some(end) = words.clone().map(|(_, offset)| offset + 1).max() else { return Ok(()) };
+        if target.limits().feedback_specs == 0 {
+            return Err(vc4::refuse("transform feedback", "the chip has none"));
+        }
         if stride != 0 && (stride % 4 != 0 || stride < 4 * end) {
             return Err(LowerError::invalid(format!(
                 "transform feedback buffer {buffer} has a stride of {stride} bytes, but needs a multiple of 4 that is at least {}",
@@ -186,11 +204,23 @@ impl<E: Emit> Vertex<'_, '_, E> {
         match row {
             Row::Output(channel) => self.output(channel),
             Row::Screen(axis) => {
-                let scaled =
-                    self.projected(axis, [Uniform::ViewportScaleX, Uniform::ViewportScaleY][usize::from(axis)]);
+                let scaled = self.on_screen(axis);
                 let floors = self.context.target.features().floors_screen_position;
                 let rounded = self.builder.alu(if floors { AluOp::Ffloor } else { AluOp::Fround }, &[scaled]);
                 self.builder.alu(AluOp::F2i, &[rounded])
+            }
+            Row::PackedScreen => {
+                let halves = [0, 1].map(|axis| {
+                    let scaled = self.on_screen(axis);
+                    self.builder.alu(AluOp::F2i, &[scaled])
+                });
+                vc4::emit(self.builder, Vc4Op::PackShorts, &halves)
+            }
+            Row::SymmetricZ if self.context.state.symmetric_depth => self.output(Channel::Position(2)),
+            Row::SymmetricZ => {
+                let [z, w] = [2, 3].map(|axis| self.output(Channel::Position(axis)));
+                let twice = self.builder.fadd(z, z);
+                self.builder.fsub(twice, w)
             }
             Row::Depth => {
                 let offset = self.context.uniform(self.builder, Uniform::DepthOffset);
@@ -227,6 +257,10 @@ impl<E: Emit> Vertex<'_, '_, E> {
             }
             _ => self.builder.word(0),
         }
+    }
+
+    fn on_screen(&mut self, axis: u8) -> Value {
+        self.projected(axis, [Uniform::ViewportScaleX, Uniform::ViewportScaleY][usize::from(axis)])
     }
 
     /// A coordinate times a scale, divided by W.

@@ -1,12 +1,13 @@
 //! Vertex shaders. A thread's inputs and outputs are rows of one VPM segment.
 
-use super::attributes::fetched_component;
+use super::attributes::{fetched_component, raw_format};
 use super::rows::{Rows, load_row};
+use super::unpack::{self, Field};
 use super::{SECTOR_ROWS, common_system_value, current_channel};
-use crate::{Context, LowerError};
+use crate::{Context, LowerError, vc4};
 use alloc::{collections::BTreeMap, format, vec::Vec};
-use qpuc_abi::{Attribute, Channel, State, Uniform, VertexLaunch};
-use qpuc_ir::{Emit, Op, Rewriter, Shader, Step, SystemValue, Value, try_rewrite};
+use qpuc_abi::{Attribute, Channel, Uniform, VertexLaunch};
+use qpuc_ir::{Emit, Op, Rewriter, Shader, Step, SystemValue, Value, Vc4Op, try_rewrite};
 
 pub fn lower_vertex(
     shader: &mut Shader,
@@ -19,6 +20,10 @@ pub fn lower_vertex(
     launch.reads_instance_id = reads(SystemValue::InstanceIndex);
     launch.reads_base_instance = launch.reads_instance_id || reads(SystemValue::BaseInstance);
     launch.reads_vertex_id = reads(SystemValue::VertexIndex);
+    let is_raw = !context.target.features().converts_formats;
+    if is_raw && (launch.reads_base_instance || launch.reads_vertex_id) {
+        return Err(vc4::refuse("the vertex or instance index", "the chip gives a shader only its attributes"));
+    }
     launch.attributes = attributes;
     launch.layout = rows.layout.clone();
     let needed = attribute_row(&launch, launch.attributes.len()).max(launch.layout.rows);
@@ -26,9 +31,14 @@ pub fn lower_vertex(
     launch.segment_sectors = needed.div_ceil(SECTOR_ROWS);
 
     let mut outputs = BTreeMap::new();
+    let mut raw_words = Vec::new();
     try_rewrite(&mut shader.main, |rewriter, inst, args| {
+        if is_raw && raw_words.is_empty() {
+            let rows = 0..attribute_row(&launch, launch.attributes.len());
+            raw_words.extend(rows.map(|_| vc4::emit(rewriter, Vc4Op::Attribute, &[])));
+        }
         Ok::<_, LowerError>(match inst.op {
-            Op::LoadIo(_) => Step::Replace(load_attribute(rewriter, &launch, context.state)?),
+            Op::LoadIo(_) => Step::Replace(load_attribute(rewriter, &launch, context, &raw_words)?),
             Op::System(system, _) => {
                 system_value(rewriter, context, &launch, system)?.map_or(Step::Keep, Step::Replace)
             }
@@ -53,15 +63,27 @@ fn attribute_row(launch: &VertexLaunch, record: usize) -> u32 {
     ids.into_iter().chain(launch.attributes[..record].iter().map(|attribute| attribute.components.into())).sum()
 }
 
-fn load_attribute(rewriter: &mut Rewriter<'_>, launch: &VertexLaunch, state: &State) -> Result<Value, LowerError> {
-    let channel = current_channel(rewriter)?;
-    if let Channel::Generic { location, component } = channel {
-        if let Some(record) = launch.attributes.iter().position(|attribute| attribute.location == Some(location)) {
-            let row = attribute_row(launch, record) + u32::from(fetched_component(state, location, component));
-            return Ok(load_row(rewriter, row));
-        }
+/// `raw_words` are all the input rows, on a GPU that must read them in order.
+fn load_attribute(
+    rewriter: &mut Rewriter<'_>,
+    launch: &VertexLaunch,
+    context: &Context<'_>,
+    raw_words: &[Value],
+) -> Result<Value, LowerError> {
+    let (channel, line) = (current_channel(rewriter)?, rewriter.builder.line);
+    let missing = || LowerError::invalid(format!("a vertex shader has no input for {channel}")).at(line);
+    let Channel::Generic { location, component } = channel else { return Err(missing()) };
+    let component = fetched_component(context.state, location, component);
+    let word = |rewriter: &mut Rewriter<'_>, word: u8| {
+        let record = launch.attributes.iter().position(|attribute| attribute.location == Some(location));
+        let row = attribute_row(launch, record.ok_or_else(missing)?) + u32::from(word);
+        Ok(raw_words.get(row as usize).copied().unwrap_or_else(|| load_row(rewriter, row)))
+    };
+    let Some(format) = raw_format(context, location) else { return word(rewriter, component) };
+    match Field::of(format, component)? {
+        Some(field) => word(rewriter, field.word).map(|word| field.convert(rewriter, word)),
+        None => Ok(unpack::absent(rewriter, format, component)),
     }
-    Err(LowerError::invalid(format!("a vertex shader has no input for {channel}")).at(rewriter.builder.line))
 }
 
 fn system_value(

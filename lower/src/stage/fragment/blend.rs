@@ -48,7 +48,7 @@ impl Combiner {
     }
 }
 
-fn saturate(builder: &mut impl Emit, value: Value) -> Value {
+pub(crate) fn saturate(builder: &mut impl Emit, value: Value) -> Value {
     let not_negative = builder.with_float(AluOp::Fmax, value, 0.0);
     builder.with_float(AluOp::Fmin, not_negative, 1.0)
 }
@@ -77,7 +77,7 @@ fn logic_channel(builder: &mut impl Emit, op: LogicOp, number: NumberFormat, bit
     builder.with_float(AluOp::Fmul, steps, 1.0 / largest as f64)
 }
 
-fn logic(builder: &mut impl Emit, op: LogicOp, source: Value, held: Value) -> Value {
+pub(super) fn logic(builder: &mut impl Emit, op: LogicOp, source: Value, held: Value) -> Value {
     let (not_source, not_held) = (builder.not(source), builder.not(held));
     match op {
         LogicOp::Clear => builder.word(0),

@@ -1,12 +1,17 @@
 //! Fragment shaders: first the varyings, then the shader's own code, and last the tile buffer.
 
 mod blend;
+mod discard;
 mod outputs;
+mod packed;
 mod tile;
 mod varyings;
 
-use super::{common_system_value, machine, machine_value};
-use crate::{Context, LowerError};
+pub(crate) use blend::saturate;
+
+use super::{common_system_value, depth_as_float, machine, machine_value};
+use crate::{Context, LowerError, vc4};
+use discard::Discards;
 use outputs::Outputs;
 use qpuc_abi::{Channel, FragmentLaunch, Topology};
 use qpuc_ir::{
@@ -24,6 +29,7 @@ pub struct Rasterised<'a> {
     pub outputs: &'a [Channel],
 }
 
+/// May leave a local, for `variables_to_ssa` to remove.
 pub fn lower_fragment(
     shader: &mut Shader,
     context: &mut Context<'_>,
@@ -36,15 +42,25 @@ pub fn lower_fragment(
     let state = context.state;
     let mut launch = FragmentLaunch::default();
     launch.sample_shading = state.multisample && (state.sample_shading || asks_for_samples(&shader.main));
+    if !context.target.features().converts_formats && (launch.sample_shading || !state.framebuffer_fetch.is_empty()) {
+        let feature = if launch.sample_shading { "sample shading" } else { "framebuffer fetch" };
+        return Err(vc4::refuse(
+            feature,
+            "a shader runs once for a pixel, and reaches the tile buffer only as it ends",
+        ));
+    }
     let plan = Plan::new(&shader.main, context, rasterised, &mut launch)?;
-    let mut outputs = Outputs::new(shader, state, plan.discards());
+    let mut outputs = Outputs::new(shader, context, plan.discards());
+    let discards = outputs.discards;
     let mut fetched = Fetched::new(shader, state)?;
     let mut start = None;
     try_rewrite(&mut shader.main, |rewriter, inst, args| {
         let Start { varyings, coverage } = start.get_or_insert_with(|| {
             let varyings = plan.read(rewriter);
             let coverage = machine(rewriter, MachineOp::SampleMask, &[]);
-            varyings.clip_and_cull(rewriter);
+            if let Some(rejected) = varyings.clip_and_cull(rewriter) {
+                discards.discard(rewriter, rejected);
+            }
             fetched.read(rewriter, state);
             Start { varyings, coverage }
         });
@@ -56,13 +72,10 @@ pub fn lower_fragment(
             Op::System(SystemValue::SampleMaskIn, _) if state.multisample => Some(*coverage),
             Op::System(SystemValue::SampleMaskIn, _) => Some(rewriter.with_constant(AluOp::And, *coverage, 1)),
             Op::System(system, component) => system_value(rewriter, context, system, component)?,
-            Op::IsHelper => {
-                let mask = machine(rewriter, MachineOp::SampleMask, &[]);
-                Some(rewriter.with_constant(AluOp::Ieq, mask, 0))
-            }
+            Op::IsHelper => Some(discards.is_helper(rewriter)),
             Op::Image(access) => fetched.load(rewriter, &access, args),
             Op::Demote | Op::Terminate => {
-                discard(rewriter, args[0]);
+                discards.discard(rewriter, args[0]);
                 return Ok(Step::Drop);
             }
             Op::StoreIo(io) => {
@@ -96,12 +109,6 @@ fn asks_for_samples(function: &Function) -> bool {
     })
 }
 
-/// The lane goes on as a helper, whose writes the hardware drops.
-fn discard(builder: &mut impl Emit, condition: Value) {
-    let none = builder.word(0);
-    builder.effect(Op::Machine(MachineOp::SetSampleMask), &[condition, none]);
-}
-
 /// Where in its pixel, from 0 to 1, the invocation is shaded.
 fn shading_position(builder: &mut impl Emit, axis: u8) -> Value {
     let (exact, pixel) = match axis {
@@ -120,7 +127,17 @@ fn system_value(
     component: u8,
 ) -> Result<Option<Value>, LowerError> {
     let multisample = context.state.multisample;
+    let is_raw = !context.target.features().converts_formats;
     Ok(Some(match (system, component) {
+        (SystemValue::FragCoord, axis @ (0 | 1)) if is_raw => {
+            let pixel = machine_value(rewriter, [MachineValue::PixelX, MachineValue::PixelY][usize::from(axis)]);
+            let corner = rewriter.alu(AluOp::I2f, &[pixel]);
+            rewriter.with_float(AluOp::Fadd, corner, 0.5)
+        }
+        (SystemValue::FragCoord, 2) if is_raw => {
+            let steps = machine_value(rewriter, MachineValue::FragZ);
+            depth_as_float(rewriter, steps)
+        }
         (SystemValue::FragCoord, 0) => machine_value(rewriter, MachineValue::FloatX),
         (SystemValue::FragCoord, 1) => machine_value(rewriter, MachineValue::FloatY),
         (SystemValue::FragCoord, 2) => machine_value(rewriter, MachineValue::FragZ),

@@ -1,19 +1,20 @@
 //! The end of a fragment shader: the sample mask, then depth, then each colour.
 
 use super::blend::Combiner;
-use super::discard;
+use super::discard::Discards;
+use super::packed::{self, Packed};
 use super::tile::{Samples, Tile, write_depth};
 use crate::stage::{machine, writes_memory};
 use crate::{Context, LowerError};
 use alloc::format;
-use qpuc_abi::{ColorTarget, FragmentLaunch, MAX_COLOR_TARGETS, NumberFormat, State};
+use qpuc_abi::{ColorTarget, FragmentLaunch, MAX_COLOR_TARGETS, NumberFormat, State, Uniform};
 use qpuc_ir::{AluOp, Emit, IoAccess, Kind, MachineOp, Op, Rewriter, Shader, ShaderFlags, Slot, SystemValue, Value};
 
 /// The channels of a colour output that the shader writes.
 type Partial = [Option<Value>; 4];
 
-#[derive(Default)]
 pub(super) struct Outputs {
+    pub discards: Discards,
     colors: [Partial; MAX_COLOR_TARGETS],
     formats: [Option<ColorTarget>; MAX_COLOR_TARGETS],
     second_color: Partial,
@@ -26,14 +27,19 @@ pub(super) struct Outputs {
 }
 
 impl Outputs {
-    pub fn new(shader: &Shader, state: &State, clips: bool) -> Self {
+    pub fn new(shader: &mut Shader, context: &Context<'_>, clips: bool) -> Self {
         let discards = shader.main.any(|op| matches!(op, Op::Demote | Op::Terminate));
+        let masks = shader.main.any(|op| matches!(op, Op::StoreIo(io) if io.semantics.location == Slot::SampleMask));
         Self {
-            formats: state.color_targets.unwrap_or_default(),
+            discards: Discards::new(shader, context.target, clips || discards || masks),
+            colors: Default::default(),
+            second_color: Partial::default(),
+            depth: None,
+            sample_mask: None,
+            formats: context.state.color_targets.unwrap_or_default(),
             asks_for_early_tests: shader.flags.contains(ShaderFlags::EARLY_FRAGMENT_TESTS),
             needs_late_tests: clips || discards || writes_memory(shader),
             reads_depth: shader.main.any(|op| *op == Op::System(SystemValue::FragCoord, 2)),
-            ..Self::default()
         }
     }
 
@@ -81,10 +87,13 @@ impl Outputs {
         let needed = tiles.clone().last().map_or(0, |tile| tile.index + 1);
         LowerError::check_limit("colour targets", needed, context.target.limits().color_targets)?;
 
-        let changes_mask = self.mask_samples(builder, context.state);
+        let changes_mask = self.mask_samples(builder, context);
         let depth = self.depth.filter(|_| !self.asks_for_early_tests);
         launch.no_early_z =
             !self.asks_for_early_tests && (self.needs_late_tests || changes_mask || depth.is_some() || needed == 0);
+        if !context.target.features().converts_formats {
+            return self.write_packed(builder, context, launch, depth);
+        }
         // Reading Z needs the write too (rule TL7), as does a shader with no other (rule TL10).
         launch.writes_z = launch.no_early_z || self.reads_depth || needed == 0;
         if launch.writes_z {
@@ -93,14 +102,49 @@ impl Outputs {
         tiles.into_iter().try_for_each(|tile| self.write_color(builder, context, tile))
     }
 
-    /// Applies the shader's sample mask and alpha to coverage, and says whether there was either.
-    fn mask_samples(&self, builder: &mut impl Emit, state: &State) -> bool {
-        let alpha = self.colors[0][3].filter(|_| state.alpha_to_coverage && state.multisample);
-        let coverage = alpha.map(|alpha| machine(builder, MachineOp::AlphaToCoverage, &[alpha]));
-        let Some(mask) = self.sample_mask.into_iter().chain(coverage).reduce(|mask, other| builder.and(mask, other))
-        else {
-            return false;
+    /// With no colour to write, the shader still makes a tile access, as that is what waits for the scoreboard.
+    fn write_packed(
+        &self,
+        builder: &mut impl Emit,
+        context: &mut Context<'_>,
+        launch: &mut FragmentLaunch,
+        depth: Option<Value>,
+    ) -> Result<(), LowerError> {
+        let (state, kept) = (context.state, self.discards.kept(builder));
+        launch.writes_z = state.depth_test || state.stencil_setup_words > 0;
+        if launch.writes_z {
+            packed::write_depth(builder, context, depth, kept)?;
+        }
+        let target = match launch.color_targets[0] {
+            Some(format) => Packed::new(format, state.color_write_mask)?,
+            None => Packed::new(default_format(Kind::Float), 0)?,
         };
+        let zero = builder.word(0);
+        let sources = self.sources(builder, state, 0).map(|partial| partial.map(|channel| channel.unwrap_or(zero)));
+        target.write(builder, context, sources, kept);
+        Ok(())
+    }
+
+    /// A colour output, and the second one of dual-source blending.
+    fn sources(&self, builder: &mut impl Emit, state: &State, index: usize) -> [Partial; 2] {
+        let mut partials = [self.colors[index], self.second_color];
+        if state.alpha_to_one && state.multisample && self.formats[index].is_some_and(|format| !format.is_integer()) {
+            partials.iter_mut().for_each(|partial| partial[3] = Some(builder.float(32, 1.0)));
+        }
+        partials
+    }
+
+    /// Applies the shader's sample mask and alpha to coverage, and says whether there was either.
+    fn mask_samples(&self, builder: &mut impl Emit, context: &mut Context<'_>) -> bool {
+        let (state, is_raw) = (context.state, !context.target.features().converts_formats);
+        let alpha = self.colors[0][3].filter(|_| state.alpha_to_coverage && state.multisample);
+        let coverage = alpha.map(|alpha| match is_raw {
+            true => packed::coverage(builder, alpha),
+            false => machine(builder, MachineOp::AlphaToCoverage, &[alpha]),
+        });
+        let stated = (is_raw && state.multisample).then(|| context.uniform(builder, Uniform::SampleMask));
+        let masks = self.sample_mask.into_iter().chain(coverage).chain(stated);
+        let Some(mask) = masks.reduce(|mask, other| builder.and(mask, other)) else { return false };
         if state.multisample {
             let current = machine(builder, MachineOp::SampleMask, &[]);
             let args = [builder.boolean(true), builder.and(current, mask)];
@@ -108,7 +152,7 @@ impl Outputs {
         } else {
             let only_sample = builder.with_constant(AluOp::And, mask, 1);
             let is_masked = builder.with_constant(AluOp::Ieq, only_sample, 0);
-            discard(builder, is_masked);
+            self.discards.discard(builder, is_masked);
         }
         true
     }
@@ -121,10 +165,7 @@ impl Outputs {
             let feature = format!("colour target {}, with normalised channels of over 10 bits,", tile.index);
             return Err(LowerError::unsupported(feature, "such colours reach the tile buffer as half floats"));
         }
-        let mut partials = [self.colors[usize::from(tile.index)], self.second_color];
-        if state.alpha_to_one && state.multisample && !format.is_integer() {
-            partials.iter_mut().for_each(|partial| partial[3] = Some(builder.float(32, 1.0)));
-        }
+        let partials = self.sources(builder, state, tile.index.into());
         // Blending may use an alpha that the target does not store, but integers are never blended.
         let written = partials[0].iter().rposition(Option::is_some).map_or(1, |last| last as u8 + 1);
         let channels = if format.is_integer() { written.min(tile.channels()) } else { written };

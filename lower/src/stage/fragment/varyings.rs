@@ -3,9 +3,9 @@
 //! Each entry gives a term V, which is linear across the screen, and a constant C. The value is `V * W + C`, or
 //! `V + C` without perspective.
 
-use super::{Rasterised, discard, shading_position};
+use super::{Rasterised, shading_position};
 use crate::stage::{current_channel, machine, machine_value};
-use crate::{Context, LowerError};
+use crate::{Context, LowerError, vc4};
 use alloc::{format, vec::Vec};
 use qpuc_abi::{Channel, FragmentLaunch, Interpolation, Topology, Varying};
 use qpuc_ir::{
@@ -32,6 +32,8 @@ pub(super) struct Plan {
     tests: Vec<usize>,
     hardware_primitive_id: bool,
     point_coord: bool,
+    /// Entries that come first although nothing wants them.
+    unwanted: u8,
     multisample: bool,
     sample_shading: bool,
 }
@@ -44,11 +46,17 @@ impl Plan {
         launch: &mut FragmentLaunch,
     ) -> Result<Self, LowerError> {
         let reads_point_coord = function.any(|op| matches!(op, Op::System(SystemValue::PointCoord, _)));
+        let has_modes = context.target.features().varying_modes;
         let mut plan = Self {
             declared: Vec::new(),
             tests: Vec::new(),
             hardware_primitive_id: false,
             point_coord: reads_point_coord && rasterised.topology == Topology::Points,
+            unwanted: match rasterised.topology {
+                Topology::Points if !has_modes && !reads_point_coord => 2,
+                Topology::Lines | Topology::LinesAdjacency if !has_modes => 1,
+                _ => 0,
+            },
             multisample: context.state.multisample,
             sample_shading: launch.sample_shading,
         };
@@ -60,6 +68,9 @@ impl Plan {
                 let Request { varying, moved_to } = plan.request(function, load, channel)?;
                 plan.declare(varying, moved_to.is_some());
             }
+            if !has_modes {
+                plan.check_plain().map_err(|error| error.at(inst.line))?;
+            }
         }
         for plane in 0..8 {
             if rasterised.outputs.contains(&Channel::ClipDistance(plane))
@@ -69,8 +80,8 @@ impl Plan {
                 plan.tests.push(position);
             }
             if rasterised.outputs.contains(&Channel::CullDistance(plane)) {
-                let position =
-                    plan.declare(Varying::new(Channel::CullFlag(plane), Interpolation::NoPerspective), false);
+                let interpolation = if has_modes { Interpolation::NoPerspective } else { Interpolation::Smooth };
+                let position = plan.declare(Varying::new(Channel::CullFlag(plane), interpolation), false);
                 plan.tests.push(position);
             }
         }
@@ -78,6 +89,17 @@ impl Plan {
         launch.varyings = plan.declared.iter().map(|&(varying, _)| varying).collect();
         (launch.reads_primitive_id, launch.reads_point_coord) = (plan.hardware_primitive_id, plan.point_coord);
         Ok(plan)
+    }
+
+    /// Fails if the latest load needs more than a smooth or a flat varying.
+    fn check_plain(&self) -> Result<(), LowerError> {
+        let feature = match self.declared.last().map(|(varying, _)| varying.interpolation) {
+            _ if self.hardware_primitive_id => "the primitive id",
+            Some(Interpolation::Centroid) => "a centroid varying",
+            Some(Interpolation::NoPerspective) => "a varying without perspective",
+            _ => return Ok(()),
+        };
+        Err(vc4::refuse(feature, "the rasteriser gives only smooth and flat varyings"))
     }
 
     pub fn discards(&self) -> bool {
@@ -122,6 +144,7 @@ impl Plan {
 
     /// Empties the queue.
     pub fn read(&self, builder: &mut impl Emit) -> Varyings<'_> {
+        (0..self.unwanted).for_each(|_| _ = next(builder, Interpolation::Flat));
         let primitive_id = self.hardware_primitive_id.then(|| next(builder, Interpolation::Flat));
         let point_coord = self.point_coord.then(|| [(); 2].map(|()| next(builder, Interpolation::Smooth)));
         let mut read = Vec::with_capacity(self.declared.len());
@@ -259,9 +282,9 @@ impl Varyings<'_> {
         }
     }
 
-    /// Discards where a clip distance is negative, or where a cull distance is negative at every vertex. The cull
+    /// A test that holds where a clip distance is negative, or where a cull distance is negative at every vertex. The cull
     /// flag is 0 at those vertices, so it is then 0 here and level; on an edge between two of them it is only 0.
-    pub fn clip_and_cull(&self, builder: &mut impl Emit) {
+    pub fn clip_and_cull(&self, builder: &mut impl Emit) -> Option<Value> {
         let mut rejected = None;
         for &position in &self.plan.tests {
             let value = self.evaluate(builder, position, None);
@@ -275,9 +298,7 @@ impl Varyings<'_> {
             };
             rejected = Some(rejected.map_or(is_outside, |earlier| builder.or(earlier, is_outside)));
         }
-        if let Some(rejected) = rejected {
-            discard(builder, rejected);
-        }
+        rejected
     }
 }
 

@@ -1,0 +1,52 @@
+//! What VC4 does another way: arithmetic that it lacks, memory that it can only read, and textures of one word.
+
+mod arithmetic;
+mod memory;
+pub(crate) mod srgb;
+mod texture;
+
+pub(crate) use arithmetic::expand;
+pub(crate) use texture::lower_lookups;
+
+use crate::LowerError;
+use crate::operations::{Lowering, Terms};
+use qpuc_ir::{AluOp, Emit, MachineOp, Op, Space, SystemValue, Type, Value, Vc4Op};
+
+pub(crate) fn emit(builder: &mut impl Emit, op: Vc4Op, args: &[Value]) -> Value {
+    builder.emit(Op::Machine(MachineOp::Vc4(op)), if op.writes_tile() { Type::VOID } else { Type::B32 }, args)
+}
+
+/// An error for something that the chip cannot do.
+pub(crate) fn refuse(feature: impl core::fmt::Display, reason: &'static str) -> LowerError {
+    LowerError::unsupported(alloc::format!("{feature} on vc4"), reason)
+}
+
+const NO_STORES: &str = "its shaders cannot write memory";
+
+impl<'a> Lowering<'a> {
+    /// The instruction's result, unless it is lowered as on any other GPU.
+    pub(crate) fn for_vc4(&self, value: Value) -> Result<Option<Terms<'a>>, LowerError> {
+        let (inst, args) = (&self.old[value], self.old.args(value));
+        let single = || self.term(args[0]).convert(AluOp::F2f, 32);
+        let scalar = match inst.op {
+            _ if inst.op.space() == Some(Space::Scratch) => {
+                return Err(refuse("a private array that is too large for registers", NO_STORES));
+            }
+            Op::Store(memory) => return Err(refuse(format_args!("a store to {} memory", memory.space), NO_STORES)),
+            Op::Atomic(..) => return Err(refuse("an atomic", NO_STORES)),
+            Op::Clock => return Err(refuse("reading the clock", "the chip has none")),
+            Op::Subgroup(_) | Op::System(SystemValue::SubgroupSize | SystemValue::SubgroupInvocation, _) => {
+                return Err(refuse("a subgroup operation", "a shader cannot tell which lanes hold an invocation"));
+            }
+            Op::Barrier(_) => return Ok(Some(Terms::new())),
+            Op::Load(memory) => return self.load_words(&memory, args, inst.ty).map(Some),
+            Op::Ddx => arithmetic::difference(single(), 1),
+            Op::Ddy => arithmetic::difference(single(), 2),
+            Op::Alu(AluOp::Fsin) if inst.ty.bits <= 32 => arithmetic::sine(single()),
+            Op::Alu(AluOp::Fcos) if inst.ty.bits <= 32 => arithmetic::cosine(single()),
+            Op::Alu(AluOp::Fsqrt) if inst.ty.bits <= 32 => arithmetic::square_root(single()),
+            _ => return Ok(None),
+        };
+        Ok(Some(Terms::from_iter([scalar.convert(AluOp::F2f, inst.ty.bits)])))
+    }
+}
