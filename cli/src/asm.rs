@@ -1,7 +1,7 @@
 //! `qpuc asm`.
 
 use crate::support::target::{self, Target};
-use crate::support::{Outcome, code, input, output};
+use crate::support::{Outcome, code, output};
 use anyhow::Result;
 use std::path::PathBuf;
 
@@ -21,8 +21,7 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<Outcome> {
-    let words = qpuc_isa::v3d::assemble(&input::read_text(&args.file)?, target::version(args.target)?)
-        .map_err(|error| code::parse_error(&args.file, &error))?;
+    let words = code::assemble(&args.file, target::instruction_set(args.target)?)?;
     let path = args.output.as_deref();
     if args.hex {
         output::write(path, words.iter().map(|word| format!("{word:#018x}\n")).collect::<String>())?;

@@ -1,10 +1,10 @@
 //! `qpuc check`.
 
+use crate::support::code::{self, Code};
 use crate::support::target::{self, Target};
-use crate::support::{Outcome, code, input, output};
+use crate::support::{Outcome, input, output};
 use anyhow::{Result, ensure};
-use qpuc_isa::v3d::check::{self, Context, Fragment};
-use qpuc_isa::v3d::{self, Instruction, Version};
+use qpuc_isa::{v3d, vc4};
 use std::path::{Path, PathBuf};
 
 /// Check QPU code against the hardware's rules
@@ -20,9 +20,18 @@ pub struct Args {
     /// Read assembly text, whatever the file's name
     #[arg(long, conflicts_with = "hex")]
     asm: bool,
-    /// Threads to a QPU
-    #[arg(long, value_parser = ["2", "4"], default_value = "2")]
-    threads: String,
+    #[command(flatten)]
+    v3d: V3dLaunch,
+    #[command(flatten)]
+    vc4: Vc4Launch,
+}
+
+#[derive(clap::Args, Default, PartialEq)]
+#[command(next_help_heading = "V3D")]
+struct V3dLaunch {
+    /// Threads to a QPU [default: 2]
+    #[arg(long, value_parser = ["2", "4"])]
+    threads: Option<String>,
     /// Whether the program starts in its final section [default: true if it has a single thrsw]
     #[arg(long, value_name = "BOOL")]
     final_section: Option<bool>,
@@ -46,49 +55,88 @@ pub struct Args {
     wait_on_first_switch: bool,
 }
 
-const FRAGMENT: &str = "Fragment shaders";
+const FRAGMENT: &str = "V3D fragment shaders";
+
+#[derive(clap::Args, Default, PartialEq)]
+#[command(next_help_heading = "VC4")]
+struct Vc4Launch {
+    /// Leave out the rules of Linux's shader validator
+    #[arg(long)]
+    bare_metal: bool,
+    /// Check as a vertex or coordinate shader for which this many words of attributes are loaded
+    #[arg(long, value_name = "COUNT")]
+    attribute_words: Option<u32>,
+}
+
+/// An instruction's index, and the id and summary of a rule that it breaks.
+type Finding = (usize, &'static str, &'static str);
 
 pub fn run(args: &Args) -> Result<Outcome> {
-    let version = target::version(args.target)?;
-    let (instructions, lines) = read_code(args, version)?;
-    ensure!(!instructions.is_empty(), "{}: there are no instructions", input::name(&args.file));
-    let uniforms = args.uniforms.as_deref().map(read_uniforms).transpose()?.unwrap_or_default();
-    let fragment = args.varyings.map(|varyings| Fragment {
-        varyings,
-        writes_z: args.writes_z,
-        early_tests: args.early_tests,
-        waits_on_first_switch: args.wait_on_first_switch,
-    });
-    let guessed = Context::for_code(version, &instructions);
-    let context = Context {
-        four_way: args.threads == "4",
-        starts_in_final_section: args.final_section.unwrap_or(guessed.starts_in_final_section),
-        fragment,
-        uniforms: &uniforms,
-        mesa_only: args.mesa_only,
-        ..guessed
+    let (code, lines) = read_code(args)?;
+    ensure!(!lines.is_empty(), "{}: there are no instructions", input::name(&args.file));
+    let findings = match &code {
+        Code::V3d(code, version) => {
+            ensure!(args.vc4 == Vc4Launch::default(), "--bare-metal and --attribute-words are only for vc4");
+            args.v3d.check(code, *version)?
+        }
+        Code::Vc4(code) => {
+            ensure!(
+                args.v3d == V3dLaunch::default(),
+                "of the options that describe a launch, vc4 takes only --bare-metal and --attribute-words"
+            );
+            args.vc4.check(code)
+        }
     };
+    let texts = code.texts();
+    let describe = |&(index, id, summary): &Finding| {
+        format!("{}: {id}: {summary}\n    {}\n", code::place(&args.file, index, lines[index]), texts[index])
+    };
+    output::print_findings(findings.iter().map(describe).collect::<String>())?;
+    Ok(Outcome::failed_if(!findings.is_empty()))
+}
 
-    let violations = check::check(&instructions, &context);
-    let describe = |&check::Violation { index, rule }| {
-        let (place, text) = (code::place(&args.file, index, lines[index]), instructions[index].display(version));
-        format!("{place}: {rule}: {}\n    {text}\n", rule.summary())
-    };
-    output::print_findings(violations.iter().map(describe).collect::<String>())?;
-    Ok(Outcome::failed_if(!violations.is_empty()))
+impl V3dLaunch {
+    fn check(&self, code: &[v3d::Instruction], version: v3d::Version) -> Result<Vec<Finding>> {
+        use v3d::check::{Context, Fragment, Violation, check};
+        let uniforms = self.uniforms.as_deref().map(read_uniforms).transpose()?.unwrap_or_default();
+        let fragment = self.varyings.map(|varyings| Fragment {
+            varyings,
+            writes_z: self.writes_z,
+            early_tests: self.early_tests,
+            waits_on_first_switch: self.wait_on_first_switch,
+        });
+        let guessed = Context::for_code(version, code);
+        let context = Context {
+            four_way: self.threads.as_deref() == Some("4"),
+            starts_in_final_section: self.final_section.unwrap_or(guessed.starts_in_final_section),
+            fragment,
+            uniforms: &uniforms,
+            mesa_only: self.mesa_only,
+            ..guessed
+        };
+        Ok(check(code, &context)
+            .into_iter()
+            .map(|Violation { index, rule }| (index, rule.id(), rule.summary()))
+            .collect())
+    }
+}
+
+impl Vc4Launch {
+    fn check(&self, code: &[vc4::Instruction]) -> Vec<Finding> {
+        use vc4::check::{Context, Violation, check};
+        let context = Context { bare_metal: self.bare_metal, attribute_words: self.attribute_words };
+        check(code, &context).into_iter().map(|Violation { index, rule }| (index, rule.id(), rule.summary())).collect()
+    }
 }
 
 /// The instructions, and the line of each that came from text.
-fn read_code(args: &Args, version: Version) -> Result<(Vec<Instruction>, Vec<Option<usize>>)> {
-    let path = &args.file;
+fn read_code(args: &Args) -> Result<(Code, Vec<Option<usize>>)> {
+    let (path, set) = (&args.file, target::instruction_set(args.target)?);
     if args.asm || !args.hex && code::is_assembly(path) {
-        let text = input::read_text(path)?;
-        let listing = v3d::parse(&text, version).map_err(|error| code::parse_error(path, &error))?;
-        let lines = (0..listing.instructions.len()).map(|index| listing.line(index)).collect();
-        Ok((listing.instructions, lines))
+        Code::parse(path, set)
     } else {
         let words = code::read_words(path, args.hex)?;
-        Ok((code::decode(path, &words, version)?, words.iter().map(|word| word.line).collect()))
+        Ok((Code::decode(path, &words, set)?, words.iter().map(|word| word.line).collect()))
     }
 }
 

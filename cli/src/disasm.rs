@@ -1,7 +1,8 @@
 //! `qpuc disasm`.
 
+use crate::support::code::{self, Code};
 use crate::support::target::{self, Target};
-use crate::support::{Outcome, code, output};
+use crate::support::{Outcome, output};
 use anyhow::Result;
 use std::path::PathBuf;
 
@@ -21,8 +22,8 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<Outcome> {
-    let version = target::version(args.target)?;
-    let instructions = code::decode(&args.file, &code::read_words(&args.file, args.hex)?, version)?;
-    output::write(args.output.as_deref(), code::listing(&instructions, version))?;
+    let words = code::read_words(&args.file, args.hex)?;
+    let code = Code::decode(&args.file, &words, target::instruction_set(args.target)?)?;
+    output::write(args.output.as_deref(), code.texts().into_iter().map(|text| text + "\n").collect::<String>())?;
     Ok(Outcome::Done)
 }

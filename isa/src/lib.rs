@@ -7,11 +7,13 @@ extern crate alloc;
 
 #[macro_use]
 mod named;
+#[macro_use]
+mod rules;
 mod field;
 mod source;
 mod units;
 pub mod v3d;
 pub mod vc4;
 
-pub use source::ParseError;
+pub use source::{Listing, ParseError};
 pub use units::{Acc, Alu};

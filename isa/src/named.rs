@@ -1,4 +1,6 @@
-//! Macros for the enums that make up instructions.
+//! The enums that make up instructions, and their spellings.
+
+use core::fmt::{self, Display, Formatter};
 
 /// Declares an enum whose variants have a spelling in assembly text, with `ALL`, `name`, `from_name` and `Display`.
 macro_rules! named_enum {
@@ -40,4 +42,13 @@ macro_rules! wrap {
             }
         }
     )*};
+}
+
+/// A dot and a name, or nothing if the name is empty.
+pub(crate) struct Suffix(pub &'static str);
+
+impl Display for Suffix {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        if self.0.is_empty() { Ok(()) } else { write!(f, ".{}", self.0) }
+    }
 }

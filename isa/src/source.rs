@@ -2,8 +2,9 @@
 
 use alloc::collections::BTreeMap;
 use alloc::format;
-use alloc::string::String;
+use alloc::string::{String, ToString};
 use alloc::vec::Vec;
+use core::fmt::Display;
 
 /// What is wrong with assembly text, and where. Lines and columns count from 1, and columns count characters.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -52,6 +53,15 @@ impl<'a> Span<'a> {
         (head, rest.into_iter().flat_map(|rest| rest.split(',')).collect())
     }
 
+    /// What this text names. The empty name of a default cannot be written.
+    pub fn named<T>(self, from_name: fn(&str) -> Option<T>) -> Option<T> {
+        from_name(self.text).filter(|_| !self.text.is_empty())
+    }
+
+    pub fn expected_immediate(self) -> ParseError {
+        self.expected("a small immediate: -16 to 15, or a float power of two from 2^-8 to 2^7")
+    }
+
     pub fn error(self, message: impl Into<String>) -> ParseError {
         let column = self.whole_line[..self.offset].chars().count() + 1;
         ParseError { line: self.line, column, message: message.into() }
@@ -68,9 +78,9 @@ impl<'a> Span<'a> {
 
 /// A program's text, split into one statement for each instruction.
 pub(crate) struct Source<'a> {
-    pub statements: Vec<Span<'a>>,
+    statements: Vec<Span<'a>>,
     /// The index of the statement that each label stands before.
-    pub labels: BTreeMap<&'a str, usize>,
+    labels: BTreeMap<&'a str, usize>,
 }
 
 impl<'a> Source<'a> {
@@ -99,9 +109,55 @@ impl<'a> Source<'a> {
         }
         Ok(source)
     }
+
+    /// The index that a label stands for. `what` says what else could have been written in its place.
+    pub fn label(&self, span: Span<'_>, what: &str) -> Result<usize, ParseError> {
+        self.labels.get(span.text).copied().ok_or_else(|| match is_identifier(span.text) {
+            true => span.error(format!("label `{}` is not defined", span.text)),
+            false => span.expected(what),
+        })
+    }
+
+    /// Parses each statement, given with its index.
+    pub fn listing<I>(
+        self,
+        parse: impl Fn(&Self, usize, Span<'a>) -> Result<I, ParseError>,
+    ) -> Result<Listing<'a, I>, ParseError> {
+        let parsed = self.statements.iter().enumerate().map(|(index, &statement)| parse(&self, index, statement));
+        Ok(Listing { instructions: parsed.collect::<Result<_, _>>()?, statements: self.statements })
+    }
 }
 
-pub(crate) fn is_identifier(text: &str) -> bool {
+/// A parsed program. Its instructions may still lack an encoding.
+pub struct Listing<'a, I> {
+    pub instructions: Vec<I>,
+    statements: Vec<Span<'a>>,
+}
+
+impl<I> Listing<'_, I> {
+    /// The line, counted from 1, that holds instruction `index`.
+    pub fn line(&self, index: usize) -> Option<usize> {
+        self.statements.get(index).map(|statement| statement.line)
+    }
+
+    pub(crate) fn encode<E: Display>(&self, encode: impl Fn(&I) -> Result<u64, E>) -> Result<Vec<u64>, ParseError> {
+        let word = |(instruction, statement): (&I, &Span<'_>)| {
+            encode(instruction).map_err(|error| statement.error(error.to_string()))
+        };
+        self.instructions.iter().zip(&self.statements).map(word).collect()
+    }
+}
+
+pub(crate) fn exactly<'a, const N: usize>(name: Span<'_>, arguments: &[Span<'a>]) -> Result<[Span<'a>; N], ParseError> {
+    arguments.try_into().map_err(|_| wrong_count(name, N, arguments.len()))
+}
+
+pub(crate) fn wrong_count(name: Span<'_>, wanted: usize, found: usize) -> ParseError {
+    let plural = if wanted == 1 { "" } else { "s" };
+    name.error(format!("`{}` takes {wanted} argument{plural}, not {found}", name.text))
+}
+
+fn is_identifier(text: &str) -> bool {
     text.starts_with(|c: char| c.is_alphabetic() || c == '_') && text.chars().all(|c| c.is_alphanumeric() || c == '_')
 }
 
@@ -111,4 +167,9 @@ pub(crate) fn parse_bits(text: &str) -> Option<u32> {
         Some(digits) => u32::from_str_radix(digits, 16).ok(),
         None => text.parse::<u32>().ok().or_else(|| text.parse::<i32>().ok().map(|value| value as u32)),
     }
+}
+
+/// The bits of a float that is written with a point.
+pub(crate) fn parse_float(text: &str) -> Option<u32> {
+    text.parse().ok().filter(|_| text.contains('.')).map(f32::to_bits)
 }

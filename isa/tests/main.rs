@@ -1,8 +1,10 @@
 //! Tests of the instruction sets, through their public interface.
 
 mod assembly;
+mod cases;
 mod encoding;
 mod rules;
+mod vc4;
 
 use proptest::test_runner::{Config, RngSeed};
 

@@ -1,11 +1,13 @@
 //! The checker. `rules.txt` has a program that breaks each rule, and sound programs that come close.
 
+use crate::cases::Cases;
 use proptest::collection::vec;
 use proptest::prelude::{any, proptest};
 use proptest::sample::select;
 use qpuc_isa::v3d::check::{Context, Fragment, Rule, Trace, Violation, check};
 use qpuc_isa::v3d::{Version, parse};
-use std::collections::BTreeSet;
+
+const CASES: Cases = Cases(include_str!("rules.txt"));
 
 /// Every rule that a case's program breaks, with where. `rules.txt` describes the notation.
 fn violations(options: &str, program: &str) -> Vec<String> {
@@ -37,29 +39,14 @@ fn violations(options: &str, program: &str) -> Vec<String> {
     check(&code, &context).iter().map(|Violation { index, rule }| format!("{rule}@{index}")).collect()
 }
 
-fn cases() -> impl Iterator<Item = [&'static str; 3]> {
-    let lines = include_str!("rules.txt").lines().filter(|line| !line.is_empty() && !line.starts_with('#'));
-    lines.map(|line| line.splitn(3, " / ").map(str::trim).collect::<Vec<_>>().try_into().unwrap())
-}
-
 #[test]
 fn each_program_breaks_exactly_the_rules_listed() {
-    let mismatch = |[expected, options, program]: [&str; 3]| {
-        let found = violations(options, program).join(" ");
-        (found != expected.replace("sound", "")).then(|| format!("{program}\n  expected {expected}, found {found}"))
-    };
-    let mismatches: Vec<_> = cases().filter_map(mismatch).collect();
-    assert!(mismatches.is_empty(), "{}", mismatches.join("\n"));
+    CASES.assert_found_by(violations);
 }
 
 #[test]
 fn every_rule_has_a_failing_program_and_is_documented() {
-    let shown: BTreeSet<_> = cases().flat_map(|[expected, ..]| expected.split([' ', '@'])).collect();
-    let manual = std::fs::read_to_string("../docs/hardware-rules.md").unwrap();
-    for rule in Rule::ALL {
-        assert!(shown.contains(rule.id()), "no program breaks {rule}");
-        assert!(manual.contains(&format!("| {rule} |")), "the manual lacks {rule}");
-    }
+    CASES.assert_cover(Rule::ALL.iter().map(|rule| rule.id()), "../docs/hardware-rules.md");
 }
 
 #[test]

@@ -1,9 +1,9 @@
 //! QPU code in its three forms: binary, hexadecimal words and assembly text.
 
 use super::input;
+use super::target::InstructionSet;
 use anyhow::{Context, Result, anyhow, ensure};
-use qpuc_isa::ParseError;
-use qpuc_isa::v3d::{Instruction, Version};
+use qpuc_isa::{Listing, ParseError, v3d, vc4};
 use std::path::Path;
 
 /// A word, and the line that it was written on if it came from text.
@@ -56,21 +56,71 @@ pub fn place(path: &Path, index: usize, line: Option<usize>) -> String {
     }
 }
 
-pub fn decode(path: &Path, words: &[Word], version: Version) -> Result<Vec<Instruction>> {
-    let decode = |(index, word): (usize, &Word)| {
-        Instruction::decode(word.bits, version)
-            .with_context(|| format!("{}: {:#018x} is not {version} code", place(path, index, word.line), word.bits))
+/// A program's instructions.
+pub enum Code {
+    V3d(Vec<v3d::Instruction>, v3d::Version),
+    Vc4(Vec<vc4::Instruction>),
+}
+
+impl Code {
+    pub fn decode(path: &Path, words: &[Word], set: InstructionSet) -> Result<Self> {
+        Ok(match set {
+            InstructionSet::V3d(version) => {
+                Self::V3d(decode(path, words, version.name(), |bits| v3d::Instruction::decode(bits, version))?, version)
+            }
+            InstructionSet::Vc4 => Self::Vc4(decode(path, words, "VC4", vc4::Instruction::decode)?),
+        })
+    }
+
+    /// Reads assembly text. Also returns each instruction's line.
+    pub fn parse(path: &Path, set: InstructionSet) -> Result<(Self, Vec<Option<usize>>)> {
+        let text = input::read_text(path)?;
+        let parsed = match set {
+            InstructionSet::V3d(version) => {
+                v3d::parse(&text, version).map(|listing| (lines(&listing), Self::V3d(listing.instructions, version)))
+            }
+            InstructionSet::Vc4 => vc4::parse(&text).map(|listing| (lines(&listing), Self::Vc4(listing.instructions))),
+        };
+        parsed.map(|(lines, code)| (code, lines)).map_err(|error| parse_error(path, &error))
+    }
+
+    /// Each instruction as assembly text.
+    pub fn texts(&self) -> Vec<String> {
+        match self {
+            Self::V3d(code, version) => {
+                code.iter().map(|instruction| instruction.display(*version).to_string()).collect()
+            }
+            Self::Vc4(code) => code.iter().map(ToString::to_string).collect(),
+        }
+    }
+}
+
+fn decode<I, E>(path: &Path, words: &[Word], set: &str, decode: impl Fn(u64) -> Result<I, E>) -> Result<Vec<I>>
+where
+    E: std::error::Error + Send + Sync + 'static,
+{
+    let instruction = |(index, word): (usize, &Word)| {
+        decode(word.bits)
+            .with_context(|| format!("{}: {:#018x} is not {set} code", place(path, index, word.line), word.bits))
     };
-    words.iter().enumerate().map(decode).collect()
+    words.iter().enumerate().map(instruction).collect()
 }
 
-pub fn parse_error(path: &Path, error: &ParseError) -> anyhow::Error {
+fn lines<I>(listing: &Listing<'_, I>) -> Vec<Option<usize>> {
+    (0..listing.instructions.len()).map(|index| listing.line(index)).collect()
+}
+
+pub fn assemble(path: &Path, set: InstructionSet) -> Result<Vec<u64>> {
+    let text = input::read_text(path)?;
+    let words = match set {
+        InstructionSet::V3d(version) => v3d::assemble(&text, version),
+        InstructionSet::Vc4 => vc4::assemble(&text),
+    };
+    words.map_err(|error| parse_error(path, &error))
+}
+
+fn parse_error(path: &Path, error: &ParseError) -> anyhow::Error {
     anyhow!("{}:{error}", input::name(path))
-}
-
-/// Assembly text, an instruction a line.
-pub fn listing(code: &[Instruction], version: Version) -> String {
-    code.iter().map(|instruction| format!("{}\n", instruction.display(version))).collect()
 }
 
 pub fn to_bytes(words: &[u64]) -> Vec<u8> {

@@ -26,7 +26,7 @@ pub use instruction::{
 };
 pub use op::Op;
 pub use operand::{Dest, Magic, Operand, Pack, Rf, SmallImm, Unpack};
-pub use parse::{Listing, assemble, parse};
+pub use parse::{assemble, parse};
 pub use peripheral::{Peripheral, Peripherals};
 pub use signal::Signals;
 

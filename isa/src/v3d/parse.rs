@@ -6,47 +6,23 @@ use super::{
     IgnoredLanes, Instruction, Magic, Op, Operand, Pack, PortHint, Rf, Signals, SmallImm, UniformTarget, Unpack,
     Version,
 };
-use crate::ParseError;
-use crate::source::{Source, Span, is_identifier, parse_bits};
+use crate::source::{Source, Span, exactly, parse_bits, parse_float, wrong_count};
+use crate::{Listing, ParseError};
 use alloc::format;
-use alloc::string::ToString;
 use alloc::vec::Vec;
 
-/// A parsed program. Its instructions may still lack an encoding.
-pub struct Listing<'a> {
-    pub instructions: Vec<Instruction>,
-    version: Version,
-    statements: Vec<Span<'a>>,
-}
-
-impl Listing<'_> {
-    /// The line, counted from 1, that holds instruction `index`.
-    pub fn line(&self, index: usize) -> Option<usize> {
-        self.statements.get(index).map(|statement| statement.line)
-    }
-
-    pub fn encode(&self) -> Result<Vec<u64>, ParseError> {
-        let encode = |(instruction, statement): (&Instruction, &Span<'_>)| {
-            instruction.encode(self.version).map_err(|error| statement.error(error.to_string()))
-        };
-        self.instructions.iter().zip(&self.statements).map(encode).collect()
-    }
-}
-
 /// Reads assembly text, an instruction a line.
-pub fn parse(text: &str, version: Version) -> Result<Listing<'_>, ParseError> {
+pub fn parse(text: &str, version: Version) -> Result<Listing<'_, Instruction>, ParseError> {
     let source = Source::new(text, |label| label == "lri" || register(label).is_some())?;
-    let instruction = |(index, &statement)| match branch_mnemonic(statement) {
-        Some(branch) => branch_targets(branch, statement, index, &source).map(Instruction::Branch),
+    source.listing(|source, index, statement| match branch_mnemonic(statement) {
+        Some(branch) => branch_targets(branch, statement, index, source).map(Instruction::Branch),
         None => alu_instruction(statement, version).map(Instruction::Alu),
-    };
-    let instructions = source.statements.iter().enumerate().map(instruction).collect::<Result<_, _>>()?;
-    Ok(Listing { instructions, version, statements: source.statements })
+    })
 }
 
 /// Turns assembly text into words.
 pub fn assemble(text: &str, version: Version) -> Result<Vec<u64>, ParseError> {
-    parse(text, version)?.encode()
+    parse(text, version)?.encode(|instruction| instruction.encode(version))
 }
 
 fn alu_instruction(statement: Span<'_>, version: Version) -> Result<AluInstruction, ParseError> {
@@ -76,15 +52,6 @@ fn alu_instruction(statement: Span<'_>, version: Version) -> Result<AluInstructi
         _ => {}
     }
     Ok(instruction)
-}
-
-fn exactly<'a, const N: usize>(name: Span<'_>, arguments: &[Span<'a>]) -> Result<[Span<'a>; N], ParseError> {
-    arguments.try_into().map_err(|_| wrong_count(name, N, arguments.len()))
-}
-
-fn wrong_count(name: Span<'_>, wanted: usize, found: usize) -> ParseError {
-    let plural = if wanted == 1 { "" } else { "s" };
-    name.error(format!("`{}` takes {wanted} argument{plural}, not {found}", name.text))
 }
 
 fn alu_op(op: Op, name: Span<'_>, suffix: Option<Span<'_>>, arguments: &[Span<'_>]) -> Result<AluOp, ParseError> {
@@ -122,9 +89,7 @@ fn with_modifier<'a, M: Default>(
 ) -> Result<(Span<'a>, M), ParseError> {
     match argument.split_once(|c| c == '.') {
         (value, None) => Ok((value, M::default())),
-        (value, Some(name)) => {
-            Ok((value, from_name(name.text).filter(|_| !name.text.is_empty()).ok_or_else(|| name.expected(what))?))
-        }
+        (value, Some(name)) => Ok((value, name.named(from_name).ok_or_else(|| name.expected(what))?)),
     }
 }
 
@@ -145,8 +110,8 @@ fn dest(span: Span<'_>) -> Result<Dest, ParseError> {
 }
 
 fn operand(argument: Span<'_>) -> Result<(Operand, Unpack), ParseError> {
-    if let Some(float) = argument.text.parse::<f32>().ok().filter(|_| argument.text.contains('.')) {
-        return Ok((Operand::Imm(immediate(argument, float.to_bits())?), Unpack::None));
+    if let Some(bits) = parse_float(argument.text) {
+        return Ok((Operand::Imm(immediate(argument, bits)?), Unpack::None));
     }
     let (value, unpack) = with_modifier(argument, Unpack::from_name, "an unpack such as `abs`, `l` or `h`")?;
     let operand = match parse_bits(value.text) {
@@ -159,8 +124,7 @@ fn operand(argument: Span<'_>) -> Result<(Operand, Unpack), ParseError> {
 }
 
 fn immediate(span: Span<'_>, bits: u32) -> Result<SmallImm, ParseError> {
-    SmallImm::from_bits(bits)
-        .ok_or_else(|| span.expected("a small immediate: -16 to 15, or a float power of two from 2^-8 to 2^7"))
+    SmallImm::from_bits(bits).ok_or_else(|| span.expected_immediate())
 }
 
 fn add_signal(
@@ -235,11 +199,13 @@ fn code_target(span: Span<'_>, index: usize, source: &Source<'_>) -> Result<Code
         .or_else(|| register(text).map(CodeTarget::Register))
         .or_else(|| text.strip_prefix("zero_addr+").and_then(parse_bits).map(CodeTarget::Absolute))
         .or_else(|| text.parse().ok().map(CodeTarget::Relative))
-        .or_else(|| source.labels.get(text).map(|&target| Branch::relative_target(index, target)))
-        .ok_or_else(|| match is_identifier(text) {
-            true => span.error(format!("label `{text}` is not defined")),
-            false => span.expected("a label, a byte offset, `zero_addr+ADDRESS`, `lri` or a register"),
-        })
+        .map_or_else(
+            || {
+                let target = source.label(span, "a label, a byte offset, `zero_addr+ADDRESS`, `lri` or a register")?;
+                Ok(Branch::relative_target(index, target))
+            },
+            Ok,
+        )
 }
 
 fn uniform_target(span: Span<'_>) -> Result<UniformTarget, ParseError> {

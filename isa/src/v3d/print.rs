@@ -4,6 +4,7 @@ use super::{
     Alu, AluInstruction, AluOp, Branch, CodeTarget, Dest, FlagUse, Instruction, Magic, Operand, Rf, Signals, SmallImm,
     UniformTarget, Version,
 };
+use crate::named::Suffix;
 use core::fmt::{self, Display, Formatter, Write};
 
 /// The columns at which the mul op and the signals start.
@@ -108,15 +109,6 @@ fn write_op(line: &mut Line<'_, '_>, op: &AluOp, version: Version) -> fmt::Resul
         separator = ", ";
     }
     Ok(())
-}
-
-/// A dot and a name, or nothing if the name is empty.
-struct Suffix(&'static str);
-
-impl Display for Suffix {
-    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        if self.0.is_empty() { Ok(()) } else { write!(f, ".{}", self.0) }
-    }
 }
 
 /// The suffix of the mnemonic, with its dot.

@@ -4,6 +4,7 @@ use super::{
     Acc, Alu, AluInstruction, AluOp, Branch, BranchCond, Cond, Dest, File, Input, Instruction, LoadImm, LoadKind, Op,
     Operand, Pack, Reg, Rotation, Routing, Signal, SmallImm, Unpack, Write, word,
 };
+use crate::field::Field;
 
 /// Why a word is no instruction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -28,7 +29,7 @@ impl Instruction {
             _ => Self::Alu(alu_instruction(bits)?),
         };
         let differences = instruction.encode().map_or(0, |by_default| by_default ^ bits);
-        let differs = |field: crate::field::Field| field.get(differences) != 0;
+        let differs = |field: Field| field.get(differences) != 0;
         let add_writes_b = differs(word::ADD_WRITES_B);
         let pack_mode = differs(word::PACK_MODE);
         match &mut instruction {

@@ -11,14 +11,13 @@ mod tlb;
 mod tmu;
 mod trace;
 
-pub use rule::Rule;
+pub use rule::{Rule, Violation};
 pub use trace::Trace;
 
 use super::{Evidence, Instruction, Signals, Version};
 use alloc::collections::BTreeSet;
 use alloc::vec::Vec;
 use effects::Effects;
-use rule::report_if;
 
 /// How a program is launched. Rules that need a fact that is missing here go unchecked.
 #[derive(Clone, Copy, Debug)]
@@ -54,14 +53,6 @@ impl Context<'_> {
         let starts_in_final_section = switches.count() <= 1;
         Self { version, four_way: false, starts_in_final_section, fragment: None, uniforms: &[], mesa_only: false }
     }
-}
-
-/// A broken rule, and the instruction at which it shows.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, thiserror::Error)]
-#[error("instruction {index}: {rule}: {}", rule.summary())]
-pub struct Violation {
-    pub index: usize,
-    pub rule: Rule,
 }
 
 /// Every rule that `code` breaks, in address order. A branch to a register or an absolute address is not followed.

@@ -1,25 +1,5 @@
 //! The rules that can be checked from the code alone.
 
-macro_rules! rules {
-    ($($variant:ident = $id:literal, $summary:literal;)*) => {
-        named_enum! {
-            /// A hardware rule. It prints as its id.
-            pub enum Rule { $(#[doc = $summary] $variant = $id,)* }
-        }
-
-        impl Rule {
-            pub const fn id(self) -> &'static str {
-                self.name()
-            }
-
-            /// What breaks the rule, in one line.
-            pub const fn summary(self) -> &'static str {
-                match self { $(Self::$variant => $summary,)* }
-            }
-        }
-    };
-}
-
 rules! {
     Enc1 = "ENC1", "the op, its modifiers, the signals or the branch target have no encoding";
     Enc2 = "ENC2", "a condition or flag write beside a signal that has a destination";
@@ -114,14 +94,3 @@ rules! {
     Ev1 = "EV1", "neither Mesa's driver nor a published board test shows that this works";
     Ev2 = "EV2", "only a board test shows that this works; Mesa's driver never does it";
 }
-
-/// Tells `report` of each rule whose condition holds.
-macro_rules! report_if {
-    ($report:expr; $($rule:ident if $broken:expr;)+) => {{
-        $(if $broken {
-            $report($crate::v3d::check::Rule::$rule);
-        })+
-    }};
-}
-
-pub(super) use report_if;

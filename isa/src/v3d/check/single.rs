@@ -2,7 +2,6 @@
 
 use super::Rule;
 use super::effects::Effects;
-use super::rule::report_if;
 use crate::v3d::peripheral::Conflict;
 use crate::v3d::{Dest, EncodeError, Instruction, Magic, Op, Pack, Peripheral, Signals, Version};
 

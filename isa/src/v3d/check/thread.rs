@@ -1,7 +1,6 @@
 //! The rules that depend on what a thread has done since it started.
 
 use super::effects::Effects;
-use super::rule::report_if;
 use super::tlb::{Tlb, accesses_tile_buffer};
 use super::tmu::Tmu;
 use super::trace::{Section, Trace};

@@ -1,7 +1,6 @@
 //! The rules about the tile buffer and the sample mask.
 
 use super::effects::Effects;
-use super::rule::report_if;
 use super::tmu::{NO_CONFIG, take_config_byte};
 use super::{Context, Rule};
 use crate::v3d::{Magic, Op, Peripheral, Signals};

@@ -1,7 +1,6 @@
 //! The rules about one thread's TMU queues.
 
 use super::effects::Effects;
-use super::rule::report_if;
 use super::{Context, Rule};
 use crate::v3d::{Magic, Op, Peripheral, Signals};
 

@@ -1,26 +1,9 @@
 //! The rules about distances, which need only the last few instructions that a thread ran.
 
 use super::effects::{Effects, Registers};
-use super::rule::report_if;
 use super::{Rule, single};
+use crate::rules::Ago;
 use crate::v3d::{Acc, Branch, Dest, Instruction, Magic, Op, Peripheral, Signals, SmallImm, Version};
-
-/// How many instructions ago something last happened: 0 is the current one.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-struct Ago(u8);
-
-impl Ago {
-    const LONG: Self = Self(Trace::MEMORY as u8);
-
-    fn advance(&mut self, happens_now: bool) {
-        *self = if happens_now { Self(0) } else { Self(self.0 + 1).min(Self::LONG) };
-    }
-
-    /// Whether the next instruction is among the `count` that follow the event.
-    fn next_within(self, count: u8) -> bool {
-        self.0 < count
-    }
-}
 
 /// Where a thread stands with respect to its last switch and its end.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -52,7 +35,7 @@ pub struct Trace {
 
 impl Trace {
     /// After this many instructions, nothing before them matters.
-    pub(super) const MEMORY: usize = 4;
+    pub(super) const MEMORY: usize = Ago::LONG.0 as usize;
 
     pub fn new(version: Version, four_way: bool, starts_in_final_section: bool) -> Self {
         Self {

@@ -1,0 +1,5 @@
+//! VC4's instruction set.
+
+mod assembly;
+mod encoding;
+mod rules;
