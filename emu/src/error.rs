@@ -60,4 +60,4 @@ impl From<FieldError> for Error {
     }
 }
 
-pub(crate) type Result<T = ()> = std::result::Result<T, Error>;
+pub(crate) type Result<T = (), E = Error> = std::result::Result<T, E>;

@@ -8,6 +8,7 @@ use crate::draw;
 use crate::error::Error;
 use crate::machine::Machine;
 use crate::trace::Executed;
+use crate::vc4;
 use crate::vector::GARBAGE;
 
 /// What the GPU has done since it was made.
@@ -20,7 +21,7 @@ pub struct Counters {
     pub cycles: u64,
 }
 
-/// An emulated V3D GPU.
+/// An emulated GPU.
 pub struct Gpu {
     machine: Machine,
 }
@@ -73,7 +74,7 @@ impl Gpu {
         self.machine.chip.qpus
     }
 
-    /// Makes zero-filled memory appear. The address and size are multiples of 4096.
+    /// Makes zero-filled memory appear. The address and size are multiples of 4096. At most 1 GiB is mapped at once.
     pub fn map(&mut self, address: u32, size: u32) -> Result<(), Error> {
         self.machine.memory.map(address, size)
     }
@@ -112,11 +113,14 @@ impl Gpu {
     /// Runs a piece of work to its end.
     pub fn submit(&mut self, submit: &Submit) -> Result<(), Error> {
         self.machine.begin_submit();
-        let result = match submit {
-            Submit::Csd(csd) => compute::dispatch(&mut self.machine, csd),
-            Submit::Cl(cl) => draw::run_lists(&mut self.machine, cl),
-            Submit::Tfu(tfu) => draw::format_texture(&mut self.machine, tfu),
-            _ => Err(Error::unsupported("this kind of submit")),
+        let machine = &mut self.machine;
+        let result = match (submit, machine.version == Version::Vc4) {
+            (Submit::Csd(csd), false) => compute::dispatch(machine, csd),
+            (Submit::Cl(cl), false) => draw::run_lists(machine, cl),
+            (Submit::Tfu(tfu), false) => draw::format_texture(machine, tfu),
+            (Submit::Frame(frame), true) => draw::run_frame(machine, frame),
+            (Submit::Programs(programs), true) => vc4::run_programs(machine, programs),
+            _ => Err(Error::invalid("this kind of submit is for another GPU")),
         };
         self.machine.wait_for_threads();
         result

@@ -14,8 +14,9 @@ use crate::qpu::{Code, Pause, Thread};
 use crate::rules::Rules;
 use crate::stage::{Payload, Shader, Stage};
 use crate::tmu::{Setup, SetupKey};
-use crate::trace::Hook;
-use crate::vector::Lanes;
+use crate::trace::{Executed, Hook};
+use crate::vc4;
+use crate::vector::{Lanes, Word};
 
 pub(crate) struct Machine {
     pub version: Version,
@@ -25,6 +26,7 @@ pub(crate) struct Machine {
     pub trace: Option<Hook>,
     pub corner_hook: Option<CornerHook>,
     pub code: Code,
+    pub vc4_code: vc4::Code,
     pub textures: HashMap<SetupKey, Arc<Setup>>,
     pub cache: Cache,
     pub scheduler: Scheduler,
@@ -46,6 +48,7 @@ impl Machine {
             trace: None,
             corner_hook: None,
             code: Code::default(),
+            vc4_code: vc4::Code::default(),
             textures: HashMap::new(),
             cache: Cache::new(chip),
             scheduler: Scheduler::new(chip),
@@ -62,7 +65,7 @@ impl Machine {
 
     /// Forgets what the caches held, as the kernel has the hardware do before each submit.
     pub fn begin_submit(&mut self) {
-        (self.steps, self.threads, self.code) = (0, 0, Code::default());
+        (self.steps, self.threads, self.code, self.vc4_code) = Default::default();
         self.textures.clear();
         self.cache.invalidate();
         self.memory.forget_shader_stores();
@@ -73,11 +76,16 @@ impl Machine {
         self.chip.qpus * if shader.four_way { 4 } else { 2 }
     }
 
+    /// Deals out the numbers below `slots` to the threads of a submit, in turn.
+    pub fn next_slot(&mut self, slots: u32) -> u32 {
+        self.threads += 1;
+        ((self.threads - 1) % u64::from(slots)) as u32
+    }
+
     /// Makes a thread. Any [`Self::thread_capacity`] threads in a row have different numbers.
     pub fn start(&mut self, shader: Shader, payload: Payload, masks: Lanes) -> Result<Box<Thread>> {
-        let slot = (self.threads % u64::from(self.thread_capacity(shader))) as u32;
+        let slot = self.next_slot(self.thread_capacity(shader));
         let (qpu, thread) = (slot % self.chip.qpus, slot / self.chip.qpus);
-        self.threads += 1;
         let id = 4 * qpu + if shader.four_way { thread } else { 2 * thread };
         Thread::new(self.isa_version(), shader, payload, masks, id)
     }
@@ -90,6 +98,28 @@ impl Machine {
         while thread.resume(self, stage)? != Pause::Ended {}
         self.scheduler.start(std::iter::once(thread.timeline));
         Ok(thread.masks)
+    }
+
+    /// A word as the uniform cache gives it.
+    #[inline]
+    pub fn load_uniform(&mut self, address: u32) -> Result<Word> {
+        if !address.is_multiple_of(4) {
+            return Err(Error::rule("UN4", format!("the uniform address {address:#010x} is not a multiple of 4")));
+        }
+        let word = self.memory.load(address, 4)?;
+        match self.memory.before_shader_stores(address) {
+            Some(stale) if stale != word.bits => {
+                self.rules.broke("UN5", "this uniform is stale, since the same job has stored to it")?;
+                Ok(Word::new(stale))
+            }
+            _ => Ok(word),
+        }
+    }
+
+    pub fn report(&mut self, executed: &Executed) {
+        if let Some(trace) = &mut self.trace {
+            trace(executed);
+        }
     }
 
     /// Counts an instruction, or a fixed-function unit's work such as a packet, so that no job runs for ever.

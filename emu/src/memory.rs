@@ -8,6 +8,8 @@ use crate::error::{Error, Result};
 use crate::vector::Word;
 
 const PAGE_BYTES: usize = 4096;
+/// Bounds the emulator's own memory.
+pub(crate) const MAX_MAPPED_BYTES: usize = 1 << 30;
 static ZEROS: [u8; PAGE_BYTES] = [0; PAGE_BYTES];
 
 /// A page's worth of bytes that are all zero until one is written.
@@ -42,6 +44,7 @@ struct Page {
 #[derive(Default)]
 pub(crate) struct Memory {
     pages: Vec<Option<Page>>,
+    mapped_pages: usize,
     /// An address in each page that has stale bytes.
     stored_to: Vec<u32>,
 }
@@ -62,12 +65,16 @@ impl Memory {
     /// Makes zero-filled pages appear.
     pub fn map(&mut self, address: u32, size: u32) -> Result {
         let pages = Self::page_range(address, size)?;
+        if self.mapped_pages + pages.len() > MAX_MAPPED_BYTES / PAGE_BYTES {
+            return Err(Error::unsupported(format!("mapping more than {MAX_MAPPED_BYTES} bytes")));
+        }
         if self.pages.len() < pages.end {
             self.pages.resize_with(pages.end, || None);
         }
         if self.pages[pages.clone()].iter().any(Option::is_some) {
             return Err(Error::invalid(format!("the {size} bytes at {address:#010x} overlap an earlier mapping")));
         }
+        self.mapped_pages += pages.len();
         self.pages[pages].fill_with(|| Some(Page::default()));
         Ok(())
     }
@@ -75,6 +82,7 @@ impl Memory {
     pub fn unmap(&mut self, address: u32, size: u32) -> Result {
         let pages = Self::page_range(address, size)?;
         self.check_mapped(address, size as usize)?;
+        self.mapped_pages -= pages.len();
         pages.for_each(|page| self.pages[page] = None);
         Ok(())
     }
@@ -176,7 +184,7 @@ impl Memory {
         self.write_undefined(address, &undefined[..size])
     }
 
-    /// A store through the TMU, which the uniform cache does not see until the next submit.
+    /// A store by a shader, which the uniform cache does not see until the next submit.
     #[inline]
     pub fn shader_store(&mut self, address: u32, size: usize, word: Word) -> Result {
         let page = self.page_mut(address)?;
@@ -233,6 +241,15 @@ mod tests {
         for (address, size) in [(0x2000, 0x2000), (0x8004, 0x1000), (0x8000, 100), (0xffff_f000, 0x2000)] {
             assert!(matches!(memory.map(address, size), Err(Error::Invalid(_))), "{size} at {address:#x}");
         }
+    }
+
+    #[test]
+    fn the_mappings_have_a_limit_together() {
+        let mut memory = Memory::default();
+        memory.map(0, 1 << 30).unwrap();
+        assert!(matches!(memory.map(1 << 31, 0x1000), Err(Error::Unsupported(_))));
+        memory.unmap(0, 0x1000).unwrap();
+        assert_eq!(memory.map(1 << 31, 0x1000), Ok(()));
     }
 
     #[test]

@@ -7,6 +7,7 @@ use qpuc_packets::job::{Element, Expect, Job, Step, Submit};
 
 use crate::error::Error;
 use crate::gpu::Gpu;
+use crate::memory::MAX_MAPPED_BYTES;
 
 /// Files by the names that a job gives them.
 pub type Files = BTreeMap<String, Vec<u8>>;
@@ -44,12 +45,17 @@ impl Gpu {
                 self.write(*address, part(inputs, file, *offset, (*size).into())?)
             }
             Step::Read { address, size, file } => {
+                if outputs.values().map(Vec::len).sum::<usize>() + *size as usize > MAX_MAPPED_BYTES {
+                    return Err(Error::unsupported(format!("saving more than {MAX_MAPPED_BYTES} bytes from one job")));
+                }
                 outputs.insert(file.clone(), self.read_run(*address, *size)?);
                 Ok(())
             }
             Step::Csd(csd) => self.submit(&Submit::Csd(*csd)),
             Step::Cl(cl) => self.submit(&Submit::Cl(*cl)),
             Step::Tfu(tfu) => self.submit(&Submit::Tfu(*tfu)),
+            Step::Frame(frame) => self.submit(&Submit::Frame(*frame)),
+            Step::Programs(programs) => self.submit(&Submit::Programs(*programs)),
             _ => Err(Error::unsupported("this kind of step")),
         }
     }

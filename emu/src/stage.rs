@@ -63,7 +63,7 @@ pub(crate) struct Varying {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct ColorAccess {
     pub target: usize,
-    /// The one sample, in per-sample mode.
+    /// The one sample, in per-sample mode. VC4 takes the samples in turn, whichever is named.
     pub sample: Option<usize>,
     /// A word holds two f16 components, the first in its low half. Otherwise it holds one component.
     pub half_floats: bool,
@@ -94,6 +94,11 @@ pub(crate) trait Stage {
     /// `stvpmv` and `stvpmd`: each of `lanes` stores its word of `value` to its row of the output segment.
     fn store_vpm(&mut self, _rows: &Lanes, _value: &Vector, _lanes: LaneMask) -> Result {
         Err(absent("VPM output"))
+    }
+
+    /// One of VC4's stencil setup words.
+    fn set_stencil(&mut self, _word: u32) -> Result {
+        Err(absent("tile buffer"))
     }
 
     /// The Z write, with no value if it is pass-through. Clears the samples that fail the late tests from `masks`.

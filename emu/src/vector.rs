@@ -33,6 +33,25 @@ impl Word {
     pub fn defined(self) -> Option<u32> {
         (self.undefined == 0).then_some(self.bits)
     }
+
+    /// After an op that only moves, copies and clears bits.
+    #[inline]
+    pub fn moved(self, op: impl Fn(u32) -> u32) -> Self {
+        Self { bits: op(self.bits), undefined: op(self.undefined) }
+    }
+
+    /// Each byte in a word of its own, from the lowest.
+    #[inline]
+    pub fn bytes(self) -> [Self; 4] {
+        [0, 8, 16, 24].map(|shift| self.moved(|bits| bits >> shift & 0xff))
+    }
+
+    /// Joins the low byte of each.
+    #[inline]
+    pub fn from_bytes(bytes: [Self; 4]) -> Self {
+        let join = |part: fn(Self) -> u32| u32::from_le_bytes(bytes.map(|byte| part(byte) as u8));
+        Self { bits: join(|byte| byte.bits), undefined: join(|byte| byte.undefined) }
+    }
 }
 
 /// The value of a register.

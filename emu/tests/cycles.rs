@@ -1,7 +1,8 @@
 //! The cycle model charges for what the hardware is known to charge for.
 
 use crate::harness::{DATA, Test};
-use qpuc_emu::Version::V42;
+use qpuc_emu::Gpu;
+use qpuc_emu::Version::{V42, V71};
 
 fn cycles(mut test: Test, text: &str, uniforms: &[u32]) -> u64 {
     test.run(text, uniforms).unwrap();
@@ -21,6 +22,12 @@ fn an_instruction_takes_four_clocks_and_qpus_work_in_parallel() {
 fn reading_a_special_function_at_once_stalls() {
     let of = |text| cycles(Test::new(V42), text, &[]);
     assert_eq!(of("recip rf10, 1.0 | mov rf11, rf10 | nop"), of("recip rf10, 1.0 | nop | mov rf11, rf10") + 4);
+}
+
+#[test]
+fn so_does_reading_a_replicated_value_on_7_1() {
+    let of = |text| cycles(Test::on(Gpu::new(V71).with_leniency(true)), text, &[]);
+    assert_eq!(of("mov rep, 1 | mov rf11, rf0 | nop"), of("mov rep, 1 | nop | mov rf11, rf0") + 4);
 }
 
 #[test]

@@ -8,3 +8,4 @@ mod memory;
 mod replay;
 mod strictness;
 mod textures;
+mod vc4;

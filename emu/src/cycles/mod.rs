@@ -29,24 +29,13 @@ pub(crate) struct Chip {
 
 impl Chip {
     pub fn of(version: Version) -> Self {
-        version.pick(&[
-            Self {
-                qpus: 8,
-                hit_latency: 40,
-                miss_latency: 80,
-                read_clocks: 18,
-                write_clocks: 34,
-                cache_bytes: 128 << 10,
-            },
-            Self {
-                qpus: 12,
-                hit_latency: 40,
-                miss_latency: 130,
-                read_clocks: 17,
-                write_clocks: 33,
-                cache_bytes: 256 << 10,
-            },
-        ])
+        let (qpus, miss_latency, read_clocks, write_clocks, cache_bytes) = match version {
+            Version::V42 => (8, 80, 18, 34, 128 << 10),
+            Version::V71 | Version::V71D0 => (12, 130, 17, 33, 256 << 10),
+            // No timings are published to fit VC4's to.
+            Version::Vc4 => (12, 40, 32, 32, 128 << 10),
+        };
+        Self { qpus, hit_latency: 40, miss_latency, read_clocks, write_clocks, cache_bytes }
     }
 }
 
@@ -77,16 +66,16 @@ impl Event {
 }
 
 /// What a thread did: its events, each with the instruction slots since the one before.
-#[derive(Default)]
 pub(crate) struct Timeline {
-    four_way: bool,
+    /// How many such threads a QPU holds.
+    ways: u32,
     events: Vec<(u32, Event)>,
     slots: u32,
 }
 
 impl Timeline {
-    pub fn new(four_way: bool) -> Self {
-        Self { four_way, ..Self::default() }
+    pub fn new(ways: u32) -> Self {
+        Self { ways, events: Vec::new(), slots: 0 }
     }
 
     /// Counts instructions, and stalls of a fixed length.

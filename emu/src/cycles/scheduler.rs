@@ -6,7 +6,7 @@ use super::{Access, CLOCKS_PER_INSTRUCTION, Chip, Event, Timeline};
 
 /// A slice's QPUs share one TMU.
 const QPUS_PER_SLICE: usize = 4;
-/// A QPU has room for four 4-way threads or two 2-way ones.
+/// A QPU has room for four 4-way threads, two 2-way ones, or on VC4 one that is not threaded.
 const QUARTERS: u32 = 4;
 /// Even an empty lookup passes its four quads through the TMU.
 const LEAST_LOOKUP_CLOCKS: u64 = 4;
@@ -77,8 +77,8 @@ impl Scheduler {
     pub fn start(&mut self, gang: impl ExactSizeIterator<Item = Timeline>) {
         self.gangs += 1;
         let name = (self.gangs, gang.len());
-        for Timeline { four_way, events, .. } in gang {
-            let quarters = if four_way { 1 } else { 2 };
+        for Timeline { ways, events, .. } in gang {
+            let quarters = QUARTERS / ways;
             // Neighbouring threads go to different slices, which spreads the load on the TMUs.
             let emptiest = |cores: &[Core]| {
                 (0..cores.len()).min_by_key(|&index| (cores[index].occupied(), index % QPUS_PER_SLICE)).unwrap_or(0)

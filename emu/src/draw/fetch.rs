@@ -3,7 +3,8 @@
 use qpuc_packets::shader_record::{AttributeRecord, AttributeType};
 use qpuc_packets::table::Version;
 
-use super::state::{Draw, Pass};
+use super::programs::Programs;
+use super::state::Pass;
 use crate::error::{Error, Result};
 use crate::machine::Machine;
 use crate::vector::{Vector, Word};
@@ -11,7 +12,7 @@ use crate::vector::{Vector, Word};
 /// The input rows for up to 16 vertices of one instance. Empty lanes are undefined.
 pub(super) fn input_rows(
     machine: &Machine,
-    draw: &Draw,
+    programs: &Programs,
     pass: Pass,
     instance: u32,
     vertices: &[u32],
@@ -25,37 +26,36 @@ pub(super) fn input_rows(
         rows.push(row);
         Ok::<_, Error>(())
     };
-    let ids = draw.programs.vertex_ids(pass);
+    let ids = programs.vertex_ids(pass);
     for (wanted, value) in
-        [(ids.instance, Some(instance)), (ids.base_instance, Some(draw.base_instance)), (ids.vertex, None)]
+        [(ids.instance, Some(instance)), (ids.base_instance, Some(programs.base_instance)), (ids.vertex, None)]
     {
         if wanted {
             push_row(&|vertex| Ok(Word::new(value.unwrap_or(vertex))))?;
         }
     }
-    for ((number, attribute), reads) in (0..).zip(&draw.programs.attributes).zip(draw.programs.reads(pass)) {
+    for ((number, attribute), reads) in (0..).zip(&programs.attributes).zip(programs.reads(pass)) {
         if reads > 4 {
             return Err(Error::invalid(format!("attribute {number} has {reads} components read")));
         }
-        let per_instance = instance.checked_div(attribute.divisor).map(|step| step.wrapping_add(draw.base_instance));
+        let per_instance =
+            instance.checked_div(attribute.divisor).map(|step| step.wrapping_add(programs.base_instance));
         let present = if attribute.components == 0 { 4 } else { attribute.components };
         for component in 0..reads {
             push_row(&|vertex| match component < present {
                 true => fetch(machine, attribute, per_instance.unwrap_or(vertex), component),
-                false => missing_component(machine, draw, number, component),
+                false => missing_component(machine, programs, number, component),
             })?;
         }
     }
     Ok(rows)
 }
 
-fn missing_component(machine: &Machine, draw: &Draw, attribute: u32, component: u32) -> Result<Word> {
+fn missing_component(machine: &Machine, programs: &Programs, attribute: u32, component: u32) -> Result<Word> {
     if machine.version == Version::V42 {
-        return machine
-            .memory
-            .load(draw.programs.record.default_attributes.wrapping_add(16 * attribute + 4 * component), 4);
+        return machine.memory.load(programs.record.default_attributes.wrapping_add(16 * attribute + 4 * component), 4);
     }
-    let one = if draw.programs.attributes[attribute as usize].as_integer { 1 } else { 1f32.to_bits() };
+    let one = if programs.attributes[attribute as usize].as_integer { 1 } else { 1f32.to_bits() };
     Ok(Word::new(if component == 3 { one } else { 0 }))
 }
 

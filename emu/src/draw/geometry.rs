@@ -5,7 +5,8 @@ use std::ops::Range;
 use qpuc_packets::control::binning::Topology;
 use qpuc_packets::shader_record::{GeometryOutput, GeometryRecord, GeometrySegments, ROWS_PER_SECTOR};
 
-use super::state::{Pass, shader};
+use super::programs::shader;
+use super::state::Pass;
 use super::vertex::{Input, Output, Segment, Shaded, Vertices};
 use crate::error::{Error, Result};
 use crate::machine::Machine;

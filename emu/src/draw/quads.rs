@@ -3,11 +3,12 @@
 use arrayvec::ArrayVec;
 use qpuc_packets::table::Version;
 
-use super::binner::Binned;
+use super::bins::Binned;
 use super::depth::tests_matter;
 use super::fragment::FragmentThread;
+use super::interpolate::Interpolator;
 use super::setup::Primitive;
-use super::state::Draw;
+use super::state::{Draw, Shaders, State};
 use super::tile::TileBuffers;
 use crate::error::{Error, Result};
 use crate::machine::Machine;
@@ -26,7 +27,7 @@ pub(super) struct Face<'a> {
 impl<'a> Face<'a> {
     pub fn new(primitive: Primitive<'a>, binned: &Binned, buffers: &TileBuffers, version: Version) -> Result<Self> {
         let (state, mut shapes) = (&primitive.draw.state, Vec::new());
-        let rows = primitive.header_rows() + primitive.draw.programs.record.varyings as usize;
+        let rows = primitive.header_rows() + primitive.draw.interface.varyings;
         if primitive.corners.iter().any(|corner| corner.len() < rows) {
             return Err(Error::rule(
                 "VP3",
@@ -72,12 +73,12 @@ impl Quad<'_> {
     /// `depth` turns the primitive's own depth at a sample into the one to test.
     pub fn test(
         &self,
-        buffers: &mut TileBuffers,
+        (buffers, state): (&mut TileBuffers, &State),
         lane: usize,
         mask: u32,
         depth: impl Fn(f64) -> Option<f64>,
     ) -> Result<u32> {
-        let (state, layout) = (&self.face.primitive.draw.state, buffers.layout);
+        let layout = buffers.layout;
         let mut survivors = 0;
         for sample in samples_of(mask, layout.samples) {
             let within = if layout.samples > 1 && state.raster.multisampled { SAMPLES[sample] } else { CENTRE };
@@ -138,14 +139,15 @@ impl<'a> Rasterizer<'a> {
     }
 
     fn visit(&mut self, mut quad: Quad<'a>) -> Result {
-        let record = &self.draw.programs.record;
-        let tests_early = !record.writes_depth && tests_matter(&self.draw.state);
+        let interface = self.draw.interface;
+        let tests_early = !interface.late_tests && tests_matter(&self.draw.state);
         for lane in 0..4 {
             let covered = self.coverage(&quad, lane);
-            quad.masks[lane] = if tests_early { quad.test(self.buffers, lane, covered, Some)? } else { covered };
+            quad.masks[lane] =
+                if tests_early { quad.test((self.buffers, &self.draw.state), lane, covered, Some)? } else { covered };
         }
         let samples = self.buffers.layout.samples;
-        if !record.per_sample || samples == 1 {
+        if !interface.per_sample || samples == 1 {
             return self.queue(quad);
         }
         (0..samples).try_for_each(|sample| {
@@ -169,7 +171,11 @@ impl<'a> Rasterizer<'a> {
 
     fn run_pending(&mut self) -> Result {
         if !self.pending.is_empty() {
-            FragmentThread::run(self.machine, self.buffers, self.draw, &self.pending)?;
+            let inputs = Interpolator::new(self.draw, &self.pending, self.buffers.layout.samples);
+            match &self.draw.shaders {
+                Shaders::V3d(programs) => FragmentThread::run(self.machine, self.buffers, &programs.record, inputs)?,
+                Shaders::Vc4(programs) => programs.shade_fragments(self.machine, self.buffers, inputs)?,
+            }
             self.pending.clear();
         }
         Ok(())

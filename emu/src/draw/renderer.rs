@@ -1,4 +1,4 @@
-//! The renderer: runs a render list, which takes each tile through its loads, its primitives and its stores.
+//! Runs a V3D render list, which takes each tile through its loads, its primitives and its stores.
 
 use std::rc::Rc;
 
@@ -7,14 +7,11 @@ use qpuc_packets::control::rendering::{RenderingConfig, Supertile, SupertileConf
 use qpuc_packets::job::Cl;
 use qpuc_packets::table::Version;
 
-use super::binner::{Binned, Bins, PRIMITIVES_PER_BATCH};
+use super::bins::{Binned, Bins, draw_tile};
 use super::list::{ListReader, misplaced};
-use super::quads::{Face, Rasterizer};
-use super::setup::Primitive;
-use super::state::{Pass, required};
-use super::tile::{TileBuffers, TileConfig, TileId};
+use super::state::required;
+use super::tile::{TRANSFER_STEPS, TileBuffers, TileConfig, TileId};
 use super::transfer::Transfer;
-use super::vertex::{CornerRows, Input, Shaded, shade};
 use crate::error::{Error, Result};
 use crate::machine::Machine;
 use crate::raster::Rect;
@@ -31,7 +28,8 @@ enum Phase {
 struct Renderer<'a> {
     machine: &'a mut Machine,
     job: &'a Cl,
-    bins: Option<&'a Bins>,
+    /// With the size of each list's first block.
+    bins: Option<&'a (Bins, u32)>,
     buffers: TileBuffers,
     supertiles: Option<SupertileConfig>,
     program: Option<TileProgram>,
@@ -41,7 +39,7 @@ struct Renderer<'a> {
     phase: Phase,
 }
 
-pub(super) fn render(machine: &mut Machine, job: &Cl, bins: Option<&Bins>) -> Result {
+pub(super) fn render(machine: &mut Machine, job: &Cl, bins: Option<&(Bins, u32)>) -> Result {
     let mut list = ListReader::new(job.rcl_start, job.rcl_end);
     let buffers = match next(machine, &mut list)? {
         Packet::RenderingConfig(common) => configure(machine, &mut list, common)?,
@@ -110,7 +108,10 @@ impl<'a> Renderer<'a> {
                 self.transfer(load)?.load(&self.machine.memory, &mut self.buffers)?
             }
             (Packet::EndOfLoads, Phase::Loading) => self.phase = Phase::Drawing,
-            (Packet::DrawTile(set), Phase::Drawing) if set.value == 0 => self.draw_tile()?,
+            (Packet::DrawTile(set), Phase::Drawing) if set.value == 0 => {
+                let list = self.tile_list()?;
+                draw_tile(self.machine, &mut self.buffers, self.tile, list)?;
+            }
             (Packet::StoreTile(store), Phase::Drawing | Phase::Storing) => {
                 self.phase = Phase::Storing;
                 self.transfer(store)?.store(&mut self.machine.memory, &mut self.buffers)?;
@@ -144,17 +145,17 @@ impl<'a> Renderer<'a> {
     }
 
     fn transfer(&mut self, packet: TileTransfer) -> Result<Transfer> {
-        // A tile's transfer takes about as long as this many instructions do.
-        self.machine.step(1024)?;
+        self.machine.step(TRANSFER_STEPS)?;
         let layout = self.buffers.layout;
         Transfer::new(packet, layout, layout.grid.pixels(self.tile))
     }
 
     /// The list that the hardware would find by its address.
     fn tile_list(&self) -> Result<&'a [Rc<Binned>]> {
-        let bins = self.bins.ok_or_else(|| Error::invalid("a tile is drawn in a job with no binning list"))?;
+        let (bins, binned_block) =
+            self.bins.ok_or_else(|| Error::invalid("a tile is drawn in a job with no binning list"))?;
         let block = required(self.first_block_bytes, "TileListBlockSize")?;
-        if bins.grid != self.buffers.layout.grid || block != bins.config.first_block.bytes() {
+        if bins.grid != self.buffers.layout.grid || block != *binned_block {
             return Err(Error::invalid(
                 "binning and rendering disagree on the size of the frame, its tiles or their lists",
             ));
@@ -163,35 +164,5 @@ impl<'a> Renderer<'a> {
         let list = bins.lists.get((offset / block) as usize + bins.grid.index(self.tile));
         let list = list.filter(|_| offset.is_multiple_of(block));
         Ok(list.ok_or_else(|| Error::invalid("the binner wrote no list where the renderer looks for one"))?)
-    }
-
-    fn draw_tile(&mut self) -> Result {
-        let same_run = |a: &Rc<Binned>, b: &Rc<Binned>| Rc::ptr_eq(&a.draw, &b.draw) && a.instance == b.instance;
-        let mut batches = self.tile_list()?.chunk_by(same_run).flat_map(|run| run.chunks(PRIMITIVES_PER_BATCH));
-        batches.try_for_each(|batch| self.draw_batch(batch))
-    }
-
-    /// Shades and draws primitives of one instance of one draw.
-    fn draw_batch(&mut self, batch: &[Rc<Binned>]) -> Result {
-        let (draw, version) = (&*batch[0].draw, self.machine.version);
-        let by_input = || batch.chunk_by(|a, b| a.input.id == b.input.id);
-        let inputs: Vec<Input> = by_input().map(|outputs| outputs[0].input.clone()).collect();
-        let shaded = shade(self.machine, draw, Pass::Rendering, batch[0].instance, &inputs)?;
-        let mut faces = Vec::with_capacity(batch.len());
-        for (input, outputs) in by_input().enumerate() {
-            for binned in outputs {
-                let primitive = Primitive::new(find(&shaded, input, binned.ordinal)?, draw, Pass::Rendering, version);
-                faces.push(Face::new(primitive, binned, &self.buffers, version)?);
-            }
-        }
-        let area = required(draw.state.scissor, "Scissor")?.intersect(self.buffers.layout.grid.pixels(self.tile));
-        Rasterizer::new(self.machine, &mut self.buffers, draw, area).draw(&faces)
-    }
-}
-
-fn find(shaded: &Shaded, input: usize, ordinal: u32) -> Result<CornerRows<'_>> {
-    match shaded.primitives.binary_search_by_key(&(input, ordinal), |output| (output.input, output.ordinal)) {
-        Ok(place) => Ok(shaded.corners(&shaded.primitives[place])),
-        Err(_) => Err(Error::invalid("the geometry shader emits fewer primitives when rendering than when binning")),
     }
 }

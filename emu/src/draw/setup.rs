@@ -15,6 +15,34 @@ const MAX_LINE_WIDTH: f32 = 32.0;
 const GRID: i32 = PIXEL / 64;
 /// The furthest that a screen position can lie from the viewport's centre.
 const POSITION_LIMIT: i32 = 1 << 23;
+const GUARD_BAND: f64 = 8192.0;
+/// VC4's positions have 12 bits of whole pixels.
+const VC4_GUARD_BAND: f64 = 2047.0;
+
+/// The rows of a shaded vertex that come ahead of its varyings. In binning, the clip position is first.
+#[derive(Clone, Copy)]
+pub(super) struct Header {
+    position: usize,
+    /// X and Y are the halves of one row.
+    packed: bool,
+    /// 1 / W follows it. V3D has neither in binning.
+    depth: usize,
+    point_size: usize,
+}
+
+impl Header {
+    pub fn of(version: Version, pass: Pass) -> Self {
+        let position = pass.choose(4, 0);
+        match version {
+            Version::Vc4 => Self { position, packed: true, depth: position + 1, point_size: position + 3 },
+            _ => Self { position, packed: false, depth: position + 2, point_size: pass.choose(6, 4) },
+        }
+    }
+
+    pub fn rows(self, draw: &Draw) -> usize {
+        self.point_size + usize::from(draw.interface.point_size_in_vertex)
+    }
+}
 
 /// A primitive's rows, with the provoking vertex first.
 pub(super) struct Primitive<'a> {
@@ -32,13 +60,13 @@ impl<'a> Primitive<'a> {
         Self { corners, draw, pass, version }
     }
 
-    fn point_size_row(&self) -> usize {
-        self.pass.choose(6, 4)
+    fn header(&self) -> Header {
+        Header::of(self.version, self.pass)
     }
 
     /// The row of the first varying.
     pub fn header_rows(&self) -> usize {
-        self.point_size_row() + usize::from(self.draw.programs.record.point_size_in_vertex)
+        self.header().rows(self.draw)
     }
 
     fn row(&self, corner: usize, row: usize, what: &str) -> Result<u32> {
@@ -64,14 +92,18 @@ impl<'a> Primitive<'a> {
 
     fn screen_vertex(&self, corner: usize) -> Result<Vertex> {
         let centre = required(self.draw.state.viewport_centre, "ViewportCentre")?;
+        let header = self.header();
         let coordinate = |axis: usize| {
-            let offset = self.row(corner, self.pass.choose(4, 0) + axis, "screen position")? as i32;
+            let word = |row| self.row(corner, header.position + row, "screen position");
+            let offset = if header.packed { (word(0)? >> (16 * axis)) as i16 as i32 } else { word(axis)? as i32 };
             let offset = offset.saturating_mul(PIXEL / subpixels(self.version) as i32);
             Ok::<_, Error>((centre[axis] + offset.clamp(-POSITION_LIMIT, POSITION_LIMIT) + GRID / 2) & -GRID)
         };
         let (z, inverse_w) = match self.pass {
             Pass::Binning => (0.0, 1.0),
-            Pass::Rendering => (self.float(corner, 2, "depth")?, self.float(corner, 3, "1 / W")?),
+            Pass::Rendering => {
+                (self.float(corner, header.depth, "depth")?, self.float(corner, header.depth + 1, "1 / W")?)
+            }
         };
         Ok(Vertex::original(corner, [coordinate(0)?, coordinate(1)?], z, inverse_w))
     }
@@ -117,8 +149,8 @@ impl<'a> Primitive<'a> {
     }
 
     fn point_size(&self, corner: usize) -> Result<f32> {
-        let size = match self.draw.programs.record.point_size_in_vertex {
-            true => self.float(corner, self.point_size_row(), "point size")? as f32,
+        let size = match self.draw.interface.point_size_in_vertex {
+            true => self.float(corner, self.header().point_size, "point size")? as f32,
             false => required(self.draw.state.point_size, "PointSize")?,
         };
         Ok(size.clamp(0.0, MAX_POINT_SIZE))
@@ -140,10 +172,11 @@ fn viewport(state: &State, version: Version) -> Result<Viewport> {
         centre: required(state.viewport_centre, "ViewportCentre")?,
         scale: [pixels(scale.x), pixels(scale.y), depth.scale.into()],
         depth_offset: depth.offset.into(),
+        guard_band: if version == Version::Vc4 { VC4_GUARD_BAND } else { GUARD_BAND },
     })
 }
 
-/// 4.2 clips by the depth after the viewport transform, and 7.1 by the depth before it.
+/// 4.2 clips by the depth after the viewport transform, and the others by the depth before it.
 fn depth_planes(state: &State, version: Version, viewport: &Viewport) -> Result<Option<[ClipPlane; 2]>> {
     let (scale, min, max) = match (version, state.raster.depth_clip) {
         (Version::V42, _) => {

@@ -16,13 +16,16 @@ use super::state::MAX_TARGETS;
 use crate::error::{Error, Result};
 use crate::raster::{Rect, SAMPLES};
 
+/// A tile's load or store takes the emulator about as long as this many instructions do.
+pub(super) const TRANSFER_STEPS: u64 = 1024;
+
 /// A tile's column and row.
 pub(super) type TileId = [u32; 2];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Grid {
-    frame: [u32; 2],
-    tile: [u32; 2],
+    pub frame: [u32; 2],
+    pub tile: [u32; 2],
 }
 
 impl Grid {
@@ -86,7 +89,7 @@ pub(super) struct Layout {
 }
 
 impl Layout {
-    fn len(self) -> usize {
+    pub fn len(self) -> usize {
         (self.grid.tile[0] * self.grid.tile[1]) as usize * self.samples
     }
 

@@ -8,7 +8,7 @@ use qpuc_packets::shader_record::ROWS_PER_SECTOR;
 
 use super::fetch::input_rows;
 use super::geometry;
-use super::state::{Draw, Pass};
+use super::state::{Draw, Pass, Shaders};
 use crate::error::{Error, Result};
 use crate::machine::Machine;
 use crate::raster::{Corners, without_adjacency};
@@ -74,6 +74,11 @@ impl Segment {
         self.outputs.iter().map(move |row| row.get(lane))
     }
 
+    /// The first output row below `end` that the shader has not written.
+    pub fn first_unwritten(&self, end: usize) -> Option<usize> {
+        self.overwritten.iter().take(end).position(|&written| !written)
+    }
+
     fn check_row(&self, row: u32) -> Result<usize> {
         match self.outputs.len() {
             rows if row as usize >= rows => Err(Error::rule("VP3", format!("row {row} of a segment of {rows} rows"))),
@@ -119,7 +124,8 @@ impl Vertices {
     }
 }
 
-fn shade_vertices(machine: &mut Machine, draw: &Draw, pass: Pass, instance: u32, inputs: &[Input]) -> Result<Vertices> {
+/// `run` shades up to 16 vertices, and gives their segment.
+fn shade_vertices(inputs: &[Input], mut run: impl FnMut(&[u32]) -> Result<Segment>) -> Result<Vertices> {
     let (mut distinct, mut slots) = (Vec::new(), HashMap::new());
     for &vertex in inputs.iter().flat_map(|input| &input.vertices) {
         slots.entry(vertex).or_insert_with(|| {
@@ -127,11 +133,10 @@ fn shade_vertices(machine: &mut Machine, draw: &Draw, pass: Pass, instance: u32,
             distinct.len() - 1
         });
     }
-    let rows = (draw.programs.vertex_sectors(pass) * ROWS_PER_SECTOR) as usize;
-    let mut words = Vec::with_capacity(rows * distinct.len());
+    let (mut words, mut rows) = (Vec::new(), 0);
     for batch in distinct.chunks(LANES) {
-        let mut segment = Segment::new(input_rows(machine, draw, pass, instance, batch)?, rows, batch.len())?;
-        machine.run(draw.programs.vertex_shader(pass), Payload::Vertex, segment.masks(), &mut segment)?;
+        let segment = run(batch)?;
+        rows = segment.outputs.len();
         words.extend((0..batch.len()).flat_map(|lane| segment.output(lane)));
     }
     Ok(Vertices { words, rows, slots })
@@ -139,15 +144,29 @@ fn shade_vertices(machine: &mut Machine, draw: &Draw, pass: Pass, instance: u32,
 
 /// Runs one pass's vertex shader, and its geometry shader if there is one, over primitives of one instance.
 pub(super) fn shade(machine: &mut Machine, draw: &Draw, pass: Pass, instance: u32, inputs: &[Input]) -> Result<Shaded> {
-    let vertices = shade_vertices(machine, draw, pass, instance, inputs)?;
-    if let Some((record, segments)) = &draw.programs.geometry {
-        let first_provokes = draw.state.raster.first_vertex_provokes;
-        let shader = geometry::Geometry { record, segments: &segments[pass as usize], pass, first_provokes };
-        return shader.run(machine, inputs, &vertices);
-    }
+    let programs = match &draw.shaders {
+        Shaders::V3d(programs) => programs,
+        Shaders::Vc4(programs) => {
+            return Ok(connect(inputs, shade_vertices(inputs, |batch| programs.shade(machine, draw, pass, batch))?));
+        }
+    };
+    let vertices = shade_vertices(inputs, |batch| {
+        let rows = (programs.vertex_sectors(pass) * ROWS_PER_SECTOR) as usize;
+        let mut segment = Segment::new(input_rows(machine, programs, pass, instance, batch)?, rows, batch.len())?;
+        machine.run(programs.vertex_shader(pass), Payload::Vertex, segment.masks(), &mut segment)?;
+        Ok(segment)
+    })?;
+    let Some((record, segments)) = &programs.geometry else { return Ok(connect(inputs, vertices)) };
+    let first_provokes = draw.state.raster.first_vertex_provokes;
+    geometry::Geometry { record, segments: &segments[pass as usize], pass, first_provokes }
+        .run(machine, inputs, &vertices)
+}
+
+/// Makes each input one primitive.
+fn connect(inputs: &[Input], vertices: Vertices) -> Shaded {
     let output = |(input, primitive): (usize, &Input)| {
         let corners = without_adjacency(&primitive.vertices).iter().map(|&vertex| vertices.range(vertex)).collect();
         Output { input, ordinal: 0, layer: 0, corners }
     };
-    Ok(Shaded { primitives: inputs.iter().enumerate().map(output).collect(), words: vertices.words })
+    Shaded { primitives: inputs.iter().enumerate().map(output).collect(), words: vertices.words }
 }

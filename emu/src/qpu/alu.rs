@@ -5,7 +5,8 @@
 use half::f16;
 use qpuc_isa::v3d::{Op, Pack, Unpack};
 
-use crate::vector::{GARBAGE, LANES, Vector, Word};
+use crate::lanewise::{all_if_any, and, carrying, each, moved, multiply, multiply_24, not, or, shifted, whole, xor};
+use crate::vector::{GARBAGE, Vector, Word};
 
 /// Every float op gives this NaN. The hardware's is unknown, and the host's differ.
 const NAN: u32 = 0x7fc0_0000;
@@ -13,26 +14,19 @@ const HALF_NAN: u32 = 0x7e00;
 /// `exp` gives no denormal: a test that needs it to give zero passes on boards.
 const LEAST_NORMAL_EXPONENT: f64 = -126.0;
 const LOW_HALF: u32 = 0xffff;
-const LOW_24: u32 = 0xff_ffff;
 
 /// Computes `op`. Returns false if it needs more than its own lane of `a` and `b`.
 pub(super) fn compute(op: Op, a: &Vector, b: &Vector, result: &mut Vector) -> bool {
     *result = match op {
         Op::Mov => *a,
-        Op::Not => each(a, a, |a, _| Word { bits: !a.bits, ..a }),
-        Op::And => each(a, b, |a, b| Word {
-            bits: a.bits & b.bits,
-            undefined: (a.undefined | b.undefined) & (a.bits | a.undefined) & (b.bits | b.undefined),
-        }),
-        Op::Or => each(a, b, |a, b| Word {
-            bits: a.bits | b.bits,
-            undefined: (a.undefined | b.undefined) & (!a.bits | a.undefined) & (!b.bits | b.undefined),
-        }),
-        Op::Xor => each(a, b, |a, b| Word { bits: a.bits ^ b.bits, undefined: a.undefined | b.undefined }),
+        Op::Not => not(a),
+        Op::And => and(a, b),
+        Op::Or => or(a, b),
+        Op::Xor => xor(a, b),
         Op::Add => carrying(a, b, u32::wrapping_add),
         Op::Sub => carrying(a, b, u32::wrapping_sub),
         Op::Neg => carrying(a, a, |a, _| a.wrapping_neg()),
-        Op::Umul24 => multiply(&moved(a, a, |a, _| a & LOW_24), &moved(b, b, |b, _| b & LOW_24)),
+        Op::Umul24 => multiply_24(a, b),
         Op::Smul24 => {
             let extend = |value: u32, _| ((value << 8) as i32 >> 8) as u32;
             multiply(&moved(a, a, extend), &moved(b, b, extend))
@@ -103,11 +97,6 @@ pub(super) fn compute(op: Op, a: &Vector, b: &Vector, result: &mut Vector) -> bo
     true
 }
 
-/// The low 32 bits of the product.
-pub(super) fn multiply(a: &Vector, b: &Vector) -> Vector {
-    carrying(a, b, u32::wrapping_mul)
-}
-
 pub(super) fn subtract(a: &Vector, b: &Vector) -> Vector {
     float(a, b, |a, b| a - b)
 }
@@ -144,53 +133,6 @@ pub(super) fn pack(result: &Vector, old: &Vector, pack: Pack) -> Vector {
         Pack::None => *result,
         Pack::L => moved(&narrowed(result), old, |new, old| join(new, old >> 16)),
         Pack::H => moved(old, &narrowed(result), join),
-    }
-}
-
-#[inline]
-fn each(a: &Vector, b: &Vector, op: impl Fn(Word, Word) -> Word) -> Vector {
-    Vector::from_fn(|lane| op(a.get(lane), b.get(lane)))
-}
-
-#[inline]
-fn all_if_any(undefined: u32) -> u32 {
-    u32::from(undefined != 0).wrapping_neg()
-}
-
-/// An op that only moves, copies and clears bits, so that undefined bits go the same way.
-#[inline]
-fn moved(a: &Vector, b: &Vector, op: impl Fn(u32, u32) -> u32) -> Vector {
-    each(a, b, |a, b| Word { bits: op(a.bits, b.bits), undefined: op(a.undefined, b.undefined) })
-}
-
-/// An op in which a bit reaches only the bits above it.
-#[inline]
-fn carrying(a: &Vector, b: &Vector, op: impl Fn(u32, u32) -> u32) -> Vector {
-    each(a, b, |a, b| {
-        let undefined = a.undefined | b.undefined;
-        Word { bits: op(a.bits, b.bits), undefined: undefined | undefined.wrapping_neg() }
-    })
-}
-
-/// An op in which any bit may reach any other.
-#[inline]
-fn whole(a: &Vector, b: &Vector, op: impl Fn(u32, u32) -> u32) -> Vector {
-    each(a, b, |a, b| Word { bits: op(a.bits, b.bits), undefined: all_if_any(a.undefined | b.undefined) })
-}
-
-#[inline]
-fn shifted(a: &Vector, count: &Vector, op: impl Fn(u32, u32) -> u32) -> Vector {
-    let shift = |a: Word, count: Word| Word {
-        bits: op(a.bits, count.bits),
-        undefined: op(a.undefined, count.bits) | all_if_any(count.undefined & 31),
-    };
-    // Most counts are the same in every lane, and most hosts have vector shifts only for that case.
-    let first = count.get(0);
-    let differing = |lane| count.bits[lane] ^ first.bits | count.undefined[lane] ^ first.undefined;
-    if (0..LANES).fold(0, |any, lane| any | differing(lane)) == 0 {
-        each(a, a, |a, _| shift(a, first))
-    } else {
-        each(a, count, shift)
     }
 }
 

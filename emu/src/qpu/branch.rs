@@ -1,13 +1,13 @@
 //! Branches, and the step from one instruction to the next.
 
-use qpuc_isa::v3d::{Branch, BranchCond, CodeTarget, Dest, IgnoredLanes, Instruction, Rf, UniformTarget};
+use qpuc_isa::v3d::{Branch, BranchCond, CodeTarget, Dest, IgnoredLanes, Rf, UniformTarget};
 
 use super::Qpu;
-use super::flags::Truth;
+use crate::code::INSTRUCTION_BYTES;
 use crate::error::{Error, Result};
+use crate::truth::Truth;
 use crate::vector::{Word, whole_quads};
 
-const INSTRUCTION_BYTES: u32 = Instruction::BYTES as u32;
 /// The branch and its delay slots.
 const BRANCH_LENGTH: u8 = 1 + Branch::DELAY_SLOTS as u8;
 

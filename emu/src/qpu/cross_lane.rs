@@ -1,7 +1,7 @@
 //! The ops that move values between lanes.
 
 use super::alu;
-use super::flags::Truth;
+use crate::truth::Truth;
 use crate::vector::{LANES, Vector, Word, lanes_of};
 
 /// Lane n gets lane `source(n)` of `a`.

@@ -2,12 +2,14 @@
 
 use qpuc_isa::v3d::{Acc, AluInstruction, AluOp, Op, Operand, Pack, Peripheral, Signals, SmallImm, Unpack};
 
-use super::flags::{Flags, Truth};
+use super::flags::Flags;
 use super::registers::{self, accumulator, cancels_itself};
 use super::{Qpu, Thread, alu, cross_lane};
 use crate::cycles::Event;
 use crate::error::{Error, Result};
+use crate::lanewise::multiply;
 use crate::stage::SystemValue;
+use crate::truth::Truth;
 use crate::vector::{LANES, Vector, Word, lanes_of, whole_quads};
 
 const FULL_SAMPLE_MASK: u32 = 0xf;
@@ -208,7 +210,7 @@ impl Thread {
         };
         match self.multop.take() {
             _ if op == Op::Smul24 => Err(Error::rule("MU2", "smul24 comes between a multop and its umul24")),
-            Some([x, y]) if same(a, &x) && same(b, &y) || same(a, &y) && same(b, &x) => Ok(alu::multiply(a, b)),
+            Some([x, y]) if same(a, &x) && same(b, &y) || same(a, &y) && same(b, &x) => Ok(multiply(a, b)),
             _ => Err(Error::rule("MU1", "the operands are not those of the pending multop")),
         }
     }

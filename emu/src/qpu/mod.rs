@@ -15,12 +15,12 @@ mod write;
 use qpuc_isa::v3d::{self, Dest, Instruction};
 
 pub(crate) use self::code::Code;
-use self::code::{Node, NodeId};
+use self::code::Node;
 use self::flags::Flags;
-pub(crate) use self::flags::Truth;
 use self::registers::{REGISTERS, RegisterSet};
 use self::switch::Switches;
 use self::tile_port::TilePort;
+use crate::code::NodeId;
 use crate::cycles::Timeline;
 use crate::error::{Error, Result};
 use crate::machine::Machine;
@@ -109,7 +109,7 @@ impl Thread {
             switches: Switches::new(shader, payload)?,
             tmu: Tmu::new(shader.four_way),
             tile: TilePort::new(),
-            timeline: Timeline::new(shader.four_way),
+            timeline: Timeline::new(if shader.four_way { 4 } else { 2 }),
         });
         thread.masks_changed();
         // 7.1 moved the first word of the payload out of the way of implicit writes.
@@ -156,7 +156,7 @@ impl Qpu<'_> {
         let mut results = [Vector::UNDEFINED; 2];
         for _ in 0..TURN {
             let warnings = self.machine.rules.warnings.len();
-            let id = code.fetch(self.machine, self.thread)?;
+            let id = code::fetch(code, self.machine, self.thread)?;
             let node = code.node(id);
             self.thread.node = Some(id);
             let outcome = self.step(node, &mut results);
@@ -164,10 +164,8 @@ impl Qpu<'_> {
                 self.trace(node);
             }
             let shader = self.thread.shader;
-            for warning in &mut self.machine.rules.warnings[warnings..] {
-                *warning = node.locate(warning.clone(), self.version, shader);
-            }
-            if let Some(pause) = outcome.map_err(|error| node.locate(error, self.version, shader))? {
+            let place = |error| node.locate(error, self.version, shader);
+            if let Some(pause) = self.machine.rules.locate(outcome, warnings, place)? {
                 return Ok(pause);
             }
         }
@@ -192,18 +190,10 @@ impl Qpu<'_> {
     }
 
     fn trace(&mut self, node: &Node) {
-        let executed = Executed {
-            version: self.version,
-            thread: self.thread.id,
-            address: node.address,
-            instruction: &node.instruction,
-            writes: &self.writes,
-            flag_a: node.sets_flags().then(|| self.thread.flags.a.as_bits(1)),
-        };
-        if let Some(trace) = &mut self.machine.trace {
-            trace(&executed);
-        }
-        self.writes.clear();
+        let named = self.writes.drain(..).map(|(dest, value)| (dest.display(self.version).to_string(), value));
+        let writes = named.chain(node.sets_flags().then(|| ("A".to_owned(), self.thread.flags.a.as_bits(1)))).collect();
+        let text = &node.instruction.display(self.version);
+        self.machine.report(&Executed { thread: self.thread.id, address: node.address, text, writes });
     }
 
     /// Reports a broken rule, which is an error unless the GPU is lenient and the rule is one that it tolerates.
@@ -223,20 +213,10 @@ impl Qpu<'_> {
     }
 
     fn load_uniform(&mut self, address: u32) -> Result<Word> {
-        if !address.is_multiple_of(4) {
-            return Err(Error::rule("UN4", format!("the uniform address {address:#010x} is not a multiple of 4")));
-        }
-        let memory = &self.machine.memory;
-        let word = memory.load(address, 4)?;
-        if !memory.is_mapped(address.wrapping_add(4)) {
+        let word = self.machine.load_uniform(address)?;
+        if !self.machine.memory.is_mapped(address.wrapping_add(4)) {
             return Err(Error::rule("UN6", format!("the word after the uniform at {address:#010x} is not mapped")));
         }
-        match memory.before_shader_stores(address) {
-            Some(stale) if stale != word.bits => {
-                self.broke("UN5", "this uniform is stale, since the same job has stored to it")?;
-                Ok(Word::new(stale))
-            }
-            _ => Ok(word),
-        }
+        Ok(word)
     }
 }

@@ -3,9 +3,9 @@
 use qpuc_isa::v3d::{AluInstruction, Signals};
 
 use super::Qpu;
-use super::flags::Truth;
 use crate::cycles::Event;
 use crate::error::{Error, Result};
+use crate::truth::Truth;
 use crate::vector::{Vector, Word};
 
 impl Qpu<'_> {

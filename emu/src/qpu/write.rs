@@ -2,10 +2,11 @@
 
 use qpuc_isa::v3d::{Acc, Dest, Magic, Op};
 
-use super::flags::Truth;
+use super::registers::RegisterSet;
 use super::{Qpu, alu, cross_lane, registers};
 use crate::error::{Error, Result};
 use crate::tmu::Launch;
+use crate::truth::Truth;
 use crate::vector::Vector;
 
 impl Qpu<'_> {
@@ -70,7 +71,11 @@ impl Qpu<'_> {
         let implicit = self.version.implicit_dest();
         match magic {
             Magic::Quad => self.set(implicit, &per_quad(value), passing),
-            Magic::Rep => self.set(implicit, &Vector::splat(value.get(0)), passing),
+            Magic::Rep => {
+                // On 7.1 it is costed as the other cross-lane results are, which the one timing that uses it fits.
+                self.thread.slow |= RegisterSet::from(!self.version.has_accumulators());
+                self.set(implicit, &Vector::splat(value.get(0)), passing);
+            }
             Magic::Recip => self.start_special(Op::Recip, value, passing),
             Magic::Rsqrt => self.start_special(Op::Rsqrt, value, passing),
             Magic::Rsqrt2 => self.start_special(Op::Rsqrt2, value, passing),

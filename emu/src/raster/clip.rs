@@ -2,9 +2,6 @@
 
 use super::{PIXEL, Vertex, own_shares};
 
-/// A primitive within this many pixels of the viewport's centre is only scissored.
-const GUARD_BAND: f64 = 8192.0;
-
 /// Keeps the points whose clip coordinates have no negative dot product with it.
 pub(crate) type ClipPlane = [f64; 4];
 
@@ -15,6 +12,8 @@ pub(crate) struct Viewport {
     /// Half the width and height in pixels, and the depth range.
     pub scale: [f64; 3],
     pub depth_offset: f64,
+    /// A primitive within this many pixels of the centre is only scissored.
+    pub guard_band: f64,
 }
 
 #[derive(Debug, PartialEq)]
@@ -45,7 +44,7 @@ pub(crate) fn clip(positions: &[[f64; 4]], depth_planes: &[ClipPlane], viewport:
         return Clipped::Gone;
     }
     let [x, y, _] = viewport.scale;
-    let band = [[x, 0.0], [-x, 0.0], [0.0, y], [0.0, -y]].map(|[x, y]| [x, y, 0.0, GUARD_BAND]);
+    let band = [[x, 0.0], [-x, 0.0], [0.0, y], [0.0, -y]].map(|[x, y]| [x, y, 0.0, viewport.guard_band]);
     let planes = || depth_planes.iter().chain(&band);
     if positions.iter().all(|position| position[3] > 0.0 && planes().all(|plane| distance(plane, position) >= 0.0)) {
         return Clipped::Whole;
@@ -84,7 +83,8 @@ fn cut(vertices: &[ClipVertex], plane: &ClipPlane, closed: bool) -> Vec<ClipVert
 fn project(vertex: &ClipVertex, corner_w: [f64; 2], viewport: &Viewport) -> Vertex {
     let inverse_w = 1.0 / vertex.position[3];
     let scaled = |axis: usize| vertex.position[axis] * inverse_w * viewport.scale[axis];
-    let snapped = |axis| (scaled(axis).clamp(-GUARD_BAND, GUARD_BAND) * f64::from(PIXEL)).round() as i32;
+    let snapped =
+        |axis| (scaled(axis).clamp(-viewport.guard_band, viewport.guard_band) * f64::from(PIXEL)).round() as i32;
     Vertex {
         position: [0, 1].map(|axis| viewport.centre[axis] + snapped(axis)),
         z: scaled(2) + viewport.depth_offset,
@@ -98,7 +98,8 @@ fn project(vertex: &ClipVertex, corner_w: [f64; 2], viewport: &Viewport) -> Vert
 mod tests {
     use super::{ClipPlane, Clipped, Viewport, clip};
 
-    const VIEWPORT: Viewport = Viewport { centre: [0, 0], scale: [1.0, 1.0, 1.0], depth_offset: 0.0 };
+    const VIEWPORT: Viewport =
+        Viewport { centre: [0, 0], scale: [1.0, 1.0, 1.0], depth_offset: 0.0, guard_band: 8192.0 };
     const DEPTH: [ClipPlane; 2] = [[0.0, 0.0, 1.0, 0.0], [0.0, 0.0, -1.0, 1.0]];
 
     #[test]

@@ -13,13 +13,13 @@ const AXES: [[(usize, f32); 2]; FACES as usize] = [
 ];
 
 /// The face that a direction points at. A tie goes to the later axis.
-pub(super) fn face(direction: [f32; 3]) -> u32 {
+pub(crate) fn face(direction: [f32; 3]) -> u32 {
     let axis = (0..3).max_by(|&a, &b| direction[a].abs().total_cmp(&direction[b].abs())).unwrap_or(0);
     2 * axis as u32 + u32::from(direction[axis] < 0.0)
 }
 
 /// Where a direction meets the plane of `face`, which spans 0 to 1.
-pub(super) fn project(face: u32, direction: [f32; 3]) -> [f32; 3] {
+pub(crate) fn project(face: u32, direction: [f32; 3]) -> [f32; 3] {
     let major = direction[face as usize / 2].abs();
     let [s, t] = AXES[face as usize].map(|(axis, sign)| 0.5 * sign * direction[axis] / major + 0.5);
     [s, t, 0.0]

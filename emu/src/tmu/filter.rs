@@ -2,11 +2,13 @@
 //!
 //! The hardware's arithmetic is not public. This follows Vulkan's formulas in f32, so tests need a tolerance.
 
-use qpuc_packets::texture::{Numeric, SamplerState, Wrap};
+use std::ops::Range;
+
+use qpuc_packets::texture::{SamplerState, Wrap};
 
 use super::cube;
-use super::texel::{Image, Place, Texel};
-use crate::error::{Error, Result};
+use super::texel::{Place, Texel};
+use crate::error::Result;
 use crate::machine::Machine;
 use crate::vector::Word;
 
@@ -17,7 +19,7 @@ const FARTHEST: f32 = (1 << 28) as f32;
 
 /// One lane's inputs.
 #[derive(Clone, Copy)]
-pub(super) struct Point {
+pub(crate) struct Point {
     /// From 0 to 1 across the image or the face.
     pub position: [f32; 3],
     pub offset: [i32; 3],
@@ -27,22 +29,50 @@ pub(super) struct Point {
     pub reference: Option<f32>,
 }
 
-pub(super) struct Filter<'a> {
-    pub image: &'a Image,
+/// An image, as filtering sees it.
+pub(crate) trait Texels {
+    fn dimensions(&self) -> usize;
+    /// The levels that a lookup may read.
+    fn levels(&self) -> Range<usize>;
+    fn size(&self, level: usize) -> [u32; 3];
+    /// The texel at `place`, or with none the border.
+    fn texel(&self, place: Option<Place>, sampler: &SamplerState, machine: &mut Machine) -> Result<Texel>;
+
+    fn check_filterable(&self) -> Result {
+        Ok(())
+    }
+
+    /// What a comparison makes of its reference.
+    fn reference(&self, given: f32) -> f32 {
+        given
+    }
+
+    /// The level of detail of a quad, from the positions of its first three lanes.
+    fn implicit_lod(&self, [origin, across, down]: [[f32; 3]; 3]) -> f32 {
+        let size = self.size(self.levels().start);
+        let squared_step = |to: [f32; 3]| -> f32 {
+            (0..self.dimensions()).map(|axis| ((to[axis] - origin[axis]) * size[axis] as f32).powi(2)).sum()
+        };
+        0.5 * squared_step(across).max(squared_step(down)).log2()
+    }
+}
+
+pub(crate) struct Filter<'a, T> {
+    pub image: &'a T,
     pub sampler: &'a SamplerState,
     pub machine: &'a mut Machine,
     /// The texels read so far.
     pub texels: u32,
 }
 
-impl Filter<'_> {
+impl<T: Texels> Filter<'_, T> {
     /// Whether the level of detail can change a result.
     pub fn needs_lod(&self) -> bool {
         self.top_level() > 0.0 || self.sampler.magnify_nearest != self.sampler.minify_nearest
     }
 
     fn top_level(&self) -> f32 {
-        (self.image.levels.len() - 1 - self.image.first_level()) as f32
+        (self.image.levels().len() - 1) as f32
     }
 
     pub fn biased(&self, lod: f32) -> f32 {
@@ -62,7 +92,7 @@ impl Filter<'_> {
     pub fn sample(&mut self, point: &Point, lod: f32) -> Result<Texel> {
         let nearest = if self.clamped(lod) > 0.0 { self.sampler.minify_nearest } else { self.sampler.magnify_nearest };
         let level = self.level(lod);
-        let lower = self.image.first_level() + level as usize;
+        let lower = self.image.levels().start + level as usize;
         let near = self.sample_level(point, lower, nearest)?;
         if level.fract() == 0.0 {
             return Ok(near);
@@ -73,7 +103,7 @@ impl Filter<'_> {
 
     /// The four texels of a bilinear lookup in the first level, in raster order.
     pub fn gather(&mut self, point: &Point) -> Result<[Texel; 4]> {
-        let level = self.image.first_level();
+        let level = self.image.levels().start;
         let ([x, y, _], _) = self.corner(point, level, 0.5);
         let mut texel = |dx, dy| self.texel(point, level, [x + dx, y + dy, 0]);
         Ok([texel(0, 0)?, texel(1, 0)?, texel(0, 1)?, texel(1, 1)?])
@@ -82,8 +112,8 @@ impl Filter<'_> {
     /// The texel that lies `back` texels before the point on each axis, and how far into it that is.
     fn corner(&self, point: &Point, level: usize, back: f32) -> ([i32; 3], [f32; 3]) {
         let (mut texel, mut fractions) = ([0; 3], [0.0; 3]);
-        for axis in 0..self.image.dimensions {
-            let scaled = point.position[axis] * self.image.levels[level].size[axis] as f32 - back;
+        for axis in 0..self.image.dimensions() {
+            let scaled = point.position[axis] * self.image.size(level)[axis] as f32 - back;
             let scaled = if scaled.is_nan() { 0.0 } else { scaled.clamp(-FARTHEST, FARTHEST) };
             let floor = scaled.floor();
             (texel[axis], fractions[axis]) = (floor as i32 + point.offset[axis], scaled - floor);
@@ -94,10 +124,10 @@ impl Filter<'_> {
     fn sample_level(&mut self, point: &Point, level: usize, nearest: bool) -> Result<Texel> {
         let (mut corner, fractions) = self.corner(point, level, if nearest { 0.0 } else { 0.5 });
         if !nearest {
-            return self.interpolate(point, level, corner, &fractions[..self.image.dimensions]);
+            return self.interpolate(point, level, corner, &fractions[..self.image.dimensions()]);
         }
         if point.face.is_some() {
-            corner = corner.map(|index| index.clamp(0, self.image.levels[level].size[0] as i32 - 1));
+            corner = corner.map(|index| index.clamp(0, self.image.size(level)[0] as i32 - 1));
         }
         self.texel(point, level, corner)
     }
@@ -115,10 +145,7 @@ impl Filter<'_> {
     }
 
     fn blend(&self, near: Texel, far: Texel, weight: f32) -> Result<Texel> {
-        let texture_type = self.image.state.texture_type;
-        if !texture_type.is_filterable() {
-            return Err(Error::invalid(format!("the texture unit cannot filter {texture_type:?} texels")));
-        }
+        self.image.check_filterable()?;
         Ok(std::array::from_fn(|channel| {
             let (a, b) = (f32::from_bits(near[channel].bits), f32::from_bits(far[channel].bits));
             let bits = if a == b { a } else { a * (1.0 - weight) + b * weight }.to_bits();
@@ -128,7 +155,7 @@ impl Filter<'_> {
 
     /// One texel, after wrapping and comparison.
     fn texel(&mut self, point: &Point, level: usize, at: [i32; 3]) -> Result<Texel> {
-        let size = self.image.levels[level].size;
+        let size = self.image.size(level);
         let place = match point.face {
             None => self.wrapped(at, size).map(|position| Place { position, layer: point.layer, level }),
             Some(face) => {
@@ -151,16 +178,12 @@ impl Filter<'_> {
             }
         };
         self.texels += 1;
-        let texel = match place {
-            Some(place) => self.image.load(place, self.machine)?,
-            None => self.image.border(self.sampler.border),
-        };
+        let texel = self.image.texel(place, self.sampler, self.machine)?;
         Ok(point.reference.map_or(texel, |reference| [self.compare(reference, texel[0]); 4]))
     }
 
     fn compare(&self, reference: f32, depth: Word) -> Word {
-        let reference = if self.image.layout.numeric == Numeric::Unorm { reference.clamp(0.0, 1.0) } else { reference };
-        let passes = self.sampler.compare.holds(reference, f32::from_bits(depth.bits));
+        let passes = self.sampler.compare.holds(self.image.reference(reference), f32::from_bits(depth.bits));
         Word { bits: f32::from(passes).to_bits(), ..depth }
     }
 
@@ -168,7 +191,7 @@ impl Filter<'_> {
     fn wrapped(&self, at: [i32; 3], size: [u32; 3]) -> Option<[u32; 3]> {
         let modes = [self.sampler.wrap_s, self.sampler.wrap_t, self.sampler.wrap_r];
         let mut position = [0; 3];
-        for axis in 0..self.image.dimensions {
+        for axis in 0..self.image.dimensions() {
             let (index, size) = (at[axis], size[axis] as i32);
             let mirrored = |index: i32| if index < 0 { !index } else { index };
             position[axis] = match modes[axis] {

@@ -8,7 +8,7 @@ use super::{Inputs, Launch, Outcome};
 use crate::cycles::Access;
 use crate::error::{Error, Result};
 use crate::machine::Machine;
-use crate::qpu::Truth;
+use crate::truth::Truth;
 use crate::vector::{LANES, LaneMask, Vector, Word, lanes_of, whole_quads};
 
 const PER_PIXEL: u8 = 0x80;

@@ -1,9 +1,9 @@
 //! A thread's queues in the TMU. A lookup takes effect when it is launched; the cycle model says when it would.
 
-mod cube;
-mod filter;
+pub(crate) mod cube;
+pub(crate) mod filter;
 mod general;
-mod texel;
+pub(crate) mod texel;
 mod texture;
 
 use std::collections::VecDeque;
@@ -15,8 +15,8 @@ pub(crate) use self::texture::{Setup, SetupKey};
 use crate::cycles::{Access, Event};
 use crate::error::{Error, Result};
 use crate::machine::Machine;
-use crate::qpu::Truth;
 use crate::rules::Rules;
+use crate::truth::Truth;
 use crate::vector::{LaneMask, Vector, whole_quads};
 
 /// The entries in a QPU's input queue, and in its result queue. Its threads split them evenly.

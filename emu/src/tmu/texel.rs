@@ -1,23 +1,26 @@
 //! An image as lookups see it: where its texels lie, and what their bits mean.
 
+use std::ops::Range;
+
 use qpuc_packets::target::{self, Encoding};
-use qpuc_packets::texture::{Border, Numeric, Swizzle, TexelLayout, TextureState};
+use qpuc_packets::texture::{Border, Numeric, SamplerState, Swizzle, TexelLayout, TextureState};
 use qpuc_packets::tiling::Level;
 
-use crate::error::Result;
+use super::filter::Texels;
+use crate::error::{Error, Result};
 use crate::machine::Machine;
 use crate::vector::Word;
 
 const LAYER_STRIDE_UNIT: u32 = 64;
 
 /// Red, green, blue and alpha: each an f32, or an integer if the format has integers.
-pub(super) type Texel = [Word; 4];
+pub(crate) type Texel = [Word; 4];
 
 pub(super) const UNDEFINED: Texel = [Word::UNDEFINED; 4];
 
 /// A texel's place in its image.
 #[derive(Clone, Copy)]
-pub(super) struct Place {
+pub(crate) struct Place {
     pub position: [u32; 3],
     pub layer: u32,
     pub level: usize,
@@ -100,6 +103,36 @@ impl Image {
 
     fn one(&self) -> Word {
         Word::new(if self.is_integer() { 1 } else { 1f32.to_bits() })
+    }
+}
+
+impl Texels for Image {
+    fn dimensions(&self) -> usize {
+        self.dimensions
+    }
+
+    fn levels(&self) -> Range<usize> {
+        self.first_level()..self.levels.len()
+    }
+
+    fn size(&self, level: usize) -> [u32; 3] {
+        self.levels[level].size
+    }
+
+    #[inline]
+    fn texel(&self, place: Option<Place>, sampler: &SamplerState, machine: &mut Machine) -> Result<Texel> {
+        place.map_or_else(|| Ok(self.border(sampler.border)), |place| self.load(place, machine))
+    }
+
+    fn check_filterable(&self) -> Result {
+        match self.state.texture_type {
+            texture_type if texture_type.is_filterable() => Ok(()),
+            texture_type => Err(Error::invalid(format!("the texture unit cannot filter {texture_type:?} texels"))),
+        }
+    }
+
+    fn reference(&self, given: f32) -> f32 {
+        if self.layout.numeric == Numeric::Unorm { given.clamp(0.0, 1.0) } else { given }
     }
 }
 

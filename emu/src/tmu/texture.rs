@@ -8,7 +8,7 @@ use qpuc_isa::v3d::Magic;
 use qpuc_packets::table::{Record, Version};
 use qpuc_packets::texture::{Border, LookupConfig, Numeric, SamplerState, TextureState};
 
-use super::filter::{Filter, Point};
+use super::filter::{Filter, Point, Texels};
 use super::general::{REGULAR, atomic};
 use super::texel::{self, Image, Place, Texel};
 use super::{Inputs, Launch, Outcome, cube};
@@ -253,13 +253,7 @@ impl Lookup<'_> {
         if self.defined != !0 && !quad.into_iter().all(is_defined) {
             return None;
         }
-        let image = &self.setup.image;
-        let size = image.levels[image.first_level()].size;
-        let [origin, across, down] = quad.map(|lane| self.position(lane, face));
-        let squared_step = |to: [f32; 3]| -> f32 {
-            (0..image.dimensions).map(|axis| ((to[axis] - origin[axis]) * size[axis] as f32).powi(2)).sum()
-        };
-        Some(0.5 * squared_step(across).max(squared_step(down)).log2() + f32::from_bits(given))
+        Some(self.setup.image.implicit_lod(quad.map(|lane| self.position(lane, face))) + f32::from_bits(given))
     }
 
     /// Packs the channels into the words that the lookup asked for.

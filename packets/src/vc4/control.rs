@@ -2,7 +2,7 @@
 
 use crate::comparison::Comparison;
 use crate::control::binning::{DrawArrays, IndexType, Topology};
-use crate::control::state::{DepthRange, DepthTransform, Scissor, StencilOp, ViewportScale};
+use crate::control::state::{DepthTransform, Scissor, StencilOp, ViewportScale};
 use crate::control::{Float, PacketError, Word};
 use crate::list::Code::Op;
 use crate::list::packets;
@@ -133,8 +133,6 @@ packets! {
     DepthBias(body: DepthBias) = Op(101);
     Scissor(body: Scissor) = Op(102);
     ViewportCentre(body: ViewportCentre) = Op(103);
-    /// The depths that survive clipping, after the viewport transform.
-    DepthPlanes(body: DepthRange) = Op(104);
     ViewportScale(body: ViewportScale) = Op(105);
     DepthTransform(body: DepthTransform) = Op(106);
     BinningConfig(body: BinningConfig) = Op(112);

@@ -1,0 +1,151 @@
+//! Runs a VC4 binning list, which must have the order that the kernel demands.
+
+use std::rc::Rc;
+
+use qpuc_packets::control::PacketError;
+use qpuc_packets::control::binning::{IndexType, Topology};
+use qpuc_packets::control::state::{DepthBias, DepthClip, LineMode, Raster, subpixels};
+use qpuc_packets::table::Version;
+use qpuc_packets::vc4::control::{self, DrawIndexed, MAX_PACKET_BYTES, MAX_VERTICES, Packet};
+use qpuc_packets::vc4::job::Frame;
+
+use super::Programs;
+use crate::draw::bins::{Bins, Call, Indices, check_count, consecutive};
+use crate::draw::state::{State, required};
+use crate::error::{Error, Result};
+use crate::machine::Machine;
+use crate::raster::{PIXEL, Rect};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Phase {
+    Unconfigured,
+    Configured,
+    Binning,
+    Signalled,
+    Flushed,
+}
+
+struct Binner<'a> {
+    machine: &'a mut Machine,
+    job: &'a Frame,
+    bins: &'a mut Bins,
+    phase: Phase,
+    state: State,
+    programs: Option<Programs>,
+}
+
+pub(super) fn bin(machine: &mut Machine, job: &Frame, bins: &mut Bins) -> Result {
+    let mut binner = Binner { machine, job, bins, phase: Phase::Unconfigured, state: State::default(), programs: None };
+    let mut address = job.bcl_start;
+    while address < job.bcl_end {
+        let packet = binner.decode(&mut address)?;
+        binner.run(packet)?;
+    }
+    if (binner.phase, address) != (Phase::Flushed, job.bcl_end) {
+        return Err(Error::invalid("the binning list does not end with IncrementSemaphore and Flush packets"));
+    }
+    Ok(())
+}
+
+impl Binner<'_> {
+    fn decode(&mut self, address: &mut u32) -> Result<Packet> {
+        self.machine.step(1)?;
+        let (memory, start) = (&self.machine.memory, *address);
+        let located = |error: PacketError| Error::invalid(format!("{error}, at {start:#010x}"));
+        let opcode = memory.load(start, 1)?.bits as u8;
+        let bytes = &mut [0; MAX_PACKET_BYTES][..Packet::size(Version::Vc4, opcode).map_err(located)?];
+        memory.read(start, bytes)?;
+        *address = start.saturating_add(bytes.len() as u32);
+        Packet::decode(Version::Vc4, opcode, &mut bytes[1..]).map_err(located)
+    }
+
+    fn run(&mut self, packet: Packet) -> Result {
+        match (packet, self.phase) {
+            (Packet::BinningConfig(config), Phase::Unconfigured) => {
+                let tiles = [config.tiles_across, config.tiles_down];
+                if (tiles, config.multisampled) != (self.bins.grid.size(), self.job.multisampled) {
+                    return Err(Error::invalid("binning and rendering disagree on the frame's tiles"));
+                }
+                self.phase = Phase::Configured;
+            }
+            (Packet::StartBinning, Phase::Configured) => self.phase = Phase::Binning,
+            (Packet::Shaders(shaders), Phase::Binning) => self.programs = Some(Programs::read(self.machine, shaders)?),
+            (Packet::DrawArrays(draw), Phase::Binning) => {
+                if draw.first.saturating_add(draw.vertices) > MAX_VERTICES {
+                    return Err(Error::invalid(format!("a draw's vertex numbers do not stay below {MAX_VERTICES}")));
+                }
+                self.draw(draw.topology, &consecutive(draw.first, draw.vertices)?)?;
+            }
+            (Packet::DrawIndexed(draw), Phase::Binning) => self.draw(draw.topology, &self.indices(draw)?)?,
+            (Packet::IncrementSemaphore, Phase::Binning) => self.phase = Phase::Signalled,
+            (Packet::Flush, Phase::Signalled) => self.phase = Phase::Flushed,
+            (_, Phase::Binning) if apply(&mut self.state, packet) => {}
+            _ => return Err(Error::invalid(format!("a {} packet at this point of a binning list", packet.name()))),
+        }
+        Ok(())
+    }
+
+    fn indices(&self, draw: DrawIndexed) -> Result<Indices> {
+        if draw.index_type == IndexType::U32 {
+            return Err(Error::invalid("VC4 has no 32-bit indices"));
+        }
+        let (size, largest) = (draw.index_type.bytes(), draw.largest_index);
+        let index = |number: u32| match self
+            .machine
+            .memory
+            .load(draw.address.wrapping_add(number * size), size as usize)?
+            .defined()
+        {
+            Some(index) if index <= largest => Ok(Some(index)),
+            Some(index) => Err(Error::invalid(format!("index {index} is beyond the draw's largest, {largest}"))),
+            None => Err(Error::undefined("a vertex index")),
+        };
+        (0..check_count(draw.indices, "indices in a draw")?).map(index).collect()
+    }
+
+    fn draw(&mut self, topology: Topology, indices: &Indices) -> Result {
+        if topology as u32 > Topology::TriangleFan as u32 {
+            return Err(Error::invalid("VC4 has no primitives with adjacency"));
+        }
+        let draw = Rc::new(required(self.programs.clone(), "Shaders")?.into_draw(&self.state));
+        self.bins.add(self.machine, &Call { draw, topology, indices, instances: 1 }, &mut |_, _| Ok(()))
+    }
+}
+
+/// Takes in a state packet. Gives false for any other.
+fn apply(state: &mut State, packet: Packet) -> bool {
+    match packet {
+        Packet::Nop | Packet::TileListFormat(_) => {}
+        Packet::Raster(raster) => state.raster = common_raster(raster),
+        Packet::FlatVaryings(flags) => state.flat = flags.value.into(),
+        Packet::PointSize(size) => state.point_size = Some(size.value),
+        Packet::LineWidth(width) => state.line_width = Some(width.value),
+        Packet::DepthBias(bias) => {
+            state.depth_bias = DepthBias { slope: bias.slope, constant: bias.constant, limit: 0.0 }
+        }
+        Packet::Scissor(area) => state.scissor = Some(Rect::new([area.x, area.y], [area.width, area.height])),
+        Packet::ViewportCentre(centre) => {
+            state.viewport_centre = Some([centre.x, centre.y].map(|at| at * PIXEL / subpixels(Version::Vc4) as i32));
+        }
+        Packet::ViewportScale(scale) => state.viewport_scale = Some(scale),
+        Packet::DepthTransform(transform) => state.depth_transform = Some(transform),
+        _ => return false,
+    }
+    true
+}
+
+fn common_raster(raster: control::Raster) -> Raster {
+    Raster {
+        draw_front: raster.draw_front,
+        draw_back: raster.draw_back,
+        front_is_clockwise: raster.front_is_clockwise,
+        depth_bias: raster.depth_bias,
+        multisampled: raster.multisampled,
+        depth_test: raster.depth_test,
+        depth_write: raster.depth_write,
+        early_depth_test: raster.early_depth_test,
+        line_mode: LineMode::Rectangle,
+        depth_clip: DepthClip::MinusOneToOne,
+        ..Raster::default()
+    }
+}

@@ -1,0 +1,99 @@
+//! VC4's shader records, and its coordinate and vertex threads.
+
+use qpuc_packets::table::Version;
+use qpuc_packets::vc4::control;
+use qpuc_packets::vc4::shader_record::{AttributeRecord, MAX_ATTRIBUTES, MAX_VARYINGS, ShaderRecord};
+
+use crate::draw::list::next_record;
+use crate::draw::setup::Header;
+use crate::draw::state::{Draw, Interface, Pass, Shaders, State};
+use crate::draw::vertex::Segment;
+use crate::error::{Error, Result};
+use crate::machine::Machine;
+use crate::vc4::{Program, Role, run_shader};
+use crate::vector::{Vector, Word};
+
+/// A draw's shaders, as its records give them.
+#[derive(Clone, Debug)]
+pub(in crate::draw) struct Programs {
+    pub record: ShaderRecord,
+    attributes: Vec<AttributeRecord>,
+}
+
+impl Programs {
+    pub(super) fn read(machine: &Machine, packet: control::Shaders) -> Result<Self> {
+        let at = &mut { packet.address };
+        let record: ShaderRecord = next_record(machine, at)?;
+        if record.varyings > MAX_VARYINGS {
+            return Err(Error::unsupported(format!("more than {MAX_VARYINGS} varyings")));
+        }
+        if !record.clipping {
+            return Err(Error::unsupported("draws with clipping turned off"));
+        }
+        let count = if packet.attributes == 0 { MAX_ATTRIBUTES } else { packet.attributes as usize };
+        if (record.vertex_attributes | record.coordinate_attributes) >> count != 0 {
+            return Err(Error::invalid(format!("a shader loads an attribute beyond the {count} that have a record")));
+        }
+        Ok(Self { record, attributes: (0..count).map(|_| next_record(machine, at)).collect::<Result<_>>()? })
+    }
+
+    pub(super) fn into_draw(self, state: &State) -> Draw {
+        let interface = Interface {
+            point_size_in_vertex: self.record.point_size_in_vertex,
+            varyings: self.record.varyings as usize,
+            late_tests: true,
+            per_sample: false,
+            primitive_id_varying: false,
+            coordinate_varyings: true,
+        };
+        Draw { state: state.clone(), shaders: Shaders::Vc4(Box::new(self)), interface }
+    }
+
+    /// Runs a pass's shader on up to 16 vertices.
+    pub fn shade(&self, machine: &mut Machine, draw: &Draw, pass: Pass, vertices: &[u32]) -> Result<Segment> {
+        let (record, inputs) = (&self.record, self.input_rows(machine, pass, vertices)?);
+        let outputs = Header::of(Version::Vc4, pass).rows(draw) + pass.choose(0, draw.interface.varyings);
+        let (input_rows, rows) = (inputs.len(), inputs.len().max(outputs));
+        let mut segment = Segment::new(inputs, rows, vertices.len())?;
+        let program = pass.choose(
+            Program { code: record.coordinate_code, uniforms: record.coordinate_uniforms },
+            Program { code: record.vertex_code, uniforms: record.vertex_uniforms },
+        );
+        run_shader(machine, program, Role::Vertex { input_rows }, segment.masks(), &mut segment)?;
+        match segment.first_unwritten(outputs) {
+            Some(row) => Err(Error::rule("VP3", format!("{pass:?} leaves row {row} of {outputs} unwritten"))),
+            None => Ok(segment),
+        }
+    }
+
+    /// Bytes that no attribute fills are undefined, as are empty lanes.
+    fn input_rows(&self, machine: &mut Machine, pass: Pass, vertices: &[u32]) -> Result<Vec<Vector>> {
+        let record = &self.record;
+        let chosen = pass.choose(record.coordinate_attributes, record.vertex_attributes);
+        let total = pass.choose(record.coordinate_input_bytes, record.vertex_input_bytes);
+        if chosen == 0 || total == 0 {
+            return Err(Error::rule("H33", format!("{pass:?} loads no attribute")));
+        }
+        let mut rows = vec![Vector::UNDEFINED; total.div_ceil(4) as usize];
+        for (number, attribute) in self.attributes.iter().enumerate().filter(|(number, _)| chosen >> number & 1 != 0) {
+            let offset = pass.choose(attribute.coordinate_offset, attribute.vertex_offset);
+            if offset + attribute.bytes > total {
+                return Err(Error::invalid(format!("attribute {number} ends beyond the {total} bytes of an input")));
+            }
+            machine.step(attribute.bytes.div_ceil(4).into())?;
+            for (lane, &vertex) in vertices.iter().enumerate() {
+                let start = attribute.address.wrapping_add(vertex * attribute.stride);
+                for byte in 0..attribute.bytes {
+                    let (row, shift) = (&mut rows[(offset + byte) as usize / 4], 8 * ((offset + byte) % 4));
+                    let (old, new) = (row.get(lane), machine.memory.load(start.wrapping_add(byte), 1)?);
+                    let merge = |old: u32, new: u32| old & !(0xff << shift) | new << shift;
+                    row.set(
+                        lane,
+                        Word { bits: merge(old.bits, new.bits), undefined: merge(old.undefined, new.undefined) },
+                    );
+                }
+            }
+        }
+        Ok(rows)
+    }
+}
