@@ -28,13 +28,107 @@ fn a_run_that_lacks_something_says_what() {
         ("--set z=1", "uses no member `z`; it has a, count, x, y"),
         ("--set a=1,2", "--set a: it takes 1 numbers, not 2"),
         ("--set count=-1", "`-1` is not a 32-bit uint"),
-        ("--buffer Z=zeros:4", "uses no block `Z`; it has X, Y"),
+        ("--buffer Z=zeros:4", "uses no block or image `Z`; it has X, Y"),
         ("--buffer 0=@none", "none: No such file"),
         ("--set x=1 --set y=1 --groups 70000", "70000 workgroups along one axis exceed the limit of 65535"),
         ("--set x=1 --set y=1 --set count=9999 --groups 99", "is not mapped"),
     ] {
         saxpy().run(&format!("run a.comp -t pi5 {options}")).refused_with(message);
     }
+}
+
+/// The pixels of an 8-bit RGBA file.
+fn pixels(folder: &Folder, name: &str) -> Vec<[u8; 4]> {
+    let file = std::io::Cursor::new(std::fs::read(folder.path(name)).unwrap());
+    let mut reader = png::Decoder::new(file).read_info().unwrap();
+    let mut bytes = vec![0; reader.output_buffer_size().unwrap()];
+    reader.next_frame(&mut bytes).unwrap();
+    bytes.as_chunks().0.to_vec()
+}
+
+fn png_of(color: png::ColorType, width: u32, samples: &[u8]) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    let mut encoder = png::Encoder::new(&mut bytes, width, samples.len() as u32 / width / color.samples() as u32);
+    encoder.set_color(color);
+    encoder.write_header().unwrap().write_image_data(samples).unwrap();
+    bytes
+}
+
+const TINT: &str = "#version 450
+    layout(binding = 3) uniform sampler2D photo;
+    layout(binding = 1) uniform Look { vec3 tint; };
+    layout(location = 2) in vec2 uv;
+    layout(location = 0) out vec4 colour;
+    void main() { colour = vec4(texture(photo, uv).rgb * tint, 1); }";
+
+fn tint() -> Folder {
+    Folder::new().with("a.frag", TINT).with("grey.png", png_of(png::ColorType::Grayscale, 2, &[10, 20, 30, 250]))
+}
+
+#[test]
+fn a_fragment_shader_alone_covers_the_frame() {
+    for target in ["pi4", "pi5"] {
+        let (folder, options) = (tint(), "--texture photo=grey.png --sampler nearest --set tint=1,0.2,0");
+        folder.run(&format!("run a.frag -t {target} {options} --size 2x2 -o a.png")).done();
+        assert_eq!(pixels(&folder, "a.png"), [10, 20, 30, 250].map(|grey| [grey, grey / 5, 0, 255]));
+    }
+}
+
+#[test]
+fn a_pair_draws_the_vertices_that_are_given() {
+    let folder = Folder::new()
+        .with("a.vert", include_str!("../../examples/lit.vert"))
+        .with("a.frag", include_str!("../../examples/lit.frag"))
+        .with("red.png", png_of(png::ColorType::Rgb, 1, &[200, 0, 0]));
+    let uniforms = "--set model_view_projection=1,0,0,0,0,1,0,0,0,0,1,0,0,0,0,1 --set normal_matrix=1,0,0,0,1,0,0,0,1 \
+                    --set direction=0,0,0.25 --set ambient=0.25 --texture albedo=red.png";
+    let vertices = "--attribute position=-1,-1,0,0.5,-1,0,-1,0.5,0 --attribute 1=0,0,1,0,0,1,0,0,1 \
+                    --attribute uv=0,0,0,0,0,0 --depth-test";
+    folder.run(&format!("run a.vert a.frag -t pi5 {uniforms} {vertices} --size 2x2 --clear 0,0,1,1 -o a.png")).done();
+    let blue = [0, 0, 255, 255];
+    assert_eq!(pixels(&folder, "a.png"), [[100, 0, 0, 255], blue, blue, blue]);
+
+    for (options, message) in [
+        ("--attribute position=0,0,0", "no --attribute gives the input `"),
+        ("--attribute place=0", "no attribute `place`; it has normal, position, uv"),
+        ("--attribute 0=0,0 --attribute 1=0,0,0 --attribute 2=0,0", "--attribute 0: each vertex takes 3 numbers"),
+        ("--vertices 5", "the attributes have 4 vertices, not 5"),
+    ] {
+        folder.run(&format!("run a.vert a.frag -t pi5 {options} -o b.png")).refused_with(message);
+    }
+}
+
+#[test]
+fn a_frame_that_cannot_be_drawn_leaves_no_file() {
+    let folder = tint().with("cut.png", &png_of(png::ColorType::Rgb, 1, &[1, 2, 3])[..45]);
+    for (options, message) in [
+        ("", "name a PNG file to draw to with -o"),
+        ("-o a.png", "binding 3 of set 0 needs an image"),
+        ("-o a.png --texture photo=a.frag", "a.frag: not a PNG file"),
+        ("-o a.png --texture photo=cut.png", "cut.png: the PNG file is damaged"),
+        ("-o a.png --trace --device drm", "only the emulator can trace"),
+    ] {
+        folder.run(&format!("run a.frag -t pi5 {options}")).refused_with(message);
+    }
+    assert!(!folder.path("a.png").exists());
+}
+
+#[test]
+fn a_storage_image_is_saved_as_a_picture() {
+    let shader = "#version 450
+        layout(binding = 0, rgba8) uniform image2D result;
+        void main() { imageStore(result, ivec2(1, 0), vec4(1, 0, 0.2, 1)); }";
+    let folder = Folder::new().with("a.comp", shader);
+    folder.run("run a.comp -t pi4 --image result=2x1 --save result=a.png").done();
+    assert_eq!(pixels(&folder, "a.png"), [[0; 4], [255, 0, 51, 255]]);
+}
+
+#[test]
+fn a_trace_has_each_instruction_and_what_it_wrote() {
+    let text = saxpy().run("run a.comp -t pi5 --set a=2 --set count=1 --set x=3 --set y=4 --trace").done();
+    let executed = text.lines().filter(|line| line.starts_with('t')).count();
+    assert!(text.lines().last().unwrap().starts_with(&format!("{executed} instructions")), "{text}");
+    assert!(text.contains("fmul") && text.contains(&format!("{:08x}", 10f32.to_bits())), "{text}");
 }
 
 #[test]

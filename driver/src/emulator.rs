@@ -25,17 +25,22 @@ impl Emulator {
     pub fn new(gpu: Gpu) -> Self {
         Self { gpu, allocations: BTreeMap::new() }
     }
-}
 
-impl Driver {
-    /// A driver on a strict emulator of this target.
-    pub fn emulated(target: Target) -> Result<Self, Error> {
+    /// A strict GPU that runs code for this target.
+    pub fn gpu_for(target: Target) -> Result<Gpu, Error> {
         let version = match target {
             Target::V3d42 => Version::V42,
             Target::V3d71 => Version::V71,
             _ => return Err(Error::Unsupported(format!("running code for {target}"))),
         };
-        Ok(Self::new(Emulator::new(Gpu::new(version))))
+        Ok(Gpu::new(version))
+    }
+}
+
+impl Driver {
+    /// A driver on a strict emulator of this target.
+    pub fn emulated(target: Target) -> Result<Self, Error> {
+        Ok(Self::new(Emulator::new(Emulator::gpu_for(target)?)))
     }
 }
 

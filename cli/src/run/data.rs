@@ -1,13 +1,13 @@
 //! Bytes as they are given on the command line, and as they are printed.
 
-use crate::support::input;
+use crate::support::{input, output};
 use anyhow::{Context, Result, bail, ensure};
-use qpuc_compiler::{Field, NumberKind};
+use qpuc_compiler::{Field, Number, NumberKind};
 use qpuc_hw_tests::script::{DataType, Kind, Layout, Scalar};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 pub const HELP: &str = "\
-BINDING is a number, SET:NUMBER, or the block's name in the shader.
+BINDING is a number, SET:NUMBER, or the name of a block or an image in the shader.
 DATA is @FILE, zeros:BYTES, or TYPE:VALUE,VALUE,... in std430 layout, such as float:1,2.5 or uvec2:3,4.";
 
 const MAX_BYTES: usize = 256 << 20;
@@ -43,7 +43,7 @@ impl Data {
     }
 }
 
-fn values(text: &str) -> Vec<&str> {
+pub fn values(text: &str) -> Vec<&str> {
     text.split(',').map(str::trim).collect()
 }
 
@@ -56,8 +56,8 @@ pub fn put(buffer: &mut Vec<u8>, offset: usize, bytes: &[u8]) -> Result<()> {
     Ok(())
 }
 
-fn scalar(field: &Field) -> Scalar {
-    match (field.number.kind, field.number.bits) {
+pub fn scalar(number: Number) -> Scalar {
+    match (number.kind, number.bits) {
         (NumberKind::Float, bits) => Scalar { kind: Kind::Float, bits },
         (NumberKind::Int, bits) => Scalar { kind: Kind::Int, bits },
         (NumberKind::Uint, bits) => Scalar { kind: Kind::Uint, bits },
@@ -67,7 +67,7 @@ fn scalar(field: &Field) -> Scalar {
 
 /// Where a field's numbers are, by element, column and row. An array whose length the buffer decides has no end.
 fn offsets(field: &Field) -> impl Iterator<Item = usize> {
-    let (size, stride) = (scalar(field).bytes(), field.matrix_stride as usize);
+    let (size, stride) = (scalar(field.number).bytes(), field.matrix_stride as usize);
     let (down, across) = if field.row_major && field.columns > 1 { (stride, size) } else { (size, stride) };
     let elements = 0..if field.length == 0 { MAX_BYTES } else { field.length as usize };
     elements.flat_map(move |element| {
@@ -81,7 +81,7 @@ fn offsets(field: &Field) -> impl Iterator<Item = usize> {
 pub fn end(field: &Field) -> usize {
     let Some(last) = field.length.checked_sub(1) else { return field.offset as usize };
     let in_first = offsets(field).take(usize::from(field.columns * field.rows)).max().unwrap_or(0);
-    in_first + last as usize * field.array_stride as usize + scalar(field).bytes()
+    in_first + last as usize * field.array_stride as usize + scalar(field.number).bytes()
 }
 
 /// Writes comma-separated values to a field. An array may be given only its first elements.
@@ -101,8 +101,25 @@ pub fn set(buffer: &mut Vec<u8>, field: &Field, text: &str) -> Result<()> {
             "false" => "0",
             number => number,
         };
-        put(buffer, offset, &scalar(field).encode(value)?)
+        put(buffer, offset, &scalar(field.number).encode(value)?)
     })
+}
+
+/// A result that is ready to be written.
+pub struct ResultFile {
+    pub bytes: Vec<u8>,
+    /// The first part of it that the shader left undefined, such as "byte 4".
+    pub undefined: Option<String>,
+}
+
+impl ResultFile {
+    pub fn save(self, path: &Path) -> Result<()> {
+        output::write_binary(Some(path), &self.bytes)?;
+        if let Some(part) = self.undefined {
+            output::note(format_args!("warning: {}: the shader left {part} undefined", path.display()));
+        }
+        Ok(())
+    }
 }
 
 /// What a buffer holds after a run.
@@ -122,11 +139,16 @@ impl Contents {
         numbers.collect::<Vec<_>>().join(" ") + "\n"
     }
 
+    pub fn into_file(self) -> ResultFile {
+        let undefined = self.undefined.iter().position(|&mask| mask != 0).map(|byte| format!("byte {byte}"));
+        ResultFile { bytes: self.bytes, undefined }
+    }
+
     pub fn as_array_of(&self, ty: DataType) -> String {
         self.line(ty.scalar, (0..).map(|index| ty.offset(Layout::default(), index)))
     }
 
     pub fn field(&self, field: &Field) -> String {
-        self.line(scalar(field), offsets(field).take(self.bytes.len()))
+        self.line(scalar(field.number), offsets(field).take(self.bytes.len()))
     }
 }

@@ -1,22 +1,26 @@
 //! `qpuc run`.
 
 mod data;
+mod draw;
+mod picture;
 mod resources;
+mod vertices;
 
 use crate::support::device::DeviceOption;
 use crate::support::shader::{self, Selection};
 use crate::support::target::{self, Target};
 use crate::support::{Outcome, input, output};
 use anyhow::{Context, Result, bail, ensure};
-use qpuc_compiler::{Compiler, ProgramStage};
+use draw::DrawArgs;
+use qpuc_compiler::{Compiler, ProgramStage, State};
 use resources::{ResourceArgs, Resources};
 use std::path::PathBuf;
 
-/// Run a compute shader on buffers
+/// Run a compute shader on buffers, or draw a frame to a PNG file
 #[derive(clap::Args)]
 #[command(after_help = data::HELP)]
 pub struct Args {
-    /// The shader
+    /// A compute shader, a fragment shader to cover the frame with, or the shaders of a pipeline
     #[arg(required = true)]
     inputs: Vec<PathBuf>,
     #[arg(long, short, help = target::HELP)]
@@ -30,6 +34,11 @@ pub struct Args {
     selection: Selection,
     #[command(flatten)]
     device: DeviceOption,
+    /// Print each instruction that runs, with the values that it wrote
+    #[arg(long)]
+    trace: bool,
+    #[command(flatten)]
+    draw: DrawArgs,
 }
 
 fn parse_groups(text: &str) -> Result<[u32; 3]> {
@@ -42,17 +51,27 @@ fn parse_groups(text: &str) -> Result<[u32; 3]> {
 }
 
 pub fn run(args: &Args) -> Result<Outcome> {
-    let pipeline = shader::compile(&Compiler::new(args.target), &args.inputs, &args.selection.options())?;
+    let compiler = Compiler::new(args.target).with_state(args.draw.state().compile_state(State::default()));
+    let pipeline = shader::compile(&compiler, &args.inputs, &args.selection.options())?;
     let names: Vec<_> = args.inputs.iter().map(|path| input::name(path)).collect();
     let run = || {
-        let program = pipeline.program(ProgramStage::Compute).context("only a compute shader can be run")?;
-        ensure!(!args.groups.contains(&0), "no workgroup would run");
-        let mut driver = args.device.open(args.target)?;
+        let mut driver = if args.trace { args.device.open_traced(args.target) } else { args.device.open(args.target) }?;
         let resources = Resources::create(&args.resources, &pipeline, &mut driver)?;
-        driver.dispatch(program, &resources.bindings, args.groups)?;
+        let frame = match (pipeline.program(ProgramStage::Compute), args.draw.output.as_deref()) {
+            (Some(program), None) => {
+                ensure!(!args.groups.contains(&0), "no workgroup would run");
+                driver.dispatch(program, &resources.bindings, args.groups)?;
+                None
+            }
+            (None, Some(path)) => Some((args.draw.draw(&compiler, &pipeline, &resources.bindings, &mut driver)?, path)),
+            (Some(_), Some(_)) => bail!("a compute shader draws no frame for -o; write its results with --save"),
+            (None, None) => bail!("name a PNG file to draw to with -o"),
+        };
         resources.report(&driver)?;
+        let prints = args.resources.prints() || frame.as_ref().is_some_and(|(_, path)| input::is_standard_stream(path));
+        frame.into_iter().try_for_each(|(file, path)| file.save(path))?;
         let counters = driver.counters();
-        if counters.issued > 0 && !args.resources.prints() {
+        if counters.issued > 0 && !prints {
             output::print(format!("{} instructions, {} modelled cycles\n", counters.issued, counters.cycles))?;
         }
         Ok(Outcome::failed_if(false))

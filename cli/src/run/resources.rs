@@ -1,11 +1,12 @@
-//! The buffers and push constants of a run, from the options that give them to those that show them.
+//! The buffers, images and push constants of a run, from the options that give them to those that show them.
 
 use super::data::{self, Contents, Data};
+use super::picture;
 use crate::support::output;
 use anyhow::{Context, Result, anyhow, ensure};
 use qpuc_compiler::{Binding, Field, Pipeline, Program, Resource, ResourceKind};
-use qpuc_driver::{Bindings, Buffer, Driver};
-use qpuc_hw_tests::script::DataType;
+use qpuc_driver::{Bindings, Buffer, Driver, Image, Sampler};
+use qpuc_hw_tests::script::{self, DataType};
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
@@ -20,15 +21,21 @@ pub struct ResourceArgs {
     /// Set a member of a buffer or of the push constants, by its name in the shader
     #[arg(long, value_name = "NAME=VALUE,...", value_parser = |text: &str| pair(text, |values| Ok(values.to_owned())))]
     set: Vec<(String, String)>,
+    /// Give a sampled or storage image the pixels of a PNG file, or make it blank at a size
+    #[arg(long, visible_alias = "image", value_name = "BINDING=FILE|WxH", value_parser = |text: &str| pair(text, picture::Source::parse))]
+    texture: Vec<(String, picture::Source)>,
+    /// How textures are sampled: nearest or linear, and repeat, mirror, clamp or border
+    #[arg(long, value_name = "WORD,...", default_value = "linear,repeat", value_parser = |text: &str| script::sampler(&data::values(text)))]
+    sampler: Sampler,
     /// Afterwards, print a buffer's member on a line, or the whole buffer as an array of a type
     #[arg(long, value_name = "NAME|BINDING=TYPE", value_parser = parse_print)]
     print: Vec<(String, Option<DataType>)>,
-    /// Afterwards, write a buffer to a file
+    /// Afterwards, write a buffer to a file, or an image to a PNG file
     #[arg(long, value_name = "BINDING=FILE", value_parser = |text: &str| pair(text, |path| Ok(PathBuf::from(path))))]
     save: Vec<(String, PathBuf)>,
 }
 
-fn pair<T>(text: &str, parse: impl Fn(&str) -> Result<T>) -> Result<(String, T)> {
+pub fn pair<T>(text: &str, parse: impl Fn(&str) -> Result<T>) -> Result<(String, T)> {
     let (name, value) = text.split_once('=').context("it has no `=`")?;
     Ok((name.into(), parse(value)?))
 }
@@ -58,7 +65,7 @@ impl<'a> Names<'a> {
             return Ok(Binding { set, binding });
         }
         let named = self.resources().find(|resource| resource.name == text).map(|resource| resource.binding);
-        named.ok_or_else(|| unknown("block", text, self.resources().map(|resource| resource.name.clone())))
+        named.ok_or_else(|| unknown("block or image", text, self.resources().map(|resource| resource.name.clone())))
     }
 
     /// A member by its name, alone or after its block's and a point. The binding is `None` for the push constants.
@@ -78,7 +85,7 @@ impl<'a> Names<'a> {
     }
 }
 
-fn unknown(what: &str, name: &str, known: impl Iterator<Item = String>) -> anyhow::Error {
+pub fn unknown(what: &str, name: &str, known: impl Iterator<Item = String>) -> anyhow::Error {
     let mut known: Vec<_> = known.filter(|name| !name.is_empty()).take(32).collect();
     known.sort();
     known.dedup();
@@ -91,6 +98,7 @@ pub struct Resources<'a> {
     args: &'a ResourceArgs,
     names: Names<'a>,
     buffers: BTreeMap<Binding, Buffer>,
+    images: BTreeMap<Binding, Image>,
 }
 
 impl<'a> Resources<'a> {
@@ -121,7 +129,9 @@ impl<'a> Resources<'a> {
                 data::put(contents.entry(Some(block.binding)).or_default(), end, &[])?;
             }
         }
-        let mut resources = Self { bindings: Bindings::new(), args, names, buffers: BTreeMap::new() };
+        let (buffers, images) = Default::default();
+        let mut resources = Self { bindings: Bindings::new(), args, names, buffers, images };
+        resources.create_images(driver)?;
         for (binding, bytes) in contents {
             let Some(binding) = binding else {
                 resources.bindings.push(0, &bytes)?;
@@ -132,6 +142,18 @@ impl<'a> Resources<'a> {
             resources.buffers.insert(binding, buffer);
         }
         Ok(resources)
+    }
+
+    fn create_images(&mut self, driver: &mut Driver) -> Result<()> {
+        for (name, source) in &self.args.texture {
+            let (binding, image) = (self.names.binding(name)?, source.create(driver)?);
+            self.bindings.bind(binding, (image.clone(), self.args.sampler));
+            ensure!(self.images.insert(binding, image).is_none(), "image {name} is given twice");
+        }
+        for sampler in self.names.resources().filter(|resource| resource.kind == ResourceKind::Sampler) {
+            self.bindings.bind(sampler.binding, self.args.sampler);
+        }
+        Ok(())
     }
 
     fn contents(&self, driver: &Driver, binding: Option<Binding>, name: &str) -> Result<Contents> {
@@ -155,13 +177,12 @@ impl<'a> Resources<'a> {
                 .and_then(|(binding, field)| Ok(self.contents(driver, binding, name)?.field(field))),
         });
         let text = lines.collect::<Result<String>>()?;
-        let files = self.args.save.iter().map(|(name, path)| Ok((path, whole(name)?))).collect::<Result<Vec<_>>>()?;
-        for (path, Contents { bytes, undefined }) in files {
-            output::write_file(path, bytes)?;
-            if let Some(byte) = undefined.iter().position(|&mask| mask != 0) {
-                output::note(format_args!("warning: {}: the shader left byte {byte} undefined", path.display()));
-            }
-        }
+        let file = |name: &str| match self.images.get(&self.names.binding(name)?) {
+            Some(image) => picture::encode(driver, image),
+            None => whole(name).map(Contents::into_file),
+        };
+        let files = self.args.save.iter().map(|(name, path)| Ok((path, file(name)?))).collect::<Result<Vec<_>>>()?;
+        files.into_iter().try_for_each(|(path, file)| file.save(path))?;
         output::print(text)
     }
 }

@@ -1,8 +1,9 @@
 //! The `--device` option.
 
+use super::output;
 use super::target::Target;
-use anyhow::Result;
-use qpuc_driver::Driver;
+use anyhow::{Result, ensure};
+use qpuc_driver::{Driver, Emulator};
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 enum Device {
@@ -26,12 +27,22 @@ impl DeviceOption {
             Device::Drm => open_gpu(target),
         }
     }
+
+    /// A driver that prints each instruction as it runs, for as long as anybody reads.
+    pub fn open_traced(&self, target: Target) -> Result<Driver> {
+        ensure!(self.device == Device::Emu, "only the emulator can trace");
+        let mut is_read = true;
+        let gpu = Emulator::gpu_for(target)?.with_trace(move |executed| {
+            is_read = is_read && output::print(format!("{executed}\n")).is_ok();
+        });
+        Ok(Driver::new(Emulator::new(gpu)))
+    }
 }
 
 #[cfg(target_os = "linux")]
 fn open_gpu(target: Target) -> Result<Driver> {
-    let driver = Driver::new(qpuc_driver::RenderNode::open()?);
-    anyhow::ensure!(driver.target() == target, "this machine's GPU is {}, not {target}", driver.target());
+    let driver = Driver::on_render_node()?;
+    ensure!(driver.target() == target, "this machine's GPU is {}, not {target}", driver.target());
     Ok(driver)
 }
 

@@ -1,6 +1,8 @@
 //! One draw, and its part of a binning list.
 
-use qpuc_compiler::{Attribute, FragmentLaunch, Launch, Pipeline, ProgramStage, Topology, Uniform, VertexLayout};
+use qpuc_compiler::{
+    Attribute, FragmentLaunch, Launch, Pipeline, Program, ProgramStage, Topology, Uniform, VertexLayout,
+};
 use qpuc_packets::control::Packet;
 use qpuc_packets::control::binning::{
     DrawArrays, DrawArraysInstanced, DrawBases, DrawIndexed, DrawIndexedInstanced, FeedbackBuffer, FeedbackSpec,
@@ -34,8 +36,8 @@ pub struct Indices {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Draw<'a> {
-    /// Linked for [`GraphicsState::compile_state`].
-    pub programs: &'a Pipeline,
+    /// Compiled for [`GraphicsState::compile_state`], together or apart.
+    pub programs: Vec<&'a Program>,
     /// The fixed-function state.
     pub state: &'a GraphicsState,
     /// What the programs can reach.
@@ -68,7 +70,7 @@ impl<'a> Draw<'a> {
     /// One instance of the vertices from 0 up to `count`, with no buffers.
     pub fn new(programs: &'a Pipeline, state: &'a GraphicsState, bindings: &'a Bindings, count: u32) -> Self {
         Self {
-            programs,
+            programs: programs.programs().iter().collect(),
             state,
             bindings,
             vertex_buffers: &[],
@@ -112,6 +114,10 @@ impl<'a> Draw<'a> {
         Ok(())
     }
 
+    fn program(&self, stage: ProgramStage) -> Option<&'a Program> {
+        self.programs.iter().copied().find(|program| program.stage() == stage)
+    }
+
     fn viewport(&self, pass: &RenderPass) -> Viewport {
         self.viewport.unwrap_or(Viewport::whole(pass.size))
     }
@@ -151,7 +157,7 @@ impl<'a> Draw<'a> {
             };
         }
         let vertex = [place!(VertexBinning, Vertex), place!(Vertex, Vertex)];
-        let geometry = match self.programs.program(ProgramStage::Geometry) {
+        let geometry = match self.program(ProgramStage::Geometry) {
             Some(_) => Some([place!(GeometryBinning, Geometry), place!(Geometry, Geometry)]),
             None => None,
         };
@@ -165,7 +171,7 @@ impl<'a> Draw<'a> {
         stage: ProgramStage,
         launch: fn(&Launch) -> Option<&L>,
     ) -> Result<Placed<'a, L>, Error> {
-        let found = self.programs.program(stage).and_then(|program| Some((program, launch(program.launch())?)));
+        let found = self.program(stage).and_then(|program| Some((program, launch(program.launch())?)));
         let (program, launch) =
             found.ok_or_else(|| Error::Invalid(format!("a draw needs a {} shader", stage.source())))?;
         let version = driver.device.version();

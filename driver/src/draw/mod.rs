@@ -11,7 +11,6 @@ pub use command::{Draw, Indices};
 pub use pass::{ColorAttachment, DepthAttachment, RenderPass};
 pub use state::{DepthBias, GraphicsState, PolygonMode, StencilFace, TargetState, VertexAttribute, Viewport};
 
-use qpuc_compiler::Program;
 use qpuc_packets::control::rendering::TileProgram;
 use qpuc_packets::control::{Packet, PacketError};
 use qpuc_packets::job::{Cl, Submit};
@@ -58,7 +57,7 @@ impl Driver {
     pub fn render(&mut self, pass: &RenderPass, draws: &[Draw]) -> Result<(), Error> {
         let version = self.device.version();
         let frame = pass.frame(version, self.target())?;
-        let writes_memory = draws.iter().flat_map(|draw| draw.programs.programs()).any(Program::writes_memory);
+        let writes_memory = draws.iter().flat_map(|draw| &draw.programs).any(|program| program.writes_memory());
         self.run_job(writes_memory, |driver| {
             let mut binning = List::new(version);
             binning.extend(frame.binning_prologue())?;

@@ -5,7 +5,7 @@ mod kernel;
 mod tests;
 mod uapi;
 
-use crate::{Device, Error};
+use crate::{Device, Driver, Error};
 use kernel::{Kernel, Mapping, Request};
 use qpuc_packets::job::{Cl, Csd, Submit, Tfu};
 use qpuc_packets::table::Version;
@@ -57,6 +57,13 @@ fn identify(core0: u64, core1: u64, hub3: u64) -> Result<(Version, u32), Error> 
     };
     let (slices, qpus_per_slice) = (core1 >> 4 & 0xf, core1 >> 8 & 0xf);
     Ok((version, (slices * qpus_per_slice) as u32))
+}
+
+impl Driver {
+    /// A driver on the GPU of the Raspberry Pi that this program is running on.
+    pub fn on_render_node() -> Result<Self, Error> {
+        RenderNode::open().map(Self::new)
+    }
 }
 
 impl RenderNode {

@@ -55,23 +55,7 @@ impl ImageSetup {
     }
 
     pub fn set_sampler(&mut self, options: &[&str]) -> Result {
-        let mut sampler = Sampler::default().with_wrap(Wrap::Repeat, Border::OpaqueWhite);
-        for &option in options {
-            match option {
-                "linear" => sampler.linear = true,
-                "miplinear" => sampler.mip_linear = true,
-                "repeat" => sampler.wrap = Wrap::Repeat,
-                "mirror" => sampler.wrap = Wrap::Mirror,
-                "clamp" => sampler.wrap = Wrap::Clamp,
-                "border" => sampler.wrap = Wrap::Border,
-                "compare" => sampler.compare = Comparison::LessOrEqual,
-                _ => {
-                    let known = "linear, miplinear, repeat, mirror, clamp, border or compare";
-                    return Err(Error::stopped(format_args!("`{option}` is not {known}")));
-                }
-            }
-        }
-        self.sampler = Some(sampler);
+        self.sampler = Some(sampler(options)?);
         Ok(())
     }
 
@@ -85,6 +69,27 @@ impl ImageSetup {
             None => Bound::Image(image),
         })
     }
+}
+
+/// The sampler that the words of a `sampler` line describe.
+pub fn sampler(options: &[&str]) -> Result<Sampler> {
+    let mut sampler = Sampler::default().with_wrap(Wrap::Repeat, Border::OpaqueWhite);
+    for &option in options {
+        match option {
+            "nearest" | "linear" => sampler.linear = option == "linear",
+            "miplinear" => sampler.mip_linear = true,
+            "repeat" => sampler.wrap = Wrap::Repeat,
+            "mirror" => sampler.wrap = Wrap::Mirror,
+            "clamp" => sampler.wrap = Wrap::Clamp,
+            "border" => sampler.wrap = Wrap::Border,
+            "compare" => sampler.compare = Comparison::LessOrEqual,
+            _ => {
+                let known = "nearest, linear, miplinear, repeat, mirror, clamp, border or compare";
+                return Err(Error::stopped(format_args!("`{option}` is not {known}")));
+            }
+        }
+    }
+    Ok(sampler)
 }
 
 /// Each byte is a hash of its position. In a float format each channel is such a byte over 256.

@@ -11,7 +11,9 @@ mod run;
 mod shader;
 mod text;
 
+pub use draw::topology;
 pub use error::{Error, ErrorKind};
+pub use image::sampler;
 pub use number::{DataType, Layout, Number, Scalar};
 pub use qpuc_ir::Kind;
 

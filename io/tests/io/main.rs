@@ -1,6 +1,7 @@
 //! Each test pins a pass's output in `golden/`, and runs the shader before and after it.
 
 mod address;
+mod copies;
 mod generated;
 mod link;
 mod lower_io;

@@ -173,11 +173,15 @@ impl<'a> Canvas<'a> {
             pass.colors[0].clear = Some(color);
             pass.depth.iter_mut().for_each(|attachment| attachment.clear = Some((depth, stencil)));
         }
-        let indices = Indices { buffer: self.indices, index_type: IndexType::U16, vertex_offset: 0 };
         let draws = pending.iter().map(|pending| {
             let mut draw = Draw::new(&pending.programs, &pending.state, &pending.bindings, 0);
             [draw.first, draw.count, draw.instances] = pending.counts;
-            (draw.vertex_buffers, draw.indices) = (&pending.vertices, pending.indexed.then_some(indices));
+            draw.vertex_buffers = &pending.vertices;
+            if pending.indexed {
+                // The first vertex is added to each index.
+                let vertex_offset = std::mem::take(&mut draw.first) as i32;
+                draw.indices = Some(Indices { buffer: self.indices, index_type: IndexType::U16, vertex_offset });
+            }
             draw.feedback = self.captures;
             draw
         });

@@ -35,7 +35,7 @@ impl Enum<u32> {
 }
 
 /// A topology by Vulkan's name or by OpenGL's.
-pub(super) fn topology(word: &str) -> Result<Topology> {
+pub fn topology(word: &str) -> Result<Topology> {
     let Some(name) = word.strip_prefix("GL_") else { return TOPOLOGY.parse(word) };
     let (base, adjacency) = name.strip_suffix("_ADJACENCY").map_or((name, ""), |base| (base, "_WITH_ADJACENCY"));
     let base = base.strip_suffix('S').map_or(base.into(), |singular| format!("{singular}_LIST"));

@@ -7,6 +7,7 @@ mod settings;
 mod vertices;
 
 pub(super) use canvas::Canvas;
+pub use enums::topology;
 
 use super::error::{Error, Result};
 use super::number::Layout;

@@ -1,0 +1,108 @@
+//! Drawing one frame.
+
+use super::data::{self, ResultFile};
+use super::picture;
+use super::resources::pair;
+use super::vertices::{self, Vertices};
+use anyhow::{Context, Result, anyhow, ensure};
+use qpuc_compiler::{Compiler, Launch, Pipeline, ProgramStage};
+use qpuc_driver::{
+    Bindings, ColorAttachment, Comparison, DepthAttachment, Draw, Driver, Format, GraphicsState, RenderPass,
+    TargetState, Topology,
+};
+use qpuc_hw_tests::script;
+use std::path::PathBuf;
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Drawing")]
+pub struct DrawArgs {
+    /// The PNG file to draw to
+    #[arg(long, short, value_name = "FILE")]
+    pub output: Option<PathBuf>,
+    /// The frame's size
+    #[arg(long, value_name = "WxH", default_value = "512x512", value_parser = picture::parse_size)]
+    size: [u32; 2],
+    /// The colour that the frame starts with
+    #[arg(long, value_name = "R,G,B,A", default_value = "0,0,0,1", value_parser = parse_color)]
+    clear: [f64; 4],
+    /// Give an input of the vertex shader, by name or location, for every vertex [default: the frame's corners]
+    #[arg(long, value_name = "NAME=VALUE,...|@FILE", value_parser = |text: &str| pair(text, |values| Ok(values.to_owned())))]
+    attribute: Vec<(String, String)>,
+    /// How many vertices to draw [default: all that the attributes have, or 3 if the shader has none]
+    #[arg(long, value_name = "N")]
+    vertices: Option<u32>,
+    /// How many times to draw them
+    #[arg(long, value_name = "N", default_value = "1")]
+    instances: u32,
+    /// Such as point-list or line-strip [default: triangle-list, or triangle-strip for the frame's corners]
+    #[arg(long, value_parser = |text: &str| script::topology(&text.to_uppercase().replace('-', "_")))]
+    topology: Option<Topology>,
+    /// Keep the nearest fragment at each pixel
+    #[arg(long)]
+    depth_test: bool,
+}
+
+fn parse_color(text: &str) -> Result<[f64; 4]> {
+    let numbers = data::values(text).into_iter().map(str::parse).collect::<Result<Vec<f64>, _>>()?;
+    numbers.try_into().map_err(|numbers: Vec<_>| anyhow!("a colour has 4 numbers, not {}", numbers.len()))
+}
+
+impl DrawArgs {
+    /// All of the state that the shaders' code depends on.
+    pub fn state(&self) -> GraphicsState {
+        let mut state = GraphicsState::default();
+        state.targets = vec![TargetState::new(Format::RGBA8)];
+        state.topology = self.topology.unwrap_or(Topology::Triangles);
+        (state.depth_test, state.depth_write) = (self.depth_test.then_some(Comparison::LessOrEqual), self.depth_test);
+        state
+    }
+
+    /// Gives the frame as a PNG file. The compiler is the one that made the pipeline.
+    pub fn draw(
+        &self,
+        compiler: &Compiler,
+        pipeline: &Pipeline,
+        bindings: &Bindings,
+        driver: &mut Driver,
+    ) -> Result<ResultFile> {
+        let generated = frame_pipeline(compiler, pipeline)?;
+        let programs = Vec::from_iter([pipeline].into_iter().chain(&generated).flat_map(Pipeline::programs));
+        let vertex = programs.iter().find(|program| program.stage() == ProgramStage::Vertex);
+        let (inputs, mut state) = (vertex.context("a draw needs a vertex shader")?.inputs(), self.state());
+        let vertices = if self.attribute.is_empty() {
+            if self.topology.is_none() && !inputs.is_empty() {
+                state.topology = Topology::TriangleStrip;
+            }
+            Vertices::corners(inputs)?
+        } else {
+            ensure!(generated.is_none(), "--attribute needs a vertex shader");
+            Vertices::given(inputs, &self.attribute)?
+        };
+        let given = vertices.count().map(|count| count as u32);
+        let count = self.vertices.or(given).unwrap_or(3);
+        if let Some(given) = given {
+            ensure!(count <= given, "the attributes have {given} vertices, not {count}");
+        }
+        let bytes;
+        (bytes, state.attributes) = vertices.pack();
+        let buffers = [driver.create_buffer_with(&bytes)?];
+
+        let (frame, mut pass) = (picture::blank(driver, Format::RGBA8, self.size)?, RenderPass::new(self.size));
+        pass.colors.push(ColorAttachment::new(frame.clone(), Some(self.clear)));
+        if self.depth_test {
+            pass.depth = Some(DepthAttachment::new(picture::blank(driver, Format::D24S8, self.size)?, Some((1.0, 0))));
+        }
+        let mut draw = Draw::new(pipeline, &state, bindings, count);
+        (draw.programs, draw.vertex_buffers, draw.instances) = (programs, &buffers, self.instances);
+        driver.render(&pass, &[draw])?;
+        picture::encode(driver, &frame)
+    }
+}
+
+/// The vertex programs that cover the frame, if the pipeline is a fragment shader alone.
+fn frame_pipeline(compiler: &Compiler, pipeline: &Pipeline) -> Result<Option<Pipeline>> {
+    let [fragment] = pipeline.programs() else { return Ok(None) };
+    let Launch::Fragment(launch) = fragment.launch() else { return Ok(None) };
+    let compiler = compiler.clone().with_state(compiler.state().clone().with_varyings(launch.varyings.clone()));
+    Ok(Some(compiler.compile(vertices::frame_shader(fragment.inputs())?)?))
+}

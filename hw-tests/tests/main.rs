@@ -1,0 +1,26 @@
+//! Tests that run shaders. They use the emulator of each GPU, or with `QPUC_DEVICE=drm` this machine's own GPU.
+
+mod feedback;
+mod fragments;
+mod golden;
+mod pipeline;
+mod scene;
+mod scripts;
+
+use qpuc_compiler::Target;
+use qpuc_driver::Driver;
+
+const V3D: &[Target] = &[Target::V3d42, Target::V3d71];
+
+/// A fresh driver for each of these targets that the tests can reach.
+fn drivers(targets: &[Target]) -> Vec<Driver> {
+    match std::env::var("QPUC_DEVICE").as_deref() {
+        Err(_) | Ok("emu") => targets.iter().map(|&target| Driver::emulated(target).unwrap()).collect(),
+        #[cfg(target_os = "linux")]
+        Ok("drm") => {
+            let driver = Driver::on_render_node().unwrap_or_else(|error| panic!("{error}"));
+            Vec::from_iter(targets.contains(&driver.target()).then_some(driver))
+        }
+        Ok(other) => panic!("QPUC_DEVICE is `emu`, or `drm` on Linux, not `{other}`"),
+    }
+}
