@@ -63,7 +63,8 @@ impl Ordered {
     }
 }
 
-pub fn allocate(function: Function, machine: &Machine) -> Result<Allocation, OutOfRegisters> {
+pub fn allocate(mut function: Function, machine: &Machine) -> Result<Allocation, OutOfRegisters> {
+    webs::share_constants(&mut function);
     let ordered = Ordered::new(function, machine);
     let may_have_four = lookups_fit(&ordered.function, Threads::Four);
     if let Some(allocation) = may_have_four.then(|| fit(&ordered, machine, Threads::Four)).flatten() {
@@ -116,7 +117,8 @@ fn fit(ordered: &Ordered, machine: &Machine, threads: Threads) -> Option<Allocat
         let orders = batch::batch(function, liveness, threads, if rearranges { u32::from(capacity) - 2 } else { 0 });
         let mut sequence = expand::expand(function, &orders, machine, threads);
         let liveness = Liveness::of(&sequence.function, |block| sequence.insts[block].iter());
-        let webs = webs::Webs::of(&sequence);
+        let outlives = |vreg, block: BlockId| liveness.live_in[block].binary_search(&vreg).is_ok();
+        let webs = webs::Webs::of(&sequence.function, |block| sequence.insts[block].iter(), outlives);
         if rearranges {
             prioritise::prioritise(&mut sequence, &liveness, &webs, machine, capacity - 3);
         }

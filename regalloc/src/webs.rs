@@ -1,9 +1,9 @@
 //! Values that would need no move if they shared a register: a phi with its operands, and a conditional write with
 //! what it overwrites. Members may interfere, so a web is a wish and not a constraint.
 
-use crate::expand::Sequence;
+use alloc::collections::{BTreeMap, BTreeSet};
 use alloc::{vec, vec::Vec};
-use qpuc_mir::{EntityRef, Transfer, Vreg};
+use qpuc_mir::{BlockId, Dst, EntityRef, Function, Inst, Src, Transfer, Vreg, Word};
 
 pub(crate) struct Webs {
     /// By value: the member that stands for its web.
@@ -13,16 +13,21 @@ pub(crate) struct Webs {
 }
 
 impl Webs {
-    pub fn of(sequence: &Sequence) -> Self {
-        let count = sequence.function.vreg_count;
+    /// An operand that `outlives` its jump to the given block cannot share the phi's register.
+    pub fn of<'a, I: Iterator<Item = &'a Inst>>(
+        function: &Function,
+        insts: impl Fn(BlockId) -> I,
+        outlives: impl Fn(Vreg, BlockId) -> bool,
+    ) -> Self {
+        let count = function.vreg_count;
         let mut webs = Self { leaders: (0..count as u32).collect(), sizes: vec![1; count] };
-        for (id, block) in &sequence.function.blocks {
-            for inst in &sequence.insts[id] {
+        for (id, block) in &function.blocks {
+            for inst in insts(id) {
                 webs.join(inst.dst.reg(), inst.prior.reg());
             }
             if let Transfer::Jump { target, args } = &block.transfer {
-                for (&phi, arg) in sequence.function.blocks[*target].phis.iter().zip(args) {
-                    webs.join(Some(phi), arg.reg());
+                for (&phi, arg) in function.blocks[*target].phis.iter().zip(args) {
+                    webs.join(Some(phi), arg.reg().filter(|&arg| !outlives(arg, *target)));
                 }
             }
         }
@@ -53,6 +58,34 @@ impl Webs {
             let (small, large) = if self.sizes[a] < self.sizes[b] { (a, b) } else { (b, a) };
             self.leaders[small] = large as u32;
             self.sizes[large] += self.sizes[small];
+        }
+    }
+}
+
+/// Selection loads the constants for both of a branch's edges before it. Where two are equal and bound for one web, as
+/// when a loop's start value is also the result of skipping it, one load serves, and neither edge needs a move.
+pub(crate) fn share_constants(function: &mut Function) {
+    if function.blocks.len() == 1 {
+        return;
+    }
+    let insts = |id: BlockId| function.blocks[id].groups.iter().flat_map(|group| function.insts_of(group));
+    let webs = Webs::of(function, insts, |_, _| false);
+    let mut replacements = BTreeMap::new();
+    for id in function.blocks.keys() {
+        let mut loaded = BTreeMap::new();
+        for inst in insts(id).filter(|inst| Inst::mov(inst.dst, inst.srcs[0]) == **inst) {
+            if let (Dst::Reg(vreg), Src::Word(Word::Constant(bits))) = (inst.dst, inst.srcs[0]) {
+                replacements.extend(webs.web(vreg).map(|web| (vreg, *loaded.entry((web, bits)).or_insert(vreg))));
+            }
+        }
+    }
+    for block in function.blocks.values_mut() {
+        let Transfer::Jump { args, .. } = &mut block.transfer else { continue };
+        let mut passed = BTreeSet::new();
+        for arg in args {
+            // Two phis of one jump still need a register each.
+            let shared = arg.reg().and_then(|vreg| replacements.get(&vreg)).filter(|&&shared| passed.insert(shared));
+            *arg = shared.map_or(*arg, |&shared| Src::Reg(shared));
         }
     }
 }

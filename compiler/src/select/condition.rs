@@ -149,8 +149,9 @@ impl Selector<'_> {
         let mut terms = ArrayVec::<(Value, bool), MOST_TERMS>::new();
         self.collect_terms(root, is_or, &mut terms);
 
+        let is_combined = terms.len() > 1;
         let mut comparisons: ArrayVec<(Value, bool, Comparison), MOST_TERMS> =
-            terms.into_iter().map(|(term, negated)| (term, negated, self.comparison(term))).collect();
+            terms.into_iter().map(|(term, negated)| (term, negated, self.comparison(term, is_combined))).collect();
         let board_tested = self.machine.board_tested;
         let can_update =
             |next: &Comparison| next.test == FlagTest::Zero || board_tested && next.inst.op() == Some(Qpu::Sub);
@@ -203,7 +204,7 @@ impl Selector<'_> {
         }
     }
 
-    fn comparison(&mut self, value: Value) -> Comparison {
+    fn comparison(&mut self, value: Value, is_combined: bool) -> Comparison {
         use FlagTest::{Carry, Negative, Zero};
         let waiting = self.function.alu(value).filter(|_| self.values[value.index()].src == Src::None);
         let Some((op, &[a, b])) = waiting else { return Comparison::is_not_zero(self.src(value)) };
@@ -232,8 +233,11 @@ impl Selector<'_> {
         };
         let is_integer =
             |inst: &Inst| matches!(inst.op(), Some(Qpu::And | Qpu::Or | Qpu::Xor | Qpu::Add | Qpu::Sub | Qpu::Shr));
-        let inst =
-            self.own_producer(operand).filter(is_integer).unwrap_or_else(|| Inst::mov(Dst::None, self.src(operand)));
+        let inst = self.own_producer(operand).filter(is_integer).unwrap_or_else(|| match test {
+            // Only a subtraction's sign can be combined with other conditions.
+            Negative if is_combined => Inst::alu(Qpu::Sub, Dst::None, self.src(operand), Src::constant(0)),
+            _ => Inst::mov(Dst::None, self.src(operand)),
+        });
         Comparison { inst: Inst { dst: Dst::None, ..inst }, test, inverted }
     }
 
