@@ -140,8 +140,9 @@ impl Schedule<'_> {
     fn place(&mut self, inst: &Inst, not_after: u32) -> u32 {
         let mut time = not_after.max(self.busy.len().saturating_sub(WINDOW) as u32).max(1);
         let mut results = 0;
+        let is_slow = inst.op().and_then(Op::peripheral) == Some(Peripheral::Sfu);
         for first in inst.defs().filter_map(|vreg| self.needed[vreg.index()].take()) {
-            time = time.max(first + 1);
+            time = time.max(first + 1 + u32::from(is_slow));
             results += 1;
         }
         for web in inst.uses().filter_map(|vreg| self.webs.web(vreg)) {

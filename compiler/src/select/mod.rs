@@ -194,6 +194,7 @@ impl Selector<'_> {
             },
             _ => return Err(unselected()),
         }
+        self.out.lines.resize(self.out.vreg_count, inst.line);
         Ok(())
     }
 

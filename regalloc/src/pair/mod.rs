@@ -19,7 +19,7 @@ use alloc::{vec, vec::Vec};
 use cranelift_entity::SecondaryMap;
 use operands::Plan;
 use ordering::Ordering;
-use qpuc_isa::v3d::{Acc, Alu, Dest, FlagUse, Magic, Op, Pack, Peripherals, Signals, Unpack};
+use qpuc_isa::v3d::{Acc, Alu, Dest, FlagUse, Magic, Op, Pack, Peripheral, Peripherals, Signals, Unpack};
 use qpuc_mir::{Action, BlockId, Dst, EntityRef, Inst, Liveness, Machine, Src, Threads, Transfer, Vreg, Word};
 use timeline::{Fast, Timeline};
 
@@ -91,6 +91,8 @@ struct Value {
     /// It is the operand of a rotation.
     must_be_fast: bool,
     fast: Option<Fast>,
+    /// It is the result of a special function.
+    is_slow: bool,
 }
 
 impl Value {
@@ -103,6 +105,7 @@ impl Value {
         may_be_fast: false,
         must_be_fast: false,
         fast: None,
+        is_slow: false,
     };
 }
 
@@ -185,6 +188,7 @@ impl Pairer<'_> {
         if let Some(vreg) = inst.dst.reg() {
             let fast = self.values[vreg.index()].must_be_fast.then_some(Fast::RESERVED);
             self.write(vreg, time, fast);
+            self.values[vreg.index()].is_slow = inst.op().and_then(Op::peripheral) == Some(Peripheral::Sfu);
         }
         Some(())
     }
@@ -193,7 +197,9 @@ impl Pairer<'_> {
     fn earliest(&mut self, inst: &Inst) -> Option<usize> {
         let mut time = self.ordering.earliest(inst).max(self.timeline.window_start());
         for vreg in inst.uses() {
-            time = time.max(self.values[vreg.index()].ready as usize);
+            let Value { ready, is_slow, .. } = self.values[vreg.index()];
+            // Reading at once would stall, which is still better than a new bundle.
+            time = time.max(ready as usize + usize::from(is_slow && ready as usize + 1 < self.timeline.len()));
         }
         let Some(dst) = inst.dst.reg() else { return Some(time) };
         if let Some(prior) = inst.prior.reg() {

@@ -6,15 +6,16 @@
 use super::{Rasterised, shading_position};
 use crate::stage::{current_channel, machine, machine_value};
 use crate::{Context, LowerError, vc4};
-use alloc::{format, vec::Vec};
+use alloc::{format, vec, vec::Vec};
 use qpuc_abi::{Channel, FragmentLaunch, Interpolation, Topology, Varying};
 use qpuc_ir::{
-    AluOp, Barycentric, Emit, Function, IoKind, MachineOp, MachineValue, Op, Rewriter, Sampling, SystemValue, Type,
-    Value, VaryingMode,
+    AluOp, Barycentric, Emit, EntityRef, Function, IoKind, MachineOp, MachineValue, Op, Rewriter, Sampling,
+    SystemValue, Type, Value, VaryingMode,
 };
 
 /// The four samples' positions in eighths of a pixel: x, then y, with a hexadecimal digit for each sample.
 const SAMPLE_EIGHTHS: [u32; 2] = [0x5173, 0x7531];
+const URGENT_LOOKUPS: usize = 2;
 const ALL_SAMPLES: u64 = 0xf;
 
 /// What one load needs.
@@ -26,7 +27,7 @@ struct Request {
 
 /// The varyings that a shader declares.
 pub(super) struct Plan {
-    /// In order of first use, and whether each is also evaluated elsewhere in the pixel.
+    /// In the order they are read, and whether each is also evaluated elsewhere in the pixel.
     declared: Vec<(Varying, bool)>,
     /// The positions in that list of the clip distances and cull flags to test.
     tests: Vec<usize>,
@@ -36,6 +37,21 @@ pub(super) struct Plan {
     unwanted: u8,
     multisample: bool,
     sample_shading: bool,
+}
+
+/// The coordinates of the first few lookups come first, so that the other varyings are read while those are under way.
+fn loads_by_urgency(function: &Function) -> Vec<Value> {
+    let mut needed_by = vec![usize::MAX; function.len()];
+    let lookups = function.iter().filter(|(_, inst)| matches!(inst.op, Op::Image(_))).take(URGENT_LOOKUPS);
+    let last = lookups.map(|(lookup, _)| lookup.index()).inspect(|&lookup| needed_by[lookup] = lookup).last();
+    for value in (0..=last.unwrap_or(0)).rev().map(Value::new) {
+        for arg in function.args(value) {
+            needed_by[arg.index()] = needed_by[arg.index()].min(needed_by[value.index()]);
+        }
+    }
+    let mut loads = Vec::from_iter(function.values().filter(|&value| matches!(function[value].op, Op::LoadIo(_))));
+    loads.sort_by_key(|load| needed_by[load.index()]);
+    loads
 }
 
 impl Plan {
@@ -60,7 +76,8 @@ impl Plan {
             multisample: context.state.multisample,
             sample_shading: launch.sample_shading,
         };
-        for (load, inst) in function.iter().filter(|(_, inst)| matches!(inst.op, Op::LoadIo(_))) {
+        for load in loads_by_urgency(function) {
+            let inst = &function[load];
             let channel = qpuc_io::channel_of(function, load).ok_or(qpuc_io::IoError::NotFlat { line: inst.line })?;
             if channel == Channel::PrimitiveId && !rasterised.outputs.contains(&channel) {
                 plan.hardware_primitive_id = true;
