@@ -2,10 +2,8 @@
 
 use clap::Parser;
 use qpuc_compiler::Target;
-use qpuc_driver::Driver;
-use qpuc_hw_tests::fuzz::{Program, Subject, subjects};
-use qpuc_ir::Shader;
-use qpuc_ir::interpret::Launch;
+use qpuc_hw_tests::fuzz::Program;
+use qpuc_hw_tests::verify::Subject;
 use rayon::iter::{IntoParallelIterator, ParallelIterator};
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -27,15 +25,16 @@ struct Args {
     shrink: Option<PathBuf>,
 }
 
-fn fails(args: &Args, seed: u64, subject: Subject<'_>) -> std::io::Result<bool> {
-    let program = Program::generate(seed);
+fn fails(args: &Args, seed: u64, subject: Subject) -> std::io::Result<bool> {
+    let program = Program::generate(seed, args.target.unwrap_or(Target::V3d71));
     let Err(failure) = program.check(subject) else { return Ok(false) };
     println!("seed {seed}: {failure}");
     if let Some(directory) = &args.shrink {
-        let ((program, failure), path) = (program.shrink(failure, subject), directory.join(format!("{seed}.qir")));
+        let (program, failure) = program.shrink(failure, &|program| program.check(subject));
+        let path = directory.join(format!("{seed}.qir"));
         std::fs::create_dir_all(directory)?;
         std::fs::write(&path, program.to_string())?;
-        let culprit = if program.check(&subjects::optimised).is_err() { "in" } else { "after" };
+        let culprit = if program.check(Subject::Optimiser).is_err() { "in" } else { "after" };
         println!("{}: {failure}; the fault is {culprit} the optimiser", path.display());
     }
     Ok(true)
@@ -47,14 +46,9 @@ fn main() -> std::io::Result<ExitCode> {
     std::panic::set_hook(Box::new(|panic| {
         panic.location().into_iter().for_each(|place| eprintln!("panic at {place}"))
     }));
-    let subject = |shader: &Shader, launch: &Launch| match args.target {
-        Some(target) => Driver::emulated(target)
-            .and_then(|mut driver| subjects::compiled(&mut driver, shader, launch))
-            .map_err(|error| error.to_string()),
-        None => subjects::optimised(shader, launch),
-    };
+    let subject = args.target.map_or(Subject::Optimiser, Subject::Gpu);
     let seeds = (args.first..args.first.saturating_add(args.count)).into_par_iter();
-    let failures: u64 = seeds.map(|seed| fails(&args, seed, &subject).map(u64::from)).sum::<Result<_, _>>()?;
+    let failures: u64 = seeds.map(|seed| fails(&args, seed, subject).map(u64::from)).sum::<Result<_, _>>()?;
     println!("{failures} of {} programs failed", args.count);
     Ok(if failures == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }

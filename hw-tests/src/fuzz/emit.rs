@@ -1,11 +1,10 @@
-//! Writing a program's tree as IR text.
+//! Writing a program's statements as IR text.
 
 use super::tree::{Kind, Memory, Node, Shape};
-use super::{COUNTER_WORDS, FLAGS, INPUT_WORDS, OWN_WORDS, PUSH_WORDS, Program};
-use qpuc_ir::{AluOp, Type};
-use std::fmt::Display;
-
-const ARRAY_WORDS: u32 = 8;
+use super::{ARRAY_WORDS, COUNTER_WORDS, INPUT_WORDS, OWN_WORDS, PUSH_WORDS, Program};
+use crate::verify::PLANE;
+use qpuc_ir::{AluOp, Stage, Type};
+use std::fmt::{Display, Write};
 
 /// A construct that a jump can name.
 struct Scope {
@@ -23,49 +22,16 @@ struct Writer<'a> {
     has_jumped: bool,
 }
 
-pub(super) fn text(program: &Program) -> String {
-    let (size, own_bytes) = (program.size, 4 * OWN_WORDS);
-    let mut text =
-        format!("qir 1\nstage compute\nworkgroup_size {size} 1 1\nshared_bytes {}\n", (own_bytes + 4) * size);
-    for index in 0..program.variables {
-        text += &format!("variable @v{index} local u32\ninitializer {index}\n");
-    }
-    for index in 0..FLAGS {
-        text += &format!("variable @f{index} local bool\ninitializer {}\n", index % 2);
-    }
-    text += &format!(
-        "variable @array local [{ARRAY_WORDS}]u32\ninitializer{}
-        push_constant \"words\" offset=0 type=u32 length={PUSH_WORDS} array_stride=4
-        descriptor @input storage_buffer binding=0
-        descriptor @uniforms uniform_buffer binding=1
-        descriptor @output storage_buffer binding=2
-        descriptor @counters storage_buffer binding=3
-        main
-        %input = resource @input, 0
-        %uniforms = resource @uniforms, 0
-        %output = resource @output, 0
-        %counters = resource @counters, 0
-        %id = system.global_invocation_id.x
-        %local = system.local_invocation_index
-        %workgroup = system.workgroup_id.x
-        %own_output = imul %id, {}
-        %own_shared = imul %local, {own_bytes}\n",
-        " 5".repeat(ARRAY_WORDS as usize),
-        4 * program.output_words(),
-    );
-    let mut writer = Writer { program, text, values: 0, scopes: Vec::new(), has_jumped: false };
-    if program.body.contains(|kind| kind.memory() == Some(Memory::Shared)) {
-        for base in (0..own_bytes).step_by(4) {
-            writer.line(format!("store.shared %id, %own_shared base={base}"));
-        }
-    }
+/// The statements, which may use what [`frame`](super::frame) defines.
+pub(super) fn body(program: &Program) -> String {
+    let mut writer = Writer { program, text: String::new(), values: 0, scopes: Vec::new(), has_jumped: false };
     writer.statement(&program.body);
-    writer.text + "return\n"
+    writer.text
 }
 
 impl Writer<'_> {
     fn line(&mut self, line: impl Display) {
-        self.text += &format!("{line}\n");
+        writeln!(self.text, "{line}").expect("a string takes any text");
     }
 
     fn typed(&mut self, ty: Option<Type>, instruction: impl Display) -> String {
@@ -212,9 +178,30 @@ impl Writer<'_> {
                 let taken = self.value(format!("load.shared {other} base={base}\nbarrier workgroup"));
                 self.assign(variable, &taken);
             }
+            (Kind::Shuffle(variable), [word, lane]) => {
+                let lane = self.value(format!("and {lane}, 15"));
+                let taken = self.value(format!("subgroup.shuffle {word}, {lane}"));
+                self.assign(variable, &taken);
+            }
+            (Kind::Derivative { variable, vertical }, [word]) => {
+                let float = self.small_float(word);
+                let difference = self.value(format!("{} {float}", if vertical { "ddy" } else { "ddx" }));
+                let word = self.value(format!("f2i {difference}"));
+                self.assign(variable, &word);
+            }
+            (Kind::Demote, [condition]) => self.line(format!("demote {condition}")),
+            (Kind::Terminate, [condition]) => self.line(format!("terminate {condition}")),
             (Kind::Keep(variable), _) => {
                 let value = self.expression(&Node::new(Kind::Variable(variable), []));
-                self.line(format!("store.ssbo {value}, %output, %own_output base={}", 4 * (OWN_WORDS + variable)));
+                if self.program.stage == Stage::Compute {
+                    self.line(format!("store.ssbo {value}, %output, %own_output base={}", 4 * (OWN_WORDS + variable)));
+                } else {
+                    let pointer = self.value(format!("var @digest{}", variable % 4));
+                    let digest = self.value(format!("load_var {pointer}"));
+                    let turned = self.value(format!("ror {digest}, 7"));
+                    let digest = self.value(format!("iadd {turned}, {value}"));
+                    self.line(format!("store_var {pointer}, {digest}"));
+                }
             }
             // A jump with nothing around it.
             _ => {}
@@ -276,20 +263,40 @@ impl Writer<'_> {
             Kind::Load(memory) => self.load(Shape::word(memory), &list),
             Kind::Alu(op, width) => self.arithmetic(op, width, operands),
             Kind::Select => self.value(format!("select {list}")),
-            Kind::Float { first, second, round } => {
-                let [a, b, c] = [0, 1, 2].map(|position| self.small_float(&operands[position]));
+            Kind::Varying(component) => format!("%varying{component}"),
+            Kind::Texel(channels) => self.texel(channels, &list),
+            Kind::Pack => {
+                let [a, b] = [0, 1].map(|position| self.small_float(&operands[position]));
+                self.value(format!("packhalves {a}, {b}"))
+            }
+            Kind::Unpack(op) => {
+                // Normal numbers from 2 to 8, with either sign.
+                let kept = self.value(format!("and {list}, 0x87ff87ff"));
+                let halves = self.value(format!("or {kept}, 0x40004000"));
+                self.value(format!("{op} {halves}"))
+            }
+            Kind::Float { first, sign, second, round, width } => {
+                // A half has 11 bits for the product of all three.
+                let spare = if width == 16 { 28 } else { 25 };
+                let [a, b, c] = [0, 1, 2].map(|position| {
+                    let small = self.value(format!("ishr {}, {spare}", operands[position]));
+                    self.resized(width, AluOp::I2f, &small)
+                });
                 let inner = self.value(format!("{first} {a}, {b}"));
+                let inner = self.value(format!("{sign} {inner}"));
                 let outer = self.value(format!("{second} {inner}, {c}"));
                 let scaled = self.value(format!("fmul {outer}, 0.25"));
                 let rounded = self.value(format!("{round} {scaled}"));
-                self.value(format!("f2i {rounded}"))
+                self.resized(32, AluOp::F2i, &rounded)
             }
             Kind::Compare(op) if op.operands()[0] == Some(qpuc_ir::Kind::Float) => {
                 let [a, b] = [0, 1].map(|position| self.small_float(&operands[position]));
                 self.value(format!("{op} {a}, {b}"))
             }
             Kind::Compare(op) | Kind::Logic(op) => self.value(format!("{op} {list}")),
-            Kind::Combine(op, scan) => self.value(format!("subgroup.combine.{op}.{scan} {list}")),
+            Kind::Combine(op, scan, cluster) => {
+                self.value(format!("subgroup.combine.{op}.{scan} {list} cluster={cluster}"))
+            }
             Kind::BroadcastFirst => self.value(format!("subgroup.broadcast_first {list}")),
             Kind::Ballot => self.value(format!("subgroup.ballot {list}")),
             Kind::Any => self.value(format!("subgroup.any {list}")),
@@ -297,6 +304,26 @@ impl Writer<'_> {
             Kind::Elect => self.value("subgroup.elect"),
             statement => unreachable!("{statement:?} has no value"),
         }
+    }
+
+    /// Samples at a texel's centre, and scales each channel to a byte.
+    fn texel(&mut self, channels: u8, word: &str) -> String {
+        let [s, t] = [0, 1].map(|axis| {
+            let index = self.value(format!("ubfe {word}, {}, 5", 5 * axis));
+            let float = self.value(format!("i2f {index}"));
+            let centre = self.value(format!("fadd {float}, 0.5"));
+            self.value(format!("fmul {centre}, {:?}", 1.0 / PLANE[axis] as f32))
+        });
+        let coordinate = self.value(format!("vec {s}, {t}"));
+        let texel = self.value(format!("image.sample.2d %texture, sampler=%texture, coord={coordinate}, lod=0.0"));
+        (0..4).filter(|channel| channels >> channel & 1 != 0).fold("0".into(), |word, channel| {
+            let float = self.value(format!("extract.{channel} {texel}"));
+            let scaled = self.value(format!("fmul {float}, 255.0"));
+            let rounded = self.value(format!("fround {scaled}"));
+            let byte = self.value(format!("f2i {rounded}"));
+            let moved = self.value(format!("shl {byte}, {}", 8 * channel));
+            self.value(format!("or {moved}, {word}"))
+        })
     }
 
     fn small_float(&mut self, word: &str) -> String {

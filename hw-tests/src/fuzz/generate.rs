@@ -1,9 +1,10 @@
 //! Drawing a program from a seed. Each program uses only some of the features, so that those meet often.
 
 use super::tree::{Kind, Memory, Node, Shape};
-use super::{FLAGS, Program};
+use super::{FLAGS, Program, VARYINGS};
 use fastrand::Rng;
-use qpuc_ir::{AluOp, AtomicOp, Keyword, Scan};
+use qpuc_compiler::Target;
+use qpuc_ir::{AluOp, AtomicOp, Keyword, Scan, Stage};
 
 const PLAIN: &[AluOp] = {
     use AluOp::{And, Iadd, Imax, Imin, Imul, Ineg, Ishr, Isub, Not, Or, Shl, Umax, Umin, Ushr, Xor};
@@ -28,11 +29,33 @@ enum Feature {
     Lowered,
     Widths,
     Subgroups,
+    Textures,
+    Discards,
+}
+
+/// Those that the program's stage and the GPU have no means for, or that would leave it undefined.
+fn ruled_out(stage: Stage, has_storage: bool, discards: bool) -> &'static [Feature] {
+    use Feature::{Atomics, Barriers, Discards, Stores, Subgroups, Textures, Widths};
+    match stage {
+        Stage::Compute => &[Discards],
+        // A vertex shader runs twice.
+        Stage::Vertex if has_storage => &[Atomics, Barriers, Discards, Subgroups],
+        Stage::Vertex => &[Atomics, Barriers, Discards, Stores, Subgroups, Textures, Widths],
+        _ if !has_storage => &[Atomics, Barriers, Stores, Subgroups, Widths],
+        // A helper's atomics return nothing.
+        _ if discards => &[Atomics, Barriers, Subgroups],
+        _ => &[Barriers, Subgroups],
+    }
 }
 
 struct Generator {
     rng: Rng,
+    stage: Stage,
     features: u32,
+    /// Memory that can only be read.
+    sources: &'static [Memory],
+    /// Memory that can be written too, with the local array last.
+    places: &'static [Memory],
     variables: u32,
     /// Statements that may still be added.
     budget: u32,
@@ -40,13 +63,29 @@ struct Generator {
     uniform: bool,
 }
 
-pub(super) fn program(seed: u64) -> Program {
-    let mut rng = Rng::with_seed(seed);
+pub(super) fn program(seed: u64, target: Target) -> Program {
+    use Memory::{Array, Input, Output, Push, Shared, Uniforms};
+    let (mut rng, has_storage) = (Rng::with_seed(seed), target != Target::Vc4);
+    let stage = match rng.u32(..if has_storage { 8 } else { 4 }) {
+        0 => Stage::Vertex,
+        1..4 => Stage::Fragment,
+        _ => Stage::Compute,
+    };
     // Control flow is in most programs, and each other feature in fewer than half.
-    let features = (rng.u32(..) | rng.u32(..)) & 0b1111 | rng.u32(..) & (rng.u32(..) | rng.u32(..));
-    let most_variables = [8, 16, 40, 90][rng.usize(..4)];
+    let mut features = (rng.u32(..) | rng.u32(..)) & 0b1111 | rng.u32(..) & (rng.u32(..) | rng.u32(..));
+    for &feature in ruled_out(stage, has_storage, features >> Feature::Discards as u32 & 1 != 0) {
+        features &= !(1 << feature as u32);
+    }
+    let sources: &[Memory] = if has_storage { &[Input, Uniforms, Push] } else { &[Uniforms, Push] };
+    let places: &[Memory] = match stage {
+        Stage::Compute => &[Output, Output, Shared, Array],
+        Stage::Fragment => &[Output, Array],
+        _ => &[Array],
+    };
+    // Without storage there is nowhere to spill to.
+    let most_variables = (if has_storage { [8, 16, 40, 90] } else { [4, 8, 12, 20] })[rng.usize(..4)];
     let (variables, budget) = (rng.u32(4..=most_variables), 4 << rng.u32(..5));
-    let mut generator = Generator { rng, features, variables, budget, uniform: false };
+    let mut generator = Generator { rng, stage, features, sources, places, variables, budget, uniform: false };
     let sizes: &[u32] = if generator.has(Feature::Subgroups) { &[16, 32] } else { &[16, 16, 32, 1, 7, 24, 48] };
     let (size, workgroups) = (generator.pick(sizes), generator.rng.u32(1..=2));
 
@@ -55,7 +94,7 @@ pub(super) fn program(seed: u64) -> Program {
         statements.push(generator.whole_workgroup(0));
     }
     statements.extend((0..variables).map(|variable| Node::new(Kind::Keep(variable), [])));
-    Program { seed, size, workgroups, variables, body: Node::new(Kind::Sequence, statements) }
+    Program { seed, stage, has_storage, size, workgroups, variables, body: Node::new(Kind::Sequence, statements) }
 }
 
 impl Generator {
@@ -86,7 +125,7 @@ impl Generator {
     fn start(&mut self, variable: u32) -> Node {
         let base = if Self::is_uniform(variable) { Kind::Workgroup } else { Kind::Invocation };
         let terms = [base, Kind::Constant(variable * 3)].map(|kind| Node::new(kind, []));
-        let load = Node::new(Kind::Load(Memory::Input), [Node::new(Kind::Alu(AluOp::Iadd, 32), terms)]);
+        let load = Node::new(Kind::Load(self.sources[0]), [Node::new(Kind::Alu(AluOp::Iadd, 32), terms)]);
         Node::new(Kind::Assign(variable), [load])
     }
 
@@ -96,6 +135,10 @@ impl Generator {
             2 if self.has(Feature::Barriers) && depth == 0 => {
                 let body: Vec<Node> = (0..3).map(|_| self.whole_workgroup(1)).collect();
                 Node::new(Kind::Twice, [Node::new(Kind::Sequence, body)])
+            }
+            3 if self.has(Feature::Subgroups) => Node::new(Kind::Shuffle(self.variable()), self.words(2, 1)),
+            3 if self.stage == Stage::Fragment && !self.has(Feature::Discards) => {
+                Node::new(Kind::Derivative { variable: self.variable(), vertical: self.rng.bool() }, self.words(1, 1))
             }
             _ => self.statement(0, depth),
         }
@@ -133,15 +176,14 @@ impl Generator {
                 Node::new(Kind::If, [condition, self.jump(), Node::new(Kind::Sequence, [])])
             }
             10 | 11 if self.has(Feature::Stores) => {
-                let shape = self.shape(&[Memory::Output, Memory::Output, Memory::Shared, Memory::Array]);
+                let shape = self.shape(self.places);
                 let full = (1 << shape.components) - 1;
                 let mask = if self.rng.bool() { full } else { self.rng.u8(1..=full) };
                 Node::new(Kind::Store(shape, mask), self.words(1 + usize::from(shape.components), 1))
             }
             12 | 13 => {
-                let all =
-                    [Memory::Input, Memory::Uniforms, Memory::Push, Memory::Output, Memory::Shared, Memory::Array];
-                let shape = self.shape(if self.has(Feature::Stores) { &all } else { &all[..3] });
+                let may_change = self.has(Feature::Stores) && self.rng.bool();
+                let shape = self.shape(if may_change { self.places } else { self.sources });
                 Node::new(Kind::LoadInto(shape, self.variable()), [self.drawn(uniform, |generator| generator.word(1))])
             }
             14 if self.has(Feature::Atomics) && uniform => {
@@ -149,10 +191,15 @@ impl Generator {
                 Node::new(Kind::Count(op), self.words(2, 1))
             }
             14 if self.has(Feature::Atomics) => {
-                let (memory, op) = (self.pick(&[Memory::Output, Memory::Shared]), self.pick(AtomicOp::ALL));
+                let (memory, op) = (self.pick(&self.places[..self.places.len() - 1]), self.pick(AtomicOp::ALL));
                 Node::new(Kind::Atomic(memory, op, self.variable()), self.words(3, 1))
             }
             15 => Node::new(Kind::AssignFlag(self.rng.u32(..FLAGS)), [self.condition(2)]),
+            16 if self.has(Feature::Discards) && (depth > 0 || uniform) => {
+                // Most invocations should live on.
+                let condition = Node::new(Kind::Logic(AluOp::And), [self.condition(1), self.condition(1)]);
+                Node::new(self.pick(&[Kind::Demote, Kind::Terminate]), [condition])
+            }
             _ => {
                 let target = self.variable();
                 let value = self.drawn(Self::is_uniform(target), |generator| generator.word(3));
@@ -189,6 +236,7 @@ impl Generator {
                 4 | 5 => Kind::Iteration(self.rng.u32(..3)),
                 6 if !self.uniform => Kind::Invocation,
                 7 if self.uniform => Kind::Workgroup,
+                7 if self.stage != Stage::Compute => Kind::Varying(self.rng.u32(..VARYINGS)),
                 _ => Kind::Variable(self.variable()),
             };
             return Node::new(kind, []);
@@ -197,18 +245,30 @@ impl Generator {
         let (op, width) = match self.rng.u32(..16) {
             0 | 1 => return Node::new(Kind::Select, [self.condition(depth), self.word(depth), self.word(depth)]),
             2 | 3 => {
-                let memory = self.pick(&[Memory::Input, Memory::Uniforms, Memory::Push]);
+                let memory = self.pick(self.sources);
                 return Node::new(Kind::Load(memory), self.words(1, depth));
             }
             4 | 5 if self.has(Feature::Floats) => {
                 let ops = [AluOp::Fadd, AluOp::Fsub, AluOp::Fmul, AluOp::Fmin, AluOp::Fmax];
                 let roundings = [AluOp::Fabs, AluOp::Fneg, AluOp::Ffloor, AluOp::Fceil, AluOp::Ftrunc, AluOp::Fround];
-                let kind =
-                    Kind::Float { first: self.pick(&ops), second: self.pick(&ops), round: self.pick(&roundings) };
-                return Node::new(kind, self.words(3, depth));
+                let (first, second, round) = (self.pick(&ops), self.pick(&ops), self.pick(&roundings));
+                let sign = self.pick(&[AluOp::Mov, AluOp::Fneg, AluOp::Fabs]);
+                let width = if self.has(Feature::Widths) { self.pick(&[16, 16, 32, 32, 32, 32, 32, 64]) } else { 32 };
+                return Node::new(Kind::Float { first, sign, second, round, width }, self.words(3, depth));
+            }
+            10 if self.has(Feature::Floats) && self.has(Feature::Widths) => {
+                return match self.pick(&[Kind::Pack, Kind::Unpack(AluOp::HalfLow), Kind::Unpack(AluOp::HalfHigh)]) {
+                    Kind::Pack => Node::new(Kind::Pack, self.words(2, depth)),
+                    unpack => Node::new(unpack, self.words(1, depth)),
+                };
+            }
+            11 if self.has(Feature::Textures) => {
+                return Node::new(Kind::Texel(self.rng.u8(1..16)), self.words(1, depth));
             }
             6 if self.has(Feature::Subgroups) => {
-                let combine = Kind::Combine(self.pick(&[AluOp::Iadd, AluOp::Umin, AluOp::Xor]), self.pick(Scan::ALL));
+                let (op, scan) = (self.pick(&[AluOp::Iadd, AluOp::Umin, AluOp::Xor]), self.pick(Scan::ALL));
+                let combine =
+                    Kind::Combine(op, scan, if scan == Scan::Reduce { self.pick(&[2, 4, 16, 16]) } else { 16 });
                 return match self.pick(&[combine, Kind::BroadcastFirst, Kind::Ballot]) {
                     Kind::Ballot => Node::new(Kind::Ballot, [self.condition(depth)]),
                     kind => Node::new(kind, self.words(1, depth)),

@@ -1,16 +1,18 @@
-//! A search for miscompiles: random compute programs, run by the interpreter and by a subject such as a GPU.
+//! A search for miscompiles: random programs of each stage, judged as [`verify`](crate::verify) judges any shader.
 //!
-//! Every program is defined and has one exact result, so any difference is a fault.
+//! Every program is defined and its arithmetic is exact, so any difference is a fault.
 
 mod emit;
+mod frame;
 mod generate;
 mod shrink;
-pub mod subjects;
 mod tree;
 
+use crate::verify::{FRAME, Finding, Subject, verify_launch};
 use fastrand::Rng;
-use qpuc_ir::interpret::{Bytes, Launch, Region, Results, Seeded, interpret};
-use qpuc_ir::{AtomicOp, Keyword, Shader};
+use qpuc_compiler::{Module, Target};
+use qpuc_ir::interpret::{Bytes, Launch, Region};
+use qpuc_ir::{AtomicOp, Keyword, Shader, Stage};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::{fmt, iter};
 use tree::Node;
@@ -21,15 +23,18 @@ const INPUT_WORDS: u32 = 256;
 const PUSH_WORDS: u32 = 16;
 /// That each invocation has to itself, in the output buffer and in shared memory.
 const OWN_WORDS: u32 = 16;
+const ARRAY_WORDS: u32 = 8;
 /// For each atomic operation.
 const COUNTER_WORDS: u32 = 4;
-
-/// Runs a shader, and gives its results or says why it could not.
-pub type Subject<'a> = &'a dyn Fn(&Shader, &Launch) -> Result<Results, String>;
+/// Components of a graphics stage's input.
+const VARYINGS: u32 = 4;
 
 #[derive(Clone, Debug)]
 pub struct Program {
     seed: u64,
+    stage: Stage,
+    /// The GPU has storage buffers and wide render targets.
+    has_storage: bool,
     /// Invocations in a workgroup.
     size: u32,
     workgroups: u32,
@@ -41,19 +46,21 @@ pub struct Program {
 pub enum Failure {
     #[error("{0}")]
     Wrong(String),
+    /// The compiler or the driver gave an error.
     #[error("{0}")]
-    Stopped(String),
+    Refused(String),
     #[error("panicked: {0}")]
     Panicked(String),
 }
 
 impl Program {
-    pub fn generate(seed: u64) -> Self {
-        generate::program(seed)
+    /// A program that the target should be able to run.
+    pub fn generate(seed: u64, target: Target) -> Self {
+        generate::program(seed, target)
     }
 
     pub fn shader(&self) -> Shader {
-        let text = emit::text(self);
+        let text = frame::text(self);
         qpuc_ir::parse(&text).unwrap_or_else(|error| panic!("seed {}: {error}\n{text}", self.seed))
     }
 
@@ -61,33 +68,38 @@ impl Program {
         (OWN_WORDS + self.variables).next_multiple_of(4)
     }
 
-    pub fn launch(&self) -> Launch {
+    fn launch(&self) -> Launch {
         let mut rng = Rng::with_seed(self.seed);
         let mut words = |count: u32| {
             let word = || if rng.u32(..3) == 0 { rng.i32(-4..12) as u32 } else { rng.u32(..) };
             Bytes::from_words(&Vec::from_iter(iter::repeat_with(word).take(count as usize)))
         };
-        Launch { workgroups: [self.workgroups, 1, 1], ..Launch::new() }
+        let launch = Launch { workgroups: [self.workgroups, 1, 1], ..Launch::new() }
             .with(Region::Push, words(PUSH_WORDS))
+            .with(Region::buffer(0, 1), words(INPUT_WORDS));
+        if !self.has_storage {
+            return launch;
+        }
+        let invocations = if self.stage == Stage::Compute { self.size * self.workgroups } else { FRAME * FRAME };
+        launch
             .with(Region::buffer(0, 0), words(INPUT_WORDS))
-            .with(Region::buffer(0, 1), words(INPUT_WORDS))
             .with(Region::buffer(0, 3), words(COUNTER_WORDS * AtomicOp::ALL.len() as u32))
-            .with(Region::buffer(0, 2), words(self.output_words() * self.size * self.workgroups))
+            .with(Region::buffer(0, 2), words(self.output_words() * invocations))
     }
 
     /// Compares the subject with the interpreter.
-    pub fn check(&self, subject: Subject<'_>) -> Result<(), Failure> {
-        let (shader, launch) = (self.shader(), self.launch());
-        let expected = interpret(&shader, &launch, &mut Seeded(0));
-        let expected = expected.unwrap_or_else(|stopped| panic!("seed {} is not defined: {stopped}", self.seed));
-        assert!(expected.undefined_store.is_none() && !expected.order_dependent, "seed {} is not exact", self.seed);
-        let actual = catch_unwind(AssertUnwindSafe(|| subject(&shader, &launch))).map_err(|panic| {
-            let message = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref().copied());
-            Failure::Panicked(message.unwrap_or_default().into())
-        })?;
-        let expected = Results { memory: expected.results.memory, ..Results::default() };
-        let actual = Results { memory: actual.map_err(Failure::Stopped)?.memory, ..Results::default() };
-        expected.difference(&actual).map(Failure::Wrong).map_or(Ok(()), Err)
+    pub fn check(&self, subject: Subject) -> Result<(), Failure> {
+        let module = Module::from_shader(self.shader()).expect("parsing has validated it");
+        match catch_unwind(AssertUnwindSafe(|| verify_launch(&module, subject, self.launch(), self.seed))) {
+            Ok(Ok(Finding::Agrees)) => Ok(()),
+            Ok(Ok(Finding::Differs(difference))) => Err(Failure::Wrong(difference)),
+            Ok(Ok(Finding::Undecided(reason))) => panic!("seed {} is not defined: {reason}", self.seed),
+            Ok(Err(error)) => Err(Failure::Refused(error.to_string())),
+            Err(panic) => {
+                let message = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref().copied());
+                Err(Failure::Panicked(message.unwrap_or_default().into()))
+            }
+        }
     }
 }
 
@@ -95,5 +107,40 @@ impl Program {
 impl fmt::Display for Program {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "; seed {}, {} workgroups\n{}", self.seed, self.workgroups, self.shader())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::tree::{Kind, Node};
+    use super::{Failure, Program};
+    use crate::verify::Subject;
+    use qpuc_compiler::Target;
+
+    #[test]
+    fn a_seeded_slice_agrees_on_every_target() {
+        for target in [Target::V3d42, Target::V3d71] {
+            for seed in 0..250 {
+                let outcome = Program::generate(seed, target).check(Subject::Gpu(target));
+                assert_eq!(outcome, Ok(()), "seed {seed} on {target}");
+            }
+        }
+    }
+
+    #[test]
+    fn shrinking_leaves_only_what_the_failure_needs() {
+        fn size(node: &Node) -> usize {
+            1 + node.children.iter().map(size).sum::<usize>()
+        }
+        let has_count = |program: &Program| program.body.contains(|kind| matches!(kind, Kind::Count(_)));
+        let programs = (0..).map(|seed| Program::generate(seed, Target::V3d71));
+        let program = programs.filter(has_count).find(|program| size(&program.body) > 300).unwrap();
+        let failure = Failure::Wrong(String::new());
+        let check = |program: &Program| {
+            assert_eq!(program.check(Subject::Optimiser), Ok(()));
+            if has_count(program) { Err(failure.clone()) } else { Ok(()) }
+        };
+        let (small, _) = program.shrink(failure.clone(), &check);
+        assert!(has_count(&small) && size(&small.body) <= 6, "{small}");
     }
 }

@@ -1,18 +1,20 @@
 //! Making a failing program smaller while it still fails in the same way.
 
 use super::tree::{Kind, Node};
-use super::{Failure, Program, Subject};
+use super::{Failure, Program};
 use std::mem::discriminant;
+
+type Check<'a> = &'a dyn Fn(&Program) -> Result<(), Failure>;
 
 struct Shrinker<'a> {
     program: Program,
     failure: Failure,
-    subject: Subject<'a>,
+    check: Check<'a>,
 }
 
 impl Program {
-    pub fn shrink(self, failure: Failure, subject: Subject<'_>) -> (Self, Failure) {
-        let mut shrinker = Shrinker { program: self, failure, subject };
+    pub fn shrink(self, failure: Failure, check: Check<'_>) -> (Self, Failure) {
+        let mut shrinker = Shrinker { program: self, failure, check };
         shrinker.attempt(|program| program.workgroups = 1);
         shrinker.attempt(|program| program.size = 16);
         loop {
@@ -30,7 +32,7 @@ impl Shrinker<'_> {
     fn attempt(&mut self, change: impl FnOnce(&mut Program)) -> bool {
         let mut candidate = self.program.clone();
         change(&mut candidate);
-        match candidate.check(self.subject) {
+        match (self.check)(&candidate) {
             Err(failure) if discriminant(&failure) == discriminant(&self.failure) => {
                 (self.program, self.failure) = (candidate, failure);
                 true

@@ -61,6 +61,16 @@ pub(super) enum Kind {
     Twice,
     /// A word, and the invocation whose word goes to the variable. Only the whole workgroup may do this.
     Exchange(u32),
+    /// Two words: a value, and the lane whose value goes to the variable. Only a whole subgroup may do this.
+    Shuffle(u32),
+    /// A word, whose difference across the quad goes to the variable. Only a whole quad may do this.
+    Derivative {
+        variable: u32,
+        vertical: bool,
+    },
+    /// A condition.
+    Demote,
+    Terminate,
     /// Writes a variable out.
     Keep(u32),
 
@@ -70,20 +80,29 @@ pub(super) enum Kind {
     Iteration(u32),
     Invocation,
     Workgroup,
+    Varying(u32),
     /// An index.
     Load(Memory),
+    /// A word that chooses the texel. Each channel in the mask gives a byte.
+    Texel(u8),
+    /// Two words, as a pair of halves.
+    Pack,
+    /// A word, of which this operation reads a half.
+    Unpack(AluOp),
     /// Words, which are first taken to this width.
     Alu(AluOp, u8),
     /// A condition and two words.
     Select,
-    /// Three words, as floats so small that `round(second(first(a, b), c) / 4)` is exact in any order.
+    /// Three words, as floats so small that `round(second(sign(first(a, b)), c) / 4)` is exact in any order.
     Float {
         first: AluOp,
+        sign: AluOp,
         second: AluOp,
         round: AluOp,
+        width: u8,
     },
-    /// A word.
-    Combine(AluOp, Scan),
+    /// A word. The last field is the cluster's size.
+    Combine(AluOp, Scan, u8),
     BroadcastFirst,
     /// A condition.
     Ballot,
@@ -127,6 +146,7 @@ impl Node {
                 Kind::Constant(1)
             }
             Kind::Load(_) | Kind::Alu(..) | Kind::Select | Kind::Float { .. } => Kind::Constant(1),
+            Kind::Varying(_) | Kind::Texel(_) | Kind::Pack | Kind::Unpack(_) => Kind::Constant(1),
             Kind::Combine(..) | Kind::BroadcastFirst | Kind::Ballot => Kind::Constant(1),
             Kind::Truth(_) | Kind::Flag(_) | Kind::Compare(_) | Kind::Logic(_) => Kind::Truth(true),
             Kind::Any | Kind::All | Kind::Elect => Kind::Truth(true),

@@ -25,7 +25,6 @@ const STEP_RATIO: u64 = 200;
 type Corner = (bool, Vec<Option<u32>>);
 
 pub(super) struct Run<'a> {
-    pub target: Target,
     pub shader: &'a Shader,
     pub needs: &'a Needs,
     pub compiled: &'a Compiled,
@@ -60,7 +59,7 @@ fn attachment(driver: &mut Driver, format: Format, word: u32) -> Result<Image, E
 
 impl Run<'_> {
     pub fn observe(&self) -> Result<(Observed, Counters), Error> {
-        let version = if self.target == Target::V3d42 { Version::V42 } else { Version::V71 };
+        let version = if self.compiled.target == Target::V3d42 { Version::V42 } else { Version::V71 };
         let mut gpu = Gpu::new(version).with_step_budget(STEP_RATIO * self.scene.launch.max_steps);
         let (sender, corners) = mpsc::channel::<Corner>();
         if self.compiled.state.discard {
@@ -142,7 +141,7 @@ impl Run<'_> {
 
     fn observe_corners(&self, corners: &[Corner], observed: &mut Observed) {
         use ProgramStage::{Geometry, GeometryBinning, Vertex, VertexBinning};
-        let subpixels = f64::from(1 << self.target.features().subpixel_bits);
+        let subpixels = f64::from(1 << self.compiled.target.features().subpixel_bits);
         for (variant, stages, screen_rows) in
             [(Variant::Binning, [GeometryBinning, VertexBinning], 4..6), (Variant::Rendering, [Geometry, Vertex], 0..4)]
         {

@@ -13,10 +13,18 @@ mod sampler;
 mod scene;
 mod search;
 
+pub(crate) use picture::PLANE;
+pub(crate) use scene::FRAME;
+
+use compare::Observed;
 use needs::Needs;
+use pipeline::Compiled;
 use precision::Rounding;
 use qpuc_compiler::{Module, Target};
-use qpuc_driver::Error;
+use qpuc_driver::{Counters, Error};
+use qpuc_ir::Shader;
+use qpuc_ir::interpret::Launch;
+use scene::Scene;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Finding {
@@ -37,37 +45,83 @@ pub struct Report {
     pub cycles: u64,
 }
 
-/// An error means that the shader could not be compiled, or that the driver cannot run it.
-pub fn verify(module: &Module, target: Target, seed: u64) -> Result<Report, Error> {
-    verify_against(module, module, target, seed)
+/// What is compared with the unoptimised IR.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Subject {
+    /// The binary, on the emulator.
+    Gpu(Target),
+    /// The optimised IR, on the interpreter, which tells the optimiser's faults from later ones.
+    Optimiser,
 }
 
-/// Compiles one module and interprets another with the same interface.
-pub fn verify_against(module: &Module, reference: &Module, target: Target, seed: u64) -> Result<Report, Error> {
-    let shader = reference.shader();
-    let needs = &Needs::of(shader);
-    let compiled = &pipeline::compile(module, needs, target)?;
-    let mut report = Report { finding: Finding::Agrees, coverage: 0.0, issued: 0, cycles: 0 };
-    let found = match search::find(shader, needs, seed) {
-        Ok(found) => found,
-        Err(reason) => return Ok(Report { finding: Finding::Undecided(reason), ..report }),
+/// An error means that the shader could not be compiled, or that the driver cannot run it.
+pub fn verify(module: &Module, target: Target, seed: u64) -> Result<Report, Error> {
+    let (shader, needs) = (module.shader(), &Needs::of(module.shader()));
+    Case { shader, needs }.search(&pipeline::compile(module, needs, target)?, seed)
+}
+
+/// The same in one scene, which has this launch's memory and workgroups.
+pub(crate) fn verify_launch(module: &Module, subject: Subject, launch: Launch, seed: u64) -> Result<Finding, Error> {
+    let (shader, needs) = (module.shader(), &Needs::of(module.shader()));
+    let (case, mut scene) = (Case { shader, needs }, Scene::new(shader, needs, seed, launch.memory));
+    scene.launch.workgroups = launch.workgroups;
+    let expected = match reference::run(shader, needs, &scene, Rounding::nearest()) {
+        Ok(reference) => reference.observed,
+        Err((reason, _)) => return Ok(Finding::Undecided(reason)),
     };
-    report.coverage = found.coverage;
-    for search::Trial { scene, expected, .. } in &found.trials {
-        let difference = match (device::Run { target, shader, needs, compiled, scene }).observe() {
-            Ok((actual, counters)) => {
-                report.issued += counters.issued;
-                report.cycles += counters.cycles;
-                compare::first_difference(needs, expected, &actual, |seed| {
-                    reference::run(shader, needs, scene, Rounding::perturbed(seed)).ok().map(|run| run.observed)
-                })
-            }
-            Err(Error::Device(error)) => Some(format!("the emulator stopped: {error}")),
-            Err(error) => return Err(error),
-        };
-        if let Some(difference) = difference {
-            return Ok(Report { finding: Finding::Differs(difference), ..report });
+    match subject {
+        Subject::Gpu(target) => Ok(case.run(&pipeline::compile(module, needs, target)?, &scene, &expected)?.0),
+        Subject::Optimiser => {
+            let mut optimised = shader.clone();
+            qpuc_opt::optimise(&mut optimised);
+            Ok(match reference::run(Module::from_shader(optimised)?.shader(), needs, &scene, Rounding::nearest()) {
+                Ok(actual) => case.judge(&scene, &expected, &actual.observed),
+                Err((reason, _)) => Finding::Differs(format!("the optimised IR stopped: {reason}")),
+            })
         }
     }
-    Ok(report)
+}
+
+/// A shader that is taken to be right.
+#[derive(Clone, Copy)]
+struct Case<'a> {
+    shader: &'a Shader,
+    needs: &'a Needs,
+}
+
+impl Case<'_> {
+    fn search(self, compiled: &Compiled, seed: u64) -> Result<Report, Error> {
+        let mut report = Report { finding: Finding::Agrees, coverage: 0.0, issued: 0, cycles: 0 };
+        let found = match search::find(self.shader, self.needs, seed) {
+            Ok(found) => found,
+            Err(reason) => return Ok(Report { finding: Finding::Undecided(reason), ..report }),
+        };
+        report.coverage = found.coverage;
+        for search::Trial { scene, expected, .. } in &found.trials {
+            let (finding, counters) = self.run(compiled, scene, expected)?;
+            report.issued += counters.issued;
+            report.cycles += counters.cycles;
+            if finding != Finding::Agrees {
+                return Ok(Report { finding, ..report });
+            }
+        }
+        Ok(report)
+    }
+
+    fn run(self, compiled: &Compiled, scene: &Scene, expected: &Observed) -> Result<(Finding, Counters), Error> {
+        match (device::Run { shader: self.shader, needs: self.needs, compiled, scene }).observe() {
+            Ok((actual, counters)) => Ok((self.judge(scene, expected, &actual), counters)),
+            Err(Error::Device(error)) => {
+                Ok((Finding::Differs(format!("the emulator stopped: {error}")), Counters::default()))
+            }
+            Err(error) => Err(error),
+        }
+    }
+
+    fn judge(self, scene: &Scene, expected: &Observed, actual: &Observed) -> Finding {
+        let perturbed = |seed| {
+            reference::run(self.shader, self.needs, scene, Rounding::perturbed(seed)).ok().map(|run| run.observed)
+        };
+        compare::first_difference(self.needs, expected, actual, perturbed).map_or(Finding::Agrees, Finding::Differs)
+    }
 }

@@ -6,6 +6,8 @@ use qpuc_driver::{Format, Numeric};
 use qpuc_ir::{Dim, ImageFormat, ImageType, Keyword, Kind, float_from_bits, float_to_bits, sign_extend};
 
 pub(super) const SAMPLES: u32 = 4;
+/// The size of a two-dimensional image.
+pub(crate) const PLANE: [u32; 3] = [37, 35, 1];
 
 /// The channels as they are stored.
 pub(super) type Texel = [Option<u32>; 4];
@@ -52,7 +54,7 @@ impl Picture {
             Dim::D1 | Dim::Buffer => [1021, 1, 1],
             Dim::D3 => [13, 11, 7],
             Dim::Cube => [7, 7, 1],
-            Dim::D2 | Dim::Rect | Dim::Subpass => [37, 35, 1],
+            Dim::D2 | Dim::Rect | Dim::Subpass => PLANE,
         };
         let layers = if ty.dim == Dim::Cube { 6 } else { 1 } * if ty.arrayed { 3 } else { 1 };
         let has_levels =

@@ -9,6 +9,7 @@ use qpuc_ir::interpret::{Descriptor, Location};
 use qpuc_ir::{Keyword, Kind, Primitive, Shader, Slot, Stage};
 
 pub(super) struct Compiled {
+    pub target: Target,
     pub programs: Pipeline,
     pub state: GraphicsState,
     /// The words of each vertex, in order: as attributes, or in the buffer that a generated vertex shader reads.
@@ -109,7 +110,7 @@ pub(super) fn compile(module: &Module, needs: &Needs, target: Target) -> Result<
         Some(Primitive::Triangles) | None => Topology::Triangles,
     };
     let compiler = Compiler::new(target).with_checks(true).with_state(state.compile_state(State::default()));
-    Ok(Compiled { programs: compiler.link(modules)?, state, words, feed })
+    Ok(Compiled { target, programs: compiler.link(modules)?, state, words, feed })
 }
 
 fn unused_descriptor(shader: &Shader) -> Descriptor {

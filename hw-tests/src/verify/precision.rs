@@ -46,7 +46,7 @@ impl Rounding {
 
     pub fn arithmetic(&mut self, arithmetic: Arithmetic<'_>) -> Option<u64> {
         let Arithmetic { op, exact, operand_bits, operands, result_bits: width, result } = arithmetic;
-        if op.operands()[0] != Some(Kind::Float) || (op.result() != Some(Kind::Float) && op != AluOp::PackHalves) {
+        if op.result() != Some(Kind::Float) && op != AluOp::PackHalves {
             return Some(result);
         }
         let [a, b] = [0, operands.len().min(2) - 1].map(|position| float_from_bits(operand_bits, operands[position]));

@@ -10,7 +10,7 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 /// The frame's width and height.
-pub(super) const FRAME: u32 = 8;
+pub(crate) const FRAME: u32 = 8;
 /// Vertices or primitives in a draw: a whole batch and part of another.
 pub(super) const ITEMS: u32 = 18;
 /// Descriptors that are filled in each array of them.
@@ -63,9 +63,13 @@ impl Style {
 
     /// Bytes that are modest numbers whether read as floats or as halves, at any even offset.
     fn filler(&mut self, length: usize) -> Bytes {
-        let sign = if self.signed { 0x8000 } else { 0 };
-        let halves = (0..length / 2).map(|_| self.rng.u16(0x3c00..0x4000) | self.rng.u16(..) & sign);
-        Bytes(halves.flat_map(u16::to_le_bytes).map(Some).collect())
+        let free_bits = if self.signed { 0x83ff_83ff_83ff_83ff } else { 0x03ff_03ff_03ff_03ff };
+        let mut bytes = vec![None; length];
+        for chunk in bytes.chunks_exact_mut(8) {
+            let [a, b, c, d, e, f, g, h] = (self.rng.u64(..) & free_bits | 0x3c00_3c00_3c00_3c00).to_le_bytes();
+            chunk.copy_from_slice(&[Some(a), Some(b), Some(c), Some(d), Some(e), Some(f), Some(g), Some(h)]);
+        }
+        Bytes(bytes)
     }
 }
 
@@ -75,7 +79,8 @@ fn write(bytes: &mut Bytes, offset: usize, scalar: Scalar, bits: u64) {
 }
 
 impl Scene {
-    pub fn new(shader: &Shader, needs: &Needs, seed: u64) -> Self {
+    /// Memory that is not given is made up.
+    pub fn new(shader: &Shader, needs: &Needs, seed: u64, memory: BTreeMap<Region, Bytes>) -> Self {
         let mut rng = Rng::with_seed(seed);
         let integers = INTEGERS[seed as usize % INTEGERS.len()];
         let mut style = Style { rng: rng.fork(), integers, signed: seed % 3 == 1 };
@@ -97,7 +102,7 @@ impl Scene {
             needs.inputs.iter().filter(|(location, _)| is_fed(shader.stage, location.slot)).map(word).collect()
         };
         let mut scene = Self {
-            launch: Launch { workgroups: shapes[rng.usize(..shapes.len())], invocations, ..Launch::new() },
+            launch: Launch { workgroups: shapes[rng.usize(..shapes.len())], invocations, memory, ..Launch::new() },
             pictures: BTreeMap::new(),
             repeats: seed % 4 != 3,
             vertices: (0..vertices).map(&mut vertex).collect(),
@@ -115,9 +120,7 @@ impl Scene {
                     let is_storage = matches!(resource.kind, ResourceKind::StorageImage(_));
                     let picture = || Picture::random(ty, format, is_storage, seed % 2 == 1, &mut rng).into();
                     scene.pictures.entry(descriptor).or_insert_with(picture);
-                } else if resource.kind != ResourceKind::Sampler
-                    && !scene.launch.memory.contains_key(&Region::Buffer(descriptor))
-                {
+                } else if resource.kind != ResourceKind::Sampler {
                     let size = if resource.kind == ResourceKind::UniformBuffer { UNIFORM_BYTES } else { STORAGE_BYTES };
                     let first = Region::buffer(resource.set, resource.binding);
                     scene.fill(Region::Buffer(descriptor), first, size, needs, &mut style);
@@ -129,6 +132,9 @@ impl Scene {
 
     /// `first` is the first buffer of the array that this one is in.
     fn fill(&mut self, region: Region, first: Region, least_size: usize, needs: &Needs, style: &mut Style) {
+        if self.launch.memory.contains_key(&region) {
+            return;
+        }
         let items =
             needs.contents.loaded.get(&first).into_iter().flatten().filter(|item| (item.offset as usize) < MOST_BYTES);
         let size = items.clone().map(|item| item.offset as usize + 8).fold(least_size, usize::max).next_multiple_of(16);

@@ -8,6 +8,7 @@ use super::scene::Scene;
 use fastrand::Rng;
 use qpuc_ir::interpret::Region;
 use qpuc_ir::{Shader, Slot, Stage};
+use std::collections::BTreeMap;
 
 /// Scenes that are tried, unless their steps run out first. The search goes on for longer while it has found none.
 const ATTEMPTS: u64 = 40;
@@ -62,6 +63,7 @@ pub(super) fn find(shader: &Shader, needs: &Needs, seed: u64) -> Result<Found, S
     let instructions = shader.main.len() + shader.routines.values().map(|routine| routine.len()).sum::<usize>();
     let (mut rng, mut covered) = (Rng::with_seed(seed), vec![false; instructions]);
     let (mut kept, mut reasons, mut steps) = (Vec::<Trial>::new(), Vec::<String>::new(), 0);
+    let first_seed = seed.wrapping_mul(ATTEMPTS * PERSISTENCE);
     // The scene that ran furthest, while none is any use.
     let mut nearest: Option<(Scene, usize)> = None;
     for attempt in 0.. {
@@ -72,7 +74,8 @@ pub(super) fn find(shader: &Shader, needs: &Needs, seed: u64) -> Result<Found, S
         }
         let parent = rng.choice(&kept).map(|trial| &trial.scene).or(nearest.as_ref().map(|nearest| &nearest.0));
         let mutant = parent.filter(|_| attempt >= 10 && attempt % 3 != 0).and_then(|parent| parent.mutated(&mut rng));
-        let mut scene = mutant.unwrap_or_else(|| Scene::new(shader, needs, seed.wrapping_add(attempt)));
+        let mut scene =
+            mutant.unwrap_or_else(|| Scene::new(shader, needs, first_seed.wrapping_add(attempt), BTreeMap::new()));
         scene.launch.max_steps = STEPS_PER_SCENE;
         let reference = match reference::run(shader, needs, &scene, Rounding::nearest()) {
             Ok(reference) => reference,

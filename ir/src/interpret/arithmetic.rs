@@ -1,32 +1,68 @@
 //! Arithmetic on values that may be undefined.
 
-use crate::{AluOp, Type, evaluate, float_from_bits};
-use arrayvec::ArrayVec;
+use super::Arithmetic;
+use super::control::Subgroup;
+use super::execute::Run;
+use super::lanes::{Lanes, lanes};
+use crate::{AluOp, Inst, Kind, Type, Value, evaluate, float_from_bits};
 
-/// The operands' bits, or else the result: an undefined operand need not spoil it.
-pub(super) fn defined_operands(
-    op: AluOp,
-    width: u8,
-    operands: &[Option<u64>],
-) -> Result<ArrayVec<u64, 4>, Option<u64>> {
-    let absorbing = |bits: u64| Some(bits).filter(|&bits| operands.contains(&Some(bits)));
-    operands.iter().copied().collect::<Option<_>>().ok_or_else(|| match (op, operands) {
-        (AluOp::Select, &[Some(condition), if_true, if_false]) => {
-            if condition != 0 {
-                if_true
-            } else {
-                if_false
-            }
+impl Run<'_> {
+    pub(super) fn alu(&mut self, subgroup: &Subgroup<'_>, op: AluOp, inst: &Inst, args: &[Value]) -> Lanes {
+        let width = subgroup.function.code[args[usize::from(op == AluOp::Select)]].ty.bits;
+        let operands = [0, 1, 2, 3].map(|position| subgroup.scalar(args[position.min(args.len() - 1)]));
+        let [a, b, c, d] = operands;
+        let defined = subgroup.active & a.defined & b.defined & c.defined & d.defined;
+        let (mut result, mut last) = (Lanes::UNDEFINED, None);
+        for lane in lanes(defined) {
+            let bits = [a.bits[lane], b.bits[lane], c.bits[lane], d.bits[lane]];
+            // Equal operands give equal results, whatever the rounding, so uniform values stay uniform.
+            let value = match last {
+                Some((before, value)) if before == bits => value,
+                _ => self.defined_arithmetic(op, inst, width, &bits[..args.len()]),
+            };
+            last = Some((bits, value));
+            result.set(lane, value);
         }
+        for lane in lanes(subgroup.active & !defined) {
+            result.set(lane, unspoilt(op, width, &operands.map(|operand| operand.get(lane))[..args.len()]));
+        }
+        result
+    }
+
+    pub(super) fn binary(&mut self, op: AluOp, inst: &Inst, width: u8, operands: [Option<u64>; 2]) -> Option<u64> {
+        match operands {
+            [Some(a), Some(b)] => self.defined_arithmetic(op, inst, width, &[a, b]),
+            _ => unspoilt(op, width, &operands),
+        }
+    }
+
+    #[inline]
+    fn defined_arithmetic(&mut self, op: AluOp, inst: &Inst, width: u8, operands: &[u64]) -> Option<u64> {
+        let (exact, result_bits) = (inst.exact, inst.ty.bits);
+        let result = specified(op, width, result_bits, operands)?;
+        if op.operands()[0] != Some(Kind::Float) {
+            return Some(result);
+        }
+        self.environment.round(Arithmetic { op, exact, operand_bits: width, operands, result_bits, result })
+    }
+}
+
+/// The result, if the undefined operands have no bearing on it.
+fn unspoilt(op: AluOp, width: u8, operands: &[Option<u64>]) -> Option<u64> {
+    let absorbing = |bits: u64| Some(bits).filter(|&bits| operands.contains(&Some(bits)));
+    match (op, operands) {
+        (AluOp::Select, &[Some(0), _, if_false]) => if_false,
+        (AluOp::Select, &[Some(_), if_true, _]) => if_true,
         (AluOp::Select, &[None, if_true, if_false]) => if_true.filter(|_| if_true == if_false),
         (AluOp::And | AluOp::Imul | AluOp::Umin, _) => absorbing(0),
         (AluOp::Or, _) => absorbing(Type::scalar(width).mask()),
         _ => None,
-    })
+    }
 }
 
 /// [`evaluate`], but `None` where the result is unspecified.
-pub(super) fn specified(op: AluOp, width: u8, result_bits: u8, operands: &[u64]) -> Option<u64> {
+#[inline]
+fn specified(op: AluOp, width: u8, result_bits: u8, operands: &[u64]) -> Option<u64> {
     let truncated = || libm::trunc(float_from_bits(width, operands[0]));
     let range = || libm::scalbn(1.0, result_bits.into());
     let is_specified = match (op, operands) {

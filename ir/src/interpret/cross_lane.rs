@@ -12,7 +12,7 @@ impl Run<'_> {
         let step = if vertical { 2 } else { 1 };
         let read = |lane: usize| value.get(lane).filter(|_| subgroup.active >> lane & 1 != 0);
         Lanes::from_fn(subgroup.active, |lane| {
-            self.arithmetic(AluOp::Fsub, inst, inst.ty.bits, &[read(lane | step), read(lane & !step)])
+            self.binary(AluOp::Fsub, inst, inst.ty.bits, [read(lane | step), read(lane & !step)])
         })
     }
 
@@ -52,9 +52,7 @@ impl Run<'_> {
                     Scan::Exclusive => lane,
                 };
                 let values = lanes(active).filter(|other| (start..end).contains(other)).map(|other| operand.get(other));
-                values
-                    .reduce(|total, next| self.arithmetic(op, inst, width, &[total, next]))
-                    .unwrap_or(op.identity(width))
+                values.reduce(|total, next| self.binary(op, inst, width, [total, next])).unwrap_or(op.identity(width))
             }
         })
     }

@@ -46,7 +46,7 @@ impl ImageRequest {
     }
 }
 
-/// One invocation's arithmetic on defined operands, and its correctly rounded result.
+/// One invocation's arithmetic on defined floats, and its correctly rounded result.
 #[derive(Clone, Copy, Debug)]
 pub struct Arithmetic<'a> {
     pub op: AluOp,

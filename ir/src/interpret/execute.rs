@@ -1,6 +1,5 @@
 //! Running workgroups, one instruction of one subgroup at a time.
 
-use super::arithmetic::{defined_operands, specified};
 use super::control::Subgroup;
 use super::interface::Interface;
 use super::lanes::{Lanes, Mask, lanes};
@@ -8,10 +7,9 @@ use super::layout::Program;
 use super::memory::{Area, Memory};
 use super::races::Actor;
 use super::variables::VARIABLE_BYTES;
-use super::{Arithmetic, Bytes, Descriptor, Environment, Fault, LANES, Launch, Outcome, Region, Results, Stopped};
-use crate::{AluOp, Barrier, Inst, Op, ResourceId, Stage, SystemValue, Value};
+use super::{Bytes, Descriptor, Environment, Fault, LANES, Launch, Outcome, Region, Results, Stopped};
+use crate::{Barrier, Op, ResourceId, Stage, SystemValue, Value};
 use alloc::{format, vec};
-use arrayvec::ArrayVec;
 use cranelift_entity::EntityRef;
 
 pub(super) struct Run<'a> {
@@ -128,14 +126,7 @@ impl<'a> Run<'a> {
         let (inst, args, active) = (&code[value], code.args(value), subgroup.active);
         let result = match inst.op {
             Op::Const(bits) => Lanes::splat(bits),
-            Op::Alu(op) => {
-                let width = code[args[usize::from(op == AluOp::Select)]].ty.bits;
-                let operands: ArrayVec<&Lanes, 4> = args.iter().map(|&arg| subgroup.scalar(arg)).collect();
-                Lanes::from_fn(active, |lane| {
-                    let operands: ArrayVec<_, 4> = operands.iter().map(|operand| operand.get(lane)).collect();
-                    self.arithmetic(op, inst, width, &operands)
-                })
-            }
+            Op::Alu(op) => self.alu(subgroup, op, inst, args),
             Op::Extract(component) => *subgroup.component(args[0], component),
             Op::Var(_) | Op::Index | Op::Member(_) => self.access_chain(subgroup, inst.op, args),
             Op::Barycentric(barycentric) => self.barycentric(subgroup, barycentric, args),
@@ -201,17 +192,6 @@ impl<'a> Run<'a> {
             _ => subgroup.control(value)?,
         }
         Ok(())
-    }
-
-    #[inline]
-    pub(super) fn arithmetic(&mut self, op: AluOp, inst: &Inst, width: u8, operands: &[Option<u64>]) -> Option<u64> {
-        let operands = &match defined_operands(op, width, operands) {
-            Ok(operands) => operands,
-            Err(result) => return result,
-        };
-        let (exact, result_bits) = (inst.exact, inst.ty.bits);
-        let result = specified(op, width, result_bits, operands)?;
-        self.environment.round(Arithmetic { op, exact, operand_bits: width, operands, result_bits, result })
     }
 
     /// A lane's number in the whole launch.

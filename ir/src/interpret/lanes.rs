@@ -16,8 +16,8 @@ pub(super) fn lanes(mut mask: Mask) -> impl Iterator<Item = usize> + Clone {
 
 #[derive(Clone, Copy)]
 pub(super) struct Lanes {
-    bits: [u64; LANES],
-    defined: Mask,
+    pub bits: [u64; LANES],
+    pub defined: Mask,
 }
 
 impl Lanes {

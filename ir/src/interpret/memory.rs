@@ -58,7 +58,8 @@ impl Bytes {
     }
 
     pub fn words(&self) -> Vec<Option<u32>> {
-        (0..self.0.len() / 4).map(|index| self.read(4 * index, 4).map(|word| word as u32)).collect()
+        let word = |bytes: &[Option<u8>]| Some(u32::from_le_bytes([bytes[0]?, bytes[1]?, bytes[2]?, bytes[3]?]));
+        self.0.chunks_exact(4).map(word).collect()
     }
 
     fn read(&self, offset: usize, size: usize) -> Option<u64> {
