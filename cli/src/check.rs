@@ -1,16 +1,17 @@
 //! `qpuc check`.
 
-use crate::support::code::{self, Code};
+use crate::support::code::{self, Code, Loaded};
 use crate::support::target::{self, Target};
 use crate::support::{Outcome, input, output};
 use anyhow::{Result, ensure};
+use qpuc_compiler::Pipeline;
 use qpuc_isa::{v3d, vc4};
 use std::path::{Path, PathBuf};
 
 /// Check QPU code against the hardware's rules
 #[derive(clap::Args)]
 pub struct Args {
-    /// Binary code, assembly text (.s, .asm, .qasm), or `-` for standard input
+    /// Binary code, a program object, assembly text (.s, .asm, .qasm), or `-` for standard input
     file: PathBuf,
     #[arg(long, short, help = target::HELP)]
     target: Target,
@@ -72,7 +73,15 @@ struct Vc4Launch {
 type Finding = (usize, &'static str, &'static str);
 
 pub fn run(args: &Args) -> Result<Outcome> {
-    let (code, lines) = read_code(args)?;
+    let (path, set) = (&args.file, target::instruction_set(args.target)?);
+    let (code, lines) = if args.asm || !args.hex && code::is_assembly(path) {
+        Code::parse(path, set)?
+    } else {
+        match code::load(path, args.hex, args.target)? {
+            Loaded::Words(words) => (Code::decode(path, &words, set)?, words.iter().map(|word| word.line).collect()),
+            Loaded::Object(pipeline) => return check_object(args, &pipeline),
+        }
+    };
     ensure!(!lines.is_empty(), "{}: there are no instructions", input::name(&args.file));
     let findings = match &code {
         Code::V3d(code, version) => {
@@ -92,6 +101,24 @@ pub fn run(args: &Args) -> Result<Outcome> {
         format!("{}: {id}: {summary}\n    {}\n", code::place(&args.file, index, lines[index]), texts[index])
     };
     output::print_findings(findings.iter().map(describe).collect::<String>())?;
+    Ok(Outcome::failed_if(!findings.is_empty()))
+}
+
+fn check_object(args: &Args, pipeline: &Pipeline) -> Result<Outcome> {
+    let (name, mesa_only) = (input::name(&args.file), args.v3d.mesa_only);
+    ensure!(
+        args.v3d == V3dLaunch { mesa_only, ..V3dLaunch::default() } && args.vc4 == Vc4Launch::default(),
+        "{name}: an object says how it is launched, so it takes no such option"
+    );
+    let mut findings = String::new();
+    for program in pipeline.programs() {
+        let (assembly, stage) = (program.assembly(), program.stage());
+        let texts = Vec::from_iter(assembly.lines());
+        for (index, id, summary) in program.broken_rules(mesa_only) {
+            findings += &format!("{name}: {stage}: instruction {index}: {id}: {summary}\n    {}\n", texts[index]);
+        }
+    }
+    output::print_findings(&findings)?;
     Ok(Outcome::failed_if(!findings.is_empty()))
 }
 
@@ -126,17 +153,6 @@ impl Vc4Launch {
         use vc4::check::{Context, Violation, check};
         let context = Context { bare_metal: self.bare_metal, attribute_words: self.attribute_words };
         check(code, &context).into_iter().map(|Violation { index, rule }| (index, rule.id(), rule.summary())).collect()
-    }
-}
-
-/// The instructions, and the line of each that came from text.
-fn read_code(args: &Args) -> Result<(Code, Vec<Option<usize>>)> {
-    let (path, set) = (&args.file, target::instruction_set(args.target)?);
-    if args.asm || !args.hex && code::is_assembly(path) {
-        Code::parse(path, set)
-    } else {
-        let words = code::read_words(path, args.hex)?;
-        Ok((Code::decode(path, &words, set)?, words.iter().map(|word| word.line).collect()))
     }
 }
 

@@ -1,15 +1,16 @@
 //! `qpuc disasm`.
 
-use crate::support::code::{self, Code};
+use crate::support::code::{self, Code, Loaded};
 use crate::support::target::{self, Target};
 use crate::support::{Outcome, output};
 use anyhow::Result;
+use qpuc_compiler::Program;
 use std::path::PathBuf;
 
 /// Disassemble QPU code
 #[derive(clap::Args)]
 pub struct Args {
-    /// Binary code, or `-` for standard input
+    /// Binary code, a program object, or `-` for standard input
     file: PathBuf,
     #[arg(long, short, help = target::HELP)]
     target: Target,
@@ -22,8 +23,13 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<Outcome> {
-    let words = code::read_words(&args.file, args.hex)?;
-    let code = Code::decode(&args.file, &words, target::instruction_set(args.target)?)?;
-    output::write(args.output.as_deref(), code.texts().into_iter().map(|text| text + "\n").collect::<String>())?;
+    let text = match code::load(&args.file, args.hex, args.target)? {
+        Loaded::Object(pipeline) => code::listings(&Vec::from_iter(pipeline.programs()), "#", Program::assembly),
+        Loaded::Words(words) => {
+            let code = Code::decode(&args.file, &words, target::instruction_set(args.target)?)?;
+            code.texts().into_iter().map(|text| text + "\n").collect()
+        }
+    };
+    output::write(args.output.as_deref(), text)?;
     Ok(Outcome::Done)
 }

@@ -4,6 +4,7 @@ mod asm;
 mod check;
 mod compile;
 mod disasm;
+mod manual;
 mod opt;
 mod probe;
 mod replay;
@@ -13,7 +14,7 @@ mod support;
 mod test;
 mod verify;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 use std::process::ExitCode;
 use support::Outcome;
 
@@ -36,6 +37,8 @@ enum Command {
     Test(test::Args),
     Replay(replay::Args),
     Probe(probe::Args),
+    Completions(manual::Completions),
+    Man(manual::Man),
 }
 
 fn run(command: Command) -> anyhow::Result<Outcome> {
@@ -51,7 +54,14 @@ fn run(command: Command) -> anyhow::Result<Outcome> {
         Command::Test(args) => test::run(&args),
         Command::Replay(args) => replay::run(&args),
         Command::Probe(args) => probe::run(&args),
+        Command::Completions(args) => manual::completions(&args),
+        Command::Man(args) => manual::man(&args),
     }
+}
+
+/// Exits as the parser does, for a conflict that it cannot see.
+fn wrong_usage(message: &str) -> ! {
+    Command::command().error(clap::error::ErrorKind::ArgumentConflict, message).exit()
 }
 
 fn main() -> ExitCode {

@@ -102,17 +102,25 @@ impl Compiler {
                 Stage::Vertex => &mut graphics.vertex,
                 Stage::Geometry => &mut graphics.geometry,
                 Stage::Fragment => &mut graphics.fragment,
-                _ => return Ok(self.pipeline(vec![unit.compile_compute()?])),
+                _ => return self.pipeline(vec![unit.compile_compute()?]),
             };
             if let Some(other) = place.replace(unit) {
                 return Err(Error::new(ErrorKind::Link, format!("the pipeline has two {} shaders", other.stage())));
             }
         }
-        Ok(self.pipeline(graphics.compile()?))
+        self.pipeline(graphics.compile()?)
     }
 
-    fn pipeline(&self, programs: Vec<Program>) -> Pipeline {
-        Pipeline { target: self.target, revision: self.revision, qpus: self.qpus, programs }
+    fn pipeline(&self, programs: Vec<Program>) -> Result<Pipeline, Error> {
+        for program in programs.iter().filter(|_| self.checks) {
+            if let Some(&(index, id, summary)) = program.broken_rules(!self.state.board_tested_features).first() {
+                let assembly = program.assembly();
+                let text = assembly.lines().nth(index).unwrap_or_default();
+                let message = format!("the code breaks a rule: instruction {index}: {id}: {summary} (`{text}`)");
+                return Err(Error::new(ErrorKind::Internal, message).in_stage(program.stage().source()));
+            }
+        }
+        Ok(Pipeline { target: self.target, revision: self.revision, qpus: self.qpus, programs })
     }
 }
 

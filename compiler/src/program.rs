@@ -3,7 +3,7 @@
 use crate::{Field, Input, Launch, Resource, Stage, Target, Uniform, analysis, backend::Code, reflect::Reflection};
 use alloc::{string::String, string::ToString, sync::Arc, vec::Vec};
 use core::fmt;
-use qpuc_ir::Shader;
+use qpuc_ir::{Shader, ShaderFlags};
 use serde::{Deserialize, Serialize};
 
 /// The programs of one compile, in the order of [`ProgramStage`].
@@ -112,6 +112,7 @@ pub struct Program {
     pub(crate) starts_in_final_section: bool,
     pub(crate) scratch_bytes_per_thread: u32,
     pub(crate) writes_memory: bool,
+    pub(crate) early_fragment_tests: bool,
     pub(crate) constant_data: Vec<u8>,
     pub(crate) launch: Launch,
     pub(crate) reflection: Arc<Reflection>,
@@ -141,6 +142,7 @@ impl Program {
             starts_in_final_section: code.starts_in_final_section,
             scratch_bytes_per_thread: code.scratch_bytes_per_thread,
             writes_memory: stores || code.scratch_bytes_per_thread != 0,
+            early_fragment_tests: lowered.flags.contains(ShaderFlags::EARLY_FRAGMENT_TESTS),
             code: code.words,
             uniforms: code.uniforms,
             constant_data: lowered.constant_data.clone(),

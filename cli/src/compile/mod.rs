@@ -1,18 +1,21 @@
 //! `qpuc compile`.
 
-mod json;
+mod depfile;
+mod listing;
 mod report;
 
 use crate::support::compiler::CompilerOptions;
-use crate::support::{Outcome, code, input, output, shader};
+use crate::support::shader::{self, Build, Selection};
+use crate::support::{Outcome, code, input, output};
 use anyhow::{Context, Result, ensure};
-use qpuc_compiler::{Pipeline, Program, State};
+use qpuc_compiler::{Compiler, Pipeline, Program, State};
+use std::num::NonZeroU8;
 use std::path::{Path, PathBuf};
 
 /// Compile one shader, or link several into a pipeline
 #[derive(clap::Args)]
 pub struct Args {
-    /// SPIR-V (.spv), IR (.qir) or Vulkan GLSL (.vert, .geom, .frag, .comp)
+    /// SPIR-V (.spv), IR (.qir), WGSL (.wgsl), Vulkan GLSL (.vert, .geom, .frag, .comp), an object, or `-`
     #[arg(required = true, value_name = "INPUT")]
     inputs: Vec<PathBuf>,
     #[command(flatten)]
@@ -23,30 +26,57 @@ pub struct Args {
     /// What to write [default: as the extension of -o says, or else bin; with no -o, a report]
     #[arg(long)]
     emit: Option<Emit>,
-    /// Write only this program of the pipeline
+    /// Write only this program's report, code, assembly or IR
     #[arg(long, value_parser = ["vs", "vs_bin", "gs", "gs_bin", "fs", "cs"])]
-    stage: Option<String>,
+    program: Option<String>,
+    /// Write assembly, with source lines and live-register counts in comments
+    #[arg(long)]
+    annotate: bool,
+    /// What the identifiers of a C header start with [default: the name of the output, or else of the input]
+    #[arg(long)]
+    name: Option<String>,
+    /// Also write a rule for make or ninja that lists every file read
+    #[arg(long, value_name = "FILE", requires = "output")]
+    depfile: Option<PathBuf>,
     #[command(flatten)]
-    selection: shader::Selection,
+    selection: Selection,
+    /// The pipeline's state, as JSON
+    #[arg(long, value_name = "FILE")]
+    state: Option<PathBuf>,
+    /// The last part of the chip's version: 10 for a Pi 5 with V3D 7.1.10, whose shader record differs
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    revision: u8,
+    /// The chip's QPUs [default: as on the boards]
+    #[arg(long, value_name = "N")]
+    qpus: Option<NonZeroU8>,
 }
 
-#[derive(Clone, Copy, clap::ValueEnum)]
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 enum Emit {
+    /// A program object, which the library and the other commands load
+    Object,
     /// The code alone. Several programs go to a file each: OUT.vs.bin and so on for OUT.bin
     Bin,
     /// Assembly text
     Asm,
     /// The IR that instruction selection was given
     Ir,
-    /// The code, the uniform stream and the launch data
+    /// The code, the launch data, and a recipe for every word of a launch
     Json,
+    /// The code and that recipe, as a freestanding C99 header
+    C,
+    /// The same as `no_std` Rust
+    Rust,
 }
 
 impl Emit {
     fn for_file(path: &Path) -> Self {
         match input::extension(path).as_str() {
+            "qpo" => Self::Object,
             "qir" => Self::Ir,
             "json" => Self::Json,
+            "h" => Self::C,
+            "rs" => Self::Rust,
             _ if code::is_assembly(path) => Self::Asm,
             _ => Self::Bin,
         }
@@ -54,18 +84,72 @@ impl Emit {
 }
 
 pub fn run(args: &Args) -> Result<Outcome> {
-    let compiler = args.options.compiler(State::default());
-    let pipeline = args.options.timed(|| shader::compile(&compiler, &args.inputs, &args.selection.options()))?;
-    let programs = chosen_programs(&pipeline, args.stage.as_deref())?;
-    let path = args.output.as_deref();
-    match args.emit.or(path.map(Emit::for_file)) {
-        None => output::print(report::text(&programs)),
-        Some(Emit::Bin) => write_binaries(path, &programs),
-        Some(Emit::Asm) => output::write(path, listings(&programs, "#", Program::assembly)),
-        Some(Emit::Ir) => output::write(path, listings(&programs, ";", Program::ir)),
-        Some(Emit::Json) => output::write(path, json::text(args.options.target, &programs)?),
-    }?;
+    let emit = args.emit.or(args.annotate.then_some(Emit::Asm)).or(args.output.as_deref().map(Emit::for_file));
+    if args.annotate && emit != Some(Emit::Asm) {
+        crate::wrong_usage("--annotate is only for --emit asm");
+    }
+    if args.program.is_some() && matches!(emit, Some(Emit::Object | Emit::Json | Emit::C | Emit::Rust)) {
+        crate::wrong_usage("this output holds a whole pipeline, so it takes no --program");
+    }
+    let compiler = args.compiler()?;
+    let build = args.options.timed(|| shader::build(&compiler, &args.inputs, &args.selection))?;
+    let files = args.render(emit, &build)?;
+    let paths = Vec::from_iter(files.iter().filter_map(|(path, _)| path.clone()));
+    // Made first, so that a name that it cannot hold leaves nothing written.
+    let rule = args.depfile.as_ref().map(|_| depfile::text(&paths, &args.files_read(), &build.includes)).transpose()?;
+    for (path, contents) in &files {
+        if matches!(emit, Some(Emit::Object | Emit::Bin)) {
+            output::write_binary(path.as_deref(), contents)?;
+        } else {
+            output::write(path.as_deref(), contents)?;
+        }
+    }
+    rule.into_iter().try_for_each(|rule| output::write(args.depfile.as_deref(), rule))?;
+    if paths.len() > 1 {
+        output::print_findings(paths.iter().map(|path| format!("{}\n", path.display())).collect::<String>())?;
+    }
     Ok(Outcome::Done)
+}
+
+/// Where to write, if not to standard output, and what.
+type File = (Option<PathBuf>, Vec<u8>);
+
+impl Args {
+    fn compiler(&self) -> Result<Compiler> {
+        let read = |path| serde_json::from_str::<State>(&input::read_text(path)?).with_context(|| input::name(path));
+        let state = self.state.as_deref().map(read).transpose()?.unwrap_or_default();
+        let compiler = self.options.compiler(state).with_revision(self.revision);
+        Ok(self.qpus.into_iter().fold(compiler, Compiler::with_qpus))
+    }
+
+    fn files_read(&self) -> Vec<&Path> {
+        let paths = self.inputs.iter().chain(&self.state).map(PathBuf::as_path);
+        paths.filter(|path| !input::is_standard_stream(path)).collect()
+    }
+
+    fn render(&self, emit: Option<Emit>, Build { pipeline, origins, .. }: &Build) -> Result<Vec<File>> {
+        let programs = chosen_programs(pipeline, self.program.as_deref())?;
+        let contents = match emit {
+            Some(Emit::Bin) => return binaries(self.output.as_deref(), &programs),
+            Some(Emit::Object) => return Ok(vec![(self.output.clone(), pipeline.to_object())]),
+            None => report::text(&programs, origins),
+            Some(Emit::Asm) if self.annotate => code::listings(&programs, "#", |it| listing::annotated(it, origins)),
+            Some(Emit::Asm) => code::listings(&programs, "#", Program::assembly),
+            Some(Emit::Ir) => {
+                ensure!(!origins.is_empty(), "{}: a program object keeps no IR", input::name(&self.inputs[0]));
+                code::listings(&programs, ";", Program::ir)
+            }
+            Some(Emit::Json) => pipeline.to_json()?,
+            Some(Emit::C) => pipeline.to_c(&self.c_name())?,
+            Some(Emit::Rust) => pipeline.to_rust()?,
+        };
+        Ok(vec![(self.output.clone(), contents.into())])
+    }
+
+    fn c_name(&self) -> String {
+        let path = self.output.iter().find(|path| !input::is_standard_stream(path)).unwrap_or(&self.inputs[0]);
+        self.name.clone().unwrap_or_else(|| path.file_stem().unwrap_or_default().to_string_lossy().into())
+    }
 }
 
 fn chosen_programs<'a>(pipeline: &'a Pipeline, stage: Option<&str>) -> Result<Vec<&'a Program>> {
@@ -78,33 +162,16 @@ fn chosen_programs<'a>(pipeline: &'a Pipeline, stage: Option<&str>) -> Result<Ve
     Ok(vec![program])
 }
 
-/// Each program's text, under a comment that names it if there are several.
-fn listings(programs: &[&Program], comment: &str, text: fn(&Program) -> String) -> String {
+fn binaries(path: Option<&Path>, programs: &[&Program]) -> Result<Vec<File>> {
     if let [only] = programs {
-        return text(only);
+        return Ok(vec![(path.map(Path::to_owned), code::to_bytes(only.code()))]);
     }
-    programs
-        .iter()
-        .map(|program| format!("{comment} {}\n{}", program.stage(), text(program)))
-        .collect::<Vec<_>>()
-        .join("\n")
-}
-
-fn write_binaries(path: Option<&Path>, programs: &[&Program]) -> Result<()> {
-    if let [only] = programs {
-        return output::write_binary(path, &code::to_bytes(only.code()));
-    }
-    let path = path.unwrap_or(Path::new("-"));
-    ensure!(
-        !input::is_standard_stream(path),
-        "there are {} programs: choose one with --stage, or give -o",
-        programs.len()
-    );
-    for program in programs {
-        let extension = path.extension().map_or("bin".into(), |extension| extension.to_string_lossy());
-        let path = path.with_extension(format!("{}.{extension}", program.stage()));
-        output::write_file(&path, code::to_bytes(program.code()))?;
-        output::print_findings(format!("{}\n", path.display()))?;
-    }
-    Ok(())
+    let path = path.filter(|path| !input::is_standard_stream(path));
+    let path =
+        path.with_context(|| format!("there are {} programs: choose one with --program, or give -o", programs.len()))?;
+    let extension = path.extension().map_or("bin".into(), |extension| extension.to_string_lossy());
+    let file = |program: &&Program| {
+        (Some(path.with_extension(format!("{}.{extension}", program.stage()))), code::to_bytes(program.code()))
+    };
+    Ok(programs.iter().map(file).collect())
 }

@@ -1,38 +1,59 @@
 //! The report that `qpuc compile` prints when it is asked for no output.
 
-use qpuc_compiler::{Launch, Program, ProgramStage};
-use std::iter::once;
+use super::listing::SourceText;
+use crate::support::shader::Origin;
+use qpuc_compiler::{Launch, Program, ProgramStage, Target, Uniform};
 
-pub fn text(programs: &[&Program]) -> String {
-    programs.iter().map(|program| section(program)).collect::<Vec<_>>().join("\n")
+pub fn text(programs: &[&Program], origins: &[Origin]) -> String {
+    programs.iter().map(|program| section(program, origins)).collect::<Vec<_>>().join("\n")
 }
 
-fn section(program: &Program) -> String {
-    let counts = program.statistics();
+fn section(program: &Program, origins: &[Origin]) -> String {
+    let (counts, cycles, most) = (program.statistics(), program.cycles(), most_threads(program));
+    let loops = if counts.loops > 0 { ", with each loop run once" } else { "" };
     let mut rows = vec![
         ("instructions", format!("{} ({} idle)", counts.instructions, counts.nops)),
-        ("threads", program.threads().to_string()),
+        ("threads", format!("{} of {most}", program.threads())),
         ("registers", counts.registers.to_string()),
         ("uniforms", counts.uniforms.to_string()),
         ("spills, fills", format!("{}, {}", counts.spills, counts.fills)),
         ("loops", counts.loops.to_string()),
+        ("cycles", format!("{} shortest, {} longest (modelled, for 16 lanes{loops})", cycles.shortest, cycles.longest)),
+        ("bound by", cycles.bound.to_string()),
     ];
     if program.scratch_bytes_per_thread() > 0 {
         rows.push(("scratch", format!("{} bytes a thread", program.scratch_bytes_per_thread())));
     }
     rows.extend(launch_rows(program.launch()));
+    if program.threads() < most || counts.spills > 0 {
+        rows.extend(pressure_rows(program, origins));
+    }
 
     let (stage, target) = (program.stage(), program.target());
     let binning = matches!(stage, ProgramStage::VertexBinning | ProgramStage::GeometryBinning);
-    let heading =
+    let mut text =
         format!("{stage}: {} shader{} on {target}\n", stage.source(), if binning { " for binning" } else { "" });
-    once(heading)
-        .chain(rows.into_iter().map(|(label, value)| {
-            format!(
-                "  {label:<15}{value}
-"
-            )
-        }))
+    text.extend(rows.into_iter().map(|(label, value)| format!("  {label:<15}{value}\n")));
+    text
+}
+
+/// On VC4 only a fragment shader can have a second thread, and only lookups give it a use for one.
+fn most_threads(program: &Program) -> u32 {
+    let samples = program.uniforms().iter().any(|uniform| matches!(uniform, Uniform::Texture { .. }));
+    match program.target() {
+        Target::Vc4 => program.threads().max(1 + u32::from(samples && program.stage() == ProgramStage::Fragment)),
+        _ => 4,
+    }
+}
+
+fn pressure_rows(program: &Program, origins: &[Origin]) -> Vec<(&'static str, String)> {
+    let (source, peaks) = (SourceText::of(program, origins), program.pressure_peaks());
+    if peaks.is_empty() {
+        return vec![("pressure peak", "the shader names no source lines; make its SPIR-V with -g".into())];
+    }
+    peaks
+        .iter()
+        .map(|peak| ("pressure peak", format!("{} live at {}", peak.registers, source.quote(peak.line))))
         .collect()
 }
 

@@ -52,7 +52,7 @@ fn parse_groups(text: &str) -> Result<[u32; 3]> {
 
 pub fn run(args: &Args) -> Result<Outcome> {
     let compiler = Compiler::new(args.target).with_state(args.draw.state().compile_state(State::default()));
-    let pipeline = shader::compile(&compiler, &args.inputs, &args.selection.options())?;
+    let pipeline = shader::compile(&compiler, &args.inputs, &args.selection)?;
     let names: Vec<_> = args.inputs.iter().map(|path| input::name(path)).collect();
     let run = || {
         let mut driver = if args.trace { args.device.open_traced(args.target) } else { args.device.open(args.target) }?;

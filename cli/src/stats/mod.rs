@@ -3,12 +3,13 @@
 mod baseline;
 
 use crate::support::compiler::CompilerOptions;
-use crate::support::shader::Source;
+use crate::support::shader::{self, Selection};
+use crate::support::source::{self, Contents, Source};
 use crate::support::{Outcome, batch, describe, input, output, print_error};
 use anyhow::{Context, Result};
 use baseline::Comparison;
 use cpu_time::ThreadTime;
-use qpuc_compiler::{Compiler, Program, SpirvOptions, State};
+use qpuc_compiler::{Compiler, Program, Stage, State, Target};
 use serde::Serialize;
 use std::num::NonZeroU32;
 use std::path::{Path, PathBuf};
@@ -17,7 +18,7 @@ use std::time::Duration;
 /// Compile each shader alone, in the default state, and print its figures
 #[derive(clap::Args)]
 pub struct Args {
-    /// SPIR-V (.spv), IR (.qir) or Vulkan GLSL
+    /// SPIR-V (.spv), IR (.qir), WGSL, Vulkan GLSL or objects
     #[arg(required = true, value_name = "INPUT")]
     inputs: Vec<PathBuf>,
     #[command(flatten)]
@@ -31,6 +32,8 @@ pub struct Args {
     /// Compare with earlier `--json` output, or with a .tsv file that has path, stage and instructions columns
     #[arg(long, value_name = "FILE")]
     baseline: Option<PathBuf>,
+    #[command(flatten)]
+    selection: Selection,
 }
 
 #[derive(Serialize)]
@@ -71,7 +74,7 @@ fn report(args: &Args) -> Result<Outcome> {
     if !args.json {
         output::print(HEADER)?;
     }
-    let measure = |path: &Path| measure(&compiler, path, args.repeat);
+    let measure = |path: &Path| measure(&compiler, path, args);
     batch::run(&args.inputs, measure, |path, result| {
         let path = &path.to_string_lossy();
         refused |= result.is_err();
@@ -99,20 +102,47 @@ fn report(args: &Args) -> Result<Outcome> {
 }
 
 /// The time is this thread's, so that the other inputs of a batch do not count in it.
-fn measure(compiler: &Compiler, path: &Path, repeat: NonZeroU32) -> Result<Vec<Figures>> {
-    let source = Source::read(path)?;
-    let options = SpirvOptions::default().with_fields(false);
+fn measure(compiler: &Compiler, path: &Path, args: &Args) -> Result<Vec<Figures>> {
+    let mut sources = match source::read(&[path], &args.selection)? {
+        Contents::Shaders { shaders, .. } => Vec::from_iter(shaders.into_iter().map(|shader| shader.source)),
+        Contents::Object(object) => {
+            let pipeline = object.for_target(compiler.target())?;
+            return Ok(pipeline.programs().iter().map(|program| Figures::of(program, Duration::ZERO)).collect());
+        }
+    };
+    let partner = partner(path).filter(|_| compiler.target() == Target::Vc4);
+    if let Some((other, _)) = &partner {
+        sources.push(Source::Spirv(input::read(other)?));
+    }
+    let options = args.selection.options().with_fields(false);
     let compile = || {
         let start = ThreadTime::now();
-        let pipeline = source.module(&options).and_then(|module| compiler.compile(module));
+        let modules = sources.iter().map(|source| source.module(&options)).collect::<Result<_, _>>();
+        let pipeline = modules.and_then(|modules| shader::compile_or_link(compiler, modules));
         let time = start.elapsed();
-        pipeline.map(|pipeline| (pipeline, time)).with_context(|| input::name(path))
+        pipeline.map(|pipeline| (pipeline, time)).with_context(|| match &partner {
+            Some((other, _)) => format!("{}, linked with {}", input::name(path), other.display()),
+            None => input::name(path),
+        })
     };
     let (pipeline, mut least) = compile()?;
-    for _ in 1..repeat.get() {
+    for _ in 1..args.repeat.get() {
         least = least.min(compile()?.1);
     }
-    Ok(pipeline.programs().iter().map(|program| Figures::of(program, least)).collect())
+    let is_own = |program: &&Program| partner.as_ref().is_none_or(|&(_, own)| program.stage().source() == own);
+    Ok(pipeline.programs().iter().filter(is_own).map(|program| Figures::of(program, least)).collect())
+}
+
+/// For `NAME.vert.spv` or `NAME.frag.spv`: the other, if it exists, and this one's stage.
+fn partner(path: &Path) -> Option<(PathBuf, Stage)> {
+    let stem = path.with_extension("");
+    let (other, own) = match (stem.extension()?.to_str()?, input::extension(path).as_str()) {
+        ("vert", "spv") => ("frag", Stage::Vertex),
+        ("frag", "spv") => ("vert", Stage::Fragment),
+        _ => return None,
+    };
+    let other = stem.with_extension(format!("{other}.{}", path.extension()?.display()));
+    other.is_file().then_some((other, own))
 }
 
 impl Figures {

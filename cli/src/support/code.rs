@@ -1,8 +1,10 @@
 //! QPU code in its three forms: binary, hexadecimal words and assembly text.
 
 use super::input;
-use super::target::InstructionSet;
+use super::object::Object;
+use super::target::{InstructionSet, Target};
 use anyhow::{Context, Result, anyhow, ensure};
+use qpuc_compiler::{Pipeline, Program};
 use qpuc_isa::{Listing, ParseError, v3d, vc4};
 use std::path::Path;
 
@@ -16,9 +18,20 @@ pub fn is_assembly(path: &Path) -> bool {
     matches!(input::extension(path).as_str(), "s" | "asm" | "qasm")
 }
 
-/// The words of a binary file or, with `hex`, of a text file that has one a line.
-pub fn read_words(path: &Path, hex: bool) -> Result<Vec<Word>> {
-    if hex { hex_words(path, &input::read_text(path)?) } else { binary_words(path, &input::read(path)?) }
+/// What a file of code holds.
+pub enum Loaded {
+    Words(Vec<Word>),
+    Object(Pipeline),
+}
+
+/// Reads a program object, the words of a binary file or, with `hex`, a text file that has a word a line.
+pub fn load(path: &Path, hex: bool, target: Target) -> Result<Loaded> {
+    let bytes = input::read(path)?;
+    match Object::recognise(path, &bytes)? {
+        Some(object) => object.for_target(target).map(Loaded::Object),
+        None if hex => hex_words(path, &input::text(path, bytes)?).map(Loaded::Words),
+        None => binary_words(path, &bytes).map(Loaded::Words),
+    }
 }
 
 fn binary_words(path: &Path, bytes: &[u8]) -> Result<Vec<Word>> {
@@ -121,6 +134,15 @@ pub fn assemble(path: &Path, set: InstructionSet) -> Result<Vec<u64>> {
 
 fn parse_error(path: &Path, error: &ParseError) -> anyhow::Error {
     anyhow!("{}:{error}", input::name(path))
+}
+
+/// Each program's text, under a comment that names it if there are several.
+pub fn listings(programs: &[&Program], comment: &str, text: impl Fn(&Program) -> String) -> String {
+    if let [only] = programs {
+        return text(only);
+    }
+    Vec::from_iter(programs.iter().map(|program| format!("{comment} {}\n{}", program.stage(), text(program))))
+        .join("\n")
 }
 
 pub fn to_bytes(words: &[u64]) -> Vec<u8> {

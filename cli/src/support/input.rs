@@ -35,6 +35,11 @@ pub fn read(path: &Path) -> Result<Vec<u8>> {
 
 /// The file's text, without a byte-order mark.
 pub fn read_text(path: &Path) -> Result<String> {
-    let text = String::from_utf8(read(path)?).with_context(|| format!("{}: not UTF-8 text", name(path)))?;
+    text(path, read(path)?)
+}
+
+/// The same, for a file that has been read.
+pub fn text(path: &Path, bytes: Vec<u8>) -> Result<String> {
+    let text = String::from_utf8(bytes).with_context(|| format!("{}: not UTF-8 text", name(path)))?;
     Ok(text.trim_start_matches('\u{feff}').to_owned())
 }

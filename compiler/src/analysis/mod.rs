@@ -2,6 +2,7 @@
 
 mod cycles;
 mod liveness;
+mod rules;
 mod step;
 
 use crate::{Program, Target};

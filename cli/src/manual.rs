@@ -1,0 +1,49 @@
+//! `qpuc completions` and `qpuc man`.
+
+use crate::support::{Outcome, output};
+use anyhow::{Context, Result};
+use clap::CommandFactory;
+use std::path::PathBuf;
+
+/// Print a script that completes qpuc's arguments in a shell
+#[derive(clap::Args)]
+pub struct Completions {
+    shell: clap_complete::Shell,
+}
+
+/// Print the man page, or write one for each command
+#[derive(clap::Args)]
+pub struct Man {
+    /// The folder for qpuc.1, qpuc-compile.1 and the rest
+    #[arg(long, short, value_name = "DIR")]
+    output: Option<PathBuf>,
+}
+
+pub fn completions(args: &Completions) -> Result<Outcome> {
+    let mut script = Vec::new();
+    clap_complete::generate(args.shell, &mut crate::Command::command(), "qpuc", &mut script);
+    output::print(script)?;
+    Ok(Outcome::Done)
+}
+
+pub fn man(args: &Man) -> Result<Outcome> {
+    let mut main = crate::Command::command().disable_help_subcommand(true);
+    main.build();
+    let Some(folder) = &args.output else {
+        output::print(page(&main)?.1)?;
+        return Ok(Outcome::Done);
+    };
+    std::fs::create_dir_all(folder).with_context(|| format!("cannot create {}", folder.display()))?;
+    for command in main.get_subcommands().chain([&main]) {
+        let (name, text) = page(command)?;
+        output::write_file(&folder.join(name), text)?;
+    }
+    Ok(Outcome::Done)
+}
+
+/// The file's name and its contents.
+fn page(command: &clap::Command) -> Result<(String, Vec<u8>)> {
+    let (page, mut text) = (clap_mangen::Man::new(command.clone()), Vec::new());
+    page.render(&mut text)?;
+    Ok((page.get_filename(), text))
+}

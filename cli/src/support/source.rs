@@ -1,0 +1,150 @@
+//! Reading a shader's file, and taking GLSL and WGSL as far as SPIR-V.
+
+use super::input;
+use super::object::Object;
+use super::selection::{STAGES, Selection};
+use anyhow::{Context, Result, bail, ensure};
+use qpuc_compiler::{Module, SpirvOptions, Stage};
+use std::path::{Path, PathBuf};
+
+const SPIRV_MAGIC: u32 = 0x0723_0203;
+
+pub enum Contents {
+    Shaders {
+        shaders: Vec<Shader>,
+        includes: Vec<PathBuf>,
+    },
+    /// Compiled already.
+    Object(Object),
+}
+
+pub struct Shader {
+    /// Its file's, as messages give it.
+    pub name: String,
+    pub source: Source,
+    /// The GLSL or WGSL that its line numbers refer to.
+    pub text: Option<String>,
+}
+
+/// A GLSL file that waits for the others of its pipeline.
+#[cfg_attr(not(feature = "glsl"), expect(dead_code))]
+struct Glsl {
+    name: String,
+    stage: Stage,
+    text: String,
+}
+
+/// A shader in a form that the compiler reads.
+pub enum Source {
+    Spirv(Vec<u8>),
+    Ir(String),
+}
+
+impl Source {
+    pub fn module(&self, options: &SpirvOptions) -> Result<Module, qpuc_compiler::Error> {
+        match self {
+            Self::Spirv(bytes) => Module::from_spirv_with(bytes, options),
+            Self::Ir(text) => Module::from_text(text),
+        }
+    }
+}
+
+enum Language {
+    Spirv,
+    Ir,
+    Wgsl,
+    Glsl(Stage),
+}
+
+/// Reads one pipeline's files. A WGSL file may give two shaders, and an object must be alone.
+pub fn read(paths: &[impl AsRef<Path>], selection: &Selection) -> Result<Contents> {
+    let (mut shaders, mut glsl) = (Vec::new(), Vec::new());
+    for path in paths.iter().map(AsRef::as_ref) {
+        let (name, bytes) = (input::name(path), input::read(path)?);
+        if let Some(object) = Object::recognise(path, &bytes)? {
+            ensure!(paths.len() == 1, "{name}: a program object cannot be linked with anything");
+            return Ok(Contents::Object(object));
+        }
+        match language(path, &bytes, selection.stage).with_context(|| name.clone())? {
+            Language::Spirv => shaders.push(Shader { name, source: Source::Spirv(bytes), text: None }),
+            Language::Ir => shaders.push(Shader { name, source: Source::Ir(input::text(path, bytes)?), text: None }),
+            Language::Wgsl => shaders.extend(from_wgsl(&name, &input::text(path, bytes)?, selection)?),
+            Language::Glsl(stage) => glsl.push(Glsl { name, stage, text: input::text(path, bytes)? }),
+        }
+    }
+    let includes = if glsl.is_empty() { Vec::new() } else { add_glsl(&mut shaders, glsl, selection)? };
+    Ok(Contents::Shaders { shaders, includes })
+}
+
+/// The name decides, unless the contents are plainly SPIR-V or there is no name.
+fn language(path: &Path, bytes: &[u8], stage: Option<Stage>) -> Result<Language> {
+    let has = |text: &str| bytes.windows(text.len()).any(|window| window == text.as_bytes());
+    let is_spirv = [SPIRV_MAGIC.to_le_bytes(), SPIRV_MAGIC.to_be_bytes()].iter().any(|magic| bytes.starts_with(magic));
+    let is_piped = input::is_standard_stream(path);
+    let extension = match input::extension(path).as_str() {
+        _ if is_spirv => "spv".into(),
+        _ if is_piped && has("#version") => String::new(),
+        _ if is_piped && ["@compute", "@vertex", "@fragment"].into_iter().any(has) && !has("qir 1") => "wgsl".into(),
+        _ if is_piped => "qir".into(),
+        "glsl" => input::extension(&path.with_extension("")),
+        extension => extension.into(),
+    };
+    let named = STAGES.iter().find(|(_, names)| names[0] == extension).map(|&(stage, _)| stage);
+    Ok(match (extension.as_str(), named.or(stage)) {
+        ("spv", _) => Language::Spirv,
+        ("qir", _) => Language::Ir,
+        ("wgsl", _) => Language::Wgsl,
+        (_, Some(stage)) => Language::Glsl(stage),
+        _ if is_piped => bail!("give the stage of this GLSL with --stage"),
+        _ => bail!(
+            "the name does not say what this is; end it in .spv, .qir, .qpo, .wgsl or, for GLSL, one of .{}, or give \
+             --stage",
+            STAGES.map(|(_, names)| names[0]).join(" .")
+        ),
+    })
+}
+
+/// All stages go through the front end together, since OpenGL's are matched by name. Gives the files included.
+#[cfg(feature = "glsl")]
+fn add_glsl(shaders: &mut Vec<Shader>, files: Vec<Glsl>, selection: &Selection) -> Result<Vec<PathBuf>> {
+    let stage = |file: &Glsl| {
+        let extension = STAGES.iter().find(|&&(own, _)| own == file.stage).map(|(_, names)| names[0]);
+        extension.and_then(qpuc_glsl::Stage::from_extension).context("not a GLSL stage")
+    };
+    let units = Vec::from_iter(files.iter().map(|file| [qpuc_glsl::Source::new(Path::new(&file.name), &file.text)]));
+    let stages =
+        files.iter().zip(&units).map(|(file, unit)| Ok((stage(file)?, &unit[..]))).collect::<Result<Vec<_>>>()?;
+    //BEGIN
+    ensure!(selection.defines.is_empty() && selection.include_dirs.is_empty(), "-D and -I are not supported");
+    let modules = stages.iter().map(|&(stage, unit)| qpuc_glsl::compile(stage, unit)).collect::<Result<Vec<_>, _>>()?;
+    let includes = Vec::new();
+    //END
+    for (Glsl { name, text, .. }, words) in files.into_iter().zip(modules) {
+        let source = Source::Spirv(words.into_iter().flat_map(u32::to_le_bytes).collect());
+        shaders.push(Shader { name, source, text: Some(text) });
+    }
+    Ok(includes)
+}
+
+#[cfg(not(feature = "glsl"))]
+fn add_glsl(_: &mut Vec<Shader>, files: Vec<Glsl>, _: &Selection) -> Result<Vec<PathBuf>> {
+    let Glsl { name, stage, .. } = &files[0];
+    bail!("{name}: this qpuc was built without its `glsl` feature; give it this {stage} shader as SPIR-V")
+}
+
+#[cfg(feature = "wgsl")]
+fn from_wgsl(name: &str, text: &str, selection: &Selection) -> Result<Vec<Shader>> {
+    let modules = super::wgsl::to_spirv(Path::new(name), text, &selection.options())?;
+    let mut sources = Vec::from_iter(modules.into_iter().map(Source::Spirv));
+    if let (Some(stage), [first, _]) = (selection.stage, &sources[..]) {
+        // Of a vertex and a fragment shader, only the one that is asked for.
+        let is_wanted = first.module(&SpirvOptions::default()).is_ok_and(|module| module.stage() == stage);
+        sources.remove(is_wanted.into());
+    }
+    Ok(sources.into_iter().map(|source| Shader { name: name.into(), source, text: Some(text.into()) }).collect())
+}
+
+#[cfg(not(feature = "wgsl"))]
+fn from_wgsl(name: &str, _: &str, _: &Selection) -> Result<Vec<Shader>> {
+    bail!("{name}: this qpuc was built without its `wgsl` feature; give it SPIR-V")
+}
