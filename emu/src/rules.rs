@@ -5,7 +5,7 @@ use crate::error::{Error, Result};
 /// The rules that programs written for real boards are known to break and yet pass there.
 const TOLERATED: [&str; 14] =
     ["ENC6", "TS1", "TS5", "TS8", "SY2", "PER1", "PER6", "BR5", "BR6", "END12", "END13", "TM14", "UN5", "CS1"];
-const TOLERATED_ON_VC4: &[&str] = &["H9", "DM1", "SM2"];
+const TOLERATED_ON_VC4: &[&str] = &["H7", "H9", "H29", "DM1", "SM2"];
 
 #[derive(Default)]
 pub(crate) struct Rules {

@@ -78,7 +78,8 @@ impl Qpu<'_, '_> {
     ) -> Result<Option<Outcome>> {
         let op = instruction.op(which);
         let sets_flags = instruction.sets_flags && instruction.flag_alu() == which;
-        if !sets_flags && !op.write.happens() {
+        // Boards leave the destination of the add ALU's `nop` as it is.
+        if !sets_flags && (!op.write.happens() || op.is_nop() && which == Alu::Add) {
             return Ok(None);
         }
         let operand = |index: usize| match op.unpacks[index] {

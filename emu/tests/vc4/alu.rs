@@ -77,6 +77,12 @@ fn flags_change_only_where_the_condition_holds() {
 }
 
 #[test]
+fn only_the_mul_alu_s_nop_spoils_its_destination() {
+    assert_eq!(result("mov r0, 5 | nop r0, r0, r0", &[]), [Some(5); 16]);
+    assert_eq!(result("mov r0, 5 | nop; nop r0, r0, r0", &[]), [None; 16]);
+}
+
+#[test]
 fn lanes_rotate_and_spread() {
     assert_eq!(result("mov r1, elem | nop | nop; mov r0, r1+3", &[]), lanes(|lane| (lane + 13) % 16));
     assert_eq!(result("mov r5, elem | mov r0, r5", &[]), lanes(|lane| lane & !3));

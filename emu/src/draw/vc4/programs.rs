@@ -66,7 +66,8 @@ impl Programs {
         }
     }
 
-    /// Bytes that no attribute fills are undefined, as are empty lanes.
+    /// Bytes that no attribute fills are undefined, as are empty lanes. Mesa relies on an attribute that is too long
+    /// being cut short by the next one, or by the input's end.
     fn input_rows(&self, machine: &mut Machine, pass: Pass, vertices: &[u32]) -> Result<Vec<Vector>> {
         let record = &self.record;
         let chosen = pass.choose(record.coordinate_attributes, record.vertex_attributes);
@@ -77,13 +78,11 @@ impl Programs {
         let mut rows = vec![Vector::UNDEFINED; total.div_ceil(4) as usize];
         for (number, attribute) in self.attributes.iter().enumerate().filter(|(number, _)| chosen >> number & 1 != 0) {
             let offset = pass.choose(attribute.coordinate_offset, attribute.vertex_offset);
-            if offset + attribute.bytes > total {
-                return Err(Error::invalid(format!("attribute {number} ends beyond the {total} bytes of an input")));
-            }
-            machine.step(attribute.bytes.div_ceil(4).into())?;
+            let bytes = attribute.bytes.min(total.saturating_sub(offset));
+            machine.step(bytes.div_ceil(4).into())?;
             for (lane, &vertex) in vertices.iter().enumerate() {
                 let start = attribute.address.wrapping_add(vertex * attribute.stride);
-                for byte in 0..attribute.bytes {
+                for byte in 0..bytes {
                     let (row, shift) = (&mut rows[(offset + byte) as usize / 4], 8 * ((offset + byte) % 4));
                     let (old, new) = (row.get(lane), machine.memory.load(start.wrapping_add(byte), 1)?);
                     let merge = |old: u32, new: u32| old & !(0xff << shift) | new << shift;
