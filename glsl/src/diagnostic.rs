@@ -1,6 +1,9 @@
 //! glslang's log, as errors with a file and a line.
 
-use crate::Source;
+use crate::ffi::Log;
+use crate::unit::{MAIN_FILE, Unit};
+use crate::upgrade::PREFIX;
+use crate::{Source, Stage};
 use std::fmt;
 use std::path::PathBuf;
 
@@ -23,11 +26,36 @@ impl Error {
         Self { diagnostics: vec![Diagnostic { path: source.path.into(), line: None, message: message.into() }] }
     }
 
-    pub(crate) fn from_log(log: &str, source: Source<'_>) -> Self {
+    pub(crate) fn from_log(Log(log): &Log, source: Source<'_>) -> Self {
         let is_summary = |entry: &str| entry.contains("compilation terminated") || entry.contains("compilation errors");
         let entries = log.lines().filter_map(|line| line.strip_prefix("ERROR: ")).filter(|entry| !is_summary(entry));
         let diagnostics: Vec<_> = entries.map(|entry| Diagnostic::from_entry(entry, source)).collect();
         if diagnostics.is_empty() { Self::about(source, log.trim()) } else { Self { diagnostics } }
+    }
+
+    /// A link error spans lines, and names stages rather than places. The later stage gets the blame.
+    pub(crate) fn from_link_log(Log(log): &Log, units: &[Unit<'_>]) -> Self {
+        let diagnostic = |entry: &str| {
+            let heading = entry.split(':').next().unwrap_or_default();
+            let is_named = |stage: Stage| heading.contains(&format!("{stage:?}").to_lowercase());
+            let blamed = units.iter().rev().max_by_key(|unit| (is_named(unit.stage), unit.stage));
+            Diagnostic {
+                path: blamed.map_or(PathBuf::new(), |unit| unit.source.path.into()),
+                line: None,
+                message: tidy(entry),
+            }
+        };
+        let entries = log.split("ERROR: ").filter(|entry| !entry.trim().is_empty());
+        let diagnostics: Vec<_> = entries.map(diagnostic).collect();
+        Self {
+            diagnostics: if diagnostics.is_empty() { vec![diagnostic("the shaders do not link")] } else { diagnostics },
+        }
+    }
+
+    pub(crate) fn with_note(mut self, note: &str) -> Self {
+        self.diagnostics.truncate(1);
+        self.diagnostics[0].message += &format!(" ({note})");
+        self
     }
 
     /// Keeps the first diagnostic's place, with a better cause if one is known.
@@ -41,20 +69,26 @@ impl Error {
 }
 
 impl Diagnostic {
-    /// An entry is `FILE:LINE: message` or a bare message. The unit itself is file `0`.
-    fn from_entry(entry: &str, source: Source<'_>) -> Self {
+    /// An entry is `FILE:LINE: message` or a bare message. The unit itself may also have a number.
+    pub(crate) fn from_entry(entry: &str, source: Source<'_>) -> Self {
         let placed = entry.split_once(": ").and_then(|(place, message)| {
             let (file, line) = place.rsplit_once(':')?;
             Some((file, line.parse::<usize>().ok()?, message))
         });
         let (path, line, message) = match placed {
-            Some(("0", line, message)) => (source.path.into(), Some(line.max(1) + source.first_line - 1), message),
+            Some((file, line, message)) if file == MAIN_FILE || file.parse::<i64>().is_ok() => {
+                (source.path.into(), Some(line.max(1)), message)
+            }
             Some((file, line, message)) => (file.into(), Some(line), message),
             None => (source.path.into(), None, entry),
         };
-        let message = message.trim_start_matches("'' :").replace("' : ", "': ");
-        Self { path, line, message: message.split_whitespace().collect::<Vec<_>>().join(" ") }
+        Self { path, line, message: tidy(message) }
     }
+}
+
+fn tidy(message: &str) -> String {
+    let message = message.trim_start_matches("'' :").replace("' : ", "': ").replace(PREFIX, "");
+    message.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
 impl fmt::Display for Diagnostic {

@@ -1,23 +1,48 @@
-//! `#include "file"`, found beside the file that asks for it.
+//! `#include`: a quoted name is looked for beside the file that asks for it, and then, as a bracketed one is, in the
+//! include folders.
 
-use crate::{MAX_SOURCE_BYTES, Source, prepare};
-use glslang::include::{IncludeHandler, IncludeResult, IncludeType};
+use crate::Source;
+use crate::unit::{MAX_SOURCE_BYTES, sanitize};
 use std::fs::File;
 use std::io::{self, Read};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 const MAX_DEPTH: usize = 64;
+/// What opening a file counts as, so that empty files cannot be included without end.
+const BYTES_PER_FILE: usize = 256;
 
 pub struct Includes<'a> {
     root: &'a Path,
+    folders: &'a [PathBuf],
     bytes: usize,
+    pub files: Vec<PathBuf>,
     /// Why an include failed; glslang says only that it did.
     pub failure: Option<String>,
 }
 
 impl<'a> Includes<'a> {
-    pub fn new(source: Source<'a>) -> Self {
-        Self { root: source.path, bytes: source.text.len(), failure: None }
+    pub fn new(source: Source<'a>, folders: &'a [PathBuf]) -> Self {
+        Self { root: source.path, folders, bytes: source.text.len(), files: Vec::new(), failure: None }
+    }
+
+    /// The file's name and text. glslang asks first with the `includer`, if the name is quoted, and then without.
+    pub fn find(&mut self, name: &str, includer: Option<&str>, depth: usize) -> Option<(String, String)> {
+        if self.failure.is_some() {
+            return None;
+        }
+        let path = match includer {
+            Some("") => Some(self.root.parent()?.join(name)).filter(|path| path.exists())?,
+            Some(includer) => Some(Path::new(includer).parent()?.join(name)).filter(|path| path.exists())?,
+            None => self.folders.iter().map(|folder| folder.join(name)).find(|path| path.exists()).or_else(|| {
+                self.failure = Some(format!("cannot include {name}: there is no such file"));
+                None
+            })?,
+        };
+        let text = self.read(&path, depth);
+        self.failure = text.as_ref().err().map(|cause| format!("cannot include {}: {cause}", path.display()));
+        let found = (path.display().to_string(), text.ok()?);
+        self.files.push(path);
+        Some(found)
     }
 
     fn read(&mut self, path: &Path, depth: usize) -> Result<String, String> {
@@ -26,27 +51,10 @@ impl<'a> Includes<'a> {
         }
         let read = |file: File| io::read_to_string(file.take(MAX_SOURCE_BYTES as u64 + 1));
         let text = File::open(path).and_then(read).map_err(|error| error.to_string())?;
-        self.bytes += text.len();
+        self.bytes += text.len() + BYTES_PER_FILE;
         if self.bytes > MAX_SOURCE_BYTES {
             return Err(format!("with its includes the shader exceeds the limit of {MAX_SOURCE_BYTES} bytes"));
         }
-        prepare(&text)
-    }
-}
-
-impl IncludeHandler for Includes<'_> {
-    fn include(&mut self, _: IncludeType, name: &str, includer: &str, depth: usize) -> Option<IncludeResult> {
-        if self.failure.is_some() {
-            return None;
-        }
-        let includer = if includer.is_empty() { self.root } else { Path::new(includer) };
-        let path = includer.parent()?.join(name);
-        match self.read(&path, depth) {
-            Ok(data) => Some(IncludeResult { name: path.display().to_string(), data }),
-            Err(cause) => {
-                self.failure = Some(format!("cannot include {}: {cause}", path.display()));
-                None
-            }
-        }
+        sanitize(&text)
     }
 }

@@ -1,36 +1,38 @@
-//! Internal to qpuc, with no stable interface: Vulkan GLSL to SPIR-V, through glslang.
+//! Internal to qpuc, with no stable interface: Vulkan, OpenGL and OpenGL ES GLSL to SPIR-V, through glslang.
 
 mod diagnostic;
+mod ffi;
 mod include;
+mod module;
 #[cfg(test)]
 mod tests;
+mod token;
+mod unit;
+mod upgrade;
+mod version;
+mod words;
 
 pub use diagnostic::{Diagnostic, Error};
 
-use glslang::error::GlslangError;
-use glslang::{
-    Compiler, CompilerOptions, Shader, ShaderInput, ShaderMessage, ShaderSource, ShaderStage, SpirvVersion, Target,
-    VulkanVersion,
-};
-use include::Includes;
-use std::path::Path;
+use ffi::Rules;
+use std::path::{Path, PathBuf};
+use unit::Unit;
+use version::Version;
 
-/// The most source that one stage may have, included files and all.
-const MAX_SOURCE_BYTES: usize = 4 << 20;
-/// glslang recurses once for each operator of a long expression, so the two go together.
-const MAX_CHAINED_OPERATORS: usize = 20_000;
+/// glslang recurses over expressions, whose length `unit` limits to suit this.
 const STACK_BYTES: usize = 256 << 20;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// In the order of a pipeline.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Stage {
+    Task,
+    Mesh,
     Vertex,
     TessellationControl,
     TessellationEvaluation,
     Geometry,
     Fragment,
     Compute,
-    Task,
-    Mesh,
 }
 
 impl Stage {
@@ -47,22 +49,6 @@ impl Stage {
             "mesh" => Self::Mesh,
             _ => return None,
         })
-    }
-
-    fn for_glslang(self) -> (ShaderStage, Target) {
-        let vulkan = |version, spirv_version| Target::Vulkan { version, spirv_version };
-        let usual = vulkan(VulkanVersion::Vulkan1_1, SpirvVersion::SPIRV1_3);
-        let with_mesh_shading = vulkan(VulkanVersion::Vulkan1_2, SpirvVersion::SPIRV1_5);
-        match self {
-            Self::Vertex => (ShaderStage::Vertex, usual),
-            Self::TessellationControl => (ShaderStage::TesselationControl, usual),
-            Self::TessellationEvaluation => (ShaderStage::TesselationEvaluation, usual),
-            Self::Geometry => (ShaderStage::Geometry, usual),
-            Self::Fragment => (ShaderStage::Fragment, usual),
-            Self::Compute => (ShaderStage::Compute, usual),
-            Self::Task => (ShaderStage::Task, with_mesh_shading),
-            Self::Mesh => (ShaderStage::Mesh, with_mesh_shading),
-        }
     }
 }
 
@@ -83,88 +69,96 @@ impl<'a> Source<'a> {
     }
 }
 
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Options<'a> {
+    /// Macros. One with no value is 1.
+    pub defines: &'a [(&'a str, Option<&'a str>)],
+    pub include_dirs: &'a [PathBuf],
+    /// Marks the code with its lines, but for what comes from included files.
+    pub lines: bool,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Linked {
+    /// A SPIR-V module for each stage, in the order given.
+    pub modules: Vec<Vec<u32>>,
+    /// Every file that was included, sorted.
+    pub includes: Vec<PathBuf>,
+}
+
 /// Compiles the units of one stage and links them into a SPIR-V module.
 pub fn compile(stage: Stage, sources: &[Source<'_>]) -> Result<Vec<u32>, Error> {
-    let first = sources.first().copied().unwrap_or(Source::new(Path::new(""), ""));
+    Ok(link(&[(stage, sources)], &Options::default())?.modules.swap_remove(0))
+}
+
+/// Compiles the stages of a pipeline, each from its units. If they are all Vulkan GLSL, each is compiled alone.
+/// Otherwise they are taken for OpenGL's, and a name has one location, binding or offset in all of them.
+pub fn link(stages: &[(Stage, &[Source<'_>])], options: &Options<'_>) -> Result<Linked, Error> {
+    let sources = stages.iter().flat_map(|&(stage, sources)| sources.iter().map(move |&source| (stage, source)));
+    let implied = Version::implied(sources.clone().map(|(_, source)| source.text));
+    let version = |text| Version::declared(text).map_or(implied, |(version, _)| version);
+    let units: Vec<_> = sources.map(|(stage, source)| Unit { stage, source, version: version(source.text) }).collect();
+    let last = units.last().map_or(Source::new(Path::new(""), ""), |unit| unit.source);
+    for (index, (stage, sources)) in stages.iter().enumerate() {
+        let first = *sources.first().ok_or_else(|| Error::about(last, "a stage has no source"))?;
+        if stages[..index].iter().any(|(earlier, _)| earlier == stage) {
+            return Err(Error::about(first, "the pipeline already has a shader of this stage"));
+        }
+    }
+
     std::thread::scope(|scope| {
         let worker = std::thread::Builder::new()
             .stack_size(STACK_BYTES)
-            .spawn_scoped(scope, || link(stage, first, sources))
-            .map_err(|error| Error::about(first, format!("cannot start the GLSL front end: {error}")))?;
-        worker.join().unwrap_or_else(|_| Err(Error::about(first, "the GLSL front end failed")))
+            .spawn_scoped(scope, || link_in_either_dialect(&units, options))
+            .map_err(|error| Error::about(last, format!("cannot start the GLSL front end: {error}")))?;
+        worker.join().unwrap_or_else(|_| Err(Error::about(last, "the GLSL front end failed")))
     })
 }
 
-fn link(stage: Stage, first: Source<'_>, sources: &[Source<'_>]) -> Result<Vec<u32>, Error> {
-    let compiler = Compiler::acquire().ok_or_else(|| Error::about(first, "cannot start the GLSL front end"))?;
-    let shaders = sources.iter().map(|&source| parse(compiler, stage, source)).collect::<Result<Vec<_>, _>>()?;
-    let mut program = compiler.create_program();
-    for shader in &shaders {
-        program.add_shader(shader);
+fn link_in_either_dialect(units: &[Unit<'_>], options: &Options<'_>) -> Result<Linked, Error> {
+    if !units.iter().all(|unit| unit.version.suits_vulkan()) {
+        return link_as(Rules::Relaxed, units, options);
     }
-    program.compile(stage.for_glslang().0).map_err(|error| explain(error, first))
-}
-
-fn parse<'a>(compiler: &'a Compiler, stage: Stage, source: Source<'_>) -> Result<Shader<'a>, Error> {
-    let text = ShaderSource::from(prepare(source.text).map_err(|cause| Error::about(source, cause))?);
-    let (stage, target) = stage.for_glslang();
-    let messages = ShaderMessage::SPV_RULES | ShaderMessage::VULKAN_RULES | ShaderMessage::SUPPRESS_WARNINGS;
-    let options = CompilerOptions { target, messages, ..CompilerOptions::default() };
-    let mut includes = Includes::new(source);
-    ShaderInput::new(&text, stage, &options, None::<&[(&str, Option<&str>)]>, Some(&mut includes))
-        .and_then(|input| compiler.create_shader(input))
-        .map_err(|error| explain(error, source))
-        .map_err(|error| error.with_cause(includes.failure))
-}
-
-/// Makes a file's text safe to hand to glslang, keeping every line where it is.
-fn prepare(text: &str) -> Result<String, String> {
-    if text.len() > MAX_SOURCE_BYTES {
-        return Err(format!("{} bytes of GLSL exceed the limit of {MAX_SOURCE_BYTES}", text.len()));
-    }
-    if text.contains('\0') {
-        return Err("the text holds a NUL character; save it as UTF-8".into());
-    }
-    if let Some(line) = overlong_expression(text) {
-        return Err(format!("the expression at line {line} has more than {MAX_CHAINED_OPERATORS} operators"));
-    }
-    // glslang quotes a stray character one byte at a time, and its bindings insist that messages are UTF-8.
-    // Outside comments and file names such a character is an error anyway, as is its replacement.
-    let line = |line: &str| match line.trim_start().strip_prefix('#') {
-        Some(directive) if directive.trim_start().starts_with("include") => format!("{line}\n"),
-        _ => line.replace(|c: char| !c.is_ascii(), "`") + "\n",
-    };
-    Ok(text.trim_start_matches('\u{feff}').lines().map(line).collect())
-}
-
-/// The line on which a stretch with no `;` or `,` passes the limit. A row of dashes in a comment counts once.
-fn overlong_expression(text: &str) -> Option<usize> {
-    let (mut operators, mut in_operator) = (0, false);
-    for (line, number) in text.lines().zip(1..) {
-        for byte in line.bytes() {
-            let is_operator = b"+-*/%<>=&|^?[".contains(&byte);
-            operators = if b";,".contains(&byte) { 0 } else { operators + usize::from(is_operator && !in_operator) };
-            in_operator = is_operator;
-            if operators > MAX_CHAINED_OPERATORS {
-                return Some(number);
-            }
+    link_as(Rules::Vulkan, units, options).or_else(|as_vulkan| {
+        if units.iter().any(|unit| is_meant_for_vulkan(unit.source.text)) {
+            return Err(as_vulkan);
         }
-    }
-    None
+        // The dialect in which it got further is the likelier to be the one meant.
+        let progress = |Error { diagnostics }: &Error| {
+            let Diagnostic { path, line, .. } = &diagnostics[0];
+            (units.iter().position(|unit| unit.source.path == path), line.unwrap_or(usize::MAX))
+        };
+        link_as(Rules::Relaxed, units, options)
+            .map_err(|as_opengl| if progress(&as_opengl) >= progress(&as_vulkan) { as_opengl } else { as_vulkan })
+    })
 }
 
-fn explain(error: GlslangError, source: Source<'_>) -> Error {
-    match error {
-        GlslangError::PreprocessError(log)
-        | GlslangError::ParseError(log)
-        | GlslangError::MapIoError(log)
-        | GlslangError::LinkError(log) => Error::from_log(&log.log, source),
-        GlslangError::InvalidProfile(_, version, _) | GlslangError::VersionUnsupported(version, _) => Error::about(
-            source,
-            format!(
-                "this `#version {version}` is not Vulkan GLSL, which needs 140 or later (core), or 310 es or later"
-            ),
-        ),
-        other => Error::about(source, other.to_string()),
+fn is_meant_for_vulkan(text: &str) -> bool {
+    let mut recent = [""; 3];
+    token::tokens(text).any(|token| {
+        recent = [recent[1], recent[2], token.text];
+        words::is_vulkan_only(token.text) || matches!(recent, ["(" | ",", "set", "="])
+    })
+}
+
+fn link_as(rules: Rules, units: &[Unit<'_>], options: &Options<'_>) -> Result<Linked, Error> {
+    let mut linked = Linked::default();
+    for program in units.chunk_by(|a, b| rules == Rules::Relaxed || a.stage == b.stage) {
+        let shaders = program.iter().map(|unit| unit.parse(rules, options, &mut linked.includes));
+        let shaders = shaders.collect::<Result<Vec<_>, _>>()?;
+        let mut stages: Vec<_> = program.iter().map(|unit| unit.stage).collect();
+        stages.dedup();
+        let modules = ffi::link(&shaders, &stages, rules, options.lines.then_some(unit::MAIN_FILE));
+        linked.modules.extend(modules.map_err(|log| Error::from_link_log(&log, program))?);
     }
+    if rules == Rules::Relaxed {
+        linked.modules.iter_mut().for_each(module::restore_names);
+        module::separate_namespaces(&mut linked.modules);
+    }
+    if options.lines {
+        linked.modules.iter_mut().for_each(module::keep_main_file_lines);
+    }
+    linked.includes.sort();
+    linked.includes.dedup();
+    Ok(linked)
 }

@@ -264,9 +264,11 @@ impl Instruction {
         self.as_alu().map_or(Signal::None, |alu| alu.signal)
     }
 
-    /// The add ALU's write, then the mul ALU's. A branch's links count as unconditional.
+    /// The add ALU's write, then the mul ALU's. A branch's links count as unconditional. The add ALU's `nop` writes
+    /// nothing, whatever its condition: py-videocore's board tests rely on that.
     pub fn writes(&self) -> [Write; 2] {
         match self {
+            Self::Alu(alu) if alu.add.is_nop() => [Write { cond: Cond::Never, ..alu.add.write }, alu.mul.write],
             Self::Alu(alu) => [alu.add.write, alu.mul.write],
             Self::LoadImm(load) => load.writes,
             Self::Branch(branch) => branch.links.map(Write::to),

@@ -1,4 +1,8 @@
-use crate::{Source, Stage, compile};
+mod opengl;
+
+use crate::module::instructions;
+use crate::{Options, Source, Stage, compile, link};
+use spirv::Op;
 use std::fs;
 use std::path::Path;
 
@@ -12,7 +16,12 @@ fn fragment(path: impl AsRef<Path>, text: &str) -> Result<Vec<u32>, String> {
 fn files_as_people_save_them_give_the_same_module() {
     let clean = fragment("a.frag", SHADER).unwrap();
     assert_eq!(clean[0], 0x0723_0203);
-    for text in [format!("\u{feff}{SHADER}"), SHADER.replace('\n', "\r\n"), SHADER.trim_end().replace(' ', "\t")] {
+    for text in [
+        format!("\u{feff}{SHADER}"),
+        SHADER.replace('\n', "\r\n"),
+        SHADER.replace('\n', "\r"),
+        SHADER.trim_end().replace(' ', "\t"),
+    ] {
         assert_eq!(fragment("a.frag", &text).unwrap(), clean);
     }
 }
@@ -32,9 +41,9 @@ fn stray_characters_are_errors() {
 }
 
 #[test]
-fn a_missing_entry_point_and_an_old_version_are_named() {
+fn a_missing_entry_point_and_an_unknown_version_are_named() {
     assert!(fragment("a.frag", "#version 450\n").unwrap_err().contains("Missing entry point"));
-    assert!(fragment("a.frag", "#version 120\nvoid main() {}").unwrap_err().contains("#version 120"));
+    assert!(fragment("a.frag", "#version 125\nvoid main() {}").unwrap_err().contains("version not supported"));
 }
 
 #[test]
@@ -49,7 +58,7 @@ fn units_link() {
 fn includes_are_found_beside_the_file_and_cannot_recurse_forever() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("a.frag");
-    let text = "#version 450\n#extension GL_GOOGLE_include_directive : require\n#include \"\u{e9}.h\"\n";
+    let text = "#version 450\n\n#include \"\u{e9}.h\"\n";
     assert!(fragment(&path, text).unwrap_err().contains("a.frag:3: cannot include"));
     for (header, expected) in [
         ("void main() {}", None),
@@ -72,4 +81,25 @@ fn an_expression_too_long_for_the_stack_is_refused() {
         fragment("a.frag", &sum(21_000)).unwrap_err(),
         "a.frag: the expression at line 4 has more than 20000 operators"
     );
+}
+
+#[test]
+fn options_define_macros_find_includes_and_mark_the_main_files_lines() {
+    let folder = tempfile::tempdir().unwrap();
+    let header = folder.path().join("twice.h");
+    fs::write(&header, "\n\n\n\n\n\n\n\nfloat twice(float x) { return x * FACTOR; }").unwrap();
+    let options = Options {
+        defines: &[("FACTOR", Some("2.0")), ("ON", None)],
+        include_dirs: &[folder.path().into()],
+        lines: true,
+    };
+    for version in ["450", "140", "120", "100"] {
+        let text = format!(
+            "#version {version}\n#include <twice.h>\nvoid main() {{\n  gl_Position = vec4(twice(float(ON))); }}"
+        );
+        let linked = link(&[(Stage::Vertex, &[Source::new(Path::new("a.vert"), &text)])], &options).unwrap();
+        assert_eq!(linked.includes, std::slice::from_ref(&header));
+        let lines = instructions(&linked.modules[0]).filter(|(op, _)| *op == Op::Line).map(|(_, words)| words[2]);
+        assert_eq!(lines.max(), Some(4), "{version}");
+    }
 }

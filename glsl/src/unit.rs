@@ -1,0 +1,122 @@
+//! One compilation unit, from the user's text to a parsed shader.
+
+use crate::ffi::{Rules, Shader};
+use crate::include::Includes;
+use crate::token::{is_word, tokens};
+use crate::upgrade::upgrade;
+use crate::version::Version;
+use crate::{Diagnostic, Error, Options, Source, Stage};
+use std::path::PathBuf;
+
+/// The most source that one unit may have, included files and all.
+pub const MAX_SOURCE_BYTES: usize = 4 << 20;
+/// glslang recurses once for each operator of a long expression, so this goes with the size of its stack.
+const MAX_CHAINED_OPERATORS: usize = 20_000;
+/// What glslang is told that the unit's own file is called.
+pub const MAIN_FILE: &str = "<source>";
+
+pub struct Unit<'a> {
+    pub stage: Stage,
+    pub source: Source<'a>,
+    pub version: Version<'a>,
+}
+
+impl Unit<'_> {
+    /// Parses the unit as Vulkan GLSL or, under [`Rules::Relaxed`], as OpenGL's. Adds what it includes to `files`.
+    pub fn parse(&self, rules: Rules, options: &Options<'_>, files: &mut Vec<PathBuf>) -> Result<Shader, Error> {
+        let parse = |rules, text: &str| {
+            Shader::parse(self.stage, rules, text).map_err(|log| Error::from_log(&log, self.source))
+        };
+        if rules == Rules::Vulkan {
+            return parse(rules, &self.preprocess(rules, options, files)?);
+        }
+        let text = self.preprocess(Rules::OpenGl, options, files)?;
+        let upgraded = upgrade(&text, self.stage, self.version).map_err(|refusal| {
+            let entry = format!("{}: {}", place(&text[..refusal.start], self.version), refusal.cause);
+            Error { diagnostics: vec![Diagnostic::from_entry(&entry, self.source)] }
+        });
+        // Errors in the text as it was written are the ones that its author will recognise.
+        parse(rules, &upgraded?).map_err(|error| match parse(Rules::OpenGl, &text) {
+            Ok(_) => error.with_note("OpenGL allows this, but qpuc does not support it"),
+            Err(native) => native,
+        })
+    }
+
+    fn preprocess(&self, rules: Rules, options: &Options<'_>, files: &mut Vec<PathBuf>) -> Result<String, Error> {
+        let refuse = |cause| Error::about(self.source, cause);
+        let mut body = sanitize(self.source.text).map_err(refuse)?;
+        if let Some((_, directive)) = Version::declared(&body) {
+            let line_breaks = "\n".repeat(body[directive.clone()].matches('\n').count());
+            body.replace_range(directive, &line_breaks);
+        }
+        let text = self.header(options).map_err(refuse)? + body.as_str();
+        let mut includes = Includes::new(self.source, options.include_dirs);
+        let text = Shader::preprocess(self.stage, rules, &text, &mut includes)
+            .map_err(|log| Error::from_log(&log, self.source).with_cause(includes.failure))?;
+        files.append(&mut includes.files);
+        if overlong_expression(&text).is_some() {
+            return Err(refuse(format!(
+                "macros expand to an expression of more than {MAX_CHAINED_OPERATORS} operators"
+            )));
+        }
+        // Without a name, glslang would credit the main file's code to the file that was included last.
+        let name_main_file = |line: &str| match line.strip_prefix("#line ").and_then(|rest| rest.strip_suffix(" 0")) {
+            Some(number) => format!("#line {number} \"{MAIN_FILE}\"\n"),
+            None => format!("{line}\n"),
+        };
+        Ok(text.lines().map(name_main_file).collect())
+    }
+
+    fn header(&self, options: &Options<'_>) -> Result<String, String> {
+        let mut header =
+            format!("{}\n#extension GL_GOOGLE_include_directive : enable\n#line 1 \"<definitions>\"\n", self.version);
+        for &(name, value) in options.defines {
+            let value = value.unwrap_or("1");
+            if !is_word(name) || value.ends_with('\\') || [name, value].concat().contains(['\n', '\r']) {
+                return Err(format!("`{}` cannot be defined as `{}`", name.escape_debug(), value.escape_debug()));
+            }
+            header += &format!("#define {name} {value}\n");
+        }
+        Ok(format!("{header}#line {} 0\n", self.source.first_line.saturating_sub(self.version.line_bias())))
+    }
+}
+
+/// `FILE:LINE` of the end of `before`, which is the start of a preprocessed text.
+fn place(before: &str, version: Version<'_>) -> String {
+    let (mut file, mut next) = (MAIN_FILE, 1);
+    for line in before.split_inclusive('\n').filter(|line| line.ends_with('\n')) {
+        let mut arguments = line.strip_prefix("#line ").into_iter().flat_map(tokens).map(|token| token.text);
+        next = arguments
+            .next()
+            .and_then(|number| number.parse().ok())
+            .map_or(next + 1, |number: usize| number + version.line_bias());
+        file = arguments.next().map_or(file, |name| name.trim_matches('"'));
+    }
+    format!("{file}:{next}")
+}
+
+/// Makes a file's text safe to hand to glslang, keeping every line where it is.
+pub fn sanitize(text: &str) -> Result<String, String> {
+    if text.len() > MAX_SOURCE_BYTES {
+        return Err(format!("{} bytes of GLSL exceed the limit of {MAX_SOURCE_BYTES}", text.len()));
+    }
+    if text.contains('\0') {
+        return Err("the text holds a NUL character; save it as UTF-8".into());
+    }
+    let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n") + "\n";
+    match overlong_expression(&text) {
+        Some(line) => Err(format!("the expression at line {line} has more than {MAX_CHAINED_OPERATORS} operators")),
+        None => Ok(text),
+    }
+}
+
+/// The line on which a stretch with no `;` or `,` passes the limit.
+fn overlong_expression(text: &str) -> Option<usize> {
+    let mut operators = 0;
+    let last = tokens(text).find(|token| {
+        let is_operator = token.text.starts_with(|c| "+-*/%<>=&|^?[(!~".contains(c));
+        operators = if matches!(token.text, ";" | ",") { 0 } else { operators + usize::from(is_operator) };
+        operators > MAX_CHAINED_OPERATORS
+    })?;
+    Some(text[..=last.start].lines().count())
+}

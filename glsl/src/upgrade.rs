@@ -1,0 +1,215 @@
+//! Rewrites preprocessed OpenGL GLSL, token by token, as GLSL from which glslang can make SPIR-V. Every token stays on
+//! its line. Loose uniforms, locations and bindings are left to glslang's relaxed rules.
+//!
+//! ES 3.10 and later keep their version. The rest become desktop 4.60, which also accepts what drivers have always let
+//! ES 1.00 do, such as a global initialised from a uniform.
+
+use crate::token::{Token, is_word, tokens};
+use crate::version::Version;
+use crate::{Stage, words};
+use std::collections::BTreeSet;
+
+/// Goes before a name that the new version reserves. It is taken off again in modules and messages.
+pub const PREFIX: &str = "qpucRenamed_";
+/// `gl_MaxDrawBuffers`.
+const DRAW_BUFFERS: usize = 4;
+
+/// Something that the relaxed rules would accept but get wrong.
+pub struct Refusal {
+    /// In bytes.
+    pub start: usize,
+    pub cause: &'static str,
+}
+
+pub fn upgrade(text: &str, stage: Stage, from: Version<'_>) -> Result<String, Refusal> {
+    let to = if from.is_es() && from.suits_vulkan() { from } else { Version::LATEST };
+    let code = Code::new(text);
+    code.check()?;
+    let rewriter = Rewriter { names: Names::declared_in(&code), code: &code, stage, from, to };
+    let mut replacements: Vec<_> = (0..code.tokens.len()).map(|index| rewriter.replacement(index)).collect();
+    rewriter.rewrite_phrases(&mut replacements);
+
+    let (mut upgraded, mut copied) = (String::new(), 0);
+    for (index, (token, replacement)) in code.tokens.iter().zip(&replacements).enumerate() {
+        upgraded.extend(text[copied..token.start].split_inclusive('\n').map(|line| rewriter.directive(line)));
+        if index == 0 {
+            upgraded += &rewriter.declarations();
+        }
+        upgraded += replacement.as_deref().unwrap_or(token.text);
+        copied = token.start + token.text.len();
+    }
+    upgraded.extend(text[copied..].split_inclusive('\n').map(|line| rewriter.directive(line)));
+    Ok(upgraded)
+}
+
+/// The tokens outside directives.
+struct Code<'a> {
+    tokens: Vec<Token<'a>>,
+    /// For each token, the innermost parenthesis that is open before it.
+    enclosing: Vec<Option<usize>>,
+}
+
+impl<'a> Code<'a> {
+    fn new(text: &'a str) -> Self {
+        let tokens: Vec<_> = tokens(text).filter(|token| !token.in_directive).collect();
+        let (mut enclosing, mut open) = (Vec::new(), None);
+        for (index, token) in tokens.iter().enumerate() {
+            enclosing.push(open);
+            open = match token.text {
+                "(" => Some(index),
+                ")" => open.and_then(|opening| enclosing[opening]),
+                _ => open,
+            };
+        }
+        Self { tokens, enclosing }
+    }
+
+    /// The token `offset` places from `index`, or nothing beyond the ends.
+    fn at(&self, index: usize, offset: isize) -> &'a str {
+        self.tokens.get(index.wrapping_add_signed(offset)).map_or("", |token| token.text)
+    }
+
+    fn uses(&self, word: &'a str) -> impl Iterator<Item = usize> {
+        (0..self.tokens.len()).filter(move |&index| self.at(index, 0) == word)
+    }
+
+    /// Whether the token is the name that a declaration introduces.
+    fn declares(&self, index: usize) -> bool {
+        match (self.at(index, -1), self.at(index, 1)) {
+            ("," | "]" | "}", ";" | "," | "=") | (",", "[") => self.enclosing[index].is_none(),
+            (before, ";" | "," | "=" | "[" | "(" | ")" | "{") => is_word(before) && words::could_be_type(before),
+            _ => false,
+        }
+    }
+
+    fn check(&self) -> Result<(), Refusal> {
+        let mut in_uniform = false;
+        for (index, token) in self.tokens.iter().enumerate() {
+            in_uniform = token.text == "uniform" || in_uniform && token.text != ";";
+            let cause = match token.text {
+                "=" if in_uniform && self.enclosing[index].is_none() => {
+                    "a uniform with an initial value is not supported; set it from the application, or make it `const`"
+                }
+                "atomic_uint" if in_uniform => "atomic counters are not supported; use `atomicAdd` on a buffer",
+                _ => continue,
+            };
+            return Err(Refusal { start: token.start, cause });
+        }
+        Ok(())
+    }
+}
+
+/// What the shader declares, in any scope.
+struct Names<'a> {
+    all: BTreeSet<&'a str>,
+    functions: BTreeSet<&'a str>,
+}
+
+impl<'a> Names<'a> {
+    fn declared_in(code: &Code<'a>) -> Self {
+        let declared = (0..code.tokens.len()).filter(|&index| is_word(code.at(index, 0)) && code.declares(index));
+        let functions = declared.clone().filter(|&index| code.at(index, 1) == "(");
+        let name = |index| code.at(index, 0);
+        Self { all: declared.map(name).collect(), functions: functions.map(name).collect() }
+    }
+}
+
+struct Rewriter<'a> {
+    code: &'a Code<'a>,
+    names: Names<'a>,
+    stage: Stage,
+    from: Version<'a>,
+    to: Version<'a>,
+}
+
+impl Rewriter<'_> {
+    /// A line, or part of one, that lies between tokens.
+    fn directive(&self, line: &str) -> String {
+        let mut parts = line.splitn(3, [' ', '\n']);
+        match (parts.next(), parts.next().unwrap_or_default()) {
+            (Some("#version"), _) => format!("{}\n", self.to),
+            // The preprocessor has checked ES's extensions, and desktop GLSL has their features without asking.
+            (Some("#extension"), name) if self.from.is_es() && !self.to.is_es() && !name.starts_with("GL_GOOGLE") => {
+                "\n".into()
+            }
+            (Some("#line"), number) => number
+                .parse::<usize>()
+                .map_or(line.into(), |parsed| line.replacen(number, &(parsed + self.from.line_bias()).to_string(), 1)),
+            _ => line.into(),
+        }
+    }
+
+    /// What the old version declares by itself, on one line.
+    fn declarations(&self) -> String {
+        let is_used = |word| self.code.uses(word).next().is_some();
+        let output =
+            format!("layout(location = 0) out {} vec4 {PREFIX}", if self.from.is_es() { "mediump" } else { "" });
+        let literal_index = |at| self.code.at(at, 2).parse::<usize>().ok().filter(|_| self.code.at(at, 3) == "]");
+        let targets = self
+            .code
+            .uses("gl_FragData")
+            .map(|at| literal_index(at).map_or(DRAW_BUFFERS, |index| index.saturating_add(1)))
+            .max();
+        let is_fragment = self.stage == Stage::Fragment;
+        let declarations = [
+            (self.from.is_es() && !self.to.is_es()).then(|| "precision lowp sampler2D; precision lowp samplerCube;".into()),
+            (is_fragment && is_used("gl_FragColor")).then(|| format!("{output}gl_FragColor;")),
+            targets.filter(|_| is_fragment).map(|targets| format!("{output}gl_FragData[{targets}];")),
+            is_used("gl_DepthRange").then(|| {
+                format!("struct {PREFIX}gl_DepthRangeParameters {{ highp float near, far, diff; }}; uniform {PREFIX}gl_DepthRangeParameters {PREFIX}gl_DepthRange;")
+            }),
+            (!self.from.is_es() && self.code.tokens.iter().any(|token| token.text.starts_with("shadow")))
+                .then(|| format!("vec4 {PREFIX}luminance(float value) {{ return vec4(value, value, value, 1.0); }}")),
+        ];
+        declarations.into_iter().flatten().collect()
+    }
+
+    fn replacement(&self, index: usize) -> Option<String> {
+        let (word, is_call) = (self.code.at(index, 0), self.code.at(index, 1) == "(");
+        let is_reserved = self.names.all.contains(word)
+            && (words::is_keyword(word)
+                || !is_call && words::is_generic_lookup(word)
+                || is_call
+                    && self.names.functions.contains(word)
+                    && words::is_function_added_after(self.from.as_desktop(), word));
+        let in_layout = self.code.enclosing[index].is_some_and(|opening| self.code.at(opening, -1) == "layout");
+        Some(match word {
+            "shared" | "packed" if in_layout => "std140".into(),
+            _ if is_reserved => format!("{PREFIX}{word}"),
+            "gl_FragColor" | "gl_FragData" | "gl_DepthRange" | "gl_DepthRangeParameters" => format!("{PREFIX}{word}"),
+            "attribute" if self.stage == Stage::Vertex => "in".into(),
+            "varying" if self.stage == Stage::Vertex => "out".into(),
+            "varying" => "in".into(),
+            "gl_FragDepthEXT" => "gl_FragDepth".into(),
+            "gl_MaxDrawBuffers" => DRAW_BUFFERS.to_string(),
+            "gl_InstanceID" | "gl_InstanceIDARB" | "gl_InstanceIDEXT" if !self.to.is_es() => {
+                "(gl_InstanceIndex - gl_BaseInstance)".into()
+            }
+            "samplerExternalOES" => "sampler2D".into(),
+            _ if is_call && !self.names.functions.contains(word) => words::generic_lookup(word)?,
+            _ => return None,
+        })
+    }
+
+    /// The changes that span several tokens.
+    fn rewrite_phrases(&self, replacements: &mut [Option<String>]) {
+        let code = self.code;
+        // Desktop GLSL's old comparing lookups return a colour.
+        for closing in code.uses(")").filter(|_| !self.from.is_es()) {
+            let name = code.enclosing[closing].and_then(|opening| opening.checked_sub(1));
+            let Some(name) = name.filter(|&name| code.at(name, 0).starts_with("shadow")) else { continue };
+            if let Some(lookup) = &mut replacements[name] {
+                lookup.insert_str(0, &format!("{PREFIX}luminance("));
+                replacements[closing] = Some("))".into());
+            }
+        }
+        // Only outputs can be invariant now. `invariant a, b;` goes whole.
+        for start in
+            code.uses("invariant").filter(|_| self.stage == Stage::Fragment && !self.names.all.contains("invariant"))
+        {
+            let commas = (0..).take_while(|n| code.at(start, 2 + 2 * n) == ",").count() as isize;
+            let length = if code.at(start, 2 + 2 * commas) == ";" { 3 + 2 * commas as usize } else { 1 };
+            replacements[start..start + length].fill(Some(String::new()));
+        }
+    }
+}

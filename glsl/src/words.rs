@@ -1,0 +1,77 @@
+//! Words whose meaning differs between OpenGL's GLSL and Vulkan's.
+
+const QUALIFIERS: &str = "attribute buffer centroid coherent const flat highp in inout invariant lowp mediump \
+    noperspective out patch precise readonly restrict sample shared smooth subroutine uniform varying volatile writeonly";
+const BEFORE_EXPRESSIONS: &str = "case do else return";
+const OTHER_KEYWORDS: &str = "active atomic_uint common default double filter layout partition precision resource \
+    sampler subpassInput switch uint";
+
+/// Built-in functions, after the desktop version that added them. Older shaders often define their own.
+const LATER_FUNCTIONS: [(u32, &str); 6] = [
+    (120, "outerProduct transpose"),
+    (
+        130,
+        "acosh asinh atanh cosh isinf isnan modf round roundEven sinh tanh texelFetch texture textureGrad textureLod \
+        textureOffset textureProj textureProjGrad textureProjLod textureSize trunc",
+    ),
+    (140, "inverse"),
+    (150, "determinant"),
+    (330, "floatBitsToInt floatBitsToUint intBitsToFloat uintBitsToFloat"),
+    (
+        400,
+        "bitCount bitfieldExtract bitfieldInsert bitfieldReverse findLSB findMSB fma frexp ldexp packSnorm4x8 \
+        packUnorm4x8 textureGather unpackSnorm4x8 unpackUnorm4x8",
+    ),
+];
+
+/// What OpenGL's GLSL has no use for.
+const VULKAN_ONLY: &str = "VULKAN constant_id gl_InstanceIndex gl_VertexIndex input_attachment_index local_size_x_id \
+    push_constant";
+
+fn lists(list: &str, word: &str) -> bool {
+    list.split(' ').any(|listed| listed == word)
+}
+
+/// Whether a word that follows this one could be the name that a declaration introduces.
+pub fn could_be_type(word: &str) -> bool {
+    !lists(QUALIFIERS, word) && !lists(BEFORE_EXPRESSIONS, word)
+}
+
+/// Whether the latest Vulkan GLSL reserves a word that some other version leaves free.
+pub fn is_keyword(word: &str) -> bool {
+    let is_type = |word: &str| {
+        let shape = ["vec", "mat", "sampler", "image", "texture", "subpassInput"]
+            .iter()
+            .find_map(|stem| word.strip_prefix(stem));
+        shape.is_some_and(|shape| {
+            ["1", "2", "3", "4", "Buffer", "Cube", "MS", "Shadow"].iter().any(|start| shape.starts_with(start))
+        })
+    };
+    !could_be_type(word)
+        || lists(OTHER_KEYWORDS, word)
+        || is_type(word.strip_prefix(['d', 'i', 'u']).unwrap_or(word))
+        || is_type(word)
+}
+
+pub fn is_function_added_after(desktop_version: u32, word: &str) -> bool {
+    LATER_FUNCTIONS.iter().any(|&(added, list)| added > desktop_version && lists(list, word))
+}
+
+pub fn is_vulkan_only(word: &str) -> bool {
+    lists(VULKAN_ONLY, word)
+}
+
+/// Whether this is one of the functions that [`generic_lookup`] gives.
+pub fn is_generic_lookup(word: &str) -> bool {
+    word.strip_prefix("texture")
+        .is_some_and(|variant| ["", "Proj", "Lod", "ProjLod", "Grad", "ProjGrad"].contains(&variant))
+}
+
+/// The function that replaced a lookup named for its sampler, such as `textureProj` for `texture2DProj`.
+pub fn generic_lookup(word: &str) -> Option<String> {
+    let rest = word.strip_prefix("texture").or(word.strip_prefix("shadow"))?;
+    let variant =
+        ["1DArray", "2DArray", "2DRect", "1D", "2D", "3D", "Cube"].iter().find_map(|shape| rest.strip_prefix(shape))?;
+    let variant = ["ARB", "EXT", "OES"].iter().find_map(|vendor| variant.strip_suffix(vendor)).unwrap_or(variant);
+    Some(format!("texture{variant}")).filter(|generic| is_generic_lookup(generic))
+}
