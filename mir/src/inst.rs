@@ -117,6 +117,30 @@ impl Inst {
         [self.srcs[0], self.srcs[1], self.prior].into_iter().filter_map(Src::reg)
     }
 
+    /// Unlike a loop over [`Self::uses`], this compiles to straight code.
+    #[inline(always)]
+    pub fn for_each_use(&self, mut visit: impl FnMut(Vreg)) {
+        if let Src::Reg(first) = self.srcs[0] {
+            visit(first);
+        }
+        if let Src::Reg(second) = self.srcs[1] {
+            visit(second);
+        }
+        if let Src::Reg(prior) = self.prior {
+            visit(prior);
+        }
+    }
+
+    #[inline(always)]
+    pub fn for_each_def(&self, mut visit: impl FnMut(Vreg)) {
+        if let Dst::Reg(result) = self.dst {
+            visit(result);
+        }
+        if let Action::Varying(Some(constant_term)) = self.action {
+            visit(constant_term);
+        }
+    }
+
     pub fn uses_mut(&mut self) -> impl Iterator<Item = &mut Vreg> {
         let sources = self.srcs.iter_mut().chain([&mut self.prior]);
         sources.filter_map(|src| if let Src::Reg(vreg) = src { Some(vreg) } else { None })

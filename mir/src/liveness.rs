@@ -4,6 +4,9 @@ use crate::{BlockId, Function, Inst, Src, Vreg};
 use alloc::{vec, vec::Vec};
 use cranelift_entity::{EntityRef, SecondaryMap};
 
+/// Sets start with room for this many values, which spares most of them from growing.
+const USUAL_LIVE: usize = 32;
+
 /// A phi is defined in its block, and its operands are live out of the blocks that jump there.
 #[derive(Debug)]
 pub struct Liveness {
@@ -22,32 +25,55 @@ impl Liveness {
         let blocks = function.blocks.len();
         let mut liveness =
             Self { live_in: SecondaryMap::with_capacity(blocks), live_out: SecondaryMap::with_capacity(blocks) };
+        if blocks == 1 {
+            let entry = BlockId::new(0);
+            let is_read = |&vreg: &Vreg| insts(entry).any(|inst| inst.uses().any(|used| used == vreg));
+            liveness.live_in[entry].extend(function.payload.iter().map(|payload| payload.0).filter(is_read));
+            liveness.live_in[entry].sort_unstable();
+            return liveness;
+        }
         // The payload has no home, so it is live into the first block.
         let mut home: Vec<Option<BlockId>> = vec![None; function.vreg_count];
-        let mut predecessors: SecondaryMap<BlockId, Vec<BlockId>> = SecondaryMap::with_capacity(blocks);
-        let mut foreign_uses = Vec::new();
+        let mut seen_in = home.clone();
+        let mut edges = Vec::with_capacity(2 * blocks);
+        let mut foreign_uses = Vec::with_capacity(function.vreg_count / 2);
         for (id, block) in &function.blocks {
-            block.transfer.successors().for_each(|successor| predecessors[successor].push(id));
+            edges.extend(block.transfer.successors().map(|successor| (successor, id)));
             block.phis.iter().for_each(|phi| home[phi.index()] = Some(id));
-            for inst in insts(id) {
-                let foreign = inst.uses().filter(|vreg| home[vreg.index()] != Some(id));
-                foreign_uses.extend(foreign.map(|vreg| (vreg, id, false)));
-                inst.defs().for_each(|vreg| home[vreg.index()] = Some(id));
-            }
+            insts(id).for_each(|inst| {
+                inst.for_each_use(|vreg| {
+                    if seen_in[vreg.index()].replace(id) != Some(id) && home[vreg.index()] != Some(id) {
+                        foreign_uses.push((vreg, id, false));
+                    }
+                });
+                inst.for_each_def(|vreg| home[vreg.index()] = Some(id));
+            });
             foreign_uses.extend(block.transfer.args().iter().copied().filter_map(Src::reg).map(|arg| (arg, id, true)));
         }
-        foreign_uses.sort_unstable();
+        foreign_uses.sort_unstable_by_key(|foreign| foreign.0);
+        edges.sort_unstable();
+        let mut first_edges = vec![0; blocks + 1];
+        edges.iter().for_each(|edge| first_edges[edge.0.index() + 1] += 1);
+        (0..blocks).for_each(|block| first_edges[block + 1] += first_edges[block]);
+        let add = |set: &mut Vec<Vreg>, vreg| {
+            let is_new = set.last() != Some(&vreg);
+            if is_new {
+                set.reserve(if set.is_empty() { USUAL_LIVE } else { 1 });
+                set.push(vreg);
+            }
+            is_new
+        };
 
         let mut pending = Vec::new();
         for (vreg, block, at_end) in foreign_uses {
             pending.push((block, at_end));
             while let Some((block, at_end)) = pending.pop() {
-                if at_end && liveness.live_out[block].last() != Some(&vreg) {
-                    liveness.live_out[block].push(vreg);
+                if at_end {
+                    add(&mut liveness.live_out[block], vreg);
                 }
-                if home[vreg.index()] != Some(block) && liveness.live_in[block].last() != Some(&vreg) {
-                    liveness.live_in[block].push(vreg);
-                    pending.extend(predecessors[block].iter().map(|&predecessor| (predecessor, true)));
+                if home[vreg.index()] != Some(block) && add(&mut liveness.live_in[block], vreg) {
+                    let entering = &edges[first_edges[block.index()]..first_edges[block.index() + 1]];
+                    pending.extend(entering.iter().map(|&(_, predecessor)| (predecessor, true)));
                 }
             }
         }

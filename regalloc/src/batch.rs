@@ -4,8 +4,9 @@
 use crate::pressure::Pressure;
 use alloc::{vec, vec::Vec};
 use arrayvec::ArrayVec;
+use core::{mem::take, ops::Range};
 use cranelift_entity::SecondaryMap;
-use qpuc_mir::{BlockId, EntityRef, Function, Group, GroupKind, Liveness, MemoryEffect, Threads};
+use qpuc_mir::{BlockId, EntityRef, Function, Group, GroupKind, Liveness, MemoryEffect, Threads, Vreg};
 
 /// How many groups ahead a load may come from.
 const REACH: usize = 256;
@@ -23,21 +24,14 @@ pub(crate) fn batch(
     limit: u32,
 ) -> SecondaryMap<BlockId, Vec<Group>> {
     let _span = tracing::trace_span!("batch").entered();
-    let mut batcher = Batcher {
-        function,
-        groups: &[],
-        pressure: Pressure::new(function),
-        limit,
-        definer: vec![None; function.vreg_count],
-        state: Vec::new(),
-        order: Vec::new(),
-    };
+    let mut batcher = None;
     let mut orders = SecondaryMap::with_capacity(function.blocks.len());
     for (id, block) in &function.blocks {
         let is_load = |group: &&Group| matches!(group.kind, GroupKind::Lookup(_) | GroupKind::Stream { .. });
-        orders[id] = if limit == 0 || block.groups.iter().filter(is_load).count() < 2 {
+        orders[id] = if limit == 0 || block.groups.iter().filter(is_load).nth(1).is_none() {
             block.groups.clone()
         } else {
+            let batcher = batcher.get_or_insert_with(|| Batcher::new(function, limit));
             batcher.pressure.measure(function, liveness, id, &block.groups);
             batcher.block(&block.groups, threads)
         };
@@ -58,18 +52,62 @@ struct Batcher<'a> {
     groups: &'a [Group],
     pressure: Pressure,
     limit: u32,
-    /// By value: the position of the group in this block that defines it.
-    definer: Vec<Option<u32>>,
+    /// By value: the position of the group that defines it, counted from 1 through all the blocks seen so far.
+    definers: Vec<usize>,
+    earlier_groups: usize,
+    /// The positions of the streams, and of the groups that bear on lookups.
+    streams: Vec<usize>,
+    accesses: Vec<usize>,
+    /// The offsets and positions of the streams that may join one.
+    run: Vec<(u32, usize)>,
     state: Vec<State>,
     order: Vec<Group>,
 }
 
+/// The members of a sorted list of positions that may move to `first`.
+fn ahead(positions: &[usize], first: usize) -> Range<usize> {
+    positions.partition_point(|&position| position <= first)
+        ..positions.partition_point(|&position| position < first + REACH)
+}
+
 impl<'a> Batcher<'a> {
+    fn new(function: &'a Function, limit: u32) -> Self {
+        let (pressure, definers) = (Pressure::new(function), vec![0; function.vreg_count]);
+        let (streams, accesses, run) = (Vec::with_capacity(32), Vec::with_capacity(32), Vec::with_capacity(32));
+        let (state, order) = Default::default();
+        Self {
+            function,
+            groups: &[],
+            pressure,
+            limit,
+            definers,
+            earlier_groups: 0,
+            streams,
+            accesses,
+            run,
+            state,
+            order,
+        }
+    }
+
     fn block(&mut self, groups: &'a [Group], threads: Threads) -> Vec<Group> {
+        self.earlier_groups += self.groups.len();
         self.groups = groups;
         self.state.clear();
         self.state.resize(groups.len(), State::Waiting);
-        self.record_definers(Some);
+        self.order.reserve(groups.len());
+        self.streams.clear();
+        self.accesses.clear();
+        for (position, group) in groups.iter().enumerate() {
+            for inst in self.function.insts_of(group) {
+                inst.for_each_def(|vreg| self.definers[vreg.index()] = self.earlier_groups + position + 1);
+            }
+            match group.kind {
+                GroupKind::Stream { .. } => self.streams.push(position),
+                GroupKind::Lookup(_) | GroupKind::SampleMask | GroupKind::Barrier => self.accesses.push(position),
+                _ => {}
+            }
+        }
         for (position, group) in groups.iter().enumerate() {
             match group.kind {
                 _ if self.state[position] != State::Waiting => {}
@@ -78,25 +116,18 @@ impl<'a> Batcher<'a> {
                 _ => self.place(position),
             }
         }
-        self.record_definers(|_| None);
-        core::mem::take(&mut self.order)
+        take(&mut self.order)
     }
 
-    fn record_definers(&mut self, entry: impl Fn(u32) -> Option<u32>) {
-        for (position, group) in (0..).zip(self.groups) {
-            for vreg in self.function.insts_of(group).iter().flat_map(|inst| inst.defs()) {
-                self.definer[vreg.index()] = entry(position);
-            }
-        }
+    /// The position of the group in this block that defines the value.
+    fn definer(&self, vreg: Vreg) -> Option<usize> {
+        self.definers[vreg.index()].checked_sub(self.earlier_groups + 1)
     }
 
+    #[inline]
     fn place(&mut self, position: usize) {
         self.state[position] = State::Placed;
         self.order.push(self.groups[position]);
-    }
-
-    fn ahead(&self, first: usize) -> core::ops::Range<usize> {
-        first + 1..self.groups.len().min(first + REACH)
     }
 
     fn results(&self, position: usize) -> u32 {
@@ -120,7 +151,8 @@ impl<'a> Batcher<'a> {
         let mut words = self.function.result_words(&self.groups[first]);
         let mut passed_write = false;
         let mut misses = 0;
-        for position in self.ahead(first) {
+        for access in ahead(&self.accesses, first) {
+            let position = self.accesses[access];
             let group = &self.groups[position];
             match group.kind {
                 _ if words == threads.queue_depth() || in_flight.is_full() || misses == 4 => break,
@@ -150,7 +182,7 @@ impl<'a> Batcher<'a> {
         while let Some(&member) = cone.get(next) {
             next += 1;
             for vreg in self.function.insts_of(&self.groups[member]).iter().flat_map(|inst| inst.uses()) {
-                let Some(definer) = self.definer[vreg.index()].map(|position| position as usize) else { continue };
+                let Some(definer) = self.definer(vreg) else { continue };
                 if self.state[definer] == State::Placed || cone.contains(&definer) {
                     continue;
                 }
@@ -171,10 +203,14 @@ impl<'a> Batcher<'a> {
 
     /// Places a stream together with its neighbours in memory, in address order.
     fn gather_stream(&mut self, first: usize, base: u32, offset: u32) {
-        let mut run = vec![(offset, first)];
-        for position in self.ahead(first).filter(|&position| self.state[position] == State::Waiting) {
-            match self.groups[position].kind {
-                GroupKind::Stream { base: other, offset } if other == base => run.push((offset, position)),
+        let mut run = take(&mut self.run);
+        run.clear();
+        run.push((offset, first));
+        for &position in &self.streams[ahead(&self.streams, first)] {
+            match (self.groups[position].kind, self.state[position]) {
+                (GroupKind::Stream { base: other, offset }, State::Waiting) if other == base => {
+                    run.push((offset, position))
+                }
                 _ => {}
             }
         }
@@ -202,12 +238,13 @@ impl<'a> Batcher<'a> {
             low -= 1;
         }
         run[low..=high].iter().for_each(|&(_, position)| self.place(position));
+        self.run = run;
     }
 
     fn reserve_stream(&mut self, first: usize, position: usize) -> bool {
         let mut uses = self.function.insts_of(&self.groups[position]).iter().flat_map(|inst| inst.uses());
-        let is_ready = |definer: u32| self.state[definer as usize] == State::Placed;
-        uses.all(|vreg| self.definer[vreg.index()].is_none_or(is_ready))
+        let is_ready = |definer: usize| self.state[definer] == State::Placed;
+        uses.all(|vreg| self.definer(vreg).is_none_or(is_ready))
             && self.reserve(first, position, self.results(position))
     }
 }

@@ -1,7 +1,7 @@
 //! Orders each block's groups so that few values are live at once.
 //!
-//! A value is computed only when an effect or a later block needs it, deepest operand first, and whatever then ends
-//! as many live ranges as it starts follows at once. Selection's own order is kept where that does no better.
+//! Selection's own order stands if it leaves room. Otherwise a value is computed only when an effect or a later block
+//! needs it, deepest operand first. If that is still tight, groups sink and rise in turn wherever that costs no register.
 
 use crate::pressure::Pressure;
 use alloc::{vec, vec::Vec};
@@ -9,6 +9,9 @@ use core::mem::take;
 use qpuc_mir::{
     BlockId, Dst, EntityRef, Function, Group, GroupKind, Liveness, Machine, MemoryEffect, Src, Threads, Vreg,
 };
+
+/// Registers that later passes like to have free, for hoisting and for uniforms.
+const ROOM: u32 = 8;
 
 /// Drops the groups whose results nothing reads, which selection leaves when it folds an operation into its user.
 pub(crate) fn remove_dead(function: &mut Function) {
@@ -18,19 +21,24 @@ pub(crate) fn remove_dead(function: &mut Function) {
         used[arg.index()] = true;
     }
     for block in blocks.values_mut().rev() {
-        block.groups.reverse();
-        block.groups.retain(|group| {
+        let mut first_kept = block.groups.len();
+        for position in (0..block.groups.len()).rev() {
+            let group = block.groups[position];
             let insts = &mut insts[group.range()];
-            let needed = has_effects(group) || insts.iter().flat_map(|inst| inst.defs()).any(|vreg| used[vreg.index()]);
-            for inst in insts.iter_mut().rev().filter(|_| needed) {
-                if inst.op().is_none() && inst.dst.reg().is_some_and(|vreg| !used[vreg.index()]) {
-                    inst.dst = Dst::None;
+            let mut needed = has_effects(&group);
+            insts.iter().for_each(|inst| inst.for_each_def(|vreg| needed |= used[vreg.index()]));
+            if needed {
+                for inst in insts.iter_mut().rev() {
+                    if inst.op().is_none() && inst.dst.reg().is_some_and(|vreg| !used[vreg.index()]) {
+                        inst.dst = Dst::None;
+                    }
+                    inst.for_each_use(|vreg| used[vreg.index()] = true);
                 }
-                inst.uses().for_each(|vreg| used[vreg.index()] = true);
+                first_kept -= 1;
+                block.groups[first_kept] = group;
             }
-            needed
-        });
-        block.groups.reverse();
+        }
+        block.groups.drain(..first_kept);
     }
 }
 
@@ -48,25 +56,24 @@ fn has_effects(group: &Group) -> bool {
 pub(crate) fn order(function: &mut Function, liveness: &Liveness, machine: &Machine) -> u32 {
     let _span = tracing::trace_span!("order").entered();
     let mut pressure = Pressure::new(function);
-    let mut graph = Graph::new(function);
+    let mut graph = None;
     let mut peak = 0;
+    let capacity = u32::from(machine.capacity(Threads::Four));
     for block in function.blocks.keys() {
-        let given = take(&mut function.blocks[block].groups);
-        graph.build(function, &given, liveness, block, machine);
-        let mut best = graph.on_demand(&given);
+        let mut best = take(&mut function.blocks[block].groups);
         let mut lowest = pressure.measure(function, liveness, block, &best);
-        if lowest + 4 > machine.capacity(Threads::Four).into() {
-            let other = graph.as_given(&given, false);
-            let other_peak = pressure.measure(function, liveness, block, &other);
-            if other_peak < lowest {
-                (best, lowest) = (other, other_peak);
-            }
+        let mut after_store = best.iter().skip_while(|group| !matches!(group.kind, GroupKind::VpmStore { .. }));
+        if after_store.any(|group| matches!(group.kind, GroupKind::VpmLoad { .. })) {
+            // A store may overwrite what a later load needs, so the given order cannot stand.
+            lowest = u32::MAX;
         }
-        // Where threads or spills are at stake, sink what can wait and hoist what ends ranges, in turn.
-        for is_backward in [true, false, true] {
-            if lowest + 2 > machine.capacity(Threads::Four).into() {
+        let steps: [(u32, fn(&mut Graph, &[Group]) -> Vec<Group>); 4] =
+            [(ROOM, Graph::on_demand), (2, Graph::sunk), (2, Graph::hoisted), (2, Graph::sunk)];
+        for (room, arrange) in steps {
+            if lowest > capacity - room {
+                let graph = graph.get_or_insert_with(|| Graph::new(function));
                 graph.build(function, &best, liveness, block, machine);
-                let other = if is_backward { graph.sunk(&best) } else { graph.as_given(&best, true) };
+                let other = arrange(graph, &best);
                 let other_peak = pressure.measure(function, liveness, block, &other);
                 if other_peak <= lowest {
                     (best, lowest) = (other, other_peak);
@@ -82,13 +89,16 @@ pub(crate) fn order(function: &mut Function, liveness: &Liveness, machine: &Mach
 const NOWHERE: u32 = u32::MAX;
 
 /// Lists that are stored end to end.
-#[derive(Default)]
 struct Lists<T> {
     items: Vec<T>,
     ends: Vec<u32>,
 }
 
 impl<T> Lists<T> {
+    fn with_capacity(lists: usize) -> Self {
+        Self { items: Vec::with_capacity(2 * lists), ends: Vec::with_capacity(lists) }
+    }
+
     fn clear(&mut self) {
         self.items.clear();
         self.ends.clear();
@@ -154,15 +164,16 @@ const UNSEEN: ValueState = ValueState { definer: NOWHERE, readers: 0, reader_sum
 
 impl Graph {
     fn new(function: &Function) -> Self {
+        let groups = function.vreg_count;
         Self {
-            nodes: Vec::new(),
-            predecessors: Lists::default(),
-            inputs: Lists::default(),
-            edges: Vec::new(),
+            nodes: Vec::with_capacity(groups),
+            predecessors: Lists::with_capacity(groups),
+            inputs: Lists::with_capacity(groups),
+            edges: Vec::with_capacity(2 * groups),
             values: vec![UNSEEN; function.vreg_count],
-            touched: Vec::new(),
-            order: Vec::new(),
-            candidates: Vec::new(),
+            touched: Vec::with_capacity(3 * groups),
+            order: Vec::with_capacity(groups),
+            candidates: Vec::with_capacity(groups),
         }
     }
 
@@ -175,7 +186,7 @@ impl Graph {
         let mut effects = EffectOrder::new(groups, machine);
         for (index, group) in (0..).zip(groups) {
             for inst in function.insts_of(group) {
-                for vreg in inst.uses() {
+                inst.for_each_use(|vreg| {
                     let value = &mut self.values[vreg.index()];
                     let number = vreg.index() as u32;
                     if value.definer != index && !self.inputs.open().contains(&number) {
@@ -188,11 +199,11 @@ impl Graph {
                         value.reader_sum ^= index;
                         self.touched.push(vreg);
                     }
-                }
-                for vreg in inst.defs() {
+                });
+                inst.for_each_def(|vreg| {
                     self.values[vreg.index()].definer = index;
                     self.touched.push(vreg);
-                }
+                });
             }
             effects.add_predecessors(index, group, &mut self.predecessors.items);
             let depth_of = |node: &u32| self.nodes.get(*node as usize).map_or(0, |node| node.depth);
@@ -238,20 +249,19 @@ impl Graph {
         for sweep in 0..3 {
             for root in all.clone() {
                 let due = [self.nodes[root as usize].is_root && !is_branch(root), !is_branch(root), true][sweep];
-                if due {
-                    self.place_with_predecessors(root, &mut stack, true);
+                if due && !self.nodes[root as usize].placed {
+                    self.place_with_predecessors(root, &mut stack);
                 }
             }
         }
         self.order.iter().map(|&index| groups[index as usize]).collect()
     }
 
-    /// Selection's order, but for the VPM loads that must move ahead of stores.
-    fn as_given(&mut self, groups: &[Group], eagerly: bool) -> Vec<Group> {
+    /// The given order, in which a group goes as early as it can once that costs no register.
+    fn hoisted(&mut self, groups: &[Group]) -> Vec<Group> {
         self.order.clear();
-        self.nodes.iter_mut().for_each(|node| node.placed = false);
         let mut stack = Vec::new();
-        (0..groups.len() as u32).for_each(|index| self.place_with_predecessors(index, &mut stack, eagerly));
+        (0..groups.len() as u32).for_each(|index| self.place_with_predecessors(index, &mut stack));
         self.order.iter().map(|&index| groups[index as usize]).collect()
     }
 
@@ -293,7 +303,7 @@ impl Graph {
         order
     }
 
-    fn place_with_predecessors(&mut self, root: u32, stack: &mut Vec<(u32, usize)>, eagerly: bool) {
+    fn place_with_predecessors(&mut self, root: u32, stack: &mut Vec<(u32, usize)>) {
         stack.push((root, 0));
         while let Some((node, visited)) = stack.pop() {
             if self.nodes[node as usize].placed {
@@ -302,11 +312,8 @@ impl Graph {
             let rest = &self.predecessors.get(node)[visited..];
             if let Some(offset) = rest.iter().position(|&next| !self.nodes[next as usize].placed) {
                 stack.extend([(node, visited + offset + 1), (rest[offset], 0)]);
-            } else if eagerly {
-                self.place_and_follow(node);
             } else {
-                self.nodes[node as usize].placed = true;
-                self.order.push(node);
+                self.place_and_follow(node);
             }
         }
     }

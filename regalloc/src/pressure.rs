@@ -1,6 +1,7 @@
 //! Counting live values along an order of a block's groups.
 
 use alloc::{vec, vec::Vec};
+use core::mem::replace;
 use qpuc_mir::{BlockId, EntityRef, Function, Group, Inst, Liveness, Vreg};
 
 pub(crate) struct Pressure {
@@ -20,13 +21,11 @@ impl Pressure {
     pub fn measure(&mut self, function: &Function, liveness: &Liveness, block: BlockId, order: &[Group]) -> u32 {
         let mut live = self.begin(&liveness.live_out[block]);
         let mut peak = live;
-        self.profile.clear();
-        for group in order.iter().rev() {
-            let during = self.step_back(function.insts_of(group), &mut live);
-            self.profile.push(during);
-            peak = peak.max(during);
+        self.profile.resize(order.len(), 0);
+        for (position, group) in order.iter().enumerate().rev() {
+            self.profile[position] = self.step_back(function.insts_of(group), &mut live);
+            peak = peak.max(self.profile[position]);
         }
-        self.profile.reverse();
         peak
     }
 
@@ -42,17 +41,14 @@ impl Pressure {
     }
 
     /// Returns the peak on the way.
-    #[inline]
+    #[inline(always)]
     fn step_back(&mut self, insts: &[Inst], live: &mut u32) -> u32 {
         let mut peak = *live;
         for inst in insts.iter().rev() {
-            for vreg in inst.defs() {
-                *live -= u32::from(self.live_in_round[vreg.index()] == self.round);
-            }
-            for vreg in inst.uses() {
-                *live += u32::from(self.live_in_round[vreg.index()] != self.round);
-                self.live_in_round[vreg.index()] = self.round;
-            }
+            inst.for_each_def(|vreg| *live -= u32::from(self.live_in_round[vreg.index()] == self.round));
+            inst.for_each_use(|vreg| {
+                *live += u32::from(replace(&mut self.live_in_round[vreg.index()], self.round) != self.round);
+            });
             peak = peak.max(*live);
         }
         peak

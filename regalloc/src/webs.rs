@@ -6,7 +6,7 @@ use alloc::{vec, vec::Vec};
 use qpuc_mir::{BlockId, Dst, EntityRef, Function, Inst, Src, Transfer, Vreg, Word};
 
 pub(crate) struct Webs {
-    /// By value: the member that stands for its web.
+    /// By value: the member that stands for its web. It is empty if there is no web.
     leaders: Vec<u32>,
     /// By leader: how many members the web has.
     pub sizes: Vec<u32>,
@@ -19,19 +19,16 @@ impl Webs {
         insts: impl Fn(BlockId) -> I,
         outlives: impl Fn(Vreg, BlockId) -> bool,
     ) -> Self {
-        let count = function.vreg_count;
-        let mut webs = Self { leaders: (0..count as u32).collect(), sizes: vec![1; count] };
+        let mut webs = Self { leaders: Vec::new(), sizes: vec![1; function.vreg_count] };
         for (id, block) in &function.blocks {
-            for inst in insts(id) {
-                webs.join(inst.dst.reg(), inst.prior.reg());
-            }
+            insts(id).for_each(|inst| webs.join(inst.dst.reg(), inst.prior.reg()));
             if let Transfer::Jump { target, args } = &block.transfer {
                 for (&phi, arg) in function.blocks[*target].phis.iter().zip(args) {
                     webs.join(Some(phi), arg.reg().filter(|&arg| !outlives(arg, *target)));
                 }
             }
         }
-        for value in 0..count {
+        for value in 0..webs.leaders.len() {
             webs.leaders[value] = webs.find(value) as u32;
         }
         webs
@@ -51,8 +48,10 @@ impl Webs {
         value
     }
 
+    #[inline]
     fn join(&mut self, a: Option<Vreg>, b: Option<Vreg>) {
         let Some((a, b)) = a.zip(b) else { return };
+        self.leaders.extend(self.leaders.len() as u32..self.sizes.len() as u32);
         let (a, b) = (self.find(a.index()), self.find(b.index()));
         if a != b {
             let (small, large) = if self.sizes[a] < self.sizes[b] { (a, b) } else { (b, a) };
