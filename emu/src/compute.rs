@@ -106,7 +106,9 @@ impl Grid {
         let Dispatch { groups_x, groups_y, groups_z, first_x, first_y, first_z, .. } = self.dispatch;
         let (width, height, packed) = (u64::from(groups_x), u64::from(groups_y), u64::from(self.groups_per_supergroup));
         let (in_supergroup, index) = (u64::from(invocation / self.group_size), invocation % self.group_size);
-        let group = supergroup * packed + in_supergroup;
+        // On boards the IDs count on from lane to lane, also if the batches hold more workgroups than are stated.
+        let held = (self.dispatch.batches_per_supergroup * LANES as u32).div_ceil(self.group_size);
+        let group = supergroup * if self.consistent { packed } else { held.into() } + in_supergroup;
         let (x, y, z) = (group % width, group / width % height, group / width / height);
         if self.consistent && (in_supergroup >= packed || z >= groups_z.into()) {
             return None;

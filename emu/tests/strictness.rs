@@ -1,6 +1,6 @@
 //! What the emulator refuses, and how far it follows undefined values.
 
-use crate::harness::{DATA, END_OF_MEMORY, Test, lanes};
+use crate::harness::{DATA, END_OF_MEMORY, RESULTS, Test, lanes};
 use qpuc_emu::Version::{V42, V71};
 use qpuc_emu::{Error, Gpu};
 
@@ -146,4 +146,13 @@ fn a_loop_must_ignore_the_lanes_that_carry_nothing() {
     let text = |ignored| format!("shr rf11, rf2, -6 | top: sub.pushn rf11, rf11, 1 | b.anyna{ignored} top | SLOTS");
     assert_eq!(Test::new(V71).groups([1; 3], 5, 1).run(&text("p"), &[]), Ok(()));
     assert!(Test::new(V71).groups([1; 3], 5, 1).error(&text(""), &[]).starts_with("rule BR9"));
+}
+
+#[test]
+fn workgroup_ids_count_on_through_batches_that_hold_more_than_is_stated() {
+    let mut test = Test::on(Gpu::new(V71).with_leniency(true)).groups([1, 1, 6], 16, 1);
+    test.dispatch.batches_per_supergroup = 3;
+    let text = "ldunifrf.rf11 | mov rf10, rf2.ul | shl rf12, rf10, 2 | mov tmud, rf10 | add tmua, rf11, rf12 | tmuwt -";
+    test.run(text, &[RESULTS]).unwrap();
+    assert!((0..6).all(|id| test.word(RESULTS + 4 * id) == Some(id)));
 }

@@ -76,7 +76,7 @@ impl Programs {
             return Err(Error::rule("H33", format!("{pass:?} loads no attribute")));
         }
         let mut rows = vec![Vector::UNDEFINED; total.div_ceil(4) as usize];
-        for (number, attribute) in self.attributes.iter().enumerate().filter(|(number, _)| chosen >> number & 1 != 0) {
+        for (_, attribute) in self.attributes.iter().enumerate().filter(|(number, _)| chosen >> number & 1 != 0) {
             let offset = pass.choose(attribute.coordinate_offset, attribute.vertex_offset);
             let bytes = attribute.bytes.min(total.saturating_sub(offset));
             machine.step(bytes.div_ceil(4).into())?;
