@@ -1,7 +1,7 @@
 //! What a job's programs can reach: every descriptor set, and the push constants.
 
-use crate::{Buffer, Error, Image, Sampler};
-use qpuc_compiler::{Binding, Descriptor};
+use crate::{Buffer, Error, Image, Sampler, vc4};
+use qpuc_compiler::{Binding, Descriptor, State, Target};
 use std::collections::BTreeMap;
 
 /// What one descriptor holds.
@@ -80,8 +80,39 @@ impl Bindings {
         Ok(self)
     }
 
-    pub(crate) fn get(&self, descriptor: Descriptor) -> Option<&Bound> {
-        self.descriptors.get(&descriptor)
+    /// `base`, with what the shaders' code depends on here: on VC4, the textures' formats and some of their samplers.
+    /// An image that is bound without a sampler is taken to have no border, and to compare as less or equal.
+    pub fn compile_state(&self, target: Target, mut base: State) -> State {
+        for (descriptor, bound) in self.descriptors.iter().filter(|_| target == Target::Vc4) {
+            let format = match bound {
+                Bound::Image(image) => vc4::texture_format(image.info().format, None),
+                Bound::Sampled(image, sampler) => vc4::texture_format(image.info().format, Some(*sampler)),
+                _ => None,
+            };
+            base.texture_formats.extend(format.map(|format| (descriptor.binding, format)));
+        }
+        base
+    }
+
+    pub(crate) fn buffer(&self, descriptor: Descriptor) -> Result<Buffer, Error> {
+        match self.descriptors.get(&descriptor) {
+            Some(Bound::Buffer(buffer)) => Ok(*buffer),
+            _ => Err(Error::Unbound { descriptor, wanted: "a buffer" }),
+        }
+    }
+
+    pub(crate) fn image(&self, descriptor: Descriptor) -> Result<&Image, Error> {
+        match self.descriptors.get(&descriptor) {
+            Some(Bound::Image(image) | Bound::Sampled(image, _)) => Ok(image),
+            _ => Err(Error::Unbound { descriptor, wanted: "an image" }),
+        }
+    }
+
+    pub(crate) fn sampler(&self, descriptor: Descriptor) -> Result<Sampler, Error> {
+        match self.descriptors.get(&descriptor) {
+            Some(Bound::Sampler(sampler) | Bound::Sampled(_, sampler)) => Ok(*sampler),
+            _ => Err(Error::Unbound { descriptor, wanted: "a sampler" }),
+        }
     }
 
     /// Those of a binding's elements that have something bound, in order.

@@ -23,7 +23,11 @@ impl Driver {
 
     /// What to compile for.
     pub fn target(&self) -> Target {
-        if self.device.version() == Version::V42 { Target::V3d42 } else { Target::V3d71 }
+        match self.device.version() {
+            Version::V42 => Target::V3d42,
+            Version::V71 | Version::V71D0 => Target::V3d71,
+            Version::Vc4 => Target::Vc4,
+        }
     }
 
     /// What the device has done so far.

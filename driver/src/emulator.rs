@@ -1,16 +1,14 @@
 //! The emulator as a device.
 
-use crate::{Counters, Device, Driver, Error, PAGE_BYTES};
+use crate::device::first_fit;
+use crate::{Counters, Device, Driver, Error};
 use qpuc_compiler::Target;
 use qpuc_emu::Gpu;
 use qpuc_packets::job::Submit;
 use qpuc_packets::table::Version;
 use std::collections::BTreeMap;
 
-/// Low addresses stay unmapped, so that an offset from a null address faults.
-const FIRST_ADDRESS: u32 = 1 << 20;
-
-/// An emulated GPU. An unmapped page follows each allocation, so that overruns fault.
+/// An emulated GPU with 1 GiB of memory. An unmapped page follows each allocation, so that overruns fault.
 pub struct Emulator {
     gpu: Gpu,
     /// Sizes, by address.
@@ -18,9 +16,6 @@ pub struct Emulator {
 }
 
 impl Emulator {
-    /// The most memory that may be allocated at once.
-    pub const MEMORY_BYTES: u32 = 1 << 30;
-
     /// Takes a GPU with nothing mapped.
     pub fn new(gpu: Gpu) -> Self {
         Self { gpu, allocations: BTreeMap::new() }
@@ -31,6 +26,7 @@ impl Emulator {
         let version = match target {
             Target::V3d42 => Version::V42,
             Target::V3d71 => Version::V71,
+            Target::Vc4 => Version::Vc4,
             _ => return Err(Error::Unsupported(format!("running code for {target}"))),
         };
         Ok(Gpu::new(version))
@@ -60,16 +56,7 @@ impl Device for Emulator {
     }
 
     fn allocate(&mut self, size: u32) -> Result<u32, Error> {
-        let mut address = FIRST_ADDRESS;
-        for (&start, &length) in &self.allocations {
-            if start - address > size {
-                break;
-            }
-            address = start + length + PAGE_BYTES;
-        }
-        if address.saturating_add(size) > FIRST_ADDRESS + Self::MEMORY_BYTES {
-            return Err(Error::OutOfMemory { bytes: size.into() });
-        }
+        let address = first_fit(self.allocations.iter().map(|(&start, &length)| (start, length)), size)?;
         self.gpu.map(address, size)?;
         self.allocations.insert(address, size);
         Ok(address)

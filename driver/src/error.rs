@@ -1,6 +1,7 @@
 //! Why the driver refused a request, or a job failed.
 
 use qpuc_compiler::{Binding, Descriptor};
+use qpuc_packets::control::PacketError;
 use qpuc_packets::table::FieldError;
 
 /// A request that could not be carried out.
@@ -40,10 +41,23 @@ pub enum Error {
     Device(Box<dyn std::error::Error + Send + Sync>),
 }
 
+impl Error {
+    pub(crate) fn other_device() -> Self {
+        Self::Invalid("the image was made for another kind of GPU".into())
+    }
+}
+
 fn place(&Descriptor { binding: Binding { set, binding }, element }: &Descriptor) -> String {
     match element {
         0 => format!("binding {binding} of set {set}"),
         _ => format!("element {element} of binding {binding} of set {set}"),
+    }
+}
+
+#[doc(hidden)]
+impl From<PacketError> for Error {
+    fn from(error: PacketError) -> Self {
+        Self::Invalid(error.to_string())
     }
 }
 

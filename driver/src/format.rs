@@ -1,4 +1,4 @@
-//! Vulkan's uncompressed formats, and what each unit of the GPU calls them.
+//! Vulkan's uncompressed formats, and what each unit of V3D calls them.
 
 use std::fmt;
 use std::str::FromStr;
@@ -11,7 +11,6 @@ use qpuc_packets::texture::{self, Swizzle, TextureType};
 /// How a format's bits stand for numbers, as the end of its name says.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
-#[allow(missing_docs)]
 pub enum Numeric {
     Unorm,
     Snorm,
@@ -208,10 +207,18 @@ impl Format {
             .find(|&(target, swap)| holds(target, if swap { self.with_red_and_blue_swapped() } else { self }))
     }
 
-    /// The format's part of an attribute record, and whether the shader must exchange red and blue.
-    pub(crate) fn attribute(self) -> Option<(AttributeRecord, bool)> {
-        let swapped = self.shifts()[0] > 0;
-        let ordered = if swapped { self.with_red_and_blue_swapped() } else { self };
+    /// Whether a vertex shader must exchange red and blue.
+    pub(crate) fn has_blue_first(self) -> bool {
+        self.shifts()[0] > 0
+    }
+
+    pub(crate) fn with_red_first(self) -> Self {
+        if self.has_blue_first() { self.with_red_and_blue_swapped() } else { self }
+    }
+
+    /// The format's part of an attribute record.
+    pub(crate) fn attribute(self) -> Option<AttributeRecord> {
+        let ordered = self.with_red_first();
         let components = self.widths().iter().filter(|&&width| width > 0).count() as u32;
         let is_plain = |width| ordered.channels == Self::plain(self.numeric, components, width).channels;
         let component_type = match self.numeric {
@@ -225,15 +232,14 @@ impl Format {
             _ if ordered.channels == [(0, 10), (10, 10), (20, 10), (30, 2)] => AttributeType::Int10_10_10_2,
             _ => return None,
         };
-        let record = AttributeRecord {
+        Some(AttributeRecord {
             components: components % 4,
             component_type,
             signed: matches!(self.numeric, Numeric::Snorm | Numeric::Sscaled | Numeric::Sint),
             normalized: matches!(self.numeric, Numeric::Unorm | Numeric::Snorm),
             as_integer: self.is_integer(),
             ..AttributeRecord::default()
-        };
-        Some((record, swapped))
+        })
     }
 
     fn parse(name: &str) -> Option<Self> {
@@ -331,7 +337,7 @@ mod tests {
         assert_eq!(bgra.texture(), Some((TextureType::Rgba8, swizzle)));
         assert_eq!(bgra.target(), Some((TargetFormat::Rgba8, true)));
         assert_eq!(
-            bgra.attribute().map(|(record, swap)| (record.component_type, swap)),
+            bgra.attribute().map(|record| (record.component_type, bgra.has_blue_first())),
             Some((AttributeType::Int8, true))
         );
     }

@@ -14,13 +14,16 @@ mod emulator;
 mod error;
 mod format;
 mod image;
+mod layout;
 mod sampler;
 mod texture;
 mod uniforms;
+mod v3d;
+mod vc4;
 
 pub use bindings::{Bindings, Bound};
 pub use buffer::Buffer;
-pub use device::{Counters, Device, PAGE_BYTES};
+pub use device::{Counters, Device, LoadedProgram, PAGE_BYTES};
 pub use draw::{
     ColorAttachment, DepthAttachment, DepthBias, Draw, GraphicsState, Indices, PolygonMode, RenderPass, StencilFace,
     TargetState, VertexAttribute, Viewport,

@@ -1,11 +1,7 @@
 //! Samplers.
 
 pub use qpuc_packets::comparison::Comparison;
-use qpuc_packets::texture::SamplerState;
 pub use qpuc_packets::texture::{Border, Wrap};
-
-/// The highest level that a sampler can reach, in the state's 256ths.
-const MAX_LOD: u32 = 15 << 8;
 
 /// How lookups filter an image. The default takes the nearest texel of the nearest level, and repeats.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -35,20 +31,5 @@ impl Sampler {
     #[must_use]
     pub fn with_comparison(self, compare: Comparison) -> Self {
         Self { compare, ..self }
-    }
-
-    pub(crate) fn state(self) -> SamplerState {
-        SamplerState {
-            magnify_nearest: !self.linear,
-            minify_nearest: !self.linear,
-            mip_nearest: !self.mip_linear,
-            compare: self.compare,
-            max_lod: MAX_LOD,
-            wrap_s: self.wrap,
-            wrap_t: self.wrap,
-            wrap_r: self.wrap,
-            border: self.border,
-            ..SamplerState::default()
-        }
     }
 }

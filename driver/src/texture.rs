@@ -1,7 +1,7 @@
 //! Images in a device's memory, and the words that describe them and their samplers to a shader.
 
-use crate::image::ImageLayout;
-use crate::{Buffer, Driver, Error, Format, ImageInfo, Numeric, Sampler};
+use crate::layout::ImageLayout;
+use crate::{Buffer, Driver, Error, Format, ImageInfo, Numeric, Sampler, v3d};
 use qpuc_compiler::{DescriptorWord, TexelEncoding, TexelLayout};
 use qpuc_packets::table::Record;
 use std::sync::Arc;
@@ -26,7 +26,7 @@ impl Image {
 impl Driver {
     /// An image of zeros, which lasts until it is destroyed or the driver is dropped.
     pub fn create_image(&mut self, info: ImageInfo) -> Result<Image, Error> {
-        let layout = Arc::new(ImageLayout::new(info)?);
+        let layout = Arc::new(ImageLayout::new(self.device.version(), info)?);
         Ok(Image { memory: self.create_buffer(layout.bytes)?, layout })
     }
 
@@ -54,7 +54,8 @@ impl Driver {
         let info = image.info();
         Ok(match word {
             DescriptorWord::TextureState(bits) => {
-                self.upload_state(&image.layout.texture_state(image.memory.address(), is_storage))? | u32::from(bits)
+                self.upload_state(&v3d::texture_state(&image.layout, image.memory.address(), is_storage)?)?
+                    | u32::from(bits)
             }
             DescriptorWord::Width => info.size[0],
             DescriptorWord::Height => info.size[1],
@@ -68,7 +69,7 @@ impl Driver {
     }
 
     pub(crate) fn sampler_word(&mut self, sampler: Sampler, bits: u8) -> Result<u32, Error> {
-        Ok(self.upload_state(&sampler.state())? | u32::from(bits))
+        Ok(self.upload_state(&v3d::sampler_state(sampler))? | u32::from(bits))
     }
 
     fn upload_state(&mut self, state: &impl Record) -> Result<u32, Error> {

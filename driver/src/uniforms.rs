@@ -1,19 +1,13 @@
 //! Puts a program in a device's memory, and fills its uniform stream.
 
-use crate::{Bindings, Bound, Driver, Error};
-use qpuc_compiler::{Binding, Descriptor, DescriptorWord, Program, ResourceKind, Uniform};
+use crate::{Bindings, Driver, Error, ImageKind, LoadedProgram, Wrap, vc4};
+use qpuc_compiler::{Binding, Descriptor, DescriptorWord, Program, ResourceKind, TextureParameter, Uniform};
 use std::collections::HashMap;
 
 /// Thread numbers count in fours even for a program that runs two to a QPU.
 const THREADS_PER_QPU: u64 = 4;
 /// The most elements of an array of descriptors.
 const TABLE_ELEMENTS: u32 = 1 << 20;
-
-/// The addresses of a program and of its uniform stream.
-pub(crate) struct Loaded {
-    pub code: u32,
-    pub uniforms: u32,
-}
 
 impl Driver {
     /// Loads a program for the job being built. `stage_word` gives the words that depend on the dispatch or draw.
@@ -22,7 +16,7 @@ impl Driver {
         program: &Program,
         bindings: &Bindings,
         stage_word: impl Fn(Uniform) -> Option<u32>,
-    ) -> Result<Loaded, Error> {
+    ) -> Result<LoadedProgram, Error> {
         if program.target() != self.target() {
             return Err(Error::Invalid(format!(
                 "the program is for {}, the device is {}",
@@ -30,8 +24,11 @@ impl Driver {
                 self.target()
             )));
         }
-        let mut known = HashMap::new();
-        let mut stream = Vec::with_capacity(4 * program.uniforms().len());
+        let code: Vec<u8> = program.code().iter().flat_map(|word| word.to_le_bytes()).collect();
+        let (code_start, stream_bytes) = (self.upload(&code, 8)?, 4 * program.uniforms().len());
+        let stream_start = self.upload(&vec![0; stream_bytes], 4)?;
+        let mut known = HashMap::from([(Uniform::StreamAddress, stream_start)]);
+        let mut stream = Vec::with_capacity(stream_bytes);
         for &uniform in program.uniforms() {
             // Words that differ only by an offset share one upload.
             let (key, offset) = match uniform {
@@ -46,8 +43,14 @@ impl Driver {
             known.insert(key, word);
             stream.extend(word.wrapping_add(offset).to_le_bytes());
         }
-        let code: Vec<u8> = program.code().iter().flat_map(|word| word.to_le_bytes()).collect();
-        Ok(Loaded { code: self.upload(&code, 8)?, uniforms: self.upload(&stream, 4)? })
+        self.device.write(stream_start, &stream)?;
+        let loaded = LoadedProgram {
+            code: code_start..code_start + code.len() as u32,
+            uniforms: stream_start..stream_start + stream_bytes as u32,
+            pointers: (0..program.uniforms().len()).filter(|&word| is_pointer(program.uniforms()[word])).collect(),
+        };
+        self.device.declare(&loaded);
+        Ok(loaded)
     }
 
     fn uniform_word(&mut self, uniform: Uniform, program: &Program, bindings: &Bindings) -> Result<u32, Error> {
@@ -63,6 +66,16 @@ impl Driver {
                 bytes.map(|&bytes| u32::from_le_bytes(bytes)).ok_or_else(beyond)
             }
             Uniform::PushConstantAddress(_) => self.upload(bindings.push_constants(), 16),
+            Uniform::LastPushConstant(less) => Ok(last_word(Bindings::PUSH_CONSTANT_BYTES, less)),
+            Uniform::Texture { image, sampler, parameter } => {
+                let border = Uniform::Texture { image, sampler, parameter: TextureParameter::Border };
+                let (image, sampler) = (bindings.image(image)?, bindings.sampler(sampler)?);
+                let needs_border = sampler.wrap == Wrap::Border && image.info().kind != ImageKind::Cube;
+                if needs_border && !program.uniforms().contains(&border) {
+                    return Err(Error::Invalid("a sampler has a border, and the program was compiled for none".into()));
+                }
+                vc4::texture_word(image, sampler, parameter)
+            }
             Uniform::ConstantDataAddress(_) => self.upload(program.constant_data(), 16),
             Uniform::ScratchBytesPerThread => Ok(program.scratch_bytes_per_thread()),
             Uniform::ScratchAddress => {
@@ -80,20 +93,23 @@ impl Driver {
         descriptor: Descriptor,
         word: DescriptorWord,
     ) -> Result<u32, Error> {
-        let unbound = |wanted| Err(Error::Unbound { descriptor, wanted });
-        match (word, bindings.get(descriptor)) {
-            (DescriptorWord::Address(offset), Some(Bound::Buffer(buffer))) => Ok(buffer.address().wrapping_add(offset)),
-            (DescriptorWord::Bytes, Some(Bound::Buffer(buffer))) => Ok(buffer.size()),
-            (DescriptorWord::Address(_) | DescriptorWord::Bytes, _) => unbound("a buffer"),
-            (DescriptorWord::SamplerState(bits), Some(&(Bound::Sampler(sampler) | Bound::Sampled(_, sampler)))) => {
-                self.sampler_word(sampler, bits)
+        match word {
+            DescriptorWord::Address(offset) => Ok(bindings.buffer(descriptor)?.address().wrapping_add(offset)),
+            DescriptorWord::Bytes => Ok(bindings.buffer(descriptor)?.size()),
+            DescriptorWord::LastWord(less) => Ok(last_word(bindings.buffer(descriptor)?.size(), less)),
+            DescriptorWord::Contents(offset) => {
+                let (buffer, mut bytes) = (bindings.buffer(descriptor)?, [0; 4]);
+                if offset.saturating_add(4) <= buffer.size() {
+                    self.device.read(buffer.address() + offset, &mut bytes)?;
+                }
+                Ok(u32::from_le_bytes(bytes))
             }
-            (DescriptorWord::SamplerState(_), _) => unbound("a sampler"),
-            (_, Some(Bound::Image(image) | Bound::Sampled(image, _))) => {
+            DescriptorWord::SamplerState(bits) => self.sampler_word(bindings.sampler(descriptor)?, bits),
+            _ => {
                 let mut declared = program.resources().iter().filter(|resource| resource.binding == descriptor.binding);
-                self.image_word(image, declared.any(|resource| resource.kind == ResourceKind::StorageImage), word)
+                let is_storage = declared.any(|resource| resource.kind == ResourceKind::StorageImage);
+                self.image_word(bindings.image(descriptor)?, is_storage, word)
             }
-            _ => unbound("an image"),
         }
     }
 
@@ -121,4 +137,19 @@ impl Driver {
         }
         self.upload(&table, 16)
     }
+}
+
+/// The offset of the last whole word of so many bytes, less some, or else 0.
+fn last_word(bytes: u32, less: u32) -> u32 {
+    (bytes & !3).saturating_sub(4).saturating_sub(less)
+}
+
+fn is_pointer(uniform: Uniform) -> bool {
+    matches!(
+        uniform,
+        Uniform::Texture { parameter: TextureParameter::P0, .. }
+            | Uniform::Descriptor(_, DescriptorWord::Address(_))
+            | Uniform::PushConstantAddress(_)
+            | Uniform::ConstantDataAddress(_)
+    )
 }

@@ -74,7 +74,9 @@ impl Scene {
     }
 
     pub fn compiler(&self, base: State) -> Compiler {
-        Compiler::new(self.driver.target()).with_state(self.state.compile_state(base)).with_checks(true)
+        let target = self.driver.target();
+        let state = self.state.compile_state(target, self.bindings.compile_state(target, base));
+        Compiler::new(target).with_state(state).with_checks(true)
     }
 
     pub fn link(&self, base: State, modules: &[Module]) -> Pipeline {

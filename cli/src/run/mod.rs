@@ -51,19 +51,26 @@ fn parse_groups(text: &str) -> Result<[u32; 3]> {
 }
 
 pub fn run(args: &Args) -> Result<Outcome> {
-    let compiler = Compiler::new(args.target).with_state(args.draw.state().compile_state(State::default()));
+    let compiler =
+        Compiler::new(args.target).with_state(args.draw.state().compile_state(args.target, State::default()));
     let pipeline = shader::compile(&compiler, &args.inputs, &args.selection)?;
     let names: Vec<_> = args.inputs.iter().map(|path| input::name(path)).collect();
     let run = || {
         let mut driver = if args.trace { args.device.open_traced(args.target) } else { args.device.open(args.target) }?;
         let resources = Resources::create(&args.resources, &pipeline, &mut driver)?;
+        // Code for VC4 also depends on its textures' samplers, which only the first compile could name.
+        let state = resources.bindings.compile_state(args.target, compiler.state().clone());
+        let differs = state.texture_formats.iter().any(|(_, format)| *format != Default::default());
+        let compiler = compiler.clone().with_state(state);
+        let again = differs.then(|| shader::compile(&compiler, &args.inputs, &args.selection)).transpose()?;
+        let pipeline = again.as_ref().unwrap_or(&pipeline);
         let frame = match (pipeline.program(ProgramStage::Compute), args.draw.output.as_deref()) {
             (Some(program), None) => {
                 ensure!(!args.groups.contains(&0), "no workgroup would run");
                 driver.dispatch(program, &resources.bindings, args.groups)?;
                 None
             }
-            (None, Some(path)) => Some((args.draw.draw(&compiler, &pipeline, &resources.bindings, &mut driver)?, path)),
+            (None, Some(path)) => Some((args.draw.draw(&compiler, pipeline, &resources.bindings, &mut driver)?, path)),
             (Some(_), Some(_)) => bail!("a compute shader draws no frame for -o; write its results with --save"),
             (None, None) => bail!("name a PNG file to draw to with -o"),
         };

@@ -9,7 +9,7 @@ use qpuc_driver::{Driver, Emulator};
 enum Device {
     /// The built-in emulator
     Emu,
-    /// This machine's GPU, through Linux's v3d render node
+    /// This machine's GPU, through Linux's v3d or vc4 render node
     Drm,
 }
 

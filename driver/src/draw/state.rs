@@ -1,11 +1,11 @@
 //! The fixed-function state of a graphics pipeline, in Vulkan's terms.
 
-use qpuc_compiler::{Blend, BlendFactor, ColorTarget, LogicOp, MAX_COLOR_TARGETS, NumberFormat, State};
+use qpuc_compiler::{Blend, BlendFactor, ColorTarget, LogicOp, MAX_COLOR_TARGETS, NumberFormat, State, Target};
 use qpuc_packets::comparison::Comparison;
 use qpuc_packets::control::binning::Topology;
 use qpuc_packets::control::state::StencilOp;
 
-use crate::format::{Format, Numeric};
+use crate::{Format, Numeric, vc4};
 
 /// Where a vertex shader's input comes from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -56,9 +56,15 @@ pub struct DepthBias {
     pub clamp: f32,
 }
 
+impl DepthBias {
+    /// The slope and the constant times `steps`, as the upper halves of floats.
+    pub(crate) fn factors(self, steps: f32) -> [f32; 2] {
+        [self.slope, self.constant * steps].map(|value| f32::from_bits(value.to_bits() & !0xffff))
+    }
+}
+
 /// The stencil test of one face, as `VkStencilOpState`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[allow(missing_docs)]
 pub struct StencilFace {
     pub test: Comparison,
     pub on_fail: StencilOp,
@@ -173,19 +179,18 @@ impl Default for GraphicsState {
 
 impl GraphicsState {
     /// `base`, with all that the shaders' code depends on here. Pipelines that agree in it can share their programs.
-    pub fn compile_state(&self, base: State) -> State {
+    pub fn compile_state(&self, target: Target, base: State) -> State {
         let mut state = base.with_topology(self.primitive());
-        let swapped =
-            self.attributes.iter().filter(|attribute| attribute.format.attribute().is_some_and(|(_, swap)| swap));
+        let swapped = self.attributes.iter().filter(|attribute| attribute.format.has_blue_first());
         state.swapped_attributes =
             swapped.filter_map(|attribute| 1u32.checked_shl(attribute.location.into())).fold(0, |a, b| a | b);
-        state.color_targets = Some(self.color_targets());
+        state.color_targets = Some(self.color_targets(target));
         state.logic_op = self.logic_op;
         state.multisample = self.multisample;
-        state
+        if target == Target::Vc4 { vc4::compile_state(self, state) } else { state }
     }
 
-    pub(super) fn primitive(&self) -> qpuc_compiler::Topology {
+    pub(crate) fn primitive(&self) -> qpuc_compiler::Topology {
         use qpuc_compiler::Topology as Kind;
         match self.topology {
             Topology::Points => Kind::Points,
@@ -196,7 +201,7 @@ impl GraphicsState {
         }
     }
 
-    pub(super) fn color_targets(&self) -> [Option<ColorTarget>; MAX_COLOR_TARGETS] {
+    pub(super) fn color_targets(&self, chip: Target) -> [Option<ColorTarget>; MAX_COLOR_TARGETS] {
         std::array::from_fn(|index| {
             let target = self.targets.get(index)?;
             let number = match target.format.numeric() {
@@ -206,12 +211,11 @@ impl GraphicsState {
                 Numeric::Sfloat | Numeric::Ufloat => NumberFormat::Float,
                 _ => NumberFormat::Unorm,
             };
-            let color = ColorTarget::new(number, target.format.widths().map(|width| width as u8));
-            Some(
-                self.blend(target)
-                    .filter(|blend| needs_shader(target, blend))
-                    .map_or(color, |blend| color.with_blend(blend)),
-            )
+            let mut color = ColorTarget::new(number, target.format.widths().map(|width| width as u8));
+            // VC4's tile buffer neither blends nor reorders channels.
+            color.blend = self.blend(target).filter(|blend| chip == Target::Vc4 || needs_shader(target, blend));
+            color.swap_red_blue = chip == Target::Vc4 && vc4::pixel_format(target.format).is_some_and(|(_, swap)| swap);
+            Some(color)
         })
     }
 
@@ -220,33 +224,15 @@ impl GraphicsState {
     }
 
     /// The blending that is left for the tile buffer to do.
-    pub(super) fn fixed_blend(&self, target: &TargetState) -> Option<Blend> {
+    pub(crate) fn fixed_blend(&self, target: &TargetState) -> Option<Blend> {
         self.blend(target).filter(|blend| !needs_shader(target, blend))
     }
 }
 
-/// The tile buffer has no second source, and does not blend 32-bit floats.
+/// V3D's tile buffer has no second source, and does not blend 32-bit floats.
 fn needs_shader(target: &TargetState, blend: &Blend) -> bool {
     use BlendFactor::{OneMinusSrc1Alpha, OneMinusSrc1Color, Src1Alpha, Src1Color};
     let factors = [blend.color.source, blend.color.destination, blend.alpha.source, blend.alpha.destination];
     let dual_source = |factor| matches!(factor, Src1Color | OneMinusSrc1Color | Src1Alpha | OneMinusSrc1Alpha);
     target.format.widths()[0] == 32 || factors.into_iter().any(dual_source)
-}
-
-/// The map from normalised device coordinates to pixels and depths, as `VkViewport`.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Viewport {
-    /// The pixel position of (-1, -1).
-    pub origin: [f32; 2],
-    /// The width and height. A negative height turns the picture over.
-    pub size: [f32; 2],
-    /// The depths of Z = 0 and Z = 1.
-    pub depth_range: [f32; 2],
-}
-
-impl Viewport {
-    /// Covers a whole frame, with depths from 0 to 1.
-    pub fn whole(size: [u32; 2]) -> Self {
-        Self { origin: [0.0; 2], size: size.map(|size| size as f32), depth_range: [0.0, 1.0] }
-    }
 }

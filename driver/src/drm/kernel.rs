@@ -2,14 +2,15 @@
 
 #![allow(unsafe_code)]
 
-use super::uapi;
+use super::uapi::{self, vc4};
+use super::{Family, relocate::Arrays};
 use rustix::ioctl::{Opcode, Updater, ioctl};
 use rustix::mm::{MapFlags, ProtFlags, mmap, munmap};
 use std::fs::File;
 use std::io;
 use std::os::fd::{AsFd, BorrowedFd};
 
-/// An ioctl and its argument. A submit comes with the handles that its `bo_handles` is to point at.
+/// An ioctl and its argument. One that holds pointers comes with what they are to point at.
 pub enum Request<'a> {
     GetParam(&'a mut uapi::GetParam),
     CreateBo(&'a mut uapi::CreateBo),
@@ -19,6 +20,9 @@ pub enum Request<'a> {
     SubmitCl(uapi::SubmitCl, &'a [u32]),
     SubmitCsd(uapi::SubmitCsd, &'a [u32]),
     SubmitTfu(uapi::SubmitTfu),
+    /// With the code.
+    CreateShaderBo(&'a mut vc4::CreateShaderBo, &'a [u8]),
+    SubmitFrame(vc4::SubmitCl, &'a Arrays),
 }
 
 /// An open render node, or a stand-in for one.
@@ -29,34 +33,63 @@ pub trait Kernel: Send {
     fn file(&self) -> BorrowedFd<'_>;
 }
 
-impl Kernel for File {
+pub struct Node {
+    pub file: File,
+    pub family: Family,
+}
+
+impl Kernel for Node {
     fn call(&mut self, request: Request<'_>) -> io::Result<()> {
-        let list = |handles: &[u32]| (handles.as_ptr().expose_provenance() as u64, handles.len() as u32);
-        // SAFETY: each opcode is built from the type that it is paired with here. The only pointer in any argument
-        // is to `handles`, which outlives the call and which the kernel only reads.
+        let (node, is_vc4) = (&self.file, self.family == Family::Vc4);
+        // SAFETY: each opcode is built from the type that it is paired with here. The only pointers in any argument
+        // are to the request's slices, which outlive the call and which the kernel only reads.
         unsafe {
             match request {
-                Request::GetParam(argument) => call::<{ uapi::GET_PARAM }, _>(self, argument),
-                Request::CreateBo(argument) => call::<{ uapi::CREATE_BO }, _>(self, argument),
-                Request::MmapBo(argument) => call::<{ uapi::MMAP_BO }, _>(self, argument),
-                Request::WaitBo(mut argument) => call::<{ uapi::WAIT_BO }, _>(self, &mut argument),
-                Request::GemClose(mut argument) => call::<{ uapi::GEM_CLOSE }, _>(self, &mut argument),
-                Request::SubmitTfu(mut argument) => call::<{ uapi::SUBMIT_TFU }, _>(self, &mut argument),
+                Request::GetParam(argument) if is_vc4 => call::<{ vc4::GET_PARAM }, _>(node, argument),
+                Request::CreateBo(argument) if is_vc4 => call::<{ vc4::CREATE_BO }, _>(node, argument),
+                Request::MmapBo(argument) if is_vc4 => call::<{ vc4::MMAP_BO }, _>(node, argument),
+                Request::WaitBo(mut argument) if is_vc4 => call::<{ vc4::WAIT_BO }, _>(node, &mut argument),
+                Request::CreateShaderBo(argument, code) if is_vc4 => {
+                    (argument.data, argument.size) = list(code);
+                    call::<{ vc4::CREATE_SHADER_BO }, _>(node, argument)
+                }
+                Request::SubmitFrame(mut argument, arrays) if is_vc4 => {
+                    (argument.bin_cl, argument.bin_cl_size) = list(&arrays.list);
+                    (argument.shader_rec, argument.shader_rec_size) = list(&arrays.records);
+                    (argument.uniforms, argument.uniforms_size) = list(&arrays.uniforms);
+                    (argument.bo_handles, argument.bo_handle_count) = list(&arrays.handles);
+                    call::<{ vc4::SUBMIT_CL }, _>(node, &mut argument)
+                }
+                Request::CreateShaderBo(..) | Request::SubmitFrame(..) => Err(io::ErrorKind::Unsupported.into()),
+                Request::SubmitCl(..) | Request::SubmitCsd(..) | Request::SubmitTfu(_) if is_vc4 => {
+                    Err(io::ErrorKind::Unsupported.into())
+                }
+                Request::GetParam(argument) => call::<{ uapi::GET_PARAM }, _>(node, argument),
+                Request::CreateBo(argument) => call::<{ uapi::CREATE_BO }, _>(node, argument),
+                Request::MmapBo(argument) => call::<{ uapi::MMAP_BO }, _>(node, argument),
+                Request::WaitBo(mut argument) => call::<{ uapi::WAIT_BO }, _>(node, &mut argument),
+                Request::GemClose(mut argument) => call::<{ uapi::GEM_CLOSE }, _>(node, &mut argument),
+                Request::SubmitTfu(mut argument) => call::<{ uapi::SUBMIT_TFU }, _>(node, &mut argument),
                 Request::SubmitCl(mut argument, handles) => {
                     (argument.bo_handles, argument.bo_handle_count) = list(handles);
-                    call::<{ uapi::SUBMIT_CL }, _>(self, &mut argument)
+                    call::<{ uapi::SUBMIT_CL }, _>(node, &mut argument)
                 }
                 Request::SubmitCsd(mut argument, handles) => {
                     (argument.bo_handles, argument.bo_handle_count) = list(handles);
-                    call::<{ uapi::SUBMIT_CSD }, _>(self, &mut argument)
+                    call::<{ uapi::SUBMIT_CSD }, _>(node, &mut argument)
                 }
             }
         }
     }
 
     fn file(&self) -> BorrowedFd<'_> {
-        self.as_fd()
+        self.file.as_fd()
     }
+}
+
+/// A slice's address and length, as an ioctl takes them.
+fn list<T>(items: &[T]) -> (u64, u32) {
+    (items.as_ptr().expose_provenance() as u64, items.len() as u32)
 }
 
 /// # Safety
@@ -87,6 +120,10 @@ impl Mapping {
         // SAFETY: the kernel chooses the address, so nothing that is mapped already is replaced.
         let start = unsafe { mmap(std::ptr::null_mut(), size, access, MapFlags::SHARED, file, offset) }?;
         Ok(Self { start: start.cast(), size })
+    }
+
+    pub fn size(&self) -> usize {
+        self.size
     }
 
     pub fn holds(&self, offset: usize, length: usize) -> bool {

@@ -1,12 +1,14 @@
-//! A real GPU, through the render node of Linux's v3d driver.
+//! A real GPU, through the render node of Linux's v3d or vc4 driver.
 
 mod kernel;
+mod relocate;
 #[cfg(all(test, feature = "emulator"))]
 mod tests;
 mod uapi;
 
-use crate::{Device, Driver, Error};
-use kernel::{Kernel, Mapping, Request};
+use crate::device::first_fit;
+use crate::{Device, Driver, Error, LoadedProgram};
+use kernel::{Kernel, Mapping, Node, Request};
 use qpuc_packets::job::{Cl, Csd, Submit, Tfu};
 use qpuc_packets::table::Version;
 use std::collections::BTreeMap;
@@ -18,13 +20,23 @@ use std::time::Duration;
 /// The kernel resets a GPU that has stopped making progress well before this.
 const JOB_TIMEOUT: Duration = Duration::from_secs(60);
 
-/// The GPU of the Raspberry Pi 4 or 5 that this program is running on.
+/// A kernel driver.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Family {
+    V3d,
+    /// It also drives the display of a Pi 4 or 5, so it comes second.
+    Vc4,
+}
+
+/// The GPU of the Raspberry Pi that this program is running on.
 pub struct RenderNode {
     kernel: Box<dyn Kernel>,
     version: Version,
     qpus: u32,
-    /// By GPU address.
+    /// By GPU address. The vc4 driver tells none, so there they are made up, and each job is translated.
     buffers: BTreeMap<u32, Buffer>,
+    /// Those of the next job, by the address of their code.
+    programs: BTreeMap<u32, LoadedProgram>,
 }
 
 struct Buffer {
@@ -36,12 +48,16 @@ fn failed(action: impl std::fmt::Display) -> impl FnOnce(io::Error) -> Error {
     move |error| Error::Device(format!("cannot {action}: {error}").into())
 }
 
-/// The name of the first render node in `class`, a folder like `/sys/class/drm`, that the v3d driver serves.
-fn find_node(class: &Path) -> Option<PathBuf> {
-    let is_v3d = |entry: &Path| fs::read_link(entry.join("device/driver")).is_ok_and(|driver| driver.ends_with("v3d"));
+/// The driver and the name of the first render node in `class`, a folder like `/sys/class/drm`, that is a Pi's GPU.
+fn find_node(class: &Path) -> Option<(Family, PathBuf)> {
+    let family = |entry: &Path| match fs::read_link(entry.join("device/driver")).ok()?.file_name()?.to_str()? {
+        "v3d" => Some(Family::V3d),
+        "vc4-drm" => Some(Family::Vc4),
+        _ => None,
+    };
     let entries = fs::read_dir(class).ok()?.flatten();
     let nodes = entries.filter(|entry| entry.file_name().as_encoded_bytes().starts_with(b"renderD"));
-    nodes.filter(|node| is_v3d(&node.path())).map(|node| node.file_name().into()).min()
+    nodes.filter_map(|node| Some((family(&node.path())?, node.file_name().into()))).min()
 }
 
 /// The version and the number of QPUs, from the chip's identification registers.
@@ -50,6 +66,7 @@ fn identify(core0: u64, core1: u64, hub3: u64) -> Result<(Version, u32), Error> 
     let (revision, compatible_with) = (hub3 >> 8 & 0xff, hub3 >> 16 & 0xff);
     // Earlier revisions have errata that the compiler does not work round, or lack the `.max0` modifier.
     let version = match (major, minor, revision, compatible_with) {
+        (2, 1, ..) => Version::Vc4,
         (4, 2, 14.., _) => Version::V42,
         (7, 1, 10.., _) => Version::V71D0,
         (7, 1, 7.., _) | (7, 1, 6, 4..) => Version::V71,
@@ -67,24 +84,36 @@ impl Driver {
 }
 
 impl RenderNode {
-    /// Finds the machine's v3d render node and opens it.
+    /// Finds the machine's render node and opens it.
     pub fn open() -> Result<Self, Error> {
-        const ABSENT: &str = "this machine has no v3d render node: that takes a Raspberry Pi 4 or 5 with the v3d kernel \
-                              driver loaded (dtoverlay=vc4-kms-v3d)";
-        let name = find_node(Path::new("/sys/class/drm")).ok_or_else(|| Error::Device(ABSENT.into()))?;
+        const ABSENT: &str = "this machine has no v3d or vc4 render node: that takes a Raspberry Pi with its GPU's \
+                              kernel driver loaded (dtoverlay=vc4-kms-v3d)";
+        let (family, name) = find_node(Path::new("/sys/class/drm")).ok_or_else(|| Error::Device(ABSENT.into()))?;
         let path = Path::new("/dev/dri").join(name);
         let action = format!("open {} (its users are in the `render` group)", path.display());
-        Self::new(Box::new(File::options().read(true).write(true).open(&path).map_err(failed(action))?))
+        let file = File::options().read(true).write(true).open(&path).map_err(failed(action))?;
+        Self::new(Box::new(Node { file, family }), family)
     }
 
-    fn new(mut kernel: Box<dyn Kernel>) -> Result<Self, Error> {
+    fn new(mut kernel: Box<dyn Kernel>, family: Family) -> Result<Self, Error> {
         let mut register = |param| {
             let mut request = uapi::GetParam { param, ..Default::default() };
             kernel.call(Request::GetParam(&mut request)).map(|()| request.value).map_err(failed("identify the GPU"))
         };
-        let (core0, core1) = (register(uapi::PARAM_CORE0_IDENT0)?, register(uapi::PARAM_CORE0_IDENT1)?);
-        let (version, qpus) = identify(core0, core1, register(uapi::PARAM_HUB_IDENT3)?)?;
-        Ok(Self { kernel, version, qpus, buffers: BTreeMap::new() })
+        let (version, qpus) = match family {
+            Family::V3d => {
+                let (core0, core1) = (register(uapi::PARAM_CORE0_IDENT0)?, register(uapi::PARAM_CORE0_IDENT1)?);
+                identify(core0, core1, register(uapi::PARAM_HUB_IDENT3)?)?
+            }
+            Family::Vc4 => identify(register(uapi::vc4::PARAM_IDENT0)?, register(uapi::vc4::PARAM_IDENT1)?, 0)?,
+        };
+        Ok(Self { kernel, version, qpus, buffers: BTreeMap::new(), programs: BTreeMap::new() })
+    }
+
+    /// Waits for the last job that listed this buffer.
+    fn wait(&mut self, handle: u32) -> Result<(), Error> {
+        let wait = uapi::WaitBo { handle, pad: 0, timeout_ns: JOB_TIMEOUT.as_nanos() as u64 };
+        self.kernel.call(Request::WaitBo(wait)).map_err(failed("see the job finish"))
     }
 
     /// The address of the buffer that holds this range.
@@ -146,12 +175,14 @@ impl Device for RenderNode {
     }
 
     fn allocate(&mut self, size: u32) -> Result<u32, Error> {
+        let sizes = self.buffers.iter().map(|(&start, buffer)| (start, buffer.mapping.size() as u32));
+        let made_up = (self.version == Version::Vc4).then(|| first_fit(sizes, size)).transpose()?;
         let mut created = uapi::CreateBo { size, ..Default::default() };
         self.kernel.call(Request::CreateBo(&mut created)).map_err(|error| match error.kind() {
             io::ErrorKind::OutOfMemory | io::ErrorKind::StorageFull => Error::OutOfMemory { bytes: size.into() },
             _ => failed("create a buffer")(error),
         })?;
-        let uapi::CreateBo { handle, offset: address, .. } = created;
+        let (handle, address) = (created.handle, made_up.unwrap_or(created.offset));
         match self.map(handle, size) {
             Ok(mapping) => {
                 self.buffers.insert(address, Buffer { handle, mapping });
@@ -178,15 +209,23 @@ impl Device for RenderNode {
         Ok(())
     }
 
+    fn declare(&mut self, program: &LoadedProgram) {
+        self.programs.insert(program.code.start, program.clone());
+    }
+
     fn submit(&mut self, job: &Submit, flush_cache: bool) -> Result<(), Error> {
+        let programs = std::mem::take(&mut self.programs);
         let handles = match job {
+            Submit::Frame(frame) => return relocate::submit(self, frame, &programs),
+            Submit::Programs(_) => {
+                return Err(Error::Unsupported("under Linux, compute on VC4, which needs DMA,".into()));
+            }
             Submit::Tfu(job) => self.formatting_handles(job)?,
             _ => self.buffers.values().map(|buffer| buffer.handle).collect(),
         };
         let &handle = handles.first().ok_or_else(|| Error::Invalid("the job has no memory".into()))?;
         self.kernel.call(submission(job, &handles, flush_cache)?).map_err(failed("submit the job"))?;
         // The job's last fence, that of the cache flush if it has one, is on every buffer that it lists.
-        let wait = uapi::WaitBo { handle, pad: 0, timeout_ns: JOB_TIMEOUT.as_nanos() as u64 };
-        self.kernel.call(Request::WaitBo(wait)).map_err(failed("see the job finish"))
+        self.wait(handle)
     }
 }

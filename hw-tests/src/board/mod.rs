@@ -43,6 +43,9 @@ pub type Reply = Result<Vec<Option<u32>>, String>;
 /// Runs everything. The probes that could upset a real GPU come last, and its errors there go in the report.
 pub fn examine(device: &mut dyn Device) -> Result<Report, Error> {
     let (version, qpus) = (device.version(), device.qpus());
+    if version == Version::Vc4 {
+        return Err(Error::Unsupported("probing VC4".into()));
+    }
     let mut emulator = Emulator::new(Gpu::new(version).with_leniency(true));
     let (mut bench, mut model) = (Bench::new(device)?, Bench::new(&mut emulator)?);
     let mut report = Report { version, qpus, cases: 0, comparisons: 0, mismatches: Vec::new(), answers: Vec::new() };

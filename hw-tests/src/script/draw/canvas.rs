@@ -127,8 +127,8 @@ impl<'a> Canvas<'a> {
                 (self.vertices, indexed, [first, count, instances])
             }
         };
-        let programs =
-            self.programs(driver, state.compile_state(call.settings.shader_state(self.script.state.clone())))?;
+        let base = bindings.compile_state(driver.target(), call.settings.shader_state(self.script.state.clone()));
+        let programs = self.programs(driver, state.compile_state(driver.target(), base))?;
         // The next draw may read what this one writes, which within one job it could not rely on.
         let writes = programs.programs().iter().any(Program::writes_memory);
         self.draws.push(Pending {

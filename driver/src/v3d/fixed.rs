@@ -1,17 +1,16 @@
 //! Turns fixed-function state into the packets of a binning list.
 
-use qpuc_compiler::{Blend, BlendFactor, BlendOp, FragmentLaunch, Interpolation};
+use qpuc_compiler::{Blend, BlendFactor, BlendOp, FragmentLaunch};
 use qpuc_packets::comparison::Comparison;
 use qpuc_packets::control::rendering::ChannelType;
 use qpuc_packets::control::state::{
-    self as hardware, BlendConstant, DepthClip, DepthRange, DepthTransform, FLAGS_PER_PACKET, LineMode, OtherFlags,
-    Raster, SampleState, Scissor, Stencil, VaryingFlags, ViewportCentre, ViewportScale, subpixels,
+    self as hardware, BlendConstant, DepthClip, DepthRange, LineMode, Raster, SampleState, Scissor, Stencil,
+    ViewportCentre,
 };
 use qpuc_packets::control::{Byte, Float, Packet, Word};
 use qpuc_packets::table::Version;
 
-use super::state::{GraphicsState, PolygonMode, StencilFace, TargetState, Viewport};
-use crate::format::Format;
+use crate::{Format, GraphicsState, PolygonMode, StencilFace, TargetState, Viewport};
 
 /// The state packets of a pipeline, for a frame with this depth attachment. `triangles` says what reaches the rasteriser.
 pub(super) fn state_packets(
@@ -73,8 +72,7 @@ pub(super) fn state_packets(
         // 4.2 counts in the steps of a 24-bit buffer, whichever it has.
         let steps =
             if version == Version::V42 && depth.is_some_and(|format| format.bytes() == 2) { 256.0 } else { 1.0 };
-        let [slope, constant] =
-            [bias.slope, bias.constant * steps].map(|value| f32::from_bits(value.to_bits() & !0xffff));
+        let [slope, constant] = bias.factors(steps);
         Packet::DepthBias(hardware::DepthBias { slope, constant, limit: bias.clamp })
     }));
     packets
@@ -144,59 +142,15 @@ fn blend_factor(factor: BlendFactor, opaque: bool) -> hardware::BlendFactor {
     }
 }
 
-/// The packets that say how each of a fragment shader's varyings is interpolated.
-pub(super) fn varying_packets(launch: &FragmentLaunch) -> Vec<Packet> {
-    let kinds = [
-        (Interpolation::Flat, Packet::NoFlatVaryings, Packet::FlatVaryings as fn(_) -> _),
-        (Interpolation::NoPerspective, Packet::NoLinearVaryings, Packet::LinearVaryings),
-        (Interpolation::Centroid, Packet::NoCentroidVaryings, Packet::CentroidVaryings),
-    ];
-    let mut packets = Vec::new();
-    for (kind, clear, set) in kinds {
-        packets.push(clear);
-        for (group, varyings) in (0..).zip(launch.varyings.chunks(FLAGS_PER_PACKET as usize)) {
-            let flags =
-                varyings.iter().rev().fold(0, |flags, varying| flags << 1 | u32::from(varying.interpolation == kind));
-            packets.extend(
-                (flags != 0)
-                    .then(|| set(VaryingFlags { group, lower: OtherFlags::Keep, higher: OtherFlags::Keep, flags })),
-            );
-        }
-    }
-    packets
-}
-
-impl Viewport {
-    pub(super) fn scale(&self, version: Version) -> ViewportScale {
-        let [x, y] = self.size.map(|size| size / 2.0 * subpixels(version) as f32);
-        ViewportScale { x, y }
-    }
-
-    pub(super) fn depth_transform(&self, version: Version) -> DepthTransform {
-        /// 4.2 clips after this transform, and does so wrongly if it flattens depth any further.
-        const LEAST_SCALE: f32 = 0.0005;
-        let [near, far] = self.depth_range;
-        let least = version.pick(&[LEAST_SCALE, 0.0]);
-        DepthTransform { scale: (far - near).abs().max(least).copysign(far - near), offset: near }
-    }
-
-    /// The GPU clips to a guard band, so the scissor must also keep primitives inside the viewport.
-    pub(super) fn packets(&self, version: Version, [min, end]: [[u32; 2]; 2]) -> [Packet; 5] {
-        let [(x, width), (y, height)] = [0, 1].map(|axis| {
-            let (from, to) = (self.origin[axis], self.origin[axis] + self.size[axis]);
-            let first = min[axis].max(from.min(to).round() as u32).min(end[axis]);
-            (first, end[axis].min(from.max(to).round() as u32).saturating_sub(first))
-        });
-        let depth = self.depth_transform(version);
-        let far = depth.offset + depth.scale;
-        let centre = [0, 1].map(|axis| ((self.origin[axis] + self.size[axis] / 2.0) * 256.0).round() as i32);
-        let flat = version != Version::V42 && depth.scale.abs() < 0.01;
-        [
-            Packet::Scissor(Scissor { x, y, width, height }),
-            Packet::ViewportCentre(ViewportCentre::new(centre)),
-            Packet::ViewportScale(self.scale(version)),
-            if flat { Packet::DepthTransformWithoutGuardBand(depth) } else { Packet::DepthTransform(depth) },
-            Packet::DepthPlanes(DepthRange { min: far.min(depth.offset), max: far.max(depth.offset) }),
-        ]
-    }
+pub(super) fn viewport_packets(version: Version, viewport: Viewport, scissor: Scissor) -> [Packet; 5] {
+    let depth = viewport.depth_transform(version);
+    let far = depth.offset + depth.scale;
+    let flat = version != Version::V42 && depth.scale.abs() < 0.01;
+    [
+        Packet::Scissor(scissor),
+        Packet::ViewportCentre(ViewportCentre::new(viewport.centre(256))),
+        Packet::ViewportScale(viewport.scale(version)),
+        if flat { Packet::DepthTransformWithoutGuardBand(depth) } else { Packet::DepthTransform(depth) },
+        Packet::DepthPlanes(DepthRange { min: far.min(depth.offset), max: far.max(depth.offset) }),
+    ]
 }

@@ -1,5 +1,7 @@
 //! The kernel's interface: the argument of each ioctl that we use, laid out as in `v3d_drm.h` and `drm.h`.
 
+pub mod vc4;
+
 use rustix::ioctl::{Opcode, opcode};
 
 const DRM: u8 = b'd';
@@ -43,7 +45,7 @@ pub struct CreateBo {
     pub size: u32,
     pub flags: u32,
     pub handle: u32,
-    /// The buffer's GPU address.
+    /// The buffer's GPU address. It is padding for vc4, which keeps addresses to itself.
     pub offset: u32,
 }
 

@@ -1,8 +1,11 @@
-//! The render node, over a stand-in kernel that runs compute jobs on the emulator.
+//! The render node, over a stand-in kernel that runs compute jobs and VC4 frames on the emulator.
 
-use super::kernel::{Kernel, Request};
-use super::{RenderNode, find_node, identify, uapi};
+mod vc4;
+
+use super::kernel::{Kernel, Node, Request};
+use super::{Family, RenderNode, find_node, identify, uapi};
 use crate::{Device, Error, PAGE_BYTES};
+use qpuc_compiler::Pipeline;
 use qpuc_emu::Gpu;
 use qpuc_isa::v3d;
 use qpuc_packets::dispatch::Dispatch;
@@ -16,18 +19,21 @@ use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::fs::{FileExt, symlink};
 use std::sync::mpsc::{Receiver, Sender, channel};
 
+const PI3: [u64; 3] = [0x0244_3356, 0xc110_2431, 0];
 const PI4: [u64; 3] = [0x0444_3356, 0x8100_1422, 0x0e00];
 const PI5: [u64; 3] = [0x0744_3356, 0x8100_1431, 0x2_0700];
 /// Each buffer's share of the file and of the address space. It is a whole number of pages on any host.
 const SLOT: u32 = 1 << 16;
-const SLOTS: u32 = 8;
+const SLOTS: u32 = 16;
 
-/// A Pi 5 whose GPU sees only the buffers that a job lists, and runs it only once it is waited for.
+/// A Pi 5 or 3 whose GPU sees only the buffers that a job lists, and runs it only once it is waited for.
 struct StandIn {
+    /// For a Pi 3, the programs that it can be given.
+    vc4: Option<Pipeline>,
     memory: File,
     /// By handle.
     sizes: BTreeMap<u32, u32>,
-    queued: Option<(Csd, Vec<u32>)>,
+    queued: Option<(Gpu, Submit, Vec<u32>)>,
     /// Describes the requests that have no other effect to see.
     log: Sender<String>,
 }
@@ -41,16 +47,21 @@ fn file_offset(handle: u32) -> u64 {
 }
 
 impl StandIn {
-    fn run(&self, job: Csd, handles: &[u32]) {
-        let mut gpu = Gpu::new(Version::V71);
+    fn create(&mut self, size: u32) -> io::Result<u32> {
+        let handle = (1..SLOTS).find(|handle| !self.sizes.contains_key(handle)).ok_or(Errno::NOSPC)?;
+        self.sizes.insert(handle, size);
+        self.memory.write_all_at(&vec![0; size as usize], file_offset(handle)).map(|()| handle)
+    }
+
+    fn run(&self, mut gpu: Gpu, job: Submit, handles: &[u32]) {
         let mut contents: Vec<_> =
             handles.iter().map(|handle| (*handle, vec![0; self.sizes[handle] as usize])).collect();
         for (handle, bytes) in &mut contents {
             self.memory.read_exact_at(bytes, file_offset(*handle)).unwrap();
-            gpu.map(address(*handle), bytes.len() as u32).unwrap();
+            gpu.map(address(*handle), (bytes.len() as u32).next_multiple_of(PAGE_BYTES)).unwrap();
             gpu.write(address(*handle), bytes).unwrap();
         }
-        gpu.submit(&Submit::Csd(job)).unwrap();
+        gpu.submit(&job).unwrap();
         for (handle, bytes) in &mut contents {
             gpu.read(address(*handle), bytes).unwrap();
             self.memory.write_all_at(bytes, file_offset(*handle)).unwrap();
@@ -60,27 +71,37 @@ impl StandIn {
 
 impl Kernel for StandIn {
     fn call(&mut self, request: Request<'_>) -> io::Result<()> {
-        let log = |line| self.log.send(line).unwrap();
+        let sender = self.log.clone();
+        let log = |line| sender.send(line).unwrap();
         match request {
+            Request::GetParam(request) if self.vc4.is_some() => request.value = PI3[request.param as usize],
             Request::GetParam(request) => {
                 let order = [uapi::PARAM_CORE0_IDENT0, uapi::PARAM_CORE0_IDENT1, uapi::PARAM_HUB_IDENT3];
                 request.value = PI5[order.iter().position(|&param| param == request.param).ok_or(Errno::INVAL)?];
             }
             Request::CreateBo(request) if request.size > SLOT => return Err(Errno::NOMEM.into()),
             Request::CreateBo(request) => {
-                request.handle = (1..SLOTS).find(|handle| !self.sizes.contains_key(handle)).ok_or(Errno::NOSPC)?;
-                request.offset = address(request.handle);
-                self.sizes.insert(request.handle, request.size);
+                request.handle = self.create(request.size)?;
+                request.offset = if self.vc4.is_some() { 0 } else { address(request.handle) };
+            }
+            Request::CreateShaderBo(request, code) => {
+                request.handle = self.create(code.len() as u32)?;
+                self.memory.write_all_at(code, file_offset(request.handle))?;
+            }
+            Request::SubmitFrame(job, arrays) => {
+                let (gpu, frame) = vc4::relocate(self, &job, arrays);
+                self.queued = Some((gpu, Submit::Frame(frame), arrays.handles.clone()));
             }
             Request::MmapBo(request) => request.offset = file_offset(request.handle),
             Request::GemClose(request) => {
                 self.sizes.remove(&request.handle).ok_or(Errno::INVAL)?;
             }
             Request::SubmitCsd(job, handles) => {
-                self.queued = Some((Csd { cfg: job.cfg, coef: job.coef }, handles.into()))
+                self.queued =
+                    Some((Gpu::new(Version::V71), Submit::Csd(Csd { cfg: job.cfg, coef: job.coef }), handles.into()))
             }
-            Request::WaitBo(wait) => match self.queued.take_if(|(_, handles)| handles.contains(&wait.handle)) {
-                Some((job, handles)) => self.run(job, &handles),
+            Request::WaitBo(wait) => match self.queued.take_if(|(.., handles)| handles.contains(&wait.handle)) {
+                Some((gpu, job, handles)) => self.run(gpu, job, &handles),
                 None => log(format!("wait {}", wait.handle)),
             },
             Request::SubmitCl(job, handles) => {
@@ -99,11 +120,13 @@ impl Kernel for StandIn {
     }
 }
 
-fn open() -> (RenderNode, Receiver<String>) {
+fn open(vc4: Option<Pipeline>) -> (RenderNode, Receiver<String>) {
     let memory = tempfile::tempfile().unwrap();
     memory.set_len(file_offset(SLOTS)).unwrap();
     let (log, requests) = channel();
-    (RenderNode::new(Box::new(StandIn { memory, sizes: BTreeMap::new(), queued: None, log })).unwrap(), requests)
+    let family = if vc4.is_some() { Family::Vc4 } else { Family::V3d };
+    let kernel = StandIn { vc4, memory, sizes: BTreeMap::new(), queued: None, log };
+    (RenderNode::new(Box::new(kernel), family).unwrap(), requests)
 }
 
 #[test]
@@ -111,7 +134,7 @@ fn a_dispatch_has_stored_its_results_when_submit_returns() {
     let store_lane_numbers = "eidx rf4; ldunifrf.rf5 \n shl rf6, rf4, 2 \n mov tmud, rf4 \n add tmua, rf5, rf6 \n tmuwt - \n \
                               thrsw \n thrsw \n nop \n thrsw \n nop \n nop";
     let words = v3d::assemble(store_lane_numbers, v3d::Version::V71).unwrap();
-    let (mut node, _requests) = open();
+    let (mut node, _requests) = open(None);
     let [code, uniforms, output] = [(); 3].map(|()| node.allocate(PAGE_BYTES).unwrap());
     node.write(code, &words.into_iter().flat_map(u64::to_le_bytes).collect::<Vec<_>>()).unwrap();
     node.write(uniforms, &(output + 64).to_le_bytes()).unwrap();
@@ -125,7 +148,7 @@ fn a_dispatch_has_stored_its_results_when_submit_returns() {
 
 #[test]
 fn lists_and_formatting_jobs_reach_the_kernel_with_their_buffers() {
-    let (mut node, requests) = open();
+    let (mut node, requests) = open(None);
     let [first, freed, last] = [(); 3].map(|()| node.allocate(PAGE_BYTES).unwrap());
     node.free(freed).unwrap();
     let lists = Submit::Cl(Cl { bcl_start: 1, bcl_end: 2, rcl_start: 3, rcl_end: 4, qma: 5, qms: 6, qts: 7 });
@@ -140,7 +163,7 @@ fn lists_and_formatting_jobs_reach_the_kernel_with_their_buffers() {
 
 #[test]
 fn memory_is_bounded_and_given_back() {
-    let (mut node, _requests) = open();
+    let (mut node, _requests) = open(None);
     assert!(matches!(node.allocate(2 * SLOT), Err(Error::OutOfMemory { .. })));
     for _ in 0..2 * SLOTS {
         let buffer = node.allocate(PAGE_BYTES).unwrap();
@@ -154,6 +177,7 @@ fn memory_is_bounded_and_given_back() {
 #[test]
 fn the_chip_is_known_by_its_registers() {
     let chip = |[core0, core1, hub3]: [u64; 3]| identify(core0, core1, hub3).map_err(|error| error.to_string());
+    assert_eq!(chip(PI3), Ok((Version::Vc4, 12)));
     assert_eq!(chip(PI4), Ok((Version::V42, 8)));
     assert_eq!(chip(PI5), Ok((Version::V71, 12)));
     assert_eq!(chip([PI5[0], PI5[1], 0x0a00]), Ok((Version::V71D0, 12)));
@@ -170,13 +194,18 @@ fn the_node_is_found_by_its_driver() {
     add("card0", "v3d");
     add("renderD128", "amdgpu");
     assert_eq!(find_node(class.path()), None);
-    add("renderD129", "v3d");
-    assert_eq!(find_node(class.path()), Some("renderD129".into()));
+    add("renderD129", "vc4-drm");
+    assert_eq!(find_node(class.path()), Some((Family::Vc4, "renderD129".into())));
+    add("renderD130", "v3d");
+    assert_eq!(find_node(class.path()), Some((Family::V3d, "renderD130".into())));
 }
 
 /// The real `ioctl` path, as far as it can go without a GPU.
 #[test]
 fn a_file_that_is_no_render_node_is_refused() {
-    let error = RenderNode::new(Box::new(tempfile::tempfile().unwrap())).err().unwrap();
-    assert!(error.to_string().starts_with("cannot identify the GPU: "), "{error}");
+    for family in [Family::V3d, Family::Vc4] {
+        let error =
+            RenderNode::new(Box::new(Node { file: tempfile::tempfile().unwrap(), family }), family).err().unwrap();
+        assert!(error.to_string().starts_with("cannot identify the GPU: "), "{error}");
+    }
 }

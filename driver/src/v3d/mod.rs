@@ -1,0 +1,70 @@
+//! The jobs and records of V3D 4.2 and 7.1.
+
+mod compute;
+mod draw;
+mod fixed;
+mod frame;
+mod planes;
+mod texture;
+
+pub(crate) use compute::dispatch;
+pub(crate) use texture::{LAYER_STRIDE_UNIT, levels, sampler_state, texture_state};
+
+use qpuc_packets::control::Packet;
+use qpuc_packets::control::rendering::TileProgram;
+use qpuc_packets::job::{Cl, Submit};
+use qpuc_packets::table::{Record, Version};
+
+use crate::{Draw, Driver, Error, RenderPass};
+use frame::Frame;
+
+/// A control list while it is being written.
+struct List {
+    version: Version,
+    bytes: Vec<u8>,
+}
+
+impl List {
+    fn new(version: Version) -> Self {
+        Self { version, bytes: Vec::new() }
+    }
+
+    fn extend(&mut self, packets: impl IntoIterator<Item = Packet>) -> Result<&mut Self, Error> {
+        packets.into_iter().try_for_each(|packet| packet.encode(self.version, &mut self.bytes))?;
+        Ok(self)
+    }
+
+    /// Appends a record that belongs to the packet before it.
+    fn append(&mut self, record: &impl Record) -> Result<(), Error> {
+        Ok(record.pack(self.version, &mut self.bytes)?)
+    }
+
+    /// Gives the addresses of its start and its end.
+    fn upload(&self, driver: &mut Driver) -> Result<[u32; 2], Error> {
+        let start = driver.upload(&self.bytes, 4)?;
+        Ok([start, start + self.bytes.len() as u32])
+    }
+}
+
+/// Runs one job, of a binning list and a render list.
+pub(crate) fn render(driver: &mut Driver, pass: &RenderPass, draws: &[Draw]) -> Result<(), Error> {
+    let version = driver.device.version();
+    let frame = Frame::of(version, pass)?;
+    let writes_memory = draws.iter().flat_map(|draw| &draw.programs).any(|program| program.writes_memory());
+    driver.run_job(writes_memory, |driver| {
+        let mut binning = List::new(version);
+        binning.extend(frame.binning_prologue())?;
+        draws.iter().try_for_each(|draw| draw::record(driver, pass, draw, &mut binning))?;
+        let [bcl_start, bcl_end] = binning.extend([Packet::Flush])?.upload(driver)?;
+
+        let [qms, state_bytes] = frame.binner_bytes();
+        let (qma, qts) = (driver.temporary(qms.into())?, driver.temporary(state_bytes.into())?);
+        let mut programs = Vec::new();
+        for layer in 0..pass.layers {
+            let [start, end] = List::new(version).extend(frame.tile_program(layer))?.upload(driver)?;
+            programs.push(TileProgram { start, end });
+        }
+        let [rcl_start, rcl_end] = List::new(version).extend(frame.render_list(&programs, qma)?)?.upload(driver)?;
+        Ok(Submit::Cl(Cl { bcl_start, bcl_end, rcl_start, rcl_end, qma, qms, qts }))
+    })
+}
