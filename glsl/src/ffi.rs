@@ -114,7 +114,11 @@ impl Shader {
     /// Expands macros and includes. `#version`, `#extension`, `#pragma` and `#line` remain, and so do line numbers.
     pub fn preprocess(stage: Stage, rules: Rules, text: &str, includes: &mut Includes<'_>) -> Result<String, Log> {
         let shader = Self::new(stage, rules, text)?;
-        let input = sys::glslang_input_t { callbacks_ctx: ptr::from_mut(includes).cast(), ..*shader.input };
+        let mut input = sys::glslang_input_t { callbacks_ctx: ptr::from_mut(includes).cast(), ..*shader.input };
+        if rules == Rules::OpenGl {
+            // Drivers allow more than the older standards do, such as a macro that continues on the next line.
+            input.messages |= Messages::RELAXED_ERRORS;
+        }
         // SAFETY: the callbacks, which expect this context, run only during the call.
         shader.outcome(unsafe { sys::glslang_shader_preprocess(shader.handle, &input) })?;
         // SAFETY: the handle is live, and its result is a C string.

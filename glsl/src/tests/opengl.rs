@@ -1,7 +1,11 @@
 //! GLSL as OpenGL and OpenGL ES have it.
 
 use crate::module::{instructions, string};
+use crate::upgrade::upgrade;
+use crate::version::Version;
 use crate::{Options, Source, Stage, link};
+use proptest::prelude::proptest;
+use proptest::test_runner::{Config, RngSeed};
 use spirv::{Decoration, Op};
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -112,7 +116,8 @@ fn macros_see_the_version_that_was_written() {
     let text = "#if __VERSION__ != 100 || !defined(GL_ES) || defined(VULKAN) || !defined(GL_FRAGMENT_PRECISION_HIGH)
         #error wrong version
         #endif
-        #define OUT gl_FragColor
+        #define OUT \\
+            gl_FragColor
         void main() { OUT = vec4(1); }";
     assert!(fragment(text).is_ok());
     assert!(fragment(&format!("#version 120\n{text}")).unwrap_err().starts_with("a.frag:3: '#error'"));
@@ -191,4 +196,18 @@ fn stages_that_disagree_do_not_link() {
 fn a_faulty_vulkan_shader_is_not_taken_for_opengl() {
     let text = "#version 450\nlayout(set = 1, binding = 0) uniform sampler2D map;\nout vec4 c; void main() {}";
     assert!(fragment(text).unwrap_err().starts_with("a.frag:3: 'location'"));
+}
+
+proptest! {
+    #![proptest_config(Config { cases: 3000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+
+    #[test]
+    fn rewriting_any_text_keeps_its_lines(
+        text in "((invariant|shadow2D|layout|shared|uniform|float|gl_FragData|sample|9|#line|/\\*|\\*/) |[(),;=\\[\\]\"\u{e9}\n]){0,24}"
+    ) {
+        let (version, _) = Version::declared("#version 120").unwrap();
+        if let Ok(upgraded) = upgrade(&text, Stage::Fragment, version) {
+            assert_eq!(upgraded.matches('\n').count(), text.matches('\n').count());
+        }
+    }
 }
