@@ -139,6 +139,9 @@ impl From<qpuc_spirv::Error> for Error {
 #[doc(hidden)]
 impl From<BackendError> for Error {
     fn from(error: BackendError) -> Self {
-        Self::new(ErrorKind::Internal, error)
+        match error {
+            BackendError::OutOfRegisters(_, line) => Self::new(ErrorKind::Limit, error).at(Place::Line(line)),
+            _ => Self::new(ErrorKind::Internal, error),
+        }
     }
 }

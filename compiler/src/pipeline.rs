@@ -19,7 +19,8 @@ impl Unit<'_> {
     }
 
     pub fn optimise(&mut self) -> Result<(), Error> {
-        self.run("optimise", qpuc_opt::optimise)
+        let abilities = qpuc_opt::Abilities { scratch: self.compiler.target.features().writes_memory };
+        self.run("optimise", |shader| qpuc_opt::optimise_for(shader, abilities))
     }
 
     /// Makes a program of a shader whose inputs and outputs have been lowered with this context.
@@ -29,9 +30,6 @@ impl Unit<'_> {
         mut context: Context<'_>,
         mut launch: Launch,
     ) -> Result<Program, Error> {
-        if self.compiler.target == crate::Target::Vc4 {
-            return Err(self.blame(Error::new(crate::ErrorKind::Unsupported, "code for vc4 is not supported yet")));
-        }
         let stores = stage::writes_memory(&self.shader);
         self.try_run("lower_operations", |shader| qpuc_lower::lower_operations(shader, &mut context))?;
         self.run("optimise_lowered", qpuc_opt::optimise_lowered)?;

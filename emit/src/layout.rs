@@ -1,24 +1,22 @@
 //! Decides which blocks remain and which branches join them.
 
-use crate::Workload;
 use crate::moves::add_moves;
-use crate::slot::{Slot, register_bit};
+use crate::{Chip, Slot, Workload, register_bit};
 use alloc::{vec, vec::Vec};
 use core::mem::take;
-use qpuc_isa::v3d::{BranchCond, IgnoredLanes, Op};
+use qpuc_isa::v3d::{BranchCond, FlagTest, FlagUse, IgnoredLanes};
 use qpuc_mir::{BlockId, EntityRef, Machine, Transfer, Vote};
-use qpuc_regalloc::{Allocation, Move};
+use qpuc_regalloc::{AllocatedBlock, Allocation, Move};
 
 /// A branch's delay slots hold this many copies.
 const SPECULATED_MOVES: usize = 6;
 
-pub(crate) struct Layout {
-    pub blocks: Vec<Block>,
+pub(crate) struct Layout<I> {
+    pub blocks: Vec<Block<I>>,
 }
 
-#[derive(Default)]
-pub(crate) struct Block {
-    pub body: Vec<Slot>,
+pub(crate) struct Block<I> {
+    pub body: Vec<Slot<I>>,
     /// The branches that follow the body.
     pub leaves: Vec<Leave>,
     pub ends_thread: bool,
@@ -30,6 +28,8 @@ pub(crate) struct Block {
 pub(crate) struct Leave {
     pub target: usize,
     pub cond: BranchCond,
+    /// The test that the block last pushed.
+    pub test: Option<FlagTest>,
     pub ignored: IgnoredLanes,
     /// It skips or repeats reads of the uniform stream (BR8).
     pub moves_stream: bool,
@@ -37,9 +37,14 @@ pub(crate) struct Leave {
     pub live: u64,
 }
 
-impl Layout {
-    pub fn of(allocation: &Allocation, machine: &Machine, workload: Workload) -> Self {
-        let (mut bodies, live_in) = bodies(allocation, machine);
+impl<I> Layout<I> {
+    pub fn of<C: Chip<Instruction = I>>(
+        chip: &C,
+        allocation: &Allocation,
+        machine: &Machine,
+        workload: Workload,
+    ) -> Self {
+        let (mut bodies, live_in) = bodies(chip, allocation, machine);
         let destinations = destinations(allocation, &bodies);
         let kept = reachable(allocation, &destinations);
         let mut numbers = vec![0; bodies.len()];
@@ -51,7 +56,8 @@ impl Layout {
         for (number, &id) in kept.iter().enumerate() {
             let leave = |to: BlockId, cond, ignored| {
                 let target = numbers[destinations[to.index()].index()];
-                Leave { target, cond, ignored, moves_stream: true, live: live_in[to.index()] }
+                let test = (cond != BranchCond::Always).then(|| last_test(&allocation.blocks[id])).flatten();
+                Leave { target, cond, test, ignored, moves_stream: C::BRANCHES_MOVE_STREAM, live: live_in[to.index()] }
             };
             let mut leaves = match allocation.blocks[id].transfer {
                 Transfer::End => Vec::new(),
@@ -80,37 +86,42 @@ impl Layout {
         }
         let targets: Vec<usize> = blocks.iter().flat_map(|block| &block.leaves).map(|leave| leave.target).collect();
         targets.into_iter().for_each(|target| blocks[target].only_falls_in = false);
-        if machine.board_tested && workload == Workload::Compute {
+        if C::BRANCHES_MOVE_STREAM && machine.board_tested && workload == Workload::Compute {
             leave_stream_alone(&mut blocks);
         }
         Self { blocks }
     }
 }
 
+fn last_test(block: &AllocatedBlock) -> Option<FlagTest> {
+    let mut operations = block.bundles.iter().rev().flat_map(|bundle| bundle.each_operation());
+    operations.find_map(|operation| if let FlagUse::Push(test) = operation.flags { Some(test) } else { None })
+}
+
+type Bodies<I> = Vec<Vec<Slot<I>>>;
+
 /// Each block's instructions, and the registers that are live into it. An edge that needs only a few copies has them
 /// made before the branch, if the other edge does not mind.
-fn bodies(allocation: &Allocation, machine: &Machine) -> (Vec<Vec<Slot>>, Vec<u64>) {
+fn bodies<C: Chip>(chip: &C, allocation: &Allocation, machine: &Machine) -> (Bodies<C::Instruction>, Vec<u64>) {
     let mut live_in: Vec<u64> = allocation.blocks.values().map(|block| block.live_in).collect();
     let mut moves: Vec<&[Move]> = allocation.blocks.values().map(|block| &block.moves[..]).collect();
     let mut bodies = Vec::with_capacity(allocation.blocks.len());
     for (id, block) in &allocation.blocks {
-        let mut body: Vec<Slot> =
-            block.bundles.iter().map(|bundle| Slot::of(bundle, &allocation.homes, machine.version)).collect();
-        add_moves(&mut body, moves[id.index()], machine);
+        let mut body = chip.slots(&block.bundles, &allocation.homes);
+        add_moves(chip, &mut body, moves[id.index()], machine);
         if let Transfer::Branch { any, otherwise, .. } = block.transfer {
             for (edge, other) in [(any, otherwise), (otherwise, any)] {
                 let copies = moves[edge.index()];
                 let written = copies.iter().fold(0, |set, copy| set | register_bit(copy.to));
                 let is_bare = allocation.blocks[edge].bundles.is_empty() && copies.len() <= SPECULATED_MOVES;
                 if is_bare && written & live_in[other.index()] == 0 {
-                    add_moves(&mut body, take(&mut moves[edge.index()]), machine);
+                    add_moves(chip, &mut body, take(&mut moves[edge.index()]), machine);
                     live_in[edge.index()] |= written;
                 }
             }
         }
-        // The next instruction, on some path, might be a branch (BR7).
-        if block.transfer != Transfer::End && body.last().is_some_and(|slot| slot.ops().contains(&Op::Setmsf)) {
-            body.push(Slot::NOP);
+        if block.transfer != Transfer::End && body.last().is_some_and(|slot| !C::may_end_block(slot)) {
+            body.push(C::NOP);
         }
         bodies.push(body);
     }
@@ -118,7 +129,7 @@ fn bodies(allocation: &Allocation, machine: &Machine) -> (Vec<Vec<Slot>>, Vec<u6
 }
 
 /// By block: where a jump to it really goes, past empty blocks.
-fn destinations(allocation: &Allocation, bodies: &[Vec<Slot>]) -> Vec<BlockId> {
+fn destinations<I>(allocation: &Allocation, bodies: &Bodies<I>) -> Vec<BlockId> {
     let mut destinations: Vec<BlockId> = allocation.blocks.keys().collect();
     for (id, block) in allocation.blocks.iter().rev().filter(|(id, _)| id.index() > 0 && bodies[id.index()].is_empty())
     {
@@ -141,7 +152,7 @@ fn reachable(allocation: &Allocation, destinations: &[BlockId]) -> Vec<BlockId> 
 }
 
 /// Spares the uniform, and the limits on the delay slots, of each branch that passes no read of the stream.
-fn leave_stream_alone(blocks: &mut [Block]) {
+fn leave_stream_alone<I>(blocks: &mut [Block<I>]) {
     let reads: Vec<bool> = blocks.iter().map(|block| block.body.iter().any(|slot| slot.word.is_some())).collect();
     blocks.iter_mut().flat_map(|block| &mut block.leaves).for_each(|leave| leave.moves_stream = false);
     // A branch that moves the stream reads it too, which other branches may pass.

@@ -6,19 +6,18 @@
 extern crate alloc;
 
 mod branch;
-mod end;
 mod layout;
 mod moves;
-mod slot;
+mod v3d;
+mod vc4;
 
 use alloc::{vec, vec::Vec};
 use layout::{Layout, Leave};
-use qpuc_isa::v3d::{Branch, BranchCond, Instruction, UniformTarget};
-use qpuc_mir::{Machine, Word};
-use qpuc_regalloc::Allocation;
-use slot::Slot;
+use qpuc_isa::v3d::{BranchCond, Dest};
+use qpuc_mir::{Machine, Vreg, Word};
+use qpuc_regalloc::{Allocation, Bundle, Move};
 
-/// What the program is launched as, so far as that limits its branches.
+/// What the program is launched as, so far as that limits its branches and its end.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Workload {
     Compute,
@@ -28,9 +27,93 @@ pub enum Workload {
 
 #[derive(Clone, Debug, Default)]
 pub struct Emitted {
-    pub instructions: Vec<Instruction>,
+    pub words: Vec<u64>,
     /// The uniform stream, in code order.
     pub stream: Vec<Word>,
+    /// By instruction: a value that it makes or reads.
+    pub subjects: Vec<Option<Vreg>>,
+    pub nops: u32,
+    pub waits_at_barrier: bool,
+}
+
+#[derive(Clone, Copy, Debug, thiserror::Error)]
+pub enum EncodeError {
+    #[error(transparent)]
+    V3d(#[from] qpuc_isa::v3d::EncodeError),
+    #[error(transparent)]
+    Vc4(#[from] qpuc_isa::vc4::EncodeError),
+}
+
+/// An instruction on real registers, with the uniform that it reads.
+#[derive(Clone, Copy, Debug)]
+struct Slot<I> {
+    instruction: I,
+    word: Option<Word>,
+    /// The threads switch after it.
+    ends_switch: bool,
+    subject: Option<Vreg>,
+}
+
+impl<I> Slot<I> {
+    const fn bare(instruction: I) -> Self {
+        Self { instruction, word: None, ends_switch: false, subject: None }
+    }
+
+    fn new(instruction: I, bundle: &Bundle) -> Self {
+        Self { instruction, word: bundle.word, ends_switch: bundle.ends_switch, subject: bundle.subject() }
+    }
+}
+
+/// A family of chips' instructions, and the rules that layout must keep for them.
+trait Chip {
+    type Instruction: Copy;
+
+    const NOP: Slot<Self::Instruction>;
+    /// A branch can take a word of the stream, and move the stream by it.
+    const BRANCHES_MOVE_STREAM: bool;
+    /// The lowest address that a branch may have.
+    const FIRST_BRANCH: usize;
+
+    fn slots(&self, bundles: &[Bundle], homes: &[Dest]) -> Vec<Slot<Self::Instruction>>;
+
+    fn writes(slot: &Slot<Self::Instruction>, home: Dest) -> bool;
+
+    fn reads(slot: &Slot<Self::Instruction>, home: Dest) -> bool;
+
+    /// A bit for each register that it writes and that the next instruction cannot read yet.
+    fn slow_writes(_slot: &Slot<Self::Instruction>) -> u64 {
+        0
+    }
+
+    /// A bit for each register that it reads, if that can be too soon.
+    fn slow_reads(_slot: &Slot<Self::Instruction>) -> u64 {
+        0
+    }
+
+    /// The instruction with the copy on an idle ALU, if that fits.
+    fn with_copy(&self, slot: &Slot<Self::Instruction>, copy: Move) -> Option<Self::Instruction>;
+
+    fn may_end_block(_slot: &Slot<Self::Instruction>) -> bool {
+        true
+    }
+
+    fn may_branch_at(&self, body: &[Slot<Self::Instruction>], position: usize, leave: &Leave) -> bool;
+
+    /// Whether the next block's instruction may also run when the branch is taken.
+    fn is_harmless(&self, _slot: &Slot<Self::Instruction>, _leave: &Leave) -> bool {
+        false
+    }
+
+    fn add_thread_end(&self, body: &mut Vec<Slot<Self::Instruction>>, address: usize);
+
+    /// Adds the instruction's word, and its uniform.
+    fn append(&self, slot: &Slot<Self::Instruction>, out: &mut Emitted) -> Result<(), EncodeError>;
+
+    fn branch(&self, leave: &Leave, from: usize, to: usize) -> Result<u64, EncodeError>;
+}
+
+fn register_bit(home: Dest) -> u64 {
+    if let Dest::Rf(register) = home { 1 << register.index() } else { 0 }
 }
 
 /// Where a block starts.
@@ -40,51 +123,84 @@ struct Address {
     word: usize,
 }
 
-pub fn emit(allocation: &Allocation, machine: &Machine, workload: Workload) -> Emitted {
+pub fn emit(allocation: &Allocation, machine: &Machine, workload: Workload) -> Result<Emitted, EncodeError> {
     let _span = tracing::trace_span!("emit").entered();
-    let Layout { mut blocks } = Layout::of(allocation, machine, workload);
+    match machine.version {
+        Some(version) => emit_for(&v3d::V3d { machine, version }, allocation, machine, workload),
+        None => emit_for(&vc4::Vc4 { machine, workload }, allocation, machine, workload),
+    }
+}
+
+fn emit_for<C: Chip>(
+    chip: &C,
+    allocation: &Allocation,
+    machine: &Machine,
+    workload: Workload,
+) -> Result<Emitted, EncodeError> {
+    let Layout { mut blocks } = Layout::of(chip, allocation, machine, workload);
     let mut out = Emitted::default();
-    out.instructions.reserve(blocks.iter().map(|block| block.body.len() + 4).sum());
+    out.words.reserve(blocks.iter().map(|block| block.body.len() + 4).sum());
     let mut starts = vec![Address::default(); blocks.len()];
     let mut branches: Vec<(Address, Leave)> = Vec::new();
+    // By block: the registers that its first instruction reads, and those that are still being written as it starts.
+    let mut first_reads = vec![0; blocks.len()];
+    let mut in_flight = vec![0; blocks.len() + 1];
     for index in 0..blocks.len() {
         starts[index] = out.address();
         let Some((block, later)) = blocks[index..].split_first_mut() else { break };
-        if block.ends_thread {
-            end::add_thread_end(&mut block.body, machine);
+        if block.body.first().is_some_and(|first| C::slow_reads(first) & in_flight[index] != 0) {
+            block.body.insert(0, C::NOP);
         }
+        first_reads[index] =
+            block.body.first().map_or(if block.leaves.is_empty() { u64::MAX } else { 0 }, C::slow_reads);
+        if block.ends_thread {
+            chip.add_thread_end(&mut block.body, out.words.len());
+        }
+        let mut last_writes = block.body.last().map_or(in_flight[index], C::slow_writes);
         for leave in &block.leaves {
+            if leave.target <= index && last_writes & first_reads[leave.target] != 0 {
+                block.body.push(C::NOP);
+            }
             let falls_through = block.leaves.len() == 1 && leave.cond != BranchCond::Always;
             let next = later.first_mut().filter(|next| falls_through && next.only_falls_in);
-            let position = branch::make_room(&mut block.body, leave, next);
-            block.body.drain(..position).for_each(|slot| out.push(slot));
+            let position = branch::make_room(chip, &mut block.body, out.words.len(), leave, next);
+            last_writes = block.body.last().map_or(0, C::slow_writes);
+            in_flight[leave.target] |= last_writes;
+            out.extend(chip, &block.body[..position])?;
             branches.push((out.address(), *leave));
-            let placeholder = leave.moves_stream.then_some(Word::Constant(0));
-            out.push(Slot { word: placeholder, ..Slot::NOP });
-            block.body.drain(..).for_each(|slot| out.push(slot));
+            out.words.push(0);
+            out.subjects.push(None);
+            out.stream.extend(leave.moves_stream.then_some(Word::Constant(0)));
+            out.extend(chip, &block.body[position..])?;
+            block.body.clear();
         }
-        block.body.drain(..).for_each(|slot| out.push(slot));
+        out.extend(chip, &block.body)?;
+        in_flight[index + 1] |= last_writes;
     }
-    for (from, leave) in branches {
+    for &(from, leave) in &branches {
         let to = starts[leave.target];
-        let target = Branch::relative_target(from.instruction, to.instruction);
-        let uniforms = leave.moves_stream.then_some(UniformTarget::Relative);
-        out.instructions[from.instruction] =
-            Branch { cond: leave.cond, ignored: leave.ignored, uniforms, ..Branch::to(target) }.into();
+        out.words[from.instruction] = chip.branch(&leave, from.instruction, to.instruction)?;
         if leave.moves_stream {
             out.stream[from.word] = Word::Constant((4 * to.word as u32).wrapping_sub(4 * (from.word as u32 + 1)));
         }
     }
-    out
+    // A block that sets the stream's pointer reads the start from wherever the stream stood, so a loop needs a copy after it.
+    let last_loop = branches.iter().rfind(|(from, leave)| starts[leave.target].instruction <= from.instruction);
+    if last_loop
+        .is_some_and(|(from, _)| !C::BRANCHES_MOVE_STREAM && !out.stream[from.word..].contains(&Word::StreamAddress))
+    {
+        out.stream.push(Word::StreamAddress);
+    }
+    Ok(out)
 }
 
 impl Emitted {
     fn address(&self) -> Address {
-        Address { instruction: self.instructions.len(), word: self.stream.len() }
+        Address { instruction: self.words.len(), word: self.stream.len() }
     }
 
-    fn push(&mut self, slot: Slot) {
-        self.instructions.push(slot.instruction.into());
-        self.stream.extend(slot.word);
+    fn extend<C: Chip>(&mut self, chip: &C, slots: &[Slot<C::Instruction>]) -> Result<(), EncodeError> {
+        self.subjects.extend(slots.iter().map(|slot| slot.subject));
+        slots.iter().try_for_each(|slot| chip.append(slot, self))
     }
 }

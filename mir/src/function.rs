@@ -150,6 +150,10 @@ impl Function {
         Vreg::new(self.vreg_count - 1)
     }
 
+    pub fn line_of(&self, value: Vreg) -> u32 {
+        self.lines.get(value.index()).copied().unwrap_or(0)
+    }
+
     /// Makes a group of the instructions from position `first` on.
     pub fn group_from(&self, first: usize, kind: GroupKind, test: Option<Test>) -> Group {
         Group { kind, test, first: first as u32, end: self.insts.len() as u32 }

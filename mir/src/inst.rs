@@ -1,7 +1,9 @@
 //! One QPU operation on virtual registers.
 
+use crate::Conversions;
 use cranelift_entity::entity_impl;
 use qpuc_isa::v3d::{FlagUse, Magic, Op, Signals, SmallImm, Unpack};
+use qpuc_isa::vc4;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Vreg(u32);
@@ -15,6 +17,9 @@ pub enum Word {
     Driver(u32),
     ScratchAddress,
     ScratchBytesPerThread,
+    /// On VC4: where the stream starts, and how far into it the word after the next one is.
+    StreamAddress,
+    StreamOffset,
 }
 
 impl Word {
@@ -30,6 +35,8 @@ pub enum Src {
     Reg(Vreg),
     /// Takes no register until pairing, which makes it an immediate or loads it just in time.
     Word(Word),
+    /// On VC4: an input, r5, or an immediate that must stay one. Its uniform is the instruction's `config`.
+    Port(vc4::Operand),
 }
 
 impl Src {
@@ -48,6 +55,8 @@ pub enum Dst {
     None,
     Reg(Vreg),
     Magic(Magic),
+    /// On VC4: a peripheral.
+    Port(vc4::Magic),
 }
 
 impl Dst {
@@ -59,7 +68,10 @@ impl Dst {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Action {
+    /// An operation by its name on V3D, which stands for the same one on VC4.
     Alu(Op),
+    /// One that only VC4 has.
+    Vc4(vc4::Op),
     /// A move on the mul ALU that rotates its lanes.
     Rotate(SmallImm),
     /// One of `ldtmu`, `ldunifarf`, `ldtlb`, `ldtlbu` and `wrtmuc`.
@@ -71,12 +83,26 @@ pub enum Action {
     },
 }
 
+impl Action {
+    /// The operation that an ALU performs for it, if V3D has a name for that.
+    #[inline]
+    pub fn op(self) -> Option<Op> {
+        match self {
+            Self::Alu(op) => Some(op),
+            Self::Rotate(_) => Some(Op::Mov),
+            _ => None,
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Inst {
     pub action: Action,
     pub dst: Dst,
     pub srcs: [Src; 2],
     pub unpacks: [Unpack; 2],
+    pub conversions: Conversions,
+    /// On VC4 an update sets the flags only where the last test came out true (`And`) or false (`Nor`).
     pub flags: FlagUse,
     /// What the destination holds in lanes where the condition fails.
     pub prior: Src,
@@ -87,7 +113,16 @@ pub struct Inst {
 impl Inst {
     pub const fn new(action: Action, dst: Dst) -> Self {
         let (srcs, unpacks) = ([Src::None; 2], [Unpack::None; 2]);
-        Self { action, dst, srcs, unpacks, flags: FlagUse::None, prior: Src::None, config: None }
+        Self {
+            action,
+            dst,
+            srcs,
+            unpacks,
+            conversions: Conversions::NONE,
+            flags: FlagUse::None,
+            prior: Src::None,
+            config: None,
+        }
     }
 
     pub const fn alu(op: Op, dst: Dst, a: Src, b: Src) -> Self {
@@ -102,14 +137,9 @@ impl Inst {
         Self::new(Action::Signal(signal), dst)
     }
 
-    /// The operation that an ALU performs for it, if any.
     #[inline]
     pub fn op(&self) -> Option<Op> {
-        match self.action {
-            Action::Alu(op) => Some(op),
-            Action::Rotate(_) => Some(Op::Mov),
-            _ => None,
-        }
+        self.action.op()
     }
 
     #[inline]
@@ -154,7 +184,12 @@ impl Inst {
 
     /// Whether it does nothing but give its result.
     pub fn is_removable(&self) -> bool {
-        self.op().is_some() && self.dst.reg().is_some() && !self.flags.sets_flags() && !self.ends_multiply()
+        let is_arithmetic = self.op().is_some() || matches!(self.action, Action::Vc4(_));
+        is_arithmetic
+            && self.dst.reg().is_some()
+            && !self.flags.sets_flags()
+            && !self.ends_multiply()
+            && !self.pops_input()
     }
 
     /// Whether it may be the second half of a 32-bit multiply.

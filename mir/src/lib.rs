@@ -14,10 +14,12 @@ mod inst;
 mod liveness;
 mod machine;
 mod print;
+pub mod vc4;
 
 pub use function::{Block, BlockId, Function, Group, GroupKind, MemoryEffect, Test, Transfer, Vote};
 pub use inst::{Action, Dst, Inst, Src, Vreg, Word};
 pub use liveness::Liveness;
 pub use machine::{Machine, Threads};
+pub use vc4::Conversions;
 
 pub use cranelift_entity::EntityRef;

@@ -1,28 +1,32 @@
 //! What the backend needs to know of a chip, as data.
 
-use qpuc_isa::v3d::{Dest, Version};
+use crate::{Function, Group, Inst};
+use qpuc_isa::v3d::{Acc, Dest, Version};
 
 /// How many threads share a QPU, and so its registers and TMU queues.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Threads {
+    One = 1,
     Two = 2,
     Four = 4,
 }
 
-impl Threads {
-    pub const fn registers(self) -> u8 {
-        128 / self as u8
-    }
-
-    /// The most register writes in one lookup (TM1), and the most unread result words (TM2).
-    pub const fn queue_depth(self) -> usize {
-        16 / self as usize
-    }
-}
-
 #[derive(Clone, Copy, Debug)]
 pub struct Machine {
-    pub version: Version,
+    /// Which V3D it is, or `None` for VC4.
+    pub version: Option<Version>,
+    /// The two ways in which a program can run. A lone thread never switches.
+    pub most_threads: Threads,
+    pub fewest_threads: Threads,
+    /// What the threads of a QPU share out: registers, and entries of the TMU's queues.
+    registers: u8,
+    queue_entries: usize,
+    /// Values that find no register can wait in memory.
+    pub can_spill: bool,
+    /// The flags survive a thread switch and a branch, and hold a second boolean that tests can be combined with.
+    pub keeps_flags: bool,
+    /// A switch may follow a tile access.
+    pub switches_after_tile: bool,
     /// Accumulators that hold any value, from r0 up.
     pub accumulators: u8,
     /// Distinct registers and immediates that one instruction can read.
@@ -31,11 +35,12 @@ pub struct Machine {
     pub shares_immediate: bool,
     /// The lowest register that may hold a value. Those below it take the implicit loads.
     pub first_register: u8,
-    /// Registers below this take the next thread's payload during the last three instructions (END3, END5).
-    pub payload_registers: u8,
+    /// A bit for each register that the next thread's launch writes during the last three instructions (END3, END5,
+    /// H13).
+    pub launch_registers: u64,
     /// The last three instructions may write no register (END2).
     pub quiet_end: bool,
-    /// Every varying is read before the first switch, and none in either delay slot (VA5, VA8).
+    /// Every varying is read before the first switch, and on V3D none in either delay slot (VA5, VA8).
     pub varyings_before_switch: bool,
     /// A switch's delay slots may hold special functions (TS8).
     pub sfu_in_switch_slots: bool,
@@ -44,42 +49,88 @@ pub struct Machine {
 }
 
 impl Machine {
-    pub const fn new(version: Version, board_tested: bool) -> Self {
-        match version {
-            Version::V42 => Self {
-                version,
-                accumulators: 5,
-                read_ports: 2,
-                shares_immediate: true,
-                first_register: 0,
-                payload_registers: 3,
-                quiet_end: true,
-                varyings_before_switch: true,
-                sfu_in_switch_slots: true,
-                board_tested,
-            },
-            Version::V71 => Self {
-                version,
-                accumulators: 0,
-                read_ports: 4,
-                shares_immediate: false,
-                first_register: 1,
-                payload_registers: 4,
-                quiet_end: false,
-                varyings_before_switch: false,
-                sfu_in_switch_slots: false,
-                board_tested,
-            },
-        }
+    pub const V3D42: Self = Self {
+        version: Some(Version::V42),
+        most_threads: Threads::Four,
+        fewest_threads: Threads::Two,
+        registers: 128,
+        queue_entries: 16,
+        can_spill: true,
+        keeps_flags: true,
+        switches_after_tile: true,
+        accumulators: 5,
+        read_ports: 2,
+        shares_immediate: true,
+        first_register: 0,
+        launch_registers: 0b111,
+        quiet_end: true,
+        varyings_before_switch: true,
+        sfu_in_switch_slots: true,
+        board_tested: true,
+    };
+
+    pub const V3D71: Self = Self {
+        version: Some(Version::V71),
+        accumulators: 0,
+        read_ports: 4,
+        shares_immediate: false,
+        first_register: 1,
+        launch_registers: 0b1110,
+        quiet_end: false,
+        varyings_before_switch: false,
+        sfu_in_switch_slots: false,
+        ..Self::V3D42
+    };
+
+    pub const VC4: Self = Self {
+        version: None,
+        most_threads: Threads::Two,
+        fewest_threads: Threads::One,
+        registers: 64,
+        queue_entries: 8,
+        can_spill: false,
+        keeps_flags: false,
+        switches_after_tile: false,
+        accumulators: 4,
+        launch_registers: 0b11 << 28,
+        quiet_end: false,
+        ..Self::V3D42
+    };
+
+    #[must_use]
+    pub const fn with_board_tested(self, board_tested: bool) -> Self {
+        Self { board_tested, ..self }
+    }
+
+    pub const fn registers(&self, threads: Threads) -> u8 {
+        self.registers / threads as u8
     }
 
     /// How many values the register file can hold.
     pub const fn capacity(&self, threads: Threads) -> u8 {
-        threads.registers() - self.first_register
+        self.registers(threads) - self.first_register
+    }
+
+    /// The most entries that a thread's unread lookups may take. On V3D it is also the most writes in one (TM1).
+    pub const fn queue_depth(&self, threads: Threads) -> usize {
+        self.queue_entries / threads as usize
+    }
+
+    /// On V3D a lookup takes an entry for each result word (TM2). On VC4 it takes one for each write (H24), and no
+    /// fewer than two, as half as many lookups fit (H25).
+    #[inline]
+    pub fn queue_entries(&self, function: &Function, lookup: &Group) -> usize {
+        match self.version {
+            Some(_) => function.result_words(lookup),
+            None => function.insts_of(lookup).iter().filter_map(Inst::port_written).count().max(2),
+        }
     }
 
     /// Where `ldunif` and a varying's constant term land. Nothing stays there across a switch or out of a block.
     pub const fn implicit(&self) -> Dest {
-        self.version.implicit_dest()
+        match self.version {
+            Some(version) => version.implicit_dest(),
+            None => Dest::Acc(Acc::R5),
+        }
     }
 }

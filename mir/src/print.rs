@@ -1,6 +1,6 @@
 //! A text form for reading; nothing parses it.
 
-use crate::{Action, Dst, Function, Inst, Src, Word};
+use crate::{Action, Conversions, Dst, Function, Inst, Src, Word};
 use core::fmt::{Display, Formatter, Result};
 use qpuc_isa::v3d::{FlagUse, Unpack};
 
@@ -10,6 +10,7 @@ impl Display for Src {
             Self::None => f.write_str("undef"),
             Self::Reg(vreg) => write!(f, "{vreg}"),
             Self::Word(Word::Constant(bits)) => write!(f, "{bits:#x}"),
+            Self::Port(operand) => write!(f, "{operand:?}"),
             Self::Word(word) => write!(f, "{word:?}"),
         }
     }
@@ -28,9 +29,13 @@ impl Display for Inst {
             Dst::None => f.write_str(" -")?,
             Dst::Reg(vreg) => write!(f, " {vreg}")?,
             Dst::Magic(magic) => write!(f, " {magic}")?,
+            Dst::Port(magic) => write!(f, " {magic}")?,
         }
         for (src, unpack) in self.srcs.iter().zip(self.unpacks).filter(|(src, _)| **src != Src::None) {
             write!(f, ", {src}{}{unpack}", if unpack == Unpack::None { "" } else { "." })?;
+        }
+        if self.conversions != Conversions::NONE {
+            write!(f, " {:?}", self.conversions)?;
         }
         if self.prior != Src::None {
             write!(f, " else {}", self.prior)?;

@@ -4,13 +4,16 @@ use alloc::vec::Vec;
 use arrayvec::ArrayVec;
 use cranelift_entity::PrimaryMap;
 use qpuc_isa::v3d::{Dest, FlagUse, Op, Signals, SmallImm, Unpack};
-use qpuc_mir::{BlockId, Dst, Threads, Transfer, Vreg, Word};
+use qpuc_isa::vc4;
+use qpuc_mir::{Action, BlockId, Conversions, Dst, Inst, Threads, Transfer, Vreg, Word};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Read {
     None,
     Value(Vreg),
     Immediate(SmallImm),
+    /// On VC4. Its uniform is the bundle's word.
+    Port(vc4::Operand),
 }
 
 impl Read {
@@ -22,13 +25,27 @@ impl Read {
 
 #[derive(Clone, Copy, Debug)]
 pub struct Operation {
-    pub op: Op,
+    pub action: Action,
     pub dst: Dst,
     pub reads: [Read; 2],
     pub unpacks: [Unpack; 2],
+    pub conversions: Conversions,
     pub flags: FlagUse,
     /// The value that a conditional write overwrites, in the same register.
     pub prior: Option<Vreg>,
+}
+
+impl Operation {
+    #[inline]
+    pub(crate) fn of(inst: &Inst, reads: [Read; 2]) -> Self {
+        let Inst { action, dst, unpacks, conversions, flags, prior, .. } = *inst;
+        Self { action, dst, reads, unpacks, conversions, flags, prior: prior.reg() }
+    }
+
+    /// On VC4, for a write to a TMU: it adds its uniform to an offset, where a texture's would be taken for itself.
+    pub(crate) fn is_direct_read(&self) -> bool {
+        self.action == Action::Alu(Op::Add) && self.reads[1] == Read::Port(vc4::Operand::UNIFORM)
+    }
 }
 
 /// One instruction.
@@ -47,6 +64,10 @@ pub struct Bundle {
     pub rotation: SmallImm,
     /// The threads switch after it.
     pub ends_switch: bool,
+    /// On VC4: its switch is the last.
+    pub is_last_switch: bool,
+    /// On VC4: it only copies its word, which comes in the instruction and not in the stream.
+    pub loads_immediate: bool,
 }
 
 impl Bundle {
@@ -59,10 +80,22 @@ impl Bundle {
         word: None,
         rotation: SmallImm::ZERO,
         ends_switch: false,
+        is_last_switch: false,
+        loads_immediate: false,
     };
 
+    pub(crate) fn is_idle(&self) -> bool {
+        self.each_operation().next().is_none() && self.signals.is_empty()
+    }
+
+    /// A value that tells which line of the source it is for.
+    pub fn subject(&self) -> Option<Vreg> {
+        let operands = || self.each_operation().flat_map(|operation| operation.reads).filter_map(Read::value);
+        self.defs().min().or_else(|| operands().min())
+    }
+
     #[inline]
-    pub(crate) fn each_operation(&self) -> impl Iterator<Item = &Operation> {
+    pub fn each_operation(&self) -> impl Iterator<Item = &Operation> {
         self.operations.iter().flatten()
     }
 

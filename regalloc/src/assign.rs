@@ -14,6 +14,8 @@ use qpuc_isa::v3d::{Acc, Dest, Rf};
 use qpuc_mir::{EntityRef, Liveness, Machine, Threads, Transfer, Vreg};
 
 const NEVER: u32 = u32::MAX;
+/// Two files take turns in the numbering of registers.
+const FIRST_FILE: u64 = 0x5555_5555_5555_5555;
 
 pub(crate) fn assign(
     sequence: Sequence,
@@ -29,13 +31,14 @@ pub(crate) fn assign(
     let mut assigner = Assigner {
         webs,
         homes: paired.homes.iter().map(|home| home.unwrap_or(Dest::Discard)).collect(),
+        files: take(&mut paired.files),
         dies_at: vec![0; paired.homes.len()],
         wishes: vec![None; function.vreg_count],
         unassigned: webs.sizes.clone(),
         wished_for: [0; Rf::COUNT as usize],
         reserved: 0,
-        all: below(threads.registers()) & !below(machine.first_register),
-        last_resort: below(machine.payload_registers),
+        all: below(machine.registers(threads)) & !below(machine.first_register),
+        last_resort: machine.launch_registers,
         free: 0,
         peak: 0,
     };
@@ -78,6 +81,8 @@ pub(crate) fn assign(
 struct Assigner<'a> {
     webs: &'a Webs,
     homes: Vec<Dest>,
+    /// By value, on a chip with two files: which of them it is in.
+    files: Vec<u8>,
     /// By value: its last reader in this block, counting bundles from 1.
     dies_at: Vec<u32>,
     /// By web: the register that its members want, and how many have yet to get one.
@@ -139,16 +144,21 @@ impl Assigner<'_> {
         }
     }
 
+    /// The free registers of the value's file.
+    fn open_to(&self, vreg: Vreg) -> u64 {
+        self.files.get(vreg.index()).map_or(self.free, |&file| self.free & FIRST_FILE << file)
+    }
+
     /// The register of the value's web, if that is free.
     fn wish(&self, vreg: Vreg) -> Option<Rf> {
-        self.wishes[self.webs.web(vreg)?].filter(|&register| self.free & bit(register.into()) != 0)
+        self.wishes[self.webs.web(vreg)?].filter(|&register| self.open_to(vreg) & bit(register.into()) != 0)
     }
 
     fn choose(&self, vreg: Vreg) -> Rf {
         self.wish(vreg).unwrap_or_else(|| {
-            let unreserved = self.free & !self.reserved;
-            let best =
-                [unreserved & !self.last_resort, unreserved].into_iter().find(|&set| set != 0).unwrap_or(self.free);
+            let free = self.open_to(vreg);
+            let unreserved = free & !self.reserved;
+            let best = [unreserved & !self.last_resort, unreserved].into_iter().find(|&set| set != 0).unwrap_or(free);
             debug_assert!(best != 0, "pairing left no register for {vreg}");
             Rf::from_field(best.trailing_zeros() as u8)
         })

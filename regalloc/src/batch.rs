@@ -6,7 +6,7 @@ use alloc::{vec, vec::Vec};
 use arrayvec::ArrayVec;
 use core::{mem::take, ops::Range};
 use cranelift_entity::SecondaryMap;
-use qpuc_mir::{BlockId, EntityRef, Function, Group, GroupKind, Liveness, MemoryEffect, Threads, Vreg};
+use qpuc_mir::{BlockId, EntityRef, Function, Group, GroupKind, Liveness, Machine, MemoryEffect, Threads, Vreg};
 
 /// How many groups ahead a load may come from.
 const REACH: usize = 256;
@@ -20,6 +20,7 @@ pub(crate) const STREAM_GAP: u32 = 4;
 pub(crate) fn batch(
     function: &Function,
     liveness: &Liveness,
+    machine: &Machine,
     threads: Threads,
     limit: u32,
 ) -> SecondaryMap<BlockId, Vec<Group>> {
@@ -31,7 +32,7 @@ pub(crate) fn batch(
         orders[id] = if limit == 0 || block.groups.iter().filter(is_load).nth(1).is_none() {
             block.groups.clone()
         } else {
-            let batcher = batcher.get_or_insert_with(|| Batcher::new(function, limit));
+            let batcher = batcher.get_or_insert_with(|| Batcher::new(function, machine, limit));
             batcher.pressure.measure(function, liveness, id, &block.groups);
             batcher.block(&block.groups, threads)
         };
@@ -49,6 +50,7 @@ enum State {
 
 struct Batcher<'a> {
     function: &'a Function,
+    machine: &'a Machine,
     groups: &'a [Group],
     pressure: Pressure,
     limit: u32,
@@ -71,12 +73,13 @@ fn ahead(positions: &[usize], first: usize) -> Range<usize> {
 }
 
 impl<'a> Batcher<'a> {
-    fn new(function: &'a Function, limit: u32) -> Self {
+    fn new(function: &'a Function, machine: &'a Machine, limit: u32) -> Self {
         let (pressure, definers) = (Pressure::new(function), vec![0; function.vreg_count]);
         let (streams, accesses, run) = (Vec::with_capacity(32), Vec::with_capacity(32), Vec::with_capacity(32));
         let (state, order) = Default::default();
         Self {
             function,
+            machine,
             groups: &[],
             pressure,
             limit,
@@ -148,20 +151,20 @@ impl<'a> Batcher<'a> {
         self.place(first);
         self.state[first] = State::InFlight;
         let mut in_flight = ArrayVec::<usize, LOOKUPS_IN_FLIGHT>::from_iter([first]);
-        let mut words = self.function.result_words(&self.groups[first]);
+        let mut words = self.machine.queue_entries(self.function, &self.groups[first]);
         let mut passed_write = false;
         let mut misses = 0;
         for access in ahead(&self.accesses, first) {
             let position = self.accesses[access];
             let group = &self.groups[position];
             match group.kind {
-                _ if words == threads.queue_depth() || in_flight.is_full() || misses == 4 => break,
+                _ if words == self.machine.queue_depth(threads) || in_flight.is_full() || misses == 4 => break,
                 _ if self.state[position] != State::Waiting => continue,
                 GroupKind::Barrier => break,
                 GroupKind::Lookup(MemoryEffect::Writes) | GroupKind::SampleMask => passed_write = true,
                 GroupKind::Lookup(effect) if effect == MemoryEffect::None || !passed_write => {
-                    let more = self.function.result_words(group);
-                    if words + more <= threads.queue_depth() && self.hoist(first, position) {
+                    let more = self.machine.queue_entries(self.function, group);
+                    if words + more <= self.machine.queue_depth(threads) && self.hoist(first, position) {
                         self.state[position] = State::InFlight;
                         in_flight.push(position);
                         words += more;

@@ -104,7 +104,7 @@ fn run(
             contents.0[REGISTERS..].fill(None);
             contents.set(machine.implicit(), None);
         }
-        contents.0[allocation.threads.registers().into()..REGISTERS].fill(None);
+        contents.0[machine.registers(allocation.threads).into()..REGISTERS].fill(None);
     }
     moves.iter().for_each(|copy| contents.set(copy.to, contents.get(copy.from)));
     if let Transfer::Jump { target, args } = transfer {

@@ -36,7 +36,10 @@ pub(crate) fn expand(
     };
     let mut insts = SecondaryMap::with_capacity(function.blocks.len());
     let mut entry_flags = SecondaryMap::<BlockId, Flags>::new();
-    let (last_switch, early_scoreboard) = plan_last_switch(function, orders);
+    let (last_switch, early_scoreboard) = match threads {
+        Threads::One => (LastSwitch::Never, false),
+        _ => plan_last_switch(function, orders),
+    };
     for (id, block) in &function.blocks {
         let mut expander = Expander {
             function,
@@ -53,13 +56,13 @@ pub(crate) fn expand(
         orders[id].iter().for_each(|group| expander.group(group, &mut transfer));
         expander.drain();
         expander.finish(last_switch, id, &transfer);
-        if let Transfer::Branch { any, otherwise, .. } = transfer {
+        if let (&Transfer::Branch { any, otherwise, .. }, true) = (&transfer, machine.keeps_flags) {
             (entry_flags[any], entry_flags[otherwise]) = (expander.flags, expander.flags);
         }
         insts[id] = expander.out;
         skeleton.blocks.push(Block { phis: block.phis.clone(), groups: Vec::new(), transfer, ..*block });
     }
-    let starts_in_final_section = last_switch == LastSwitch::Never;
+    let starts_in_final_section = last_switch == LastSwitch::Never && threads != Threads::One;
     let mut sequence = Sequence { function: skeleton, insts, starts_in_final_section, early_scoreboard };
     settle_priors_and_sweep(&mut sequence);
     sequence
@@ -103,6 +106,7 @@ type Flags = [Option<Test>; 2];
 struct InFlight {
     results: Vec<Inst>,
     lookups: usize,
+    entries: usize,
     has_store: bool,
 }
 
@@ -123,7 +127,7 @@ impl Expander<'_> {
     fn group(&mut self, group: &Group, transfer: &mut Transfer) {
         let insts = self.function.insts_of(group);
         let words = self.function.result_words(group);
-        if self.must_drain_before(group, words) {
+        if self.must_drain_before(group) {
             self.drain();
         }
         if group.kind == GroupKind::Tile {
@@ -140,6 +144,7 @@ impl Expander<'_> {
             GroupKind::Lookup(effect) => {
                 self.in_flight.results.extend(results);
                 self.in_flight.lookups += 1;
+                self.in_flight.entries += self.machine.queue_entries(self.function, group);
                 self.in_flight.has_store |= effect == MemoryEffect::Writes;
             }
             GroupKind::Branch => {
@@ -155,8 +160,10 @@ impl Expander<'_> {
         }
     }
 
-    fn must_drain_before(&self, group: &Group, words: usize) -> bool {
-        let InFlight { results, lookups, .. } = &self.in_flight;
+    fn must_drain_before(&self, group: &Group) -> bool {
+        let InFlight { results, lookups, entries, .. } = &self.in_flight;
+        let overflows =
+            || entries + self.machine.queue_entries(self.function, group) > self.machine.queue_depth(self.threads);
         let reads_a_result = || {
             let mut uses = self.function.insts_of(group).iter().flat_map(Inst::uses);
             uses.any(|vreg| results.iter().any(|result| result.dst == Dst::Reg(vreg)))
@@ -164,7 +171,8 @@ impl Expander<'_> {
         match group.kind {
             _ if *lookups == 0 => false,
             GroupKind::SampleMask | GroupKind::Barrier | GroupKind::Tile => true,
-            GroupKind::Lookup(_) if results.len() + words > self.threads.queue_depth() => true,
+            GroupKind::Branch if !self.machine.keeps_flags => true,
+            GroupKind::Lookup(_) if overflows() => true,
             GroupKind::Lookup(_) if *lookups == LOOKUPS_IN_FLIGHT => true,
             _ => reads_a_result(),
         }
@@ -172,7 +180,7 @@ impl Expander<'_> {
 
     /// Gets the boolean into a flag, and returns the condition that holds where it is true.
     fn establish(&mut self, test: Test, insts: &[Inst], needs_a: bool) -> Cond {
-        let usable = if self.machine.board_tested && !needs_a { 2 } else { 1 };
+        let usable = if self.machine.keeps_flags && self.machine.board_tested && !needs_a { 2 } else { 1 };
         let held = |flag: &Option<Test>| flag.is_some_and(|held| held.key == test.key);
         let flag = self.flags[..usable].iter().position(held).unwrap_or_else(|| {
             self.out.extend(insts);
@@ -196,12 +204,16 @@ impl Expander<'_> {
     }
 
     fn switch(&mut self, last: bool) {
-        self.out.push(Inst::new(Action::Switch { last }, Dst::None));
+        if self.threads != Threads::One {
+            self.out.push(Inst::new(Action::Switch { last }, Dst::None));
+            self.flags = if self.machine.keeps_flags { self.flags } else { Flags::default() };
+        }
     }
 
     /// Switches threads, then collects everything that the TMU owes (TM14).
     fn drain(&mut self) {
         if take(&mut self.in_flight.lookups) > 0 {
+            self.in_flight.entries = 0;
             self.switch(false);
             self.out.append(&mut self.in_flight.results);
             if take(&mut self.in_flight.has_store) {

@@ -29,18 +29,24 @@ mod webs;
 pub use allocation::{AllocatedBlock, Allocation, Bundle, Move, Operation, Read};
 pub use check::{WrongValue, check};
 
-use qpuc_mir::{BlockId, Function, GroupKind, Liveness, Machine, Threads};
+use qpuc_isa::v3d::Signals;
+use qpuc_mir::{BlockId, Function, GroupKind, Liveness, Machine, Threads, Vreg};
 
 /// Registers left unused by the spiller at each try. Pairing needs a few for uniforms and copies.
 const SPILL_MARGINS: [u32; 3] = [3, 6, 24];
 /// The instructions' worth of time that a thread is taken to wait at a switch.
 const LOOKUP_WAIT: u64 = 16;
-/// Four threads are not tried if that takes this much more work, in percent.
+/// The most threads are not tried if that takes this much more work, in percent.
 const PRICE_OF_THREADS: u64 = 20;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("one operation needs more than the {0} registers that a thread has")]
-pub struct OutOfRegisters(u8);
+#[error("the shader needs {missing} more than the {available} registers that it can have")]
+pub struct OutOfRegisters {
+    pub available: u32,
+    pub missing: u32,
+    /// A value that is made where the most are live.
+    pub value: Option<Vreg>,
+}
 
 /// A function with its groups in the order for low pressure.
 struct Ordered {
@@ -61,42 +67,55 @@ impl Ordered {
         let function = relieve::recompute(&self.function, &self.liveness, limit, tolerated, percent)?;
         Some(Self::new(function, machine))
     }
+
+    fn shortage(&self, available: u32) -> OutOfRegisters {
+        let Self { function, liveness, peak } = self;
+        let mut pressure = pressure::Pressure::new(function);
+        let crowded = function.blocks.iter().find_map(|(id, block)| {
+            pressure.measure(function, liveness, id, &block.groups);
+            let onward = block.groups.iter().zip(&pressure.profile).skip_while(|&(_, live)| live < peak);
+            let values = onward.flat_map(|(group, _)| function.insts_of(group)).flat_map(|inst| inst.defs());
+            values.into_iter().find(|&value| function.line_of(value) != 0)
+        });
+        OutOfRegisters { available, missing: peak.saturating_sub(available).max(1), value: crowded }
+    }
 }
 
 pub fn allocate(mut function: Function, machine: &Machine) -> Result<Allocation, OutOfRegisters> {
     webs::share_constants(&mut function);
+    let (most, fewest) = (machine.most_threads, machine.fewest_threads);
     let ordered = Ordered::new(function, machine);
-    let may_have_four = lookups_fit(&ordered.function, Threads::Four);
-    if let Some(allocation) = may_have_four.then(|| fit(&ordered, machine, Threads::Four)).flatten() {
+    let may_have_most = may_share(&ordered.function, machine);
+    if let Some(allocation) = may_have_most.then(|| fit(&ordered, machine, most)).flatten() {
         return Ok(allocation);
     }
-    let (limit, tolerated) = (u32::from(machine.capacity(Threads::Four)) - 4, most_live(machine, Threads::Four));
-    let squeezed = may_have_four.then(|| ordered.recomputing(machine, limit, tolerated, PRICE_OF_THREADS)).flatten();
-    let choices =
-        [squeezed.and_then(|squeezed| fit(&squeezed, machine, Threads::Four)), fit(&ordered, machine, Threads::Two)];
+    let (limit, tolerated) = (u32::from(machine.capacity(most)) - 4, most_live(machine, most));
+    let squeezed = may_have_most.then(|| ordered.recomputing(machine, limit, tolerated, PRICE_OF_THREADS)).flatten();
+    let choices = [squeezed.and_then(|squeezed| fit(&squeezed, machine, most)), fit(&ordered, machine, fewest)];
     if let Some(allocation) =
         choices.into_iter().flatten().min_by_key(|allocation| modelled_time(&ordered.function, allocation))
     {
         return Ok(allocation);
     }
 
-    let capacity = u32::from(machine.capacity(Threads::Two));
+    let capacity = u32::from(machine.capacity(fewest));
     let ordered = ordered.recomputing(machine, capacity - SPILL_MARGINS[0] - 1, u32::MAX, 100).unwrap_or(ordered);
     let with_spills = |margin| {
         let mut function = ordered.function.clone();
         let traffic = relieve::spill(&mut function, &ordered.liveness, machine, capacity - margin);
         let spilled = Ordered { liveness: Liveness::of_groups(&function), function, peak: capacity - margin };
-        Some(Allocation { spills: traffic.spills, fills: traffic.fills, ..fit(&spilled, machine, Threads::Two)? })
+        Some(Allocation { spills: traffic.spills, fills: traffic.fills, ..fit(&spilled, machine, fewest)? })
     };
-    let allocation = fit(&ordered, machine, Threads::Two).or_else(|| SPILL_MARGINS.into_iter().find_map(with_spills));
-    allocation.ok_or(OutOfRegisters(machine.capacity(Threads::Two)))
+    let spilling = || SPILL_MARGINS.into_iter().filter(|_| machine.can_spill).find_map(with_spills);
+    fit(&ordered, machine, fewest).or_else(spilling).ok_or_else(|| ordered.shortage(capacity))
 }
 
 /// Instructions, and the waits for lookups that the other threads do not cover, in no particular unit.
 fn modelled_time(function: &Function, allocation: &Allocation) -> u64 {
     let threads = allocation.threads as u64;
     let time = |(id, block): (BlockId, &AllocatedBlock)| {
-        let switches = block.bundles.iter().filter(|bundle| bundle.ends_switch).count() as u64;
+        let waits = |bundle: &&Bundle| bundle.ends_switch || threads == 1 && bundle.signals.contains(Signals::LDTMU);
+        let switches = block.bundles.iter().filter(waits).count() as u64;
         // More threads also hide the stalls that are not counted here.
         let issue = block.bundles.len() as u64 * (64 + 8 / threads);
         relieve::frequency(&function.blocks[id]) * (issue + 64 * switches * LOOKUP_WAIT / threads)
@@ -114,7 +133,8 @@ fn fit(ordered: &Ordered, machine: &Machine, threads: Threads) -> Option<Allocat
     let Ordered { function, liveness, peak } = ordered;
     let capacity = machine.capacity(threads);
     let attempt = |rearranges: bool| {
-        let orders = batch::batch(function, liveness, threads, if rearranges { u32::from(capacity) - 2 } else { 0 });
+        let orders =
+            batch::batch(function, liveness, machine, threads, if rearranges { u32::from(capacity) - 2 } else { 0 });
         let mut sequence = expand::expand(function, &orders, machine, threads);
         let liveness = Liveness::of(&sequence.function, |block| sequence.insts[block].iter());
         let outlives = |vreg, block: BlockId| liveness.live_in[block].binary_search(&vreg).is_ok();
@@ -128,10 +148,16 @@ fn fit(ordered: &Ordered, machine: &Machine, threads: Threads) -> Option<Allocat
     [true, false].into_iter().filter(|_| *peak <= most_live(machine, threads)).find_map(attempt)
 }
 
-fn lookups_fit(function: &Function, threads: Threads) -> bool {
+/// Whether the most threads are worth trying. Where a program can run alone, only a fragment shader's lookups are a
+/// reason not to.
+fn may_share(function: &Function, machine: &Machine) -> bool {
     let groups = function.blocks.values().flat_map(|block| &block.groups);
-    groups.filter(|group| matches!(group.kind, GroupKind::Lookup(_))).all(|group| {
+    let mut lookups = groups.filter(|group| matches!(group.kind, GroupKind::Lookup(_)));
+    if machine.fewest_threads == Threads::One {
+        return function.is_fragment && lookups.next().is_some();
+    }
+    lookups.all(|group| {
         let writes = function.insts_of(group).iter().filter(|inst| pair::is_tmu_input(inst)).count();
-        writes <= threads.queue_depth()
+        writes <= machine.queue_depth(machine.most_threads)
     })
 }

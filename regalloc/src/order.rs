@@ -6,9 +6,7 @@
 use crate::pressure::Pressure;
 use alloc::{vec, vec::Vec};
 use core::mem::take;
-use qpuc_mir::{
-    BlockId, Dst, EntityRef, Function, Group, GroupKind, Liveness, Machine, MemoryEffect, Src, Threads, Vreg,
-};
+use qpuc_mir::{BlockId, Dst, EntityRef, Function, Group, GroupKind, Liveness, Machine, MemoryEffect, Src, Vreg};
 
 /// Registers that later passes like to have free, for hoisting and for uniforms.
 const ROOM: u32 = 8;
@@ -58,7 +56,7 @@ pub(crate) fn order(function: &mut Function, liveness: &Liveness, machine: &Mach
     let mut pressure = Pressure::new(function);
     let mut graph = None;
     let mut peak = 0;
-    let capacity = u32::from(machine.capacity(Threads::Four));
+    let capacity = u32::from(machine.capacity(machine.most_threads));
     for block in function.blocks.keys() {
         let mut best = take(&mut function.blocks[block].groups);
         let mut lowest = pressure.measure(function, liveness, block, &best);
@@ -367,6 +365,8 @@ struct EffectOrder {
     last_varying: Option<u32>,
     /// Lookups wait for every varying.
     varyings_first: bool,
+    /// Tile accesses wait for every lookup.
+    tile_last: bool,
     /// The row and the node of each load in the block, sorted.
     vpm_loads: Vec<(u32, u32)>,
     vpm_stores: Vec<u32>,
@@ -391,6 +391,7 @@ impl EffectOrder {
             reads_since: Vec::new(),
             last_varying: None,
             varyings_first: machine.varyings_before_switch,
+            tile_last: !machine.switches_after_tile,
             vpm_loads,
             vpm_stores: Vec::new(),
             vpm_stores_overlap: rows.first() == Some(&None) || rows.windows(2).any(|pair| pair[0] == pair[1]),
@@ -399,11 +400,12 @@ impl EffectOrder {
 
     fn add_predecessors(&mut self, index: u32, group: &Group, predecessors: &mut Vec<u32>) {
         let switches = matches!(group.kind, GroupKind::Lookup(_) | GroupKind::Barrier);
-        if switches && self.varyings_first || group.kind == GroupKind::Tile {
+        if switches && self.varyings_first || matches!(group.kind, GroupKind::Tile | GroupKind::VpmStore { .. }) {
             predecessors.extend(self.last_varying);
         }
         match group.kind {
             GroupKind::Varying => predecessors.extend(self.last_varying.replace(index)),
+            GroupKind::Lookup(MemoryEffect::None) if self.tile_last => self.reads_since.push(index),
             GroupKind::Lookup(MemoryEffect::Reads) => {
                 predecessors.extend(self.last_write);
                 self.reads_since.push(index);

@@ -4,12 +4,14 @@
 //! is first scheduled backwards, on a rough model of the ALUs and the signal field: each instruction, last first, goes
 //! as late as it can. Those latest times are the new order. The register limit holds throughout.
 
+mod vc4;
+
 use crate::expand::Sequence;
 use crate::pressure::Pressure;
 use crate::webs::Webs;
 use alloc::{vec, vec::Vec};
 use core::mem::{replace, take};
-use qpuc_isa::v3d::{Alu, Magic, Op, Peripheral, Signals};
+use qpuc_isa::v3d::{Acc, Alu, Magic, Op, Peripheral, Signals};
 use qpuc_mir::{Action, Dst, EntityRef, Inst, Liveness, Machine, Src, Transfer, Vreg, Word};
 
 /// How far an instruction may sink past others.
@@ -103,7 +105,8 @@ fn unit_start(insts: &[Inst], end: usize) -> usize {
     if is_its_varying(3) {
         end - 3
     } else {
-        end.saturating_sub(1 + usize::from(is_its_varying(2) || matches!(last.action, Action::Rotate(_))))
+        let follows = is_its_varying(2) || matches!(last.action, Action::Rotate(_)) || last.reads_port(Acc::R5);
+        end.saturating_sub(1 + usize::from(follows))
     }
 }
 
@@ -173,7 +176,7 @@ impl Schedule<'_> {
         let (mut results, mut operands) = (0, 0);
         inst.for_each_def(|vreg| {
             let due = take(&mut self.due[vreg.index()]);
-            time = time.max(due + u32::from(peripheral == Some(Peripheral::Sfu)));
+            time = time.max(due + u32::from(peripheral == Some(Peripheral::Sfu)) + vc4::extra_latency(inst));
             results += u8::from(due > 0);
         });
         inst.for_each_use(|vreg| {
@@ -181,7 +184,7 @@ impl Schedule<'_> {
             operands += u8::from(self.due[vreg.index()] == 0);
             self.due[vreg.index()] = self.due[vreg.index()].max(1);
         });
-        let chains = chains(inst);
+        let chains = if self.machine.version.is_some() { chains(inst) } else { vc4::chains(inst) };
         let pointer_delay = if matches!(inst.dst, Dst::Magic(Magic::Unifa)) { 3 } else { 0 };
         each_bit(chains, |chain| time = time.max(self.chains[chain] + pointer_delay));
         let uses_vpm =
@@ -217,6 +220,7 @@ impl Schedule<'_> {
     /// Takes the first time from `time` at which the units that the instruction needs are free.
     #[inline]
     fn take_units(&mut self, inst: &Inst, peripheral: Option<Peripheral>, time: usize) -> u32 {
+        let Some(version) = self.machine.version else { return self.take(vc4::units(inst), time) as u32 };
         let (mut fixed, mut loads) = (0, 0);
         for src in inst.srcs {
             match src {
@@ -231,7 +235,7 @@ impl Schedule<'_> {
         if peripheral.is_some() || matches!(inst.dst, Dst::Magic(magic) if magic != Magic::Unifa) {
             fixed |= PERIPHERAL;
         }
-        let runs_on = |op: Op, alu| op == Op::Mov || op.runs_on(self.machine.version, alu);
+        let runs_on = |op: Op, alu| op == Op::Mov || op.runs_on(version, alu);
         let choices = match (inst.action, inst.op()) {
             (Action::Switch { .. } | Action::Signal(Signals::WRTMUC), _) => [0, 0],
             (_, None) => [SIGNAL, SIGNAL],

@@ -76,7 +76,9 @@ impl Selector<'_> {
                 );
                 return Some(());
             }
-            AluOp::Ror if !self.machine.board_tested => self.rotate_by_shifts(args[0], args[1]),
+            AluOp::Ror if !self.machine.board_tested && self.machine.version.is_some() => {
+                self.rotate_by_shifts(args[0], args[1])
+            }
             _ => match self.fused(value, op, args) {
                 Some(inst) => inst,
                 None => {
@@ -95,11 +97,16 @@ impl Selector<'_> {
     }
 
     fn has_form(&self, op: Qpu, unpacks: [Unpack; 2]) -> bool {
-        Alu::ALL.iter().any(|&alu| op.accepts(self.machine.version, alu, Pack::None, unpacks))
+        self.machine
+            .version
+            .is_some_and(|version| Alu::ALL.iter().any(|&alu| op.accepts(version, alu, Pack::None, unpacks)))
     }
 
     /// An instruction with no destination yet, whose operands have the modifiers that it can apply itself.
     pub(super) fn operation(&mut self, op: Qpu, operands: &[Value]) -> Inst {
+        if self.machine.version.is_none() {
+            return self.vc4_operation(op, operands);
+        }
         let mut inst = Inst::alu(op, Dst::None, Src::None, Src::None);
         for (position, &(mut operand)) in operands.iter().enumerate() {
             if let Some((unpack, inner)) =
@@ -120,6 +127,7 @@ impl Selector<'_> {
     fn fused(&mut self, value: Value, op: AluOp, args: &[Value]) -> Option<Inst> {
         let bound = |args: &[Value]| self.function.constant(args[1]).map(|bits| f32::from_bits(bits as u32));
         let (low, high, operand) = match (op, self.function.alu(args[0])) {
+            _ if self.machine.version.is_none() => return None,
             (AluOp::F2i, Some((AluOp::Fround, inner))) => return Some(self.operation(Qpu::Ftoin, inner)),
             (AluOp::Fmin, Some((AluOp::Fmax, inner))) => (bound(inner)?, bound(args)?, inner[0]),
             (AluOp::Fmax, Some((AluOp::Fmin, inner))) => (bound(args)?, bound(inner)?, inner[0]),
@@ -141,13 +149,13 @@ impl Selector<'_> {
     /// An equal instruction that needs no uniform, or runs on either ALU.
     fn cheapen(&self, inst: Inst) -> Inst {
         let (Some(op), [a, b]) = (inst.op(), inst.srcs) else { return inst };
-        if op == Qpu::Fmax && a == b && inst.unpacks[0] == inst.unpacks[1] {
+        if op == Qpu::Fmax && a == b && self.machine.version.is_some() && inst.unpacks[0] == inst.unpacks[1] {
             // With equal operands the word would mean `fmin`, which is as good.
             return Inst { action: qpuc_mir::Action::Alu(Qpu::Fmin), ..inst };
         }
         let Src::Word(qpuc_mir::Word::Constant(bits)) = b else { return inst };
         let is_small = |bits| SmallImm::from_bits(bits).is_some();
-        let with = |op, b| Inst { unpacks: inst.unpacks, ..Inst::alu(op, Dst::None, a, b) };
+        let with = |op, b| Inst { action: qpuc_mir::Action::Alu(op), srcs: [a, b], ..inst };
         match op {
             Qpu::Shl if bits == 1 && a.reg().is_some() => with(Qpu::Add, a),
             // Counts wrap, so the negative immediates stand for 16 to 31.

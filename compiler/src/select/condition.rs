@@ -2,6 +2,8 @@
 //!
 //! In a register, false is zero and true is any odd number.
 
+mod vc4;
+
 use super::Selector;
 use arrayvec::ArrayVec;
 use qpuc_ir::{AluOp, EntityRef, Op, SubgroupOp, Type, Value};
@@ -87,6 +89,10 @@ impl Selector<'_> {
     /// A short `and` or `or` with one user waits for it. The others get a register, which may turn out to be unread.
     fn connective(&mut self, value: Value, op: AluOp, args: &[Value]) {
         let [a, b] = [args[0], args[1]].map(|arg| self.values[arg.index()]);
+        if !self.machine.keeps_flags && !self.machine.board_tested {
+            let inst = self.operation(if op == AluOp::And { Qpu::And } else { Qpu::Or }, args);
+            return self.define(value, inst);
+        }
         if a.src != Src::None && b.src != Src::None && a.terms + b.terms == 2 && self.values[value.index()].uses > 1 {
             return self
                 .define(value, Inst::alu(if op == AluOp::And { Qpu::And } else { Qpu::Or }, Dst::None, a.src, b.src));
@@ -131,7 +137,7 @@ impl Selector<'_> {
 
     pub(super) fn condition_register(&mut self, condition: &Condition) -> Src {
         let (dst, src) = self.temporary();
-        let inst = match (self.machine.board_tested, condition.negated) {
+        let inst = match (self.machine.keeps_flags && self.machine.board_tested, condition.negated) {
             (true, false) => Inst::alu(Qpu::Vfla, dst, Src::None, Src::None),
             (true, true) => Inst::alu(Qpu::Vflna, dst, Src::None, Src::None),
             (false, _) => {
@@ -152,6 +158,10 @@ impl Selector<'_> {
         let is_combined = terms.len() > 1;
         let mut comparisons: ArrayVec<(Value, bool, Comparison), MOST_TERMS> =
             terms.into_iter().map(|(term, negated)| (term, negated, self.comparison(term, is_combined))).collect();
+        if !self.machine.keeps_flags {
+            let condition = self.conjoin_in_one_flag(root.index() as u32, &comparisons);
+            return Condition { inverted: condition.inverted ^ is_or, negated, ..condition };
+        }
         let board_tested = self.machine.board_tested;
         let can_update =
             |next: &Comparison| next.test == FlagTest::Zero || board_tested && next.inst.op() == Some(Qpu::Sub);
@@ -184,9 +194,13 @@ impl Selector<'_> {
     }
 
     pub(super) fn equals(&mut self, a: Src, b: Src) -> Condition {
+        self.tested(Inst::alu(Qpu::Sub, Dst::None, a, b), FlagTest::Zero)
+    }
+
+    /// A boolean that the IR does not have.
+    pub(super) fn tested(&mut self, inst: Inst, test: FlagTest) -> Condition {
         self.spare_keys += 1;
-        let inst = Inst::alu(Qpu::Sub, Dst::None, a, b);
-        Condition::starting_with(self.spare_keys, Comparison { inst, test: FlagTest::Zero, inverted: false })
+        Condition::starting_with(self.spare_keys, Comparison { inst, test, inverted: false })
     }
 
     fn waiting_connective(&self, value: Value) -> Option<AluOp> {
@@ -208,6 +222,9 @@ impl Selector<'_> {
         use FlagTest::{Carry, Negative, Zero};
         let waiting = self.function.alu(value).filter(|_| self.values[value.index()].src == Src::None);
         let Some((op, &[a, b])) = waiting else { return Comparison::is_not_zero(self.src(value)) };
+        if let Some(comparison) = self.machine.version.is_none().then(|| self.vc4_comparison(op, [a, b])).flatten() {
+            return comparison;
+        }
         let (qpu, operands, test, inverted) = match op {
             AluOp::Feq => (Qpu::Fcmp, [a, b], Zero, false),
             AluOp::Fne => (Qpu::Fcmp, [a, b], Zero, true),

@@ -9,7 +9,7 @@ const LANES: u32 = 16;
 
 impl Selector<'_> {
     fn has(&self, op: Qpu) -> bool {
-        op.exists_on(self.machine.version)
+        self.machine.version.is_some_and(|version| op.exists_on(version))
     }
 
     pub(super) fn subgroup(&mut self, value: Value, op: SubgroupOp, args: &[Value], mask: Option<Value>) -> Option<()> {

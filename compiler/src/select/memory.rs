@@ -138,7 +138,7 @@ impl Selector<'_> {
 
     /// Four words and an address would overflow a 4-way thread's queue, so they go as two pairs.
     pub(super) fn store(&mut self, address: Value, data: &[Value], bytes: u8, mask: Option<Value>) {
-        let words = if data.len() < Threads::Four.queue_depth() { data.len() } else { 2 };
+        let words = if data.len() < self.machine.queue_depth(Threads::Four) { data.len() } else { 2 };
         for (part, chunk) in (0..).zip(data.chunks(words)) {
             let mut insts: Insts = chunk.iter().map(|&word| self.deliver(word, Dst::Magic(Magic::Tmud))).collect();
             let address = match part {

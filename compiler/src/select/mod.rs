@@ -7,6 +7,7 @@ mod lanes;
 mod mask;
 mod memory;
 mod stage;
+mod vc4;
 
 use alloc::{format, string::String, vec, vec::Vec};
 use control::Frame;
@@ -50,6 +51,7 @@ pub(crate) fn select(shader: &Shader, uniforms: &[Uniform], machine: &Machine) -
         early_rows: Vec::new(),
         tile_writes: Vec::new(),
         has_discarded: false,
+        memory: vc4::Memory::default(),
         spare_keys: function.len() as u32,
     };
     for value in function.values() {
@@ -144,6 +146,7 @@ struct Selector<'a> {
     tile_writes: Vec<Inst>,
     /// Some lanes may have been discarded by now.
     has_discarded: bool,
+    memory: vc4::Memory,
     /// Names booleans that the IR does not have.
     spare_keys: u32,
 }
@@ -160,6 +163,7 @@ impl Selector<'_> {
         };
         match inst.op {
             _ if !matches!(inst.ty.bits, 0 | 1 | 32) => return Err(unselected()),
+            _ if self.machine.version.is_none() && self.for_vc4(value, args).ok_or_else(unselected)? => {}
             Op::Const(bits) => self.values[value.index()].src = Src::constant(bits as u32),
             Op::Undef | Op::Phi | Op::Subgroup(SubgroupOp::Any | SubgroupOp::All) => {}
             Op::Extract(component) => self.values[value.index()].src = self.component(args[0], component),
@@ -230,6 +234,13 @@ impl Selector<'_> {
         self.out.blocks[self.block].groups.push(group);
     }
 
+    /// Gives an instruction a new destination and a group of its own.
+    fn computed(&mut self, inst: Inst) -> Src {
+        let (dst, src) = self.temporary();
+        self.add(GroupKind::Pure, &[Inst { dst, ..inst }]);
+        src
+    }
+
     /// Computes a value with one instruction, which its user may take over.
     fn define(&mut self, value: Value, inst: Inst) {
         let inst = Inst { dst: self.result(value), ..inst };
@@ -243,7 +254,8 @@ impl Selector<'_> {
         // Packing is repeated for each use, as its uses are nearly always writes to a peripheral.
         let is_wanted_once = uses == 1 || self.function[value].op == Op::Alu(AluOp::PackHalves);
         let (_, position) = producer.filter(|&(block, _)| is_wanted_once && block == self.block)?;
-        Some(self.out.insts[position as usize]).filter(|inst| !inst.op().is_some_and(Qpu::needs_register_dest))
+        Some(self.out.insts[position as usize])
+            .filter(|inst| !inst.op().is_some_and(Qpu::needs_register_dest) && inst.conversions.special.is_none())
     }
 
     /// An instruction that sends the value to `dst`: the one that computes it if possible, or else a move.

@@ -34,8 +34,14 @@ impl Selector<'_> {
     pub(super) fn machine_value(&mut self, value: Value, which: MachineValue) {
         let register = match origin(which) {
             Origin::Op(op) => return self.define(value, Inst::alu(op, Dst::None, Src::None, Src::None)),
-            Origin::Payload(v42, v71) => Rf::from_field(if self.machine.version == Version::V42 { v42 } else { v71 }),
+            Origin::Payload(v42, v71) => {
+                Rf::from_field(if self.machine.version == Some(Version::V42) { v42 } else { v71 })
+            }
         };
+        self.payload(value, register);
+    }
+
+    pub(super) fn payload(&mut self, value: Value, register: Rf) {
         let known = self.out.payload.iter().find(|payload| payload.1 == register).map(|payload| payload.0);
         let vreg = known.unwrap_or_else(|| {
             let vreg = self.out.new_vreg();
@@ -171,7 +177,7 @@ impl Selector<'_> {
         self.flush_tile_writes();
         let uses_vpm = matches!(self.shader.stage, Stage::Vertex | Stage::Geometry);
         // Only the version that needs the wait is known to have it (END11).
-        if uses_vpm && Qpu::Vpmwt.evidence(self.machine.version) == Evidence::Mesa {
+        if uses_vpm && self.machine.version.is_some_and(|version| Qpu::Vpmwt.evidence(version) == Evidence::Mesa) {
             self.add(GroupKind::VpmWait, &[Inst::new(Action::Alu(Qpu::Vpmwt), Dst::None)]);
         }
     }

@@ -2,36 +2,57 @@
 //! for it and that its operands, the peripherals and the register count allow.
 //!
 //! An instruction can always go in a new bundle at the end, where the pressure is that of the given order, so hoisting
-//! never runs the allocator out of registers. Values are only counted here. They are assumed to be in the register
-//! file, and move to an accumulator when a bundle would otherwise need a third read port.
+//! never runs the allocator out of registers. Values are only counted here, on a [`timeline`]. What "room" means
+//! depends on how operands reach the ALUs, and that is a [`Packer`] for each family of chips.
 
-mod operands;
-mod ordering;
-mod switch;
 mod timeline;
+mod v3d;
+mod vc4;
 
-pub(crate) use ordering::is_tmu_input;
+pub(crate) use v3d::is_tmu_input;
 
-use crate::allocation::{Bundle, Operation, Read};
+use crate::allocation::Bundle;
 use crate::expand::Sequence;
 use crate::webs::Webs;
-use alloc::{vec, vec::Vec};
+use alloc::vec::Vec;
 use cranelift_entity::SecondaryMap;
-use operands::Plan;
-use ordering::Ordering;
-use qpuc_isa::v3d::{Acc, Alu, Dest, FlagUse, Magic, Op, Pack, Peripheral, Peripherals, Signals, Unpack};
-use qpuc_mir::{Action, BlockId, Dst, EntityRef, Inst, Liveness, Machine, Src, Threads, Transfer, Vreg, Word};
-use timeline::{Fast, Timeline};
+use qpuc_isa::v3d::{Dest, Instruction};
+use qpuc_mir::{Action, BlockId, Inst, Liveness, Machine, Threads, Transfer, Vreg};
 
 /// How far back an instruction may be hoisted.
 const WINDOW: usize = 40;
-/// How many new bundles an instruction can need before it: one for each uniform, and the `unifa` delay.
-const LONGEST_WAIT: usize = 6;
+/// A thread switch and its delay slots.
+const SWITCH_SPAN: usize = 1 + Instruction::SWITCH_DELAY_SLOTS;
 
+#[derive(Default)]
 pub(crate) struct Paired {
     pub bundles: SecondaryMap<BlockId, Vec<Bundle>>,
     /// By value: its home, if that is outside the general registers.
     pub homes: Vec<Option<Dest>>,
+    /// By value, on a chip with two files: which of them it is in otherwise.
+    pub files: Vec<u8>,
+}
+
+struct Block<'a> {
+    id: BlockId,
+    insts: &'a [Inst],
+    phis: &'a [Vreg],
+    live_in: &'a [Vreg],
+    live_out: &'a [Vreg],
+    ends_thread: bool,
+}
+
+/// Each step gives `None` if it finds no register.
+trait Packer {
+    fn begin(&mut self, block: &Block<'_>) -> Option<()>;
+
+    /// Both positions are among the block's instructions.
+    fn place(&mut self, inst: &Inst, position: usize, next_switch: usize) -> Option<()>;
+
+    fn finish(&mut self, block: &Block<'_>) -> Option<Vec<Bundle>>;
+
+    /// All but the bundles.
+    fn homes(&self) -> Paired;
 }
 
 pub(crate) fn pair(
@@ -42,332 +63,28 @@ pub(crate) fn pair(
     threads: Threads,
 ) -> Option<Paired> {
     let _span = tracing::trace_span!("pair").entered();
-    let function = &sequence.function;
-    let mut pairer = Pairer {
-        machine,
-        webs,
-        timeline: Timeline::new(machine.capacity(threads)),
-        ordering: Ordering::default(),
-        values: vec![Value::UNSEEN; function.vreg_count],
-        web_free_at: vec![0; function.vreg_count],
-        loaded_words: Vec::new(),
-        word_recurs: Vec::new(),
-        position: 0,
-        next_switch: 0,
-    };
-    let mut bundles = SecondaryMap::with_capacity(function.blocks.len());
-    for (id, block) in &function.blocks {
-        let insts = &sequence.insts[id];
-        pairer.begin(insts, liveness.live_in[id].iter().chain(&block.phis), &liveness.live_out[id])?;
+    match machine.version {
+        Some(version) => pack(v3d::Pairer::new(sequence, webs, machine, version, threads), sequence, liveness),
+        None => pack(vc4::Pairer::new(sequence, webs, machine, threads), sequence, liveness),
+    }
+}
+
+fn pack(mut packer: impl Packer, sequence: &Sequence, liveness: &Liveness) -> Option<Paired> {
+    let mut bundles = SecondaryMap::with_capacity(sequence.function.blocks.len());
+    for (id, block) in &sequence.function.blocks {
+        let (insts, live_in, live_out) = (&sequence.insts[id], &liveness.live_in[id], &liveness.live_out[id]);
+        let block =
+            Block { id, insts, phis: &block.phis, live_in, live_out, ends_thread: block.transfer == Transfer::End };
+        packer.begin(&block)?;
+        let mut next_switch = 0;
         for (position, inst) in insts.iter().enumerate() {
-            pairer.position = position;
-            if position == 0 || position > pairer.next_switch {
+            if position == 0 || position > next_switch {
                 let is_switch = |inst: &Inst| matches!(inst.action, Action::Switch { .. });
-                pairer.next_switch = position + insts[position..].iter().position(is_switch).unwrap_or(insts.len());
+                next_switch = position + insts[position..].iter().position(is_switch).unwrap_or(insts.len());
             }
-            pairer.place(inst)?;
+            packer.place(inst, position, next_switch)?;
         }
-        if block.transfer == Transfer::End {
-            pairer.clear_the_end();
-        }
-        bundles[id] = pairer.timeline.finish();
+        bundles[id] = packer.finish(&block)?;
     }
-    let home = |value: &Value| value.fast.map(|fast| fast.dest(machine));
-    Some(Paired { bundles, homes: pairer.values.iter().map(home).collect() })
-}
-
-#[derive(Clone, Copy)]
-struct Value {
-    /// The bundle that writes it, or 0 if it enters the block.
-    born: u32,
-    /// The first bundle that may read it.
-    ready: u32,
-    last_read: u32,
-    /// Reads still to be placed, and one more if it leaves the block.
-    reads_left: u32,
-    /// The position of its last reader among the block's instructions.
-    last_reader: u32,
-    may_be_fast: bool,
-    /// It is the operand of a rotation.
-    must_be_fast: bool,
-    fast: Option<Fast>,
-    /// It is the result of a special function.
-    is_slow: bool,
-}
-
-impl Value {
-    const UNSEEN: Self = Self {
-        born: 0,
-        ready: 0,
-        last_read: 0,
-        reads_left: 0,
-        last_reader: 0,
-        may_be_fast: false,
-        must_be_fast: false,
-        fast: None,
-        is_slow: false,
-    };
-}
-
-struct Pairer<'a> {
-    machine: &'a Machine,
-    webs: &'a Webs,
-    timeline: Timeline,
-    ordering: Ordering,
-    values: Vec<Value>,
-    /// By web: the bundle in which its last member in this block died.
-    web_free_at: Vec<u32>,
-    /// The uniforms loaded so far in this block.
-    loaded_words: Vec<(Word, Vreg)>,
-    /// By position and operand: the same word is read again soon.
-    word_recurs: Vec<[bool; 2]>,
-    position: usize,
-    next_switch: usize,
-}
-
-impl Pairer<'_> {
-    fn begin<'v>(
-        &mut self,
-        insts: &[Inst],
-        entering: impl Iterator<Item = &'v Vreg> + Clone,
-        leaving: &[Vreg],
-    ) -> Option<()> {
-        for &vreg in entering.clone() {
-            self.reset(vreg, false);
-        }
-        for (position, inst) in (0..).zip(insts) {
-            for vreg in inst.uses() {
-                let value = &mut self.values[vreg.index()];
-                value.reads_left += 1;
-                value.last_reader = position;
-                value.must_be_fast |= matches!(inst.action, Action::Rotate(_));
-            }
-            let may_be_fast = !inst.op().is_some_and(Op::needs_register_dest);
-            inst.defs().for_each(|vreg| self.reset(vreg, may_be_fast));
-        }
-        for vreg in leaving {
-            let value = &mut self.values[vreg.index()];
-            value.reads_left += 1;
-            value.may_be_fast = false;
-        }
-        self.ordering.reset();
-        self.loaded_words.clear();
-        self.find_recurring_words(insts);
-        self.timeline.begin(entering.filter(|vreg| self.values[vreg.index()].reads_left > 0).count())
-    }
-
-    fn reset(&mut self, vreg: Vreg, may_be_fast: bool) {
-        let web = self.webs.web(vreg);
-        self.values[vreg.index()] = Value { may_be_fast: may_be_fast && web.is_none(), ..Value::UNSEEN };
-        if let Some(web) = web {
-            self.web_free_at[web] = 0;
-        }
-    }
-
-    fn place(&mut self, inst: &Inst) -> Option<()> {
-        if let Action::Switch { last } = inst.action {
-            self.place_switch(last);
-            return Some(());
-        }
-        let first = self.earliest(inst)?;
-        let alus = self.alus_for(inst);
-        let word_moved = moved_word(inst);
-        let time = (first..first.max(self.timeline.len()) + LONGEST_WAIT).find(|&time| {
-            self.timeline.reach(time);
-            match (inst.action, word_moved) {
-                (Action::Signal(signal), _) => self.try_signal(inst, signal, inst.config, time),
-                (Action::Varying(_), _) => self.try_varying(inst, time),
-                (_, Some(word)) => {
-                    word.small_immediate().is_some() && inst.dst.reg().is_some() && self.try_operation(inst, alus, time)
-                        || self.try_signal(inst, Signals::LDUNIFRF, Some(word), time)
-                }
-                _ => self.try_operation(inst, alus, time),
-            }
-        })?;
-        self.ordering.record(inst, time, &mut self.timeline);
-        if let Some(vreg) = inst.dst.reg() {
-            let fast = self.values[vreg.index()].must_be_fast.then_some(Fast::RESERVED);
-            self.write(vreg, time, fast);
-            self.values[vreg.index()].is_slow = inst.op().and_then(Op::peripheral) == Some(Peripheral::Sfu);
-        }
-        Some(())
-    }
-
-    /// `None` if the order itself needs more registers than there are.
-    fn earliest(&mut self, inst: &Inst) -> Option<usize> {
-        let mut time = self.ordering.earliest(inst).max(self.timeline.window_start());
-        for vreg in inst.uses() {
-            let Value { ready, is_slow, .. } = self.values[vreg.index()];
-            // Reading at once would stall, which is still better than a new bundle.
-            time = time.max(ready as usize + usize::from(is_slow && ready as usize + 1 < self.timeline.len()));
-        }
-        let Some(dst) = inst.dst.reg() else { return Some(time) };
-        if let Some(prior) = inst.prior.reg() {
-            time = time.max(self.values[prior.index()].last_read as usize);
-        }
-        if let Some(web) = self.webs.web(dst) {
-            time = time.max(self.web_free_at[web] as usize);
-        }
-        if self.values[dst.index()].must_be_fast {
-            return Some(time.max(self.timeline.free_from(Fast::RESERVED)));
-        }
-        // From the time that an operand dies, the result can have its register.
-        let dying = inst.uses().filter(|&vreg| {
-            let value = &self.values[vreg.index()];
-            value.fast.is_none() && value.reads_left as usize == inst.uses().filter(|&other| other == vreg).count()
-        });
-        let inherits_from = dying.map(|vreg| self.values[vreg.index()].last_read as usize).min();
-        if inherits_from.is_none() && self.timeline.is_full() {
-            self.make_room()?;
-        }
-        Some(self.timeline.room_from(time, inherits_from))
-    }
-
-    /// Whether the add ALU and the mul ALU can run it.
-    fn alus_for(&self, inst: &Inst) -> [bool; 2] {
-        let accepts = |op: Op, alu| op.accepts(self.machine.version, alu, Pack::None, inst.unpacks);
-        match inst.action {
-            // Where the add ALU has no move, an `or` serves.
-            Action::Alu(Op::Mov) if inst.unpacks[0] == Unpack::None => [true, true],
-            Action::Alu(Op::Mov) => [true, false],
-            Action::Alu(op) => [accepts(op, Alu::Add), accepts(op, Alu::Mul)],
-            _ => [false, true],
-        }
-    }
-
-    fn try_operation(&mut self, inst: &Inst, alus: [bool; 2], time: usize) -> bool {
-        let (bundle, slot) = self.timeline.at(time);
-        let existing = bundle.operations.iter().position(Option::is_some);
-        let encodable = |alu: usize| {
-            let other = existing.and_then(|alu| bundle.operations[alu]).map_or(FlagUse::None, |other| other.flags);
-            let [add, mul] = if alu == 0 { [inst.flags, other] } else { [other, inst.flags] };
-            alus[alu] && FlagUse::pair_is_encodable(add, mul)
-        };
-        let alu = match existing {
-            Some(0) if bundle.operations[1].is_some() => return false,
-            None => usize::from(!alus[0]),
-            Some(taken) if encodable(1 - taken) => 1 - taken,
-            Some(taken) if slot.operation_may_move && encodable(taken) => taken,
-            Some(_) => return false,
-        };
-        let Some(op) = inst.op() else { return false };
-        let rotates = matches!(inst.action, Action::Rotate(_));
-        let signal = if rotates { Signals::ROTATE } else { Signals::empty() };
-        if inst.flags != FlagUse::None && bundle.signals.has_dest()
-            || !self.admits(inst, signal, inst.config.is_some(), time)
-            || self.ordering.splits_a_multiply(inst, time, &self.timeline)
-        {
-            return false;
-        }
-        let Some(Plan { reads, immediate, loads, promotions }) = self.plan_operands(inst, signal, time) else {
-            return false;
-        };
-
-        loads.into_iter().for_each(|load| self.commit_load(load, time));
-        let (bundle, slot) = self.timeline.at_mut(time);
-        let operation =
-            Operation { op, dst: inst.dst, reads, unpacks: inst.unpacks, flags: inst.flags, prior: inst.prior.reg() };
-        if existing == Some(alu) {
-            bundle.operations.swap(0, 1);
-        }
-        bundle.operations[alu] = Some(operation);
-        bundle.signals |= signal;
-        bundle.word = bundle.word.or(inst.config);
-        if let Action::Rotate(lanes) = inst.action {
-            bundle.rotation = lanes;
-        }
-        slot.operation_may_move = alus == [true; 2];
-        slot.immediate = immediate;
-        slot.peripherals = slot.peripherals.union(peripherals(inst));
-        inst.uses().for_each(|vreg| self.read(vreg, time));
-        promotions.into_iter().for_each(|(vreg, fast)| self.promote(vreg, fast));
-        true
-    }
-
-    /// Whether the bundle's signals, peripheral accesses and place in a switch leave room for the instruction.
-    fn admits(&self, inst: &Inst, signal: Signals, reads_uniform: bool, time: usize) -> bool {
-        let (bundle, slot) = self.timeline.at(time);
-        let accesses = peripherals(inst);
-        (signal.is_empty() || self.timeline.accepts_signal(time, signal, self.machine))
-            && !(reads_uniform && (bundle.word.is_some() || bundle.signals.intersects(Signals::UNIFA_READS)))
-            && (accesses.is_empty() || slot.peripherals.union(accesses).may_share_instruction(self.machine.version))
-            && slot.switch_offset.is_none_or(|offset| self.may_be_in_switch(offset, accesses, signal, inst.dst))
-    }
-
-    fn try_signal(&mut self, inst: &Inst, signal: Signals, word: Option<Word>, time: usize) -> bool {
-        if !self.admits(inst, signal, word.is_some() || signal.intersects(Signals::UNIFA_READS), time) {
-            return false;
-        }
-        let (bundle, slot) = self.timeline.at_mut(time);
-        bundle.signals |= signal;
-        bundle.word = bundle.word.or(word);
-        if signal.has_dest() {
-            bundle.signal_dst = inst.dst;
-        }
-        slot.peripherals = slot.peripherals.union(peripherals(inst));
-        true
-    }
-
-    /// The constant term lands in the implicit register a bundle late, and stays there until it is read.
-    fn try_varying(&mut self, inst: &Inst, time: usize) -> bool {
-        if time + 1 < self.timeline.free_from(Fast::IMPLICIT) || !self.try_signal(inst, Signals::LDVARY, None, time) {
-            return false;
-        }
-        self.timeline.reach(time + 2);
-        match inst.action {
-            Action::Varying(Some(constant)) => {
-                self.timeline.at_mut(time).0.constant_term = Some(constant);
-                self.write(constant, time + 1, Some(Fast::IMPLICIT));
-            }
-            _ => self.timeline.occupy(Some(Fast::IMPLICIT), time + 1, Some(time + 2)),
-        }
-        true
-    }
-
-    fn write(&mut self, vreg: Vreg, time: usize, fast: Option<Fast>) {
-        let value = &mut self.values[vreg.index()];
-        // A rotation cannot read what the previous instruction wrote (RO1).
-        let latency = if value.must_be_fast { 2 } else { 1 };
-        (value.born, value.ready, value.last_read, value.fast) =
-            (time as u32, time as u32 + latency, time as u32 + 1, fast);
-        self.timeline.occupy(fast, time, (value.reads_left == 0).then_some(time + 1));
-    }
-
-    fn read(&mut self, vreg: Vreg, time: usize) {
-        let value = &mut self.values[vreg.index()];
-        value.last_read = value.last_read.max(time as u32);
-        value.reads_left -= 1;
-        if value.reads_left == 0 {
-            self.timeline.release(value.fast, value.last_read as usize);
-            if let Some(web) = self.webs.web(vreg) {
-                self.web_free_at[web] = self.web_free_at[web].max(value.last_read);
-            }
-        }
-    }
-}
-
-/// The word that an instruction only copies, which a signal can then load straight into place.
-fn moved_word(inst: &Inst) -> Option<Word> {
-    let plain =
-        Inst::mov(inst.dst, inst.srcs[0]) == *inst && matches!(inst.dst, Dst::Reg(_) | Dst::Magic(Magic::Unifa));
-    if let Src::Word(word) = inst.srcs[0] { plain.then_some(word) } else { None }
-}
-
-fn peripherals(inst: &Inst) -> Peripherals {
-    let own = match inst.action {
-        Action::Alu(op) => Peripherals::NONE.with(op.peripheral()),
-        Action::Signal(signal) => signal.peripherals(),
-        _ => Peripherals::NONE,
-    };
-    if let Dst::Magic(magic) = inst.dst { own.with(magic.peripheral()) } else { own }
-}
-
-impl Fast {
-    fn dest(self, machine: &Machine) -> Dest {
-        Acc::new(self.index()).filter(|_| self != Self::IMPLICIT).map_or(machine.implicit(), Dest::Acc)
-    }
-}
-
-fn file_reads<'a>(reads: impl Iterator<Item = Read> + 'a, values: &'a [Value]) -> impl Iterator<Item = Vreg> + 'a {
-    reads.filter_map(Read::value).filter(|vreg| values[vreg.index()].fast.is_none())
+    Some(Paired { bundles, ..packer.homes() })
 }

@@ -1,11 +1,10 @@
 //! A block's bundles so far, and what is live after each of them.
 
-use super::WINDOW;
+use super::{SWITCH_SPAN, WINDOW};
 use crate::allocation::Bundle;
 use alloc::vec::Vec;
 use core::ops::Range;
-use qpuc_isa::v3d::{FlagUse, Peripherals, Signals, SmallImm};
-use qpuc_mir::Machine;
+use qpuc_isa::v3d::{FlagUse, Peripherals, Signals, SmallImm, Version};
 
 /// State outside the register file, all of which a thread switch destroys: one bit of a set.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -14,6 +13,8 @@ pub(super) struct Fast(u8);
 impl Fast {
     /// The accumulator that never holds a value whose last read is still to be placed, unless it must.
     pub const RESERVED: Self = Self(4);
+    /// On VC4, where it takes only what units send back.
+    pub const R4: Self = Self(4);
     pub const IMPLICIT: Self = Self(5);
     /// The first half of a 32-bit multiply.
     pub const PRODUCT: Self = Self(6);
@@ -29,6 +30,21 @@ impl Fast {
     /// The highest member of a set.
     pub fn any_of(set: u8) -> Option<Self> {
         set.checked_ilog2().map(|index| Self(index as u8))
+    }
+}
+
+/// Where a value is counted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Home {
+    /// V3D has only file 0.
+    File(u8),
+    Fast(Fast),
+}
+
+impl From<Option<Fast>> for Home {
+    #[inline]
+    fn from(fast: Option<Fast>) -> Self {
+        fast.map_or(Self::File(0), Self::Fast)
     }
 }
 
@@ -48,25 +64,39 @@ pub(super) struct Slot {
 pub(super) struct Timeline {
     bundles: Vec<Bundle>,
     slots: Vec<Slot>,
-    registers: Vec<u8>,
+    /// By file.
+    registers: [Vec<u8>; 2],
     fast: Vec<u8>,
-    open_registers: u8,
+    open_registers: [u8; 2],
     open_fast: u8,
+    /// Of each file.
     capacity: u8,
 }
 
 impl Timeline {
     pub fn new(capacity: u8) -> Self {
         let (bundles, slots, registers, fast) = Default::default();
-        Self { bundles, slots, registers, fast, open_registers: 0, open_fast: 0, capacity }
+        Self { bundles, slots, registers, fast, open_registers: [0; 2], open_fast: 0, capacity }
     }
 
-    pub fn begin(&mut self, live: usize) -> Option<()> {
+    pub fn begin(&mut self, live: [usize; 2]) -> Option<()> {
         self.slots.clear();
-        self.registers.clear();
+        self.registers.iter_mut().for_each(Vec::clear);
         self.fast.clear();
-        self.open_registers = u8::try_from(live).ok().filter(|&live| live <= self.capacity)?;
-        Some(())
+        self.open_registers = live.map(|live| live as u8);
+        live.iter().all(|&live| live <= self.capacity.into()).then_some(())
+    }
+
+    pub fn capacity(&self) -> u8 {
+        self.capacity
+    }
+
+    pub fn open_registers(&self) -> [u8; 2] {
+        self.open_registers
+    }
+
+    pub fn open_fast(&self) -> u8 {
+        self.open_fast
     }
 
     pub fn finish(&mut self) -> Vec<Bundle> {
@@ -90,7 +120,8 @@ impl Timeline {
         while self.len() <= time {
             self.bundles.push(Bundle::EMPTY);
             self.slots.push(Slot::default());
-            self.registers.push(self.open_registers);
+            self.registers[0].push(self.open_registers[0]);
+            self.registers[1].push(self.open_registers[1]);
             self.fast.push(self.open_fast);
         }
     }
@@ -106,40 +137,55 @@ impl Timeline {
     }
 
     #[inline]
-    pub fn accepts_signal(&self, time: usize, signal: Signals, machine: &Machine) -> bool {
+    pub fn accepts_signal(&self, time: usize, signal: Signals, version: Version) -> bool {
         let (bundle, slot) = self.at(time);
         !bundle.signals.intersects(signal)
-            && (bundle.signals | signal).is_encodable(machine.version, slot.immediate.is_some())
+            && (bundle.signals | signal).is_encodable(version, slot.immediate.is_some())
             && !(signal.has_dest() && bundle.each_operation().any(|operation| operation.flags != FlagUse::None))
     }
 
     /// Takes a register, or the given state, from `start` until `end` or until it is released.
-    pub fn occupy(&mut self, home: Option<Fast>, start: usize, end: Option<usize>) {
+    pub fn occupy(&mut self, home: impl Into<Home>, start: usize, end: Option<usize>) {
         let stretch = start..end.unwrap_or(self.len());
-        match home {
-            Some(fast) => self.fast[stretch].iter_mut().for_each(|set| *set |= fast.bit()),
-            None => self.registers[stretch].iter_mut().for_each(|count| *count += 1),
+        match home.into() {
+            Home::Fast(fast) => {
+                self.fast[stretch].iter_mut().for_each(|set| *set |= fast.bit());
+                self.open_fast |= if end.is_none() { fast.bit() } else { 0 };
+            }
+            Home::File(file) => {
+                self.registers[usize::from(file)][stretch].iter_mut().for_each(|count| *count += 1);
+                self.open_registers[usize::from(file)] += u8::from(end.is_none());
+            }
         }
-        match home {
-            _ if end.is_some() => {}
-            Some(fast) => self.open_fast |= fast.bit(),
-            None => self.open_registers += 1,
+    }
+
+    /// Undoes [`Self::occupy`].
+    pub fn vacate(&mut self, home: impl Into<Home>, start: usize, end: Option<usize>) {
+        let stretch = start..end.unwrap_or(self.len());
+        match home.into() {
+            Home::Fast(fast) => {
+                self.fast[stretch].iter_mut().for_each(|set| *set &= !fast.bit());
+                self.open_fast &= if end.is_none() { !fast.bit() } else { u8::MAX };
+            }
+            Home::File(file) => {
+                self.registers[usize::from(file)][stretch].iter_mut().for_each(|count| *count -= 1);
+                self.open_registers[usize::from(file)] -= u8::from(end.is_none());
+            }
         }
     }
 
     /// Closes an open value, whose last read is at `end`.
-    pub fn release(&mut self, home: Option<Fast>, end: usize) {
-        if let Some(fast) = home {
-            self.fast[end..].iter_mut().for_each(|set| *set &= !fast.bit());
-            self.open_fast &= !fast.bit();
-        } else {
-            self.give_back(end..self.len());
-            self.open_registers -= 1;
-        }
+    #[inline]
+    pub fn release(&mut self, home: impl Into<Home>, end: usize) {
+        self.vacate(home, end, None);
     }
 
-    pub fn give_back(&mut self, stretch: Range<usize>) {
-        self.registers[stretch].iter_mut().for_each(|count| *count -= 1);
+    /// The bundles that might be the first after a switch, best first. A switch that waits for no lookup takes the
+    /// scoreboard, which holds up other fragments, so it goes late.
+    pub fn switch_boundaries(&self, earliest: usize, is_waiting: bool) -> impl Iterator<Item = usize> + use<> {
+        let earliest = earliest.max(self.window_start());
+        let latest = if is_waiting { 0 } else { self.len().saturating_sub(SWITCH_SPAN) };
+        (earliest..=latest).rev().chain(earliest.max(latest + 1)..)
     }
 
     /// The set of state in use anywhere in the stretch.
@@ -162,12 +208,17 @@ impl Timeline {
 
     #[inline]
     pub fn has_registers(&self, stretch: Range<usize>, wanted: u8) -> bool {
-        self.registers[stretch].iter().all(|&count| count + wanted <= self.capacity)
+        self.file_has(0, stretch, wanted)
+    }
+
+    #[inline]
+    pub fn file_has(&self, file: u8, stretch: Range<usize>, wanted: u8) -> bool {
+        self.registers[usize::from(file)][stretch].iter().all(|&count| count + wanted <= self.capacity)
     }
 
     #[inline]
     pub fn is_full(&self) -> bool {
-        self.open_registers >= self.capacity
+        self.open_registers[0] >= self.capacity
     }
 
     /// The first bundle from `time` after which a new value always has a register, given that it can take over
@@ -175,7 +226,7 @@ impl Timeline {
     #[inline]
     pub fn room_from(&self, time: usize, inherits_from: Option<usize>) -> usize {
         let end = inherits_from.unwrap_or(usize::MAX).min(self.len());
-        let is_crowded = |at: &usize| self.registers[*at] + u8::from(at + 1 < self.len()) >= self.capacity;
+        let is_crowded = |at: &usize| self.registers[0][*at] + u8::from(at + 1 < self.len()) >= self.capacity;
         (time..end).rev().find(is_crowded).map_or(time, |at| at + 1)
     }
 }

@@ -11,7 +11,6 @@ pub(crate) use blend::saturate;
 
 use super::{common_system_value, depth_as_float, machine, machine_value};
 use crate::{Context, LowerError, vc4};
-use discard::Discards;
 use outputs::Outputs;
 use qpuc_abi::{Channel, FragmentLaunch, Topology};
 use qpuc_ir::{

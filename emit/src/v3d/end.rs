@@ -1,44 +1,44 @@
 //! Places the thread end over the program's last instructions, where the rules allow.
 
-use crate::slot::{Slot, register_bit};
+use super::{Slot, V3d};
+use crate::{Chip, register_bit};
 use alloc::vec::Vec;
 use qpuc_isa::v3d::{Instruction, Op, Peripheral, Signals};
-use qpuc_mir::Machine;
 
 const SPAN: usize = 1 + Instruction::SWITCH_DELAY_SLOTS;
 
-pub(crate) fn add_thread_end(body: &mut Vec<Slot>, machine: &Machine) {
+pub(crate) fn add_thread_end(body: &mut Vec<Slot>, chip: &V3d<'_>) {
     let len = body.len();
     let fits =
-        |start: &usize| body[*start..].iter().enumerate().all(|(offset, slot)| may_be_in_end(slot, offset, machine));
+        |start: &usize| body[*start..].iter().enumerate().all(|(offset, slot)| may_be_in_end(slot, offset, chip));
     let start = (len.saturating_sub(SPAN)..len).find(fits).unwrap_or(len);
     // An instruction of its own for the `thrsw` pays if it lets more of the others into the delay slots.
     let fits_after_nop = |at: &usize| {
-        body[*at..].iter().zip(1..).all(|(slot, offset)| may_be_in_end(slot, offset, machine))
+        body[*at..].iter().zip(1..).all(|(slot, offset)| may_be_in_end(slot, offset, chip))
             && !body[..*at].last().is_some_and(|slot| slot.signals(Signals::LDVARY))
     };
     let inserted = (len.saturating_sub(SPAN - 1)..start).find(fits_after_nop);
-    inserted.into_iter().for_each(|at| body.insert(at, Slot::NOP));
+    inserted.into_iter().for_each(|at| body.insert(at, V3d::NOP));
     let start = inserted.unwrap_or(start);
-    body.resize(start + SPAN, Slot::NOP);
+    body.resize(start + SPAN, V3d::NOP);
     body[start].instruction.signals |= Signals::THRSW;
 }
 
 /// The rules for the instruction `offset` after the last `thrsw`, while the next thread's payload arrives.
-fn may_be_in_end(slot: &Slot, offset: usize, machine: &Machine) -> bool {
+fn may_be_in_end(slot: &Slot, offset: usize, chip: &V3d<'_>) -> bool {
     let mut instruction = slot.instruction;
-    let payload = (1 << machine.payload_registers) - (1 << machine.first_register);
+    let V3d { machine, version } = *chip;
     let accesses = instruction.peripherals();
     let never = slot.ends_switch
         || slot.signals(Signals::THRSW | Signals::LDVARY)
         || slot.ops().contains(&Op::Vpmwt)
-        || (slot.registers_read() | slot.registers_written()) & payload != 0
+        || (slot.registers_read() | slot.registers_written()) & machine.launch_registers != 0
         || machine.quiet_end && (slot.registers_written() != 0 || offset == 2 && accesses.contains(Peripheral::Tmuwt));
     instruction.signals |= Signals::THRSW;
     !never
         && if offset == 0 {
             register_bit(instruction.add.dest) | register_bit(instruction.mul.dest) == 0
-                && instruction.encode(machine.version).is_ok()
+                && instruction.encode(version).is_ok()
         } else {
             slot.word.is_none() && (machine.sfu_in_switch_slots || !accesses.contains(Peripheral::Sfu))
         }

@@ -1,6 +1,6 @@
 //! The order that the flags, the multiplier and the peripherals impose, as the first bundle open to each access.
 
-use super::timeline::{Fast, Timeline};
+use crate::pair::timeline::{Fast, Timeline};
 use alloc::vec::Vec;
 use qpuc_isa::v3d::{Magic, Op, Peripheral, Signals};
 use qpuc_mir::{Action, Dst, Inst, Src, Word};

@@ -1,11 +1,9 @@
 //! Placing a thread switch over bundles that already exist, so that its delay slots are full.
 
 use super::Pairer;
-use qpuc_isa::v3d::{Instruction, Magic, Peripheral, Peripherals, Signals};
+use crate::pair::SWITCH_SPAN as SPAN;
+use qpuc_isa::v3d::{Magic, Peripheral, Peripherals, Signals};
 use qpuc_mir::Dst;
-
-/// The `thrsw` and its delay slots.
-const SPAN: usize = 1 + Instruction::SWITCH_DELAY_SLOTS;
 
 impl Pairer<'_> {
     pub(super) fn place_switch(&mut self, last: bool) {
@@ -16,11 +14,8 @@ impl Pairer<'_> {
         let earliest =
             [ordering.after_switch + SPAN, after_requests, ordering.after_result, ordering.after_tile, varyings_done]
                 .into_iter()
-                .fold(self.timeline.window_start(), usize::max);
-
-        // A switch that waits for nothing takes the scoreboard, which holds up other fragments, so it goes late.
-        let latest = if is_waiting { 0 } else { self.timeline.len().saturating_sub(SPAN) };
-        let mut boundaries = (earliest..=latest).rev().chain(earliest.max(latest + 1)..);
+                .fold(0, usize::max);
+        let mut boundaries = self.timeline.switch_boundaries(earliest, is_waiting);
         let Some(boundary) = boundaries.find(|&boundary| self.switch_fits(boundary, last)) else { return };
 
         for offset in 0..SPAN {

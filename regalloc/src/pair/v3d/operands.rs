@@ -1,8 +1,8 @@
 //! How an operation's operands reach it: immediates, uniform loads, and accumulators to spare the read ports.
 
-use super::timeline::Fast;
 use super::{Pairer, Value, file_reads};
 use crate::allocation::Read;
+use crate::pair::timeline::Fast;
 use arrayvec::ArrayVec;
 use qpuc_isa::v3d::{Instruction, Signals, SmallImm};
 use qpuc_mir::{Dst, EntityRef, Inst, Src, Vreg, Word};
@@ -77,14 +77,14 @@ impl Pairer<'_> {
         };
         for (operand, &src) in inst.srcs.iter().enumerate() {
             plan.reads[operand] = match src {
-                Src::None => Read::None,
+                Src::None | Src::Port(_) => Read::None,
                 Src::Reg(vreg) => Read::Value(vreg),
                 Src::Word(_) if operand == 1 && src == inst.srcs[0] && !plan.loads.is_empty() => plan.reads[0],
                 Src::Word(word) => {
                     let fits = |immediate: &SmallImm| {
                         use_immediates
                             && plan.immediate.is_none_or(|held| self.machine.shares_immediate && held == *immediate)
-                            && signals.is_encodable(self.machine.version, true)
+                            && signals.is_encodable(self.version, true)
                     };
                     if let Some(immediate) = word.small_immediate().filter(fits) {
                         plan.immediate = Some(immediate);
@@ -139,7 +139,7 @@ impl Pairer<'_> {
                 return None;
             }
             let works = |&home: &Option<Fast>| {
-                self.timeline.accepts_signal(at, load_signal(home), self.machine)
+                self.timeline.accepts_signal(at, load_signal(home), self.version)
                     && self.can_hold(home, at, time, other)
             };
             homes.into_iter().find(works).map(|home| (at as u32, home))
@@ -169,7 +169,7 @@ impl Pairer<'_> {
 
     /// Makes room for a signal in a bundle by loading its immediate from the stream instead, if that is all it takes.
     pub(super) fn admit_signal(&mut self, time: usize, signal: Signals) -> bool {
-        if self.timeline.accepts_signal(time, signal, self.machine) {
+        if self.timeline.accepts_signal(time, signal, self.version) {
             return true;
         }
         let (bundle, slot) = self.timeline.at(time);
@@ -184,7 +184,7 @@ impl Pairer<'_> {
         let reads = bundle.operations.iter_mut().flatten().flat_map(|operation| &mut operation.reads);
         reads.filter(|read| **read == Read::Immediate(immediate)).for_each(|read| *read = Read::Value(vreg));
         slot.immediate = None;
-        self.timeline.accepts_signal(time, signal, self.machine)
+        self.timeline.accepts_signal(time, signal, self.version)
     }
 
     /// Moves values to accumulators until the bundle has enough read ports.
@@ -245,10 +245,7 @@ impl Pairer<'_> {
     pub(super) fn promote(&mut self, vreg: Vreg, fast: Fast) {
         let value = &mut self.values[vreg.index()];
         let (born, end) = (value.born as usize, (value.reads_left == 0).then_some(value.last_read as usize));
-        match end {
-            Some(end) => self.timeline.give_back(born..end),
-            None => self.timeline.release(None, born),
-        }
+        self.timeline.vacate(None, born, end);
         self.timeline.occupy(Some(fast), born, end);
         value.fast = Some(fast);
     }

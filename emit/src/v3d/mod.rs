@@ -1,0 +1,98 @@
+//! V3D's instructions, and its rules for branches and the thread end.
+
+mod end;
+mod slot;
+
+use crate::layout::Leave;
+use crate::{Chip, Emitted, EncodeError};
+use alloc::vec::Vec;
+use qpuc_isa::v3d::{
+    Alu, AluInstruction, AluOp, Branch, BranchCond, Dest, Instruction, Magic, Op, Peripheral, Signals, UniformTarget,
+    Version,
+};
+use qpuc_mir::Machine;
+use qpuc_regalloc::{Bundle, Move};
+use slot::{Slot, on_alu, readable};
+
+#[derive(Clone, Copy)]
+pub(crate) struct V3d<'a> {
+    pub machine: &'a Machine,
+    pub version: Version,
+}
+
+impl Chip for V3d<'_> {
+    type Instruction = AluInstruction;
+
+    const NOP: Slot = Slot::bare(AluInstruction::NOP);
+    const BRANCHES_MOVE_STREAM: bool = true;
+    const FIRST_BRANCH: usize = 0;
+
+    fn slots(&self, bundles: &[Bundle], homes: &[Dest]) -> Vec<Slot> {
+        bundles.iter().map(|bundle| Slot::of(bundle, homes, self.version)).collect()
+    }
+
+    fn writes(slot: &Slot, home: Dest) -> bool {
+        slot.instruction.dests().contains(&home)
+    }
+
+    fn reads(slot: &Slot, home: Dest) -> bool {
+        slot.instruction.sources().any(|source| source == readable(home))
+    }
+
+    fn with_copy(&self, slot: &Slot, Move { from, to }: Move) -> Option<AluInstruction> {
+        [Alu::Mul, Alu::Add].into_iter().filter(|&alu| slot.instruction.op(alu).is_nop()).find_map(|alu| {
+            let mut instruction = slot.instruction;
+            *instruction.op_mut(alu) = on_alu(AluOp::new(Op::Mov, to, &[readable(from)]), alu, self.version);
+            instruction.encode(self.version).is_ok().then_some(instruction)
+        })
+    }
+
+    /// The next instruction, on some path, might be a branch (BR7).
+    fn may_end_block(slot: &Slot) -> bool {
+        !slot.ops().contains(&Op::Setmsf)
+    }
+
+    fn may_branch_at(&self, body: &[Slot], position: usize, leave: &Leave) -> bool {
+        let from = |back: usize| body.iter().skip(position.saturating_sub(back));
+        let is_conditional = leave.cond != BranchCond::Always;
+        !(from(0).any(|slot| {
+            slot.ends_switch || is_conditional && slot.sets_flags() || leave.moves_stream && slot.word.is_some()
+        }) || from(1).any(|slot| slot.ops().contains(&Op::Setmsf))
+            || from(2).any(|slot| slot.signals(Signals::LDVARY))
+            || from(3).any(|slot| slot.instruction.writes(Magic::Unifa)))
+    }
+
+    fn is_harmless(&self, slot: &Slot, leave: &Leave) -> bool {
+        let is_plain = |op: Op| {
+            !matches!(op, Op::Setmsf | Op::Multop) && op.peripheral().is_none_or(|unit| unit == Peripheral::Sfu)
+        };
+        slot.instruction.signals.is_empty()
+            && !slot.sets_flags()
+            && slot.ops().into_iter().all(is_plain)
+            && slot.instruction.dests().into_iter().all(|dest| dest.magic().is_none())
+            && slot.registers_written() & leave.live == 0
+    }
+
+    fn add_thread_end(&self, body: &mut Vec<Slot>, _address: usize) {
+        end::add_thread_end(body, self);
+    }
+
+    fn append(&self, slot: &Slot, out: &mut Emitted) -> Result<(), EncodeError> {
+        out.waits_at_barrier |= slot.instruction.writes(Magic::Syncb);
+        out.nops += u32::from(Instruction::from(slot.instruction).is_nop());
+        out.words.push(slot.instruction.encode(self.version)?);
+        out.stream.extend(slot.word);
+        Ok(())
+    }
+
+    fn branch(&self, leave: &Leave, from: usize, to: usize) -> Result<u64, EncodeError> {
+        let uniforms = leave.moves_stream.then_some(UniformTarget::Relative);
+        let branch = Branch {
+            cond: leave.cond,
+            ignored: leave.ignored,
+            uniforms,
+            ..Branch::to(Branch::relative_target(from, to))
+        };
+        Ok(Instruction::from(branch).encode(self.version)?)
+    }
+}

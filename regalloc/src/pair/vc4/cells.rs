@@ -1,0 +1,463 @@
+//! Where values live. A *cell* is a value together with those that overwrite it in part, as they share one register.
+
+use crate::allocation::{Bundle, Read};
+use crate::expand::Sequence;
+use crate::pair::timeline::{Fast, Home, Timeline};
+use crate::pair::{Block, Paired};
+use crate::webs::Webs;
+use alloc::{vec, vec::Vec};
+use arrayvec::ArrayVec;
+use qpuc_isa::v3d::{Acc, Dest};
+use qpuc_isa::vc4::{File, Pack, Unpack};
+use qpuc_mir::{EntityRef, Inst, Src, Vreg};
+
+/// The most bundles that an accumulator is held for, and the most instructions that it waits for a last read.
+const FAST_SPAN: usize = 24;
+/// The most bundles over which a value changes file.
+const FILE_SPAN: usize = 160;
+const ACCUMULATORS: u8 = 0b1111;
+/// Registers of file A that are kept for the values that must be there.
+const KEPT_IN_A: u8 = 2;
+/// How many of a value's readers have a say in its file.
+const MOST_VOTES: usize = 8;
+const END: u32 = u32::MAX;
+
+/// The number of a cell's first value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct CellId(usize);
+
+/// Cells that have moved for the instruction in hand, each with the home that it left.
+pub(super) type Moves = ArrayVec<(CellId, Home), 3>;
+
+/// A value as r4 had it: under this name, from one bundle up to and including another.
+#[derive(Clone, Copy)]
+struct Passage {
+    name: Vreg,
+    from: u32,
+    until: u32,
+}
+
+#[derive(Clone, Copy)]
+struct Cell {
+    home: Home,
+    /// It has a register, from the bundle `born` on.
+    is_placed: bool,
+    born: u32,
+    /// The first bundle that may read it, if it is in an accumulator.
+    ready: u32,
+    last_read: u32,
+    /// Reads still to be placed, and one more if it leaves the block.
+    reads_left: u32,
+    /// The position of its last reader among the block's instructions.
+    last_reader: u32,
+    leaves: bool,
+    /// Another block, or a phi, relies on its file.
+    is_pinned: bool,
+    needs_file_a: bool,
+    passage: Option<Passage>,
+    /// Its latest entry in [`Cells::touches`].
+    touch: u32,
+}
+
+impl Cell {
+    const UNSEEN: Self = Self {
+        home: Home::File(0),
+        is_placed: false,
+        born: 0,
+        ready: 0,
+        last_read: 0,
+        reads_left: 0,
+        last_reader: 0,
+        leaves: false,
+        is_pinned: false,
+        needs_file_a: false,
+        passage: None,
+        touch: END,
+    };
+}
+
+/// What is known of a web, or of a value that is in none, throughout the function.
+#[derive(Clone, Copy)]
+struct Family {
+    file: Option<u8>,
+    /// Positive if its readers' other operands have file B's port, and negative if file A's.
+    leaning: i16,
+    /// Its latest entry in [`Cells::partners`].
+    partner: u32,
+    /// The bundle in which its last member in this block died.
+    free_at: u32,
+}
+
+pub(super) struct Cells<'a> {
+    webs: &'a Webs,
+    /// By value.
+    cell_of: Vec<CellId>,
+    cells: Vec<Cell>,
+    settled: Vec<Home>,
+    families: Vec<Family>,
+    /// Linked lists: a family that is read beside this one, and the next entry.
+    partners: Vec<(u32, u32)>,
+    /// Linked lists: a bundle that reads or writes the cell, and the next entry.
+    touches: Vec<(u32, u32)>,
+    pub position: usize,
+    pub next_switch: usize,
+}
+
+impl<'a> Cells<'a> {
+    pub fn new(sequence: &Sequence, webs: &'a Webs) -> Self {
+        let count = sequence.function.vreg_count;
+        let mut cells = Self {
+            webs,
+            cell_of: (0..count).map(CellId).collect(),
+            cells: vec![Cell::UNSEEN; count],
+            settled: vec![Home::File(0); count],
+            families: vec![Family { file: None, leaning: 0, partner: END, free_at: 0 }; count],
+            partners: Vec::new(),
+            touches: Vec::new(),
+            position: 0,
+            next_switch: 0,
+        };
+        sequence.insts.values().flatten().for_each(|inst| cells.note_partners(inst));
+        for &(vreg, register) in &sequence.function.payload {
+            let (file, family) = (register.index() % 2, cells.family(vreg.index()));
+            (cells.settled[vreg.index()], cells.families[family].file) = (Home::File(file), Some(file));
+        }
+        cells
+    }
+
+    fn family(&self, value: usize) -> usize {
+        self.webs.web(Vreg::new(value)).unwrap_or(value)
+    }
+
+    fn note_partners(&mut self, inst: &Inst) {
+        for operand in [0, 1] {
+            let Some(own) = inst.srcs[operand].reg().map(|vreg| self.family(vreg.index())) else { continue };
+            let mut leaning = if inst.conversions.unpacks[operand] == Unpack::None { 0 } else { 8 };
+            match inst.srcs[1 - operand] {
+                Src::Word(word) => leaning += i16::from(word.small_immediate().is_some()),
+                Src::Port(port) => leaning += port.file().map_or(0, |file| if file == File::B { 2 } else { -2 }),
+                Src::Reg(other) if self.family(other.index()) != own => {
+                    self.partners.push((self.family(other.index()) as u32, self.families[own].partner));
+                    self.families[own].partner = self.partners.len() as u32 - 1;
+                }
+                _ => {}
+            }
+            self.families[own].leaning = self.families[own].leaning.saturating_add(leaning);
+        }
+    }
+
+    fn of(&self, vreg: Vreg) -> &Cell {
+        &self.cells[self.cell_of[vreg.index()].0]
+    }
+
+    fn of_mut(&mut self, vreg: Vreg) -> &mut Cell {
+        &mut self.cells[self.cell_of[vreg.index()].0]
+    }
+
+    fn reset(&mut self, vreg: Vreg) -> &mut Cell {
+        let family = self.family(vreg.index());
+        (self.cell_of[vreg.index()], self.families[family].free_at) = (CellId(vreg.index()), 0);
+        self.cells[vreg.index()] = Cell::UNSEEN;
+        &mut self.cells[vreg.index()]
+    }
+
+    /// Returns how many registers of each file are in use as the block starts.
+    pub fn begin(&mut self, block: &Block<'_>, capacity: u8) -> Option<[usize; 2]> {
+        self.touches.clear();
+        (self.position, self.next_switch) = (0, usize::MAX);
+        for &vreg in block.live_in.iter().chain(block.phis) {
+            let home = self.settled[vreg.index()];
+            *self.reset(vreg) = Cell { home, is_placed: true, is_pinned: true, ..Cell::UNSEEN };
+        }
+        for (position, inst) in (0..).zip(block.insts) {
+            for vreg in inst.uses() {
+                let cell = self.of_mut(vreg);
+                (cell.reads_left, cell.last_reader) = (cell.reads_left + 1, position);
+            }
+            let Some(dst) = inst.dst.reg() else { continue };
+            match inst.prior.reg() {
+                Some(prior) => self.cell_of[dst.index()] = self.cell_of[prior.index()],
+                None => _ = self.reset(dst),
+            }
+            self.of_mut(dst).needs_file_a |= inst.conversions.pack != Pack::None && !inst.conversions.pack.is_unorm();
+        }
+        for &vreg in block.live_out {
+            let is_in_web = self.webs.web(vreg).is_some();
+            let cell = self.of_mut(vreg);
+            (cell.reads_left, cell.leaves, cell.is_pinned) = (cell.reads_left + 1, true, cell.is_pinned || is_in_web);
+        }
+
+        let mut live = [0; 2];
+        for (position, &vreg) in block.live_in.iter().chain(block.phis).enumerate() {
+            if position >= block.live_in.len() && self.has_reads_left(vreg) {
+                let files = self.files_by_preference(CellId(vreg.index()), live.map(|count| count as u8));
+                let home = Home::File(files.into_iter().find(|&file| live[usize::from(file)] < capacity.into())?);
+                self.set_home(CellId(vreg.index()), home);
+                self.settled[vreg.index()] = home;
+            }
+            if let (Home::File(file), true) = (self.of(vreg).home, self.has_reads_left(vreg)) {
+                live[usize::from(file)] += 1;
+            }
+        }
+        Some(live)
+    }
+
+    pub fn settle(&mut self, bundles: &[Bundle]) {
+        for vreg in bundles.iter().flat_map(Bundle::defs) {
+            self.settled[vreg.index()] = self.of(vreg).home;
+        }
+    }
+
+    pub fn homes(&self) -> Paired {
+        let home = |home: &Home| match *home {
+            Home::File(file) => (None, file),
+            Home::Fast(fast) => (Acc::new(fast.index()).map(Dest::Acc), 0),
+        };
+        let (homes, files) = self.settled.iter().map(home).unzip();
+        Paired { homes, files, ..Paired::default() }
+    }
+
+    /// A new value, for the instruction in hand to read.
+    pub fn temporary(&mut self, reads: u32, needs_file_a: bool) -> Vreg {
+        let vreg = Vreg::new(self.cells.len());
+        self.cell_of.push(CellId(vreg.index()));
+        self.cells.push(Cell { reads_left: reads, last_reader: self.position as u32, needs_file_a, ..Cell::UNSEEN });
+        self.settled.push(Home::File(0));
+        self.families.push(Family { file: None, leaning: 0, partner: END, free_at: 0 });
+        vreg
+    }
+
+    /// A name for what r4 will hold.
+    pub fn name_in_r4(&mut self) -> Vreg {
+        let name = self.temporary(0, false);
+        *self.of_mut(name) = Cell { home: Home::Fast(Fast::R4), is_placed: true, is_pinned: true, ..Cell::UNSEEN };
+        name
+    }
+
+    /// Lets the value be read under that name, from that bundle on.
+    pub fn enter_r4(&mut self, value: Vreg, name: Vreg, from: usize) {
+        self.of_mut(value).passage = Some(Passage { name, from: from as u32, until: END });
+        self.of_mut(name).ready = from as u32;
+    }
+
+    pub fn leave_r4(&mut self, value: Vreg, last_bundle: usize) {
+        self.of_mut(value).passage.iter_mut().for_each(|passage| passage.until = passage.until.min(last_bundle as u32));
+    }
+
+    /// The name to read, in the copy that takes the value out of r4.
+    pub fn source_in_r4(&mut self, value: Vreg) -> Option<Vreg> {
+        let name = self.of(value).passage?.name;
+        self.of_mut(name).reads_left = END;
+        Some(name)
+    }
+
+    pub fn is_in_r4(&self, name: Vreg) -> bool {
+        self.of(name).home == Home::Fast(Fast::R4)
+    }
+
+    pub fn has_reads_left(&self, vreg: Vreg) -> bool {
+        self.of(vreg).reads_left > 0
+    }
+
+    /// Whether anything but the instruction reads the value.
+    pub fn outlives(&self, vreg: Vreg, inst: &Inst) -> bool {
+        self.of(vreg).reads_left as usize > inst.srcs.iter().filter(|src| src.reg() == Some(vreg)).count()
+    }
+
+    pub fn ready(&self, vreg: Vreg) -> usize {
+        let cell = self.of(vreg);
+        cell.passage.map_or(cell.ready, |passage| passage.from) as usize
+    }
+
+    /// The name under which that bundle can read the value.
+    pub fn name_at(&self, vreg: Vreg, time: usize) -> Option<Vreg> {
+        let cell = self.of(vreg);
+        match cell.passage {
+            Some(passage) if time as u32 <= passage.until => Some(passage.name),
+            _ => (cell.is_placed && time as u32 >= cell.ready).then_some(vreg),
+        }
+    }
+
+    pub fn writable_from(&self, dst: Vreg) -> usize {
+        self.of(dst).last_read.max(self.families[self.family(dst.index())].free_at) as usize
+    }
+
+    pub fn place_of(&self, name: Vreg) -> (CellId, Home) {
+        (self.cell_of[name.index()], self.of(name).home)
+    }
+
+    pub fn is_written_by(&self, cell: CellId, bundle: &Bundle) -> bool {
+        bundle.defs().any(|vreg| self.cell_of[vreg.index()] == cell)
+    }
+
+    pub fn bundles_of(&self, cell: CellId) -> impl Iterator<Item = usize> {
+        let entry = |at: u32| self.touches.get(at as usize);
+        core::iter::successors(entry(self.cells[cell.0].touch), move |touch| entry(touch.1))
+            .map(|touch| touch.0 as usize)
+    }
+
+    /// The bundle that writes the value, if that is all that has happened to it and one read is to come.
+    pub fn only_write(&self, vreg: Vreg) -> Option<usize> {
+        let cell = self.of(vreg);
+        let is_untouched = self.bundles_of(self.cell_of[vreg.index()]).take(2).count() == 1;
+        (cell.reads_left == 1 && is_untouched && !cell.is_pinned && cell.passage.is_none())
+            .then_some(cell.born as usize)
+    }
+
+    /// For a value that turns out to need no register.
+    pub fn forget(&mut self, vreg: Vreg, timeline: &mut Timeline) {
+        let cell = self.of_mut(vreg);
+        cell.reads_left = 0;
+        timeline.release(cell.home, cell.born as usize);
+    }
+
+    /// The cell that the instruction is the first to write.
+    pub fn new_cell(&self, inst: &Inst) -> Option<CellId> {
+        inst.dst.reg().filter(|&dst| !self.of(dst).is_placed).map(|dst| self.cell_of[dst.index()])
+    }
+
+    /// Returns the home that it had.
+    pub fn set_home(&mut self, cell: CellId, home: Home) -> Home {
+        core::mem::replace(&mut self.cells[cell.0].home, home)
+    }
+
+    fn files_by_preference(&self, cell: CellId, in_use: [u8; 2]) -> [u8; 2] {
+        let family = &self.families[self.family(cell.0)];
+        let entry = |at: u32| self.partners.get(at as usize);
+        let partners = core::iter::successors(entry(family.partner), |partner| entry(partner.1)).take(MOST_VOTES);
+        let vote = |partner: &(u32, u32)| {
+            let Family { file, leaning, .. } = self.families[partner.0 as usize];
+            file.map_or(-leaning.signum(), |file| if file == File::B as u8 { 3 } else { -3 })
+        };
+        let leaning = partners.map(vote).fold(family.leaning, i16::saturating_add);
+        let first = match family.file {
+            Some(file) if self.cells[cell.0].is_pinned => file,
+            _ => u8::from(leaning < 0 || leaning == 0 && in_use[1] <= in_use[0]),
+        };
+        [first, 1 - first]
+    }
+
+    /// How often the instruction reads the cell, or overwrites it in part.
+    fn reads_by(&self, cell: CellId, inst: &Inst) -> u32 {
+        inst.uses().filter(|vreg| self.cell_of[vreg.index()] == cell).count() as u32
+    }
+
+    /// The bundles after which the cell is live once `inst` is at `time`, and whether more reads are to be placed.
+    fn stretch(&self, id: CellId, inst: &Inst, time: usize, timeline: &Timeline) -> (core::ops::Range<usize>, bool) {
+        let cell = &self.cells[id.0];
+        let is_open = cell.reads_left > self.reads_by(id, inst);
+        let is_written = inst.dst.reg().is_some_and(|dst| self.cell_of[dst.index()] == id);
+        let end = if is_open { timeline.len() } else { (cell.last_read as usize).max(time + usize::from(is_written)) };
+        (if cell.is_placed { cell.born as usize } else { time }..end, is_open)
+    }
+
+    pub fn first_home(&self, id: CellId, inst: &Inst, time: usize, timeline: &Timeline) -> Option<Home> {
+        let cell = &self.cells[id.0];
+        let (stretch, _) = self.stretch(id, inst, time, timeline);
+        // The result can take over the register of an operand that dies here.
+        let is_freed = |file: u8| {
+            inst.srcs.iter().filter_map(|src| src.reg()).any(|vreg| {
+                let (source, operand) = (self.cell_of[vreg.index()], self.of(vreg));
+                (operand.is_placed && operand.home == Home::File(file))
+                    && (operand.last_read as usize <= time && operand.reads_left == self.reads_by(source, inst))
+            })
+        };
+        let has_room =
+            |file: u8, wanted: u8| timeline.file_has(file, stretch.clone(), wanted - u8::from(is_freed(file)));
+        if cell.needs_file_a {
+            return has_room(0, 1).then_some(Home::File(0));
+        }
+        let files = self.files_by_preference(id, timeline.open_registers());
+        let wants_a = self.families[self.family(id.0)].leaning >= 8;
+        let roomy =
+            files.into_iter().find(|&file| has_room(file, if file == 0 && !wants_a { 1 + KEPT_IN_A } else { 1 }));
+        let file = roomy.or_else(|| files.into_iter().find(|&file| has_room(file, 1)));
+        file.map(Home::File).or_else(|| self.accumulator_for(id, inst, time, 0, timeline))
+    }
+
+    fn accumulator_for(&self, id: CellId, inst: &Inst, time: usize, claimed: u8, timeline: &Timeline) -> Option<Home> {
+        let (cell, (stretch, is_open)) = (&self.cells[id.0], self.stretch(id, inst, time, timeline));
+        let last_reader = cell.last_reader as usize;
+        // One accumulator is never promised to a read that is still to come, so that a copy can always have it.
+        let may_wait = last_reader < self.next_switch.min(self.position + FAST_SPAN)
+            && (last_reader <= self.position || ((timeline.open_fast() | claimed) & ACCUMULATORS).count_ones() < 3);
+        if cell.leaves || stretch.len() > FAST_SPAN || is_open && !may_wait {
+            return None;
+        }
+        Fast::any_of(ACCUMULATORS & !claimed & !timeline.fast_in_use(stretch)).map(Home::Fast)
+    }
+
+    /// Where else the cell has room, given the moves so far.
+    pub fn other_homes(
+        &self,
+        id: CellId,
+        inst: &Inst,
+        time: usize,
+        moves: &Moves,
+        timeline: &Timeline,
+    ) -> ArrayVec<Home, 3> {
+        let (cell, (stretch, _)) = (&self.cells[id.0], self.stretch(id, inst, time, timeline));
+        let mut homes = ArrayVec::new();
+        if cell.is_pinned || stretch.len() > FILE_SPAN {
+            return homes;
+        }
+        let others = moves.iter().map(|&(moved, _)| moved).chain(self.new_cell(inst)).filter(|&other| other != id);
+        let claims = others.map(|other| self.cells[other.0].home);
+        for file in (0..2).filter(|&file| cell.home != Home::File(file)) {
+            let wanted = 1 + claims.clone().filter(|&home| home == Home::File(file)).count() as u8;
+            homes.extend(timeline.file_has(file, stretch.clone(), wanted).then_some(Home::File(file)));
+        }
+        if let Home::File(_) = cell.home {
+            let claimed = claims.fold(0, |set, home| if let Home::Fast(fast) = home { set | fast.bit() } else { set });
+            homes.extend(self.accumulator_for(id, inst, time, claimed, timeline));
+        }
+        homes
+    }
+
+    /// Records an instruction that is in its bundle, with the moves that it took.
+    pub fn commit(&mut self, inst: &Inst, reads: [Read; 2], time: usize, moves: &Moves, timeline: &mut Timeline) {
+        let is_open = |cell: &Cell| cell.reads_left > 0;
+        // Each moved cell is taken off the timeline, and put back below as the instruction leaves it.
+        let moved: Moves = moves.iter().copied().filter(|(id, _)| self.cells[id.0].is_placed).collect();
+        for &(id, before) in &moved {
+            let cell = &self.cells[id.0];
+            timeline.vacate(before, cell.born as usize, (!is_open(cell)).then_some(cell.last_read as usize));
+        }
+        let written = inst.dst.reg().filter(|&dst| !self.is_in_r4(dst));
+        for name in reads.into_iter().filter_map(Read::value).chain(written) {
+            let id = self.cell_of[name.index()];
+            let cell = &mut self.cells[id.0];
+            cell.last_read = cell.last_read.max(time as u32 + u32::from(Some(name) == written));
+            self.touches.push((time as u32, cell.touch));
+            cell.touch = self.touches.len() as u32 - 1;
+        }
+        for vreg in inst.uses() {
+            let (id, family) = (self.cell_of[vreg.index()], self.family(vreg.index()));
+            let cell = &mut self.cells[id.0];
+            cell.reads_left -= 1;
+            if !is_open(cell) && cell.is_placed {
+                self.families[family].free_at = self.families[family].free_at.max(cell.last_read);
+                if moved.iter().all(|&(other, _)| other != id) {
+                    timeline.release(cell.home, cell.last_read as usize);
+                }
+            }
+        }
+        let new = self.new_cell(inst);
+        if let Some(dst) = written {
+            let cell = self.of_mut(dst);
+            cell.ready = time as u32 + 1;
+            if cell.is_placed {
+                cell.passage = None;
+            } else {
+                (cell.is_placed, cell.born) = (true, time as u32);
+            }
+        }
+        for id in moved.iter().map(|&(id, _)| id).chain(new) {
+            let (cell, family) = (&self.cells[id.0], self.family(id.0));
+            timeline.occupy(cell.home, cell.born as usize, (!is_open(cell)).then_some(cell.last_read as usize));
+            if let Home::File(file) = cell.home {
+                self.families[family].file = Some(file);
+            }
+        }
+    }
+}

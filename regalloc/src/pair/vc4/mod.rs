@@ -1,0 +1,283 @@
+//! Pairing under VC4's ports: each of two files is read once and written once in a bundle, and not read in the bundle
+//! after it is written.
+//!
+//! A value starts in the file that suits its readers. If a later instruction then finds a port taken, or the value
+//! too fresh, the value moves to the other file or to an accumulator, provided that all its earlier bundles still
+//! work. Only if nothing can move is an operand copied.
+
+mod cells;
+mod ordering;
+mod ports;
+mod results;
+mod stream;
+
+use super::timeline::Timeline;
+use super::{Block, Packer, Paired};
+use crate::allocation::{Bundle, Operation, Read};
+use crate::expand::Sequence;
+use crate::webs::Webs;
+use alloc::vec::Vec;
+use cells::{Cells, Moves};
+use ordering::Ordering;
+use qpuc_isa::v3d::{FlagUse, Op, Signals, SmallImm};
+use qpuc_isa::vc4::{Operand, Unpack};
+use qpuc_mir::{Action, Conversions, Dst, Inst, Machine, Src, Threads, Vreg, Word};
+use stream::Stream;
+
+/// How many new bundles an instruction can need before it.
+const LONGEST_WAIT: usize = 4;
+/// How long before its reader a copy may be made.
+const COPY_LEAD: usize = 3;
+
+pub(super) struct Pairer<'a> {
+    machine: &'a Machine,
+    timeline: Timeline,
+    ordering: Ordering,
+    cells: Cells<'a>,
+    stream: Stream,
+    /// The value that r4 holds, while it has reads to come and no other home.
+    in_r4: Option<Vreg>,
+    /// The latest value to have been there.
+    last_in_r4: Option<Vreg>,
+}
+
+impl<'a> Pairer<'a> {
+    pub fn new(sequence: &Sequence, webs: &'a Webs, machine: &'a Machine, threads: Threads) -> Self {
+        Self {
+            machine,
+            timeline: Timeline::new(machine.capacity(threads) / 2),
+            ordering: Ordering::default(),
+            cells: Cells::new(sequence, webs),
+            stream: Stream::new(&sequence.function),
+            in_r4: None,
+            last_in_r4: None,
+        }
+    }
+}
+
+impl Packer for Pairer<'_> {
+    fn begin(&mut self, block: &Block<'_>) -> Option<()> {
+        self.timeline.begin(self.cells.begin(block, self.timeline.capacity())?)?;
+        self.ordering.reset(self.stream.follows_start(block.id));
+        (self.in_r4, self.last_in_r4) = (None, None);
+        self.open_stream(block)
+    }
+
+    fn place(&mut self, inst: &Inst, position: usize, next_switch: usize) -> Option<()> {
+        (self.cells.position, self.cells.next_switch) = (position, next_switch);
+        match inst.action {
+            Action::Switch { last } => self.place_switch(last),
+            Action::Signal(_) => self.place_load(inst),
+            _ if inst.conversions.special.is_some() => self.place_special(inst),
+            _ if self.redirect(inst) => Some(()),
+            _ => self.place_operation(*inst, 0).map(drop),
+        }
+    }
+
+    fn finish(&mut self, _: &Block<'_>) -> Option<Vec<Bundle>> {
+        self.empty_r4()?;
+        let mut bundles = self.timeline.finish();
+        bundles.truncate(
+            bundles.iter().rposition(|bundle| !bundle.is_idle() || bundle.ends_switch).map_or(0, |last| last + 1),
+        );
+        self.cells.settle(&bundles);
+        Some(bundles)
+    }
+
+    fn homes(&self) -> Paired {
+        self.cells.homes()
+    }
+}
+
+impl Pairer<'_> {
+    /// Returns the bundle, which is no earlier than `floor`, or `None` if there is no register to be had.
+    fn place_operation(&mut self, mut inst: Inst, floor: usize) -> Option<usize> {
+        if inst.prior.reg().is_some_and(|prior| Some(prior) == self.in_r4) {
+            self.empty_r4()?;
+        }
+        if self.stream.loads_immediately(&inst) {
+            return self.load_immediate(&inst, floor);
+        }
+        let mut copied = [false; 2];
+        loop {
+            let first = self.earliest(&inst).max(floor);
+            let operand = match self.stream.excess_word(&inst) {
+                Some(operand) => operand,
+                None => {
+                    let mut times = first..first.max(self.timeline.len()) + LONGEST_WAIT;
+                    if let Some(time) = times.find(|&time| self.try_operation(&inst, time)) {
+                        self.ordering.record(&inst, time);
+                        return Some(time);
+                    }
+                    operand_to_copy(&inst, copied)?
+                }
+            };
+            copied[operand] = true;
+            self.copy_operand(&mut inst, operand, first.saturating_sub(COPY_LEAD))?;
+        }
+    }
+
+    fn earliest(&self, inst: &Inst) -> usize {
+        let operands = inst.srcs.iter().filter_map(|src| src.reg()).map(|vreg| self.cells.ready(vreg));
+        let overwritten = inst.dst.reg().map(|dst| self.cells.writable_from(dst));
+        operands.chain(overwritten).fold(self.ordering.earliest(inst).max(self.timeline.window_start()), usize::max)
+    }
+
+    /// Gives the instruction a new value in place of an operand. A copy that is wanted for an unpack does the unpack.
+    fn copy_operand(&mut self, inst: &mut Inst, operand: usize, floor: usize) -> Option<()> {
+        let (source, unpack) = (inst.srcs[operand], inst.conversions.unpacks[operand]);
+        let converts = unpack != Unpack::None && inst.action != Action::Alu(Op::Fmov);
+        let is_repeated = inst.srcs[1 - operand] == source && source.reg().is_none();
+        let copy = self.cells.temporary(1 + u32::from(is_repeated), unpack != Unpack::None && !converts);
+        let mut copying = Inst::mov(Dst::Reg(copy), source);
+        if converts {
+            copying.action = Action::Alu(Op::Fmov);
+            copying.conversions.unpacks[0] = core::mem::take(&mut inst.conversions.unpacks[operand]);
+        }
+        inst.srcs[operand] = Src::Reg(copy);
+        if is_repeated {
+            inst.srcs = [Src::Reg(copy); 2];
+        }
+        self.place_operation(copying, floor).map(drop)
+    }
+
+    fn try_operation(&mut self, inst: &Inst, time: usize) -> bool {
+        self.timeline.reach(time);
+        let (bundle, slot) = self.timeline.at(time);
+        let alus = inst.vc4_alus();
+        let (alu, swaps) = match bundle.operations.each_ref().map(Option::is_some) {
+            _ if bundle.loads_immediate => return false,
+            [true, true] => return false,
+            [false, false] => (usize::from(!alus[0]), false),
+            [_, mul_is_taken] if alus[usize::from(!mul_is_taken)] => (usize::from(!mul_is_taken), false),
+            [_, mul_is_taken] if slot.operation_may_move => (usize::from(mul_is_taken), true),
+            _ => return false,
+        };
+        let saved_word = bundle.word;
+        let has_immediate =
+            inst.srcs.iter().any(|src| matches!(src, Src::Word(word) if word.small_immediate().is_some()));
+        for uses_immediates in [true, false].into_iter().take(1 + usize::from(has_immediate)) {
+            let Some((reads, word)) = self.plan_reads(inst, time, uses_immediates) else { continue };
+            let (bundle, _) = self.timeline.at_mut(time);
+            if swaps {
+                bundle.operations.swap(0, 1);
+            }
+            (bundle.operations[alu], bundle.word) = (Some(Operation::of(inst, reads)), word);
+            if let Some(moves) = self.shares_units(time).then(|| self.find_homes(inst, time)).flatten() {
+                self.timeline.at_mut(time).1.operation_may_move = alus == [true; 2];
+                self.commit(inst, reads, time, &moves);
+                return true;
+            }
+            let (bundle, _) = self.timeline.at_mut(time);
+            (bundle.operations[alu], bundle.word) = (None, saved_word);
+            if swaps {
+                bundle.operations.swap(0, 1);
+            }
+        }
+        false
+    }
+
+    /// The instruction's reads in that bundle, and the bundle's one word of the stream.
+    fn plan_reads(&self, inst: &Inst, time: usize, uses_immediates: bool) -> Option<([Read; 2], Option<Word>)> {
+        let (bundle, _) = self.timeline.at(time);
+        let mut word = bundle.word;
+        if inst.config.is_some() && (core::mem::replace(&mut word, inst.config).is_some() || !self.stream.is_open(time))
+        {
+            return None;
+        }
+        let mut immediate = bundle.each_operation().flat_map(|operation| operation.reads).find_map(ports::immediate);
+        let mut reads = [Read::None; 2];
+        for (read, src) in reads.iter_mut().zip(inst.srcs) {
+            let fits = |small: &SmallImm| uses_immediates && immediate.is_none_or(|held| held == small.bits());
+            *read = match src {
+                Src::None => Read::None,
+                Src::Port(operand) => Read::Port(operand),
+                Src::Reg(vreg) => Read::Value(self.cells.name_at(vreg, time)?),
+                Src::Word(wanted) => match wanted.small_immediate().filter(fits) {
+                    Some(small) => {
+                        immediate = Some(small.bits());
+                        Read::Immediate(small)
+                    }
+                    None if inst.config.is_none()
+                        && *word.get_or_insert(wanted) == wanted
+                        && self.stream.is_open(time) =>
+                    {
+                        Read::Port(Operand::UNIFORM)
+                    }
+                    None => return None,
+                },
+            };
+        }
+        Some((reads, word))
+    }
+
+    fn commit(&mut self, inst: &Inst, reads: [Read; 2], time: usize, moves: &Moves) {
+        self.cells.commit(inst, reads, time, moves, &mut self.timeline);
+        if reads.iter().any(|read| read.value().is_some_and(|name| self.cells.is_in_r4(name))) {
+            self.ordering.note_r4_read(time);
+        }
+        self.in_r4 = self.in_r4.filter(|&value| self.cells.has_reads_left(value));
+    }
+
+    /// Spares a move to a peripheral, if the instruction that made its operand can write there itself.
+    fn redirect(&mut self, inst: &Inst) -> bool {
+        let is_plain = Inst { config: inst.config, ..Inst::mov(inst.dst, inst.srcs[0]) } == *inst;
+        let (Some(value), Dst::Port(_), true) = (inst.srcs[0].reg(), inst.dst, is_plain) else { return false };
+        let Some(time) = self.cells.only_write(value).filter(|&time| time >= self.ordering.earliest(inst)) else {
+            return false;
+        };
+        let (bundle, _) = self.timeline.at_mut(time);
+        let saved = bundle.clone();
+        let is_source = |operation: &&mut Operation| {
+            operation.dst == Dst::Reg(value)
+                && operation.flags == FlagUse::None
+                && Conversions { unpacks: [Unpack::None; 2], ..operation.conversions } == Conversions::NONE
+        };
+        let Some(source) = bundle.operations.iter_mut().flatten().find(is_source) else { return false };
+        source.dst = inst.dst;
+        bundle.word = inst.config.or(bundle.word);
+        let has_word = inst.config.is_none() || saved.word.is_none() && self.stream.is_open(time);
+        if has_word && !saved.loads_immediate && self.shares_units(time) && self.clash(time).is_none() {
+            self.cells.forget(value, &mut self.timeline);
+            self.ordering.record(inst, time);
+            return true;
+        }
+        *self.timeline.at_mut(time).0 = saved;
+        false
+    }
+
+    /// Gives a bundle a signal, reading its small immediate from the stream instead if that is in the way.
+    fn add_signal(&mut self, time: usize, signal: Signals) -> bool {
+        self.timeline.reach(time);
+        let (bundle, _) = self.timeline.at_mut(time);
+        if !bundle.signals.is_empty() || bundle.loads_immediate {
+            return false;
+        }
+        let saved = bundle.clone();
+        bundle.signals = signal;
+        if saved.word.is_none() && self.stream.is_open(time) {
+            for read in bundle.operations.iter_mut().flatten().flat_map(|operation| &mut operation.reads) {
+                if let Read::Immediate(small) = *read {
+                    (*read, bundle.word) = (Read::Port(Operand::UNIFORM), Some(Word::Constant(small.bits())));
+                }
+            }
+        }
+        let fits = self.shares_units(time) && self.clash(time).is_none();
+        if !fits {
+            *self.timeline.at_mut(time).0 = saved;
+        }
+        fits
+    }
+}
+
+/// Copying helps only while the instruction does more than copy, or needs its operand in a certain place.
+fn operand_to_copy(inst: &Inst, copied: [bool; 2]) -> Option<usize> {
+    let is_unpacked = |operand: usize| inst.conversions.unpacks[operand] != Unpack::None;
+    let is_bare_copy = inst.action == Action::Alu(Op::Mov) && !is_unpacked(0);
+    let is_candidate = |&operand: &usize| match inst.srcs[operand] {
+        Src::Reg(_) => !copied[operand] && !is_bare_copy,
+        Src::Port(Operand::Input(input)) => input.file().is_some() && !is_bare_copy,
+        _ => false,
+    };
+    [0, 1].into_iter().filter(is_candidate).max_by_key(|&operand| is_unpacked(operand))
+}
