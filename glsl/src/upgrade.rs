@@ -24,7 +24,8 @@ pub struct Refusal {
 pub fn upgrade(text: &str, stage: Stage, from: Version<'_>) -> Result<String, Refusal> {
     let to = if from.is_es() && from.suits_vulkan() { from } else { Version::LATEST };
     let code = Code::new(text);
-    code.check()?;
+    code.check_uniforms()?;
+    code.check_structures()?;
     let rewriter = Rewriter { names: Names::declared_in(&code), code: &code, stage, from, to };
     let mut replacements: Vec<_> = (0..code.tokens.len()).map(|index| rewriter.replacement(index)).collect();
     rewriter.rewrite_phrases(&mut replacements);
@@ -82,7 +83,7 @@ impl<'a> Code<'a> {
         }
     }
 
-    fn check(&self) -> Result<(), Refusal> {
+    fn check_uniforms(&self) -> Result<(), Refusal> {
         let mut in_uniform = false;
         for (index, token) in self.tokens.iter().enumerate() {
             in_uniform = token.text == "uniform" || in_uniform && token.text != ";";
@@ -94,6 +95,33 @@ impl<'a> Code<'a> {
                 _ => continue,
             };
             return Err(Refusal { start: token.start, cause });
+        }
+        Ok(())
+    }
+
+    /// glslang lifts a structure's samplers out by the spelling of each use, so `lights[i].map` would be one sampler.
+    fn check_structures(&self) -> Result<(), Refusal> {
+        let mut with_samplers = BTreeSet::new();
+        let (mut structure, mut declares_samplers) = (None, false);
+        for (index, token) in self.tokens.iter().enumerate() {
+            match token.text {
+                "struct" => structure = Some(index + 1),
+                ";" | "{" | "(" | ")" | "=" => declares_samplers = false,
+                "}" => {
+                    declares_samplers = structure.take().is_some_and(|name| with_samplers.contains(self.at(name, 0)))
+                }
+                "[" if declares_samplers => {
+                    let cause = "arrays of samplers in structures, and of structures with samplers, are not supported";
+                    return Err(Refusal { start: token.start, cause });
+                }
+                word if with_samplers.contains(word)
+                    || structure.is_some() && words::is_opaque(word) && !self.declares(index) =>
+                {
+                    with_samplers.extend(structure.map(|name| self.at(name, 0)));
+                    declares_samplers = true;
+                }
+                _ => {}
+            }
         }
         Ok(())
     }

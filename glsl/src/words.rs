@@ -44,7 +44,9 @@ pub fn is_keyword(word: &str) -> bool {
             .iter()
             .find_map(|stem| word.strip_prefix(stem));
         shape.is_some_and(|shape| {
-            ["1", "2", "3", "4", "Buffer", "Cube", "MS", "Shadow"].iter().any(|start| shape.starts_with(start))
+            ["1", "2", "3", "4", "Buffer", "Cube", "External", "MS", "Shadow"]
+                .iter()
+                .any(|start| shape.starts_with(start))
         })
     };
     !could_be_type(word)
@@ -74,4 +76,9 @@ pub fn generic_lookup(word: &str) -> Option<String> {
         ["1DArray", "2DArray", "2DRect", "1D", "2D", "3D", "Cube"].iter().find_map(|shape| rest.strip_prefix(shape))?;
     let variant = ["ARB", "EXT", "OES"].iter().find_map(|vendor| variant.strip_suffix(vendor)).unwrap_or(variant);
     Some(format!("texture{variant}")).filter(|generic| is_generic_lookup(generic))
+}
+
+/// Whether this is the type of a sampler or an image.
+pub fn is_opaque(word: &str) -> bool {
+    is_keyword(word) && (word.contains("sampler") || word.contains("image"))
 }

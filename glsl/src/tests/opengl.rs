@@ -182,6 +182,25 @@ fn errors_are_in_the_authors_words_and_on_the_authors_lines() {
 }
 
 #[test]
+fn a_structure_may_hold_samplers_but_not_with_arrays() {
+    let shader = |declaration: &str, map: &str| {
+        fragment(&format!(
+            "struct Plain {{ float sampler[2]; }}; struct Material {{ float k[2]; sampler2D map; }};
+            {declaration}\nuniform Plain p[2]; uniform int i; void main() {{ gl_FragColor = texture2D({map}, vec2(0)); }}"
+        ))
+    };
+    assert!(decorations(&shader("uniform Material m;", "m.map").unwrap(), Decoration::Binding).contains_key("m.map"));
+    for (declaration, map) in [
+        ("uniform Material n, m[2];", "m[i].map"),
+        ("uniform struct { sampler2D map; } m[2];", "m[i].map"),
+        ("struct Outer { Material m; }; uniform Outer o[2];", "o[i].m.map"),
+        ("struct Maps { sampler2D map[2]; }; uniform Maps m;", "m.map[i]"),
+    ] {
+        assert!(shader(declaration, map).unwrap_err().starts_with("a.frag:2: arrays of samplers"), "{declaration}");
+    }
+}
+
+#[test]
 fn stages_that_disagree_do_not_link() {
     let fragment = "varying vec2 coord; uniform vec4 u; void main() { gl_FragColor = u * coord.x; }";
     for (vertex, named) in
