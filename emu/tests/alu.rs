@@ -169,7 +169,7 @@ fn derivatives_stay_within_a_quad() {
 fn cross_lane_ops_of_7_1() {
     let of = |text: &str| Test::new(V71).result(&format!("eidx rf11 | {text}"), &[]);
     assert_eq!(of("rot rf10, rf11, 3"), lanes(|n| (n + 3) % 16));
-    assert_eq!(of("rotq rf10, rf11, -1"), lanes(|n| n & !3 | (n + 3) % 4));
+    assert_eq!(of("rotq rf10, rf11, -1"), lanes(|n| n & !3 | ((n + 3) % 4)));
     assert_eq!(of("not rf12, rf11 | shuffle rf10, rf11, rf12"), lanes(|n| 15 - n));
     assert_eq!(of("and rf12, rf11, 1 | ballot rf10, rf12"), lanes(|_| 0xaaaa));
     assert_eq!(of("alleq rf10, rf11"), lanes(|_| 0));
@@ -183,7 +183,7 @@ fn cross_lane_ops_of_7_1() {
 fn rotation_broadcasts_and_special_writes_of_4_2() {
     let of = |text| Test::new(V42).result(&format!("eidx r0 | eidx rf11 | nop | {text}"), &[]);
     assert_eq!(of("mov rf10, r0; rotate 3"), lanes(|n| (n + 13) % 16));
-    assert_eq!(of("mov rf10, rf11; rotate 1"), lanes(|n| n & !3 | (n + 3) % 4));
+    assert_eq!(of("mov rf10, rf11; rotate 1"), lanes(|n| n & !3 | ((n + 3) % 4)));
     assert_eq!(of("mov r5, r0 | mov rf10, r5"), lanes(|n| n & !3));
     assert_eq!(of("add r5rep, r0, 7 | mov rf10, r5"), lanes(|_| 7));
     assert_eq!(of("mov recip, 4.0 | nop | mov rf10, r4"), lanes(|_| f(0.25)));

@@ -137,7 +137,8 @@ fn a_gather_is_in_raster_order_and_a_comparison_precedes_the_blend() {
 
 #[test]
 fn formats_decode_and_swizzle_into_16_bit_results() {
-    let cases: [(_, fn(u32) -> u32, _); 6] = [
+    type Fill = fn(u32) -> u32;
+    let cases: [(_, Fill, _); 6] = [
         (TextureType::Rgba8, |_| 0x00ff_0000, 0x3c00_0000),
         (TextureType::Rgba8Snorm, |_| 0x007f_0080, 0x3c00_bc00),
         (TextureType::Rgba8I, |_| 0x0005_00ff, 0x0005_ffff),
