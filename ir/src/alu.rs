@@ -20,23 +20,32 @@ macro_rules! alu_ops {
             pub enum AluOp { $($(#[$doc])* $op = $word,)* }
         }
 
+        // Tables rather than matches, which look too large to be inlined.
         impl AluOp {
             /// How each operand is read; `None` where its bits are only moved.
+            #[inline]
             pub const fn operands(self) -> &'static [Option<Kind>] {
-                match self { $(Self::$op => &[$($operand),*],)* }
+                const OPERANDS: &[&[Option<Kind>]] = &[$(&[$($operand),*],)*];
+                OPERANDS[self as usize]
             }
 
+            #[inline]
             pub const fn result(self) -> Option<Kind> {
-                match self { $(Self::$op => $result,)* }
+                const RESULTS: &[Option<Kind>] = &[$($result,)*];
+                RESULTS[self as usize]
             }
 
+            #[inline]
             pub const fn result_width(self) -> ResultWidth {
-                match self { $(Self::$op => $width,)* }
+                const WIDTHS: &[ResultWidth] = &[$($width,)*];
+                WIDTHS[self as usize]
             }
 
             /// Whether the first two operands may change places.
+            #[inline]
             pub const fn commutes(self) -> bool {
-                match self { $(Self::$op => $commutes,)* }
+                const COMMUTES: &[bool] = &[$($commutes,)*];
+                COMMUTES[self as usize]
             }
         }
     };

@@ -59,7 +59,7 @@ impl Function {
         self.insts.iter().any(|inst| test(&inst.op))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn args(&self, value: Value) -> &[Value] {
         let inst = &self[value];
         &self.args[inst.first_arg as usize..][..inst.arg_count as usize]
@@ -84,11 +84,32 @@ impl Function {
         self.args.extend_from_slice(args);
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, op: Op, ty: Type, args: &[Value], exact: bool, line: u32) -> Value {
         let (first_arg, arg_count) = (self.args.len() as u32, args.len() as u32);
-        self.args.extend(args.iter().copied());
+        // A copy of unknown length is a call, which takes longer than all the rest.
+        match *args {
+            [] => {}
+            [a] => self.args.push(a),
+            [a, b] => self.args.extend([a, b]),
+            _ => self.args.extend_from_slice(args),
+        }
         self.insts.push(Inst { op, ty, exact, line, first_arg, arg_count });
+        Value::new(self.insts.len() - 1)
+    }
+
+    /// Appends a copy of another function's instruction. `moved` gives, by position, what that one's values are here.
+    #[inline(always)]
+    pub fn push_copy(&mut self, from: &Self, value: Value, moved: &[Value]) -> Value {
+        let first_arg = self.args.len() as u32;
+        for arg in from.args(value) {
+            self.args.push(moved[arg.index()]);
+        }
+        let mut inst = Inst { first_arg, ..from[value] };
+        if let Op::Exit(target) | Op::Continue(target) = &mut inst.op {
+            *target = moved[target.index()];
+        }
+        self.insts.push(inst);
         Value::new(self.insts.len() - 1)
     }
 
@@ -150,8 +171,8 @@ impl Function {
     /// By position: how many operands name the value.
     pub fn use_counts(&self) -> Vec<u32> {
         let mut counts = vec![0; self.len()];
-        for arg in self.values().flat_map(|value| self.args(value)) {
-            counts[arg.index()] += 1;
+        for value in self.values() {
+            self.args(value).iter().for_each(|arg| counts[arg.index()] += 1);
         }
         counts
     }

@@ -126,8 +126,17 @@ keywords! {
 }
 
 impl Op {
-    #[inline]
+    #[inline(always)]
     pub fn effects(&self) -> Effects {
+        // Most instructions are these, and every pass asks.
+        if matches!(self, Self::Const(_) | Self::Alu(_) | Self::Extract(_)) {
+            Effects::Pure
+        } else {
+            self.look_up_effects()
+        }
+    }
+
+    fn look_up_effects(&self) -> Effects {
         match self {
             Self::Const(_)
             | Self::Undef

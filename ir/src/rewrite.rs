@@ -52,16 +52,21 @@ pub fn try_rewrite<E>(
     let old = &*function;
     let builder = Builder::with_capacity(old.len() + old.len() / 2);
     let mut rewriter = Rewriter { old, current: Value::new(0), builder, moved: Vec::with_capacity(old.len()) };
-    let mut args = Vec::new();
+    let mut args = Vec::with_capacity(16);
     let mut changed = false;
     for (value, inst) in old.iter() {
         args.clear();
-        args.extend(old.args(value).iter().map(|&arg| rewriter.moved(arg)));
+        old.args(value).iter().for_each(|&arg| args.push(rewriter.moved(arg)));
         (rewriter.current, rewriter.builder.exact, rewriter.builder.line) = (value, inst.exact, inst.line);
         let step = visit(&mut rewriter, inst, &args)?;
         changed |= step != Step::Keep;
         let new = match step {
-            Step::Keep => rewriter.emit(inst.op.retargeted(|target| rewriter.moved(target)), inst.ty, &args),
+            Step::Keep => {
+                let Builder { function, exact, .. } = &mut rewriter.builder;
+                let copy = function.push_copy(old, value, &rewriter.moved);
+                function.inst_mut(copy).exact = *exact;
+                copy
+            }
             Step::Replace(new) => new,
             Step::Drop => Value::new(0),
         };

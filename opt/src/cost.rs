@@ -19,6 +19,7 @@ pub fn cost(function: &Function, value: Value) -> u32 {
         Op::Load(_) | Op::Store(_) | Op::Atomic(..) | Op::Barrier(_) => 4 + words,
         Op::Machine(MachineOp::Load { .. } | MachineOp::Store { .. } | MachineOp::Atomic(_)) => 3 + words,
         Op::Image(_) | Op::Machine(MachineOp::Lookup(_)) => 6 + words,
+        Op::Machine(MachineOp::Vc4(qpuc_ir::Vc4Op::Read)) => 7,
         Op::Subgroup(_) => 4,
         _ => 1,
     }

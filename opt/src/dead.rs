@@ -1,15 +1,17 @@
 //! Drops what cannot affect the outcome: unused values, cycles of phis, and constructs left with nothing to do.
 
-use crate::structure::{Structure, before, has_control_flow};
+use crate::structure::{Structure, before};
 use alloc::{vec, vec::Vec};
 use qpuc_ir::{Effects, EntityRef, Function, Op, Value};
 
 /// A loop without effects goes too, even if it would never end.
 pub fn remove_dead(function: &mut Function) {
     let _span = tracing::info_span!("remove_dead").entered();
-    let live = if has_control_flow(function) { Marker::run(function) } else { live_in_a_line(function) };
+    let structure = Structure::if_any(function);
+    let live =
+        if structure.constructs.is_empty() { live_in_a_line(function) } else { Marker::run(function, &structure) };
     if live.contains(&false) {
-        *function = keep(function, &live);
+        *function = keep(function, &structure, &live);
     }
 }
 
@@ -32,15 +34,15 @@ fn live_in_a_line(function: &Function) -> Vec<bool> {
 /// Walks backward too. What it marks behind itself, as back edges and jumps make it do, waits in a list.
 struct Marker<'a> {
     function: &'a Function,
-    structure: Structure,
+    structure: &'a Structure,
     live: Vec<bool>,
     cursor: Value,
     missed: Vec<Value>,
 }
 
 impl<'a> Marker<'a> {
-    fn run(function: &'a Function) -> Vec<bool> {
-        let (structure, live) = (Structure::of(function), vec![false; function.len()]);
+    fn run(function: &'a Function, structure: &'a Structure) -> Vec<bool> {
+        let live = vec![false; function.len()];
         let mut marker = Self { function, structure, live, cursor: Value::new(0), missed: Vec::new() };
         for (value, inst) in function.iter().rev() {
             if marker.live[value.index()] || is_root(&inst.op) {
@@ -54,7 +56,7 @@ impl<'a> Marker<'a> {
         marker.live
     }
 
-    #[inline]
+    #[inline(always)]
     fn visit(&mut self, value: Value) {
         let Self { function, structure, live, cursor, missed } = self;
         let mut mark = |value: Value| {
@@ -70,17 +72,17 @@ impl<'a> Marker<'a> {
                 // Its jumps decide what runs, and keep the constructs that they stand in.
                 structure.jumps_to(structure.index(value)).for_each(&mut mark);
                 [construct.middle, construct.end].into_iter().for_each(&mut mark);
-                if function[value].op == Op::If {
+                if matches!(function[value].op, Op::If) {
                     mark(function.args(value)[0]);
                 }
             }
             Op::Exit(_) | Op::Continue(_) => {}
             Op::Phi => {
                 let mut marker = before(value);
-                while function[marker].op == Op::Phi {
+                while matches!(function[marker].op, Op::Phi) {
                     marker = before(marker);
                 }
-                let (column, is_header) = (value.index() - marker.index() - 1, function[marker].op == Op::Loop);
+                let (column, is_header) = (value.index() - marker.index() - 1, matches!(function[marker].op, Op::Loop));
                 owner = Some(structure.index(marker));
                 let jumps = structure.jumps_to(structure.index(marker));
                 let jumps = jumps.filter(|&jump| matches!(function[jump].op, Op::Continue(_)) == is_header);
@@ -94,23 +96,23 @@ impl<'a> Marker<'a> {
     }
 }
 
-fn keep(old: &Function, live: &[bool]) -> Function {
+fn keep(old: &Function, structure: &Structure, live: &[bool]) -> Function {
     let mut new = Function::with_capacity(live.iter().filter(|&&live| live).count());
     let mut moved = vec![Value::new(0); old.len()];
-    let (mut args, mut ends) = (Vec::new(), None);
+    let mut args = Vec::new();
     for (value, inst) in old.iter().filter(|(value, _)| live[value.index()]) {
         let phis_follow = match inst.op {
-            Op::Loop => Some(value),
-            Op::Continue(target) => Some(target),
-            Op::Exit(target) => Some(ends.get_or_insert_with(|| old.partners())[target.index()]),
-            _ => None,
+            Op::Loop => value,
+            Op::Continue(target) => target,
+            Op::Exit(target) => structure.at(target).end,
+            _ => {
+                moved[value.index()] = new.push_copy(old, value, &moved);
+                continue;
+            }
         };
-        let operands = old.args(value).iter().map(|arg| moved[arg.index()]);
+        let columns = old.args(value).iter().zip(&live[phis_follow.index() + 1..]);
         args.clear();
-        match phis_follow {
-            Some(marker) => args.extend(operands.zip(&live[marker.index() + 1..]).filter(|x| *x.1).map(|x| x.0)),
-            None => args.extend(operands),
-        }
+        args.extend(columns.filter(|&(_, &live)| live).map(|(arg, _)| moved[arg.index()]));
         let op = inst.op.retargeted(|target| moved[target.index()]);
         moved[value.index()] = new.push(op, inst.ty, &args, inst.exact, inst.line);
     }

@@ -1,6 +1,6 @@
 //! Which values may differ between the active lanes of a subgroup, and where lanes may part.
 
-use crate::structure::{Structure, after, has_control_flow};
+use crate::structure::{Structure, after};
 use alloc::{vec, vec::Vec};
 use qpuc_ir::{EntityRef, Function, MachineOp, MachineValue, Op, Scan, Space, SubgroupOp, SystemValue, Value};
 
@@ -16,11 +16,11 @@ pub struct Divergence {
 const PRECISE_WALKS: usize = 8;
 
 impl Divergence {
-    /// `uniform` overrides the default for an operation: `Some(true)` if its result is always uniform, and
+    /// `uniform` overrides the default for an operation other than arithmetic: `Some(true)` if its result is always uniform, and
     /// `Some(false)` if it is always divergent.
     pub fn of(function: &Function, uniform: impl Fn(&Op) -> Option<bool>) -> Self {
         let _span = tracing::info_span!("divergence").entered();
-        let structure = if has_control_flow(function) { Structure::of(function) } else { Structure::default() };
+        let structure = Structure::if_any(function);
         let splits = vec![false; structure.constructs.len()];
         let mut analysis = Analysis { function, structure, flags: vec![false; function.len()], splits, again: true };
         for walk in 0.. {
@@ -80,7 +80,11 @@ pub(crate) fn always_uniform(op: &Op) -> Option<bool> {
         | Op::IsHelper => Some(false),
         Op::Machine(MachineOp::Value(value)) => Some(*value == MachineValue::Thread),
         Op::Machine(MachineOp::Uniform(_) | MachineOp::Load { .. } | MachineOp::AlphaToCoverage) => None,
-        Op::Image(_) | Op::Machine(MachineOp::Lookup(_)) if op.effects() != qpuc_ir::Effects::Writes => None,
+        Op::Image(_) | Op::Machine(MachineOp::Lookup(_) | MachineOp::Vc4(_))
+            if op.effects() != qpuc_ir::Effects::Writes =>
+        {
+            None
+        }
         Op::Image(_) | Op::Machine(_) => Some(false),
         _ => None,
     }
@@ -111,7 +115,10 @@ impl Analysis<'_> {
                     self.pass_to_phis(value, args, give_up);
                 }
                 Op::Exit(target) | Op::Continue(target) => self.jump(value, target),
-                Op::Else | Op::Block | Op::End | Op::Phi => {}
+                Op::Else | Op::Block | Op::End | Op::Phi | Op::Const(_) => {}
+                Op::Alu(_) | Op::Extract(_) => {
+                    self.flags[value.index()] = args.iter().any(|arg| self.flags[arg.index()])
+                }
                 ref op => {
                     self.flags[value.index()] = match uniform(op).or_else(|| always_uniform(op)) {
                         Some(uniform) => !uniform,

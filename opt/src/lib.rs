@@ -23,7 +23,7 @@ pub use cost::cost;
 pub use dead::remove_dead;
 pub use divergence::Divergence;
 pub use inline::inline;
-pub use pipeline::{optimise, optimise_lowered};
+pub use pipeline::{Abilities, optimise, optimise_for, optimise_lowered};
 pub use simplify::simplify;
 pub use structure::{Construct, Structure};
 pub use variables::variables_to_ssa;
@@ -45,11 +45,13 @@ const fn pass(name: &'static str, summary: &'static str, run: fn(&mut Shader)) -
 pub const PASSES: &[Pass] = &[
     pass("inline", "Replace calls with the bodies of their routines", inline),
     pass("variables_to_ssa", "Turn locals with constant indices into values", variables_to_ssa),
-    pass("lower_arrays", "Turn the other locals into selects or memory", variables::lower_arrays),
+    pass("lower_arrays", "Turn the other locals into selects or memory", |shader| {
+        variables::lower_arrays(shader, Abilities::ALL)
+    }),
     pass("simplify", "Fold, share and tidy control flow", |shader| simplify(&mut shader.main)),
     pass("remove_dead", "Drop what has no effect", |shader| remove_dead(&mut shader.main)),
     pass("if_convert", "Simplify, and turn cheap conditionals into selects", pipeline::if_convert),
-    pass("unroll", "Unroll the innermost loops for which it pays", pipeline::unroll),
+    pass("unroll", "Unroll the loops for which it pays", pipeline::unroll),
     pass("rotate_loops", "Move loop tests to the bottom", |shader| _ = loops::rotate_loops(&mut shader.main)),
     pass("hoist_invariants", "Move invariant code out of loops", |shader| motion::hoist_invariants(&mut shader.main)),
     pass("reduce_strength", "Step addresses in loops by addition", |shader| {
@@ -64,11 +66,3 @@ pub const PASSES: &[Pass] = &[
     pass("optimise", "Everything that runs before lowering", optimise),
     pass("optimise_lowered", "Everything that runs after lowering", optimise_lowered),
 ];
-
-extern crate std; // KNOB
-pub(crate) fn knob(n: usize, default: u32) -> u32 {
-    static K: std::sync::OnceLock<[Option<u32>; 20]> = std::sync::OnceLock::new();
-    K.get_or_init(|| core::array::from_fn(|n| std::env::var(alloc::format!("K{n}")).ok().map(|v| v.parse().unwrap())))
-        [n]
-        .unwrap_or(default)
-} // KNOB

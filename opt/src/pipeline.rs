@@ -13,8 +13,24 @@ use qpuc_ir::Shader;
 /// Each round can unroll one level of loops, and act on what the round before it exposed.
 const MOST_ROUNDS: usize = 8;
 
-/// Everything that runs before lowering. It leaves no routine and no local variable.
+/// What a GPU may lack.
+#[derive(Clone, Copy, Debug)]
+pub struct Abilities {
+    /// Without scratch memory, local arrays become selects at far greater cost. The largest still ask for it.
+    pub scratch: bool,
+}
+
+impl Abilities {
+    pub const ALL: Self = Self { scratch: true };
+}
+
+/// [`optimise_for`] a GPU that lacks nothing.
 pub fn optimise(shader: &mut Shader) {
+    optimise_for(shader, Abilities::ALL);
+}
+
+/// Everything that runs before lowering. It leaves no routine and no local variable.
+pub fn optimise_for(shader: &mut Shader, abilities: Abilities) {
     let _span = tracing::info_span!("optimise").entered();
     inline(shader);
     promote(shader);
@@ -22,22 +38,21 @@ pub fn optimise(shader: &mut Shader) {
     let mut reshaped = clean(shader, setting, &[]);
     for _ in 0..MOST_ROUNDS {
         let promoted = promote(shader);
-        let copies = if !promoted && has_loops(&shader.main) { plan_unrolling(shader) } else { Default::default() };
+        let copies =
+            if !promoted && has_loops(&shader.main) { plan_unrolling(shader, setting) } else { Default::default() };
         if !(promoted || !copies.is_empty() || reshaped && has_control_flow(&shader.main)) {
             break;
         }
         reshaped = clean(shader, setting, &copies);
     }
     if uses_locals(shader) {
-        lower_arrays(shader);
+        lower_arrays(shader, abilities);
         clean(shader, setting, &[]);
     }
     if combine_accesses(&mut shader.main) {
         clean(shader, setting, &[]);
     }
-    if crate::knob(0, 1) == 1 {
-        reassociate(&mut shader.main);
-    }
+    reassociate(&mut shader.main);
 }
 
 /// Everything that runs between lowering and selection.
@@ -45,21 +60,15 @@ pub fn optimise_lowered(shader: &mut Shader) {
     let _span = tracing::info_span!("optimise_lowered").entered();
     let setting = Setting::after_lowering(shader);
     if has_loops(&shader.main) {
-        if crate::knob(10, 1) == 1 {
-            rotate_loops(&mut shader.main);
-        }
+        rotate_loops(&mut shader.main);
         // A 24-bit product is no longer linear in its operands, so those wait until strength has been reduced.
         clean(shader, Setting { lowered: false, ..setting }, &[]);
         hoist_invariants(&mut shader.main);
-        if crate::knob(9, 1) == 1 {
-            reduce_strength(&mut shader.main);
-        }
+        reduce_strength(&mut shader.main);
     }
     clean(shader, setting, &[]);
     if has_control_flow(&shader.main) {
-        if crate::knob(11, 1) == 1 {
-            sink(&mut shader.main);
-        }
+        sink(&mut shader.main);
     }
 }
 
@@ -75,7 +84,8 @@ pub fn if_convert(shader: &mut Shader) {
 }
 
 pub fn unroll(shader: &mut Shader) {
-    let (setting, copies) = (Setting::before_lowering(shader), plan_unrolling(shader));
+    let setting = Setting::before_lowering(shader);
+    let copies = plan_unrolling(shader, setting);
     simplify::run(&mut shader.main, setting, &copies, false);
     remove_dead(&mut shader.main);
 }

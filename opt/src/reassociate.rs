@@ -38,10 +38,11 @@ struct Node {
 
 /// The operation, if chains of it may be regrouped.
 fn chain_op(function: &Function, value: Value) -> Option<AluOp> {
-    match function[value] {
-        inst if inst.ty.bits != 32 => None,
-        inst if matches!(inst.op, Op::Alu(AluOp::Fmul)) && !inst.exact => Some(AluOp::Fmul),
-        inst => [AluOp::Iadd, AluOp::Imul].into_iter().find(|&op| inst.op == Op::Alu(op)),
+    let inst = &function[value];
+    match inst.op {
+        Op::Alu(op @ (AluOp::Iadd | AluOp::Imul)) if inst.ty.bits == 32 => Some(op),
+        Op::Alu(AluOp::Fmul) if inst.ty.bits == 32 && !inst.exact => Some(AluOp::Fmul),
+        _ => None,
     }
 }
 
@@ -60,14 +61,16 @@ pub fn reassociate(function: &mut Function) -> bool {
 /// `None` if no chain is longer than one operation.
 fn survey(function: &Function) -> Option<Vec<Node>> {
     let mut nodes = vec![Node::default(); function.len()];
-    for arg in function.values().flat_map(|value| function.args(value)) {
-        nodes[arg.index()].uses = nodes[arg.index()].uses.saturating_add(1);
+    for value in function.values() {
+        for arg in function.args(value) {
+            nodes[arg.index()].uses = nodes[arg.index()].uses.saturating_add(1);
+        }
     }
     let (mut levels, mut run_start, mut found) = (vec![1u8], Value::new(0), false);
     for (value, inst) in function.iter() {
         let (args, level) = (function.args(value), levels[levels.len() - 1]);
         match inst.op {
-            Op::If | Op::Block | Op::Loop => levels.push(level.saturating_add((inst.op == Op::Loop).into())),
+            Op::If | Op::Block | Op::Loop => levels.push(level.saturating_add((matches!(inst.op, Op::Loop)).into())),
             Op::End => _ = levels.pop(),
             _ => {}
         }
@@ -107,7 +110,7 @@ type Pair = (AluOp, Value, Value);
 
 /// Every pair of operands in every chain, sorted.
 fn pairs(function: &Function, nodes: &[Node]) -> Vec<Pair> {
-    let (mut pairs, mut is_inner) = (Vec::new(), vec![false; function.len()]);
+    let (mut pairs, mut is_inner) = (Vec::with_capacity(function.len()), vec![false; function.len()]);
     for value in function.values().rev() {
         let Some(op) = chain_op(function, value).filter(|_| !is_inner[value.index()]) else { continue };
         let mut operands = ArrayVec::<Value, MOST_OPERANDS>::from_iter([value]);
@@ -138,7 +141,11 @@ impl Regrouper {
         let (old, value) = (rewriter.old, rewriter.current);
         let is_sum = is_float_sum(old, value);
         let Some(op) = chain_op(old, value).or(is_sum.then_some(AluOp::Fmul)) else { return Step::Keep };
-        let [mut chain, other] = [0, 1].map(|position| self.chain_of(rewriter, old.args(value)[position]));
+        let (a, b) = (old.args(value)[0], old.args(value)[1]);
+        if ![value, a, b].iter().any(|value| self.nodes[value.index()].absorbed) {
+            return Step::Keep;
+        }
+        let (mut chain, other) = (self.chain_of(rewriter, a), self.chain_of(rewriter, b));
         if is_sum {
             chain = self.factor_sum(rewriter, chain, other);
         } else {
@@ -169,7 +176,7 @@ impl Regrouper {
                 right.remove(shared);
             }
         }
-        let terms = [left, right].map(|chain| self.emit(rewriter, AluOp::Fmul, chain));
+        let terms = [self.emit(rewriter, AluOp::Fmul, left), self.emit(rewriter, AluOp::Fmul, right)];
         let inst = &rewriter.old[rewriter.current];
         let level = self.nodes[rewriter.current.index()].level;
         factors.push(Operand { old: None, new: rewriter.emit(inst.op, inst.ty, &terms), level });

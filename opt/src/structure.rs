@@ -55,11 +55,12 @@ const NO_OWNER: u32 = u32::MAX;
 
 impl Structure {
     pub fn of(function: &Function) -> Self {
-        let mut structure = Self { owners: vec![NO_OWNER; function.len()], ..Self::default() };
+        let (constructs, jumps) = (Vec::with_capacity(8), Vec::with_capacity(16));
+        let mut structure = Self { owners: vec![NO_OWNER; function.len()], constructs, jumps };
         let mut open: Option<usize> = None;
         for (value, inst) in function.iter() {
             if matches!(inst.op, Op::If | Op::Block | Op::Loop) {
-                open = Some(structure.open(value, inst.op == Op::Loop, open));
+                open = Some(structure.open(value, matches!(inst.op, Op::Loop), open));
             }
             let Some(current) = open else { continue };
             structure.owners[value.index()] = current as u32;
@@ -88,6 +89,11 @@ impl Structure {
             }
         }
         structure
+    }
+
+    /// For a caller that asks only about constructs, so that a function without any takes no work.
+    pub fn if_any(function: &Function) -> Self {
+        if has_control_flow(function) { Self::of(function) } else { Self::default() }
     }
 
     fn open(&mut self, opener: Value, is_loop: bool, parent: Option<usize>) -> usize {
@@ -127,6 +133,15 @@ impl Structure {
     #[inline]
     pub fn loop_around(&self, value: Value) -> Option<usize> {
         self.constructs[self.owner(value)?].innermost_loop
+    }
+
+    /// The end of the arm or body in which an instruction stands. An opener stands outside its own construct.
+    pub fn scope_end(&self, function: &Function, value: Value) -> Value {
+        let is_opener = matches!(function[value].op, Op::If | Op::Block | Op::Loop);
+        let owner = if is_opener { self.at(value).parent } else { self.owner(value) };
+        owner.map(|owner| &self.constructs[owner]).map_or(Value::new(function.len()), |construct| {
+            if value < construct.middle { construct.middle } else { construct.end }
+        })
     }
 
     /// The loop around a loop.

@@ -7,6 +7,7 @@ mod division;
 mod float;
 mod integer;
 mod numbering;
+mod outline;
 mod pattern;
 mod range;
 mod rules;
@@ -20,6 +21,8 @@ use crate::divergence::always_uniform;
 use alloc::vec::Vec;
 use arrayvec::ArrayVec;
 use numbering::Numbering;
+use outline::{Features, Outline, Sketch};
+use pattern::Pattern;
 use qpuc_ir::{
     AluOp, Builder, Effects, Emit, EntityRef, Function, Kind, MachineOp, Op, ResultWidth, Shader, Space, Stage, Type,
     Value, evaluate,
@@ -60,6 +63,14 @@ struct Facts {
     truth: Option<bool>,
     /// A guess at divergence, good enough for costs.
     varies: bool,
+    outline: Outline,
+}
+
+impl Facts {
+    #[inline]
+    fn new(range: Range, varies: bool) -> Self {
+        Self { range, uses: 0, truth: None, varies, outline: Outline::default() }
+    }
 }
 
 /// Memory that only its own writes can change.
@@ -167,10 +178,31 @@ impl Folder {
                 Some((AluOp::Not, parts)) => (parts, !truth),
                 Some((AluOp::And, parts)) if truth => (parts, true),
                 Some((AluOp::Or, parts)) if !truth => (parts, false),
-                _ => continue,
+                _ => {
+                    pending.extend(self.opposite(value).map(|opposite| (opposite, !truth)));
+                    continue;
+                }
             };
             pending.extend(parts.iter().map(|&part| (part, truth)).take(pending.remaining_capacity()));
         }
+    }
+
+    /// The comparison in scope that holds exactly when this one does not, if there is one.
+    fn opposite(&self, comparison: Value) -> Option<Value> {
+        let (op, &[a, b]) = self.function().alu(comparison)? else { return None };
+        let (op, args) = match op {
+            AluOp::Ieq => (AluOp::Ine, [a, b]),
+            AluOp::Ine => (AluOp::Ieq, [a, b]),
+            AluOp::Feq => (AluOp::Fne, [a, b]),
+            AluOp::Fne => (AluOp::Feq, [a, b]),
+            AluOp::Ilt => (AluOp::Ile, [b, a]),
+            AluOp::Ile => (AluOp::Ilt, [b, a]),
+            AluOp::Ult => (AluOp::Ule, [b, a]),
+            AluOp::Ule => (AluOp::Ult, [b, a]),
+            _ => return None,
+        };
+        let op = Op::Alu(op);
+        self.numbering.find(self.function(), Numbering::hash(&op, &args), &op, Type::BOOL, &args)
     }
 
     /// Ends the scope that began at a marker: what was defined or assumed since is no longer available.
@@ -196,64 +228,72 @@ impl Folder {
     }
 
     pub fn phi(&mut self, ty: Type, range: Range, varies: bool) -> Value {
-        self.facts.push(Facts { range, uses: 0, truth: None, varies });
-        self.builder.emit(Op::Phi, ty, &[])
+        self.append(Op::Phi, ty, &[], Facts::new(range, varies))
     }
 
-    #[inline]
-    fn append(&mut self, op: Op, ty: Type, args: &[Value], range: Range) -> Value {
-        let inherited = || args.iter().any(|&arg| self.varies(arg));
-        let varies =
-            if matches!(op, Op::Alu(_)) { inherited() } else { always_uniform(&op).map_or_else(inherited, |u| !u) };
-        self.facts.push(Facts { range, uses: 0, truth: None, varies });
+    #[inline(always)]
+    fn append(&mut self, op: Op, ty: Type, args: &[Value], facts: Facts) -> Value {
+        self.facts.push(facts);
         self.builder.emit(op, ty, args)
     }
 
     /// An equal instruction at `earliest` or later, or else a new one.
-    #[inline]
-    fn share(&mut self, op: Op, ty: Type, args: &[Value], range: Range, earliest: Value) -> Value {
+    #[inline(always)]
+    fn share(&mut self, op: Op, ty: Type, args: &[Value], facts: Facts, earliest: Value) -> Value {
         let hash = Numbering::hash(&op, args);
         if let Some(value) = self.numbering.find(self.function(), hash, &op, ty, args).filter(|&v| v >= earliest) {
             self.builder.function.inst_mut(value).exact |= self.builder.exact;
             return value;
         }
-        let value = self.append(op, ty, args, range);
+        let value = self.append(op, ty, args, facts);
         self.numbering.insert(hash, value);
         value
     }
 
-    fn arithmetic(&mut self, op: AluOp, ty: Type, args: &[Value]) -> Value {
+    fn literal(&mut self, ty: Type, bits: u64) -> Value {
+        let range = if ty.bits == 32 { Range::exactly(bits as u32) } else { Range::ANY };
+        let facts = Facts { outline: Outline::of_constant(ty.bits, bits), ..Facts::new(range, false) };
+        self.share(Op::Const(bits), ty, &[], facts, Value::new(0))
+    }
+
+    fn arithmetic(&mut self, op: AluOp, ty: Type, given: &[Value]) -> Value {
         if op == AluOp::Mov {
-            return args[0];
+            return given[0];
         }
         if op == AluOp::Select {
-            let is_undef = |position: usize| matches!(self.function()[args[position]].op, Op::Undef);
-            match self.truth(args[0]) {
-                Some(truth) => return args[if truth { 1 } else { 2 }],
-                None if is_undef(1) => return args[2],
-                None if is_undef(2) => return args[1],
+            let is_undef = |position: usize| matches!(self.function()[given[position]].op, Op::Undef);
+            match self.truth(given[0]) {
+                Some(truth) => return given[if truth { 1 } else { 2 }],
+                None if is_undef(1) => return given[2],
+                None if is_undef(2) => return given[1],
+                // What `a || b` becomes once the `not` before its branch has been folded into the comparison.
+                None if ty.bits == 1 && self.opposite(given[0]) == Some(given[2]) => {
+                    return self.or(given[2], given[1]);
+                }
                 None => {}
             }
         }
-        let mut args: ArrayVec<Value, 4> = args.iter().copied().collect();
-        let mut constants = ArrayVec::<u64, 4>::new();
-        for arg in &mut args {
-            let inst = &self.function()[*arg];
-            let bits = match (&inst.op, self.facts[arg.index()].truth) {
-                (&Op::Const(bits), _) => {
-                    constants.push(bits);
-                    continue;
-                }
-                (Op::Undef, _) => 0,
-                (_, Some(truth)) => truth.into(),
-                _ => continue,
+        let (mut args, mut constants, mut count) = ([given[0]; 4], [0; 4], 0);
+        let (mut sketch, mut varies) = (Sketch::default(), false);
+        for (arg, &given) in args.iter_mut().zip(given) {
+            let inst = &self.function()[given];
+            *arg = match (&inst.op, self.facts[given.index()].truth) {
+                (Op::Undef, _) => self.literal(inst.ty, 0),
+                (Op::Const(_), _) | (_, None) => given,
+                (_, Some(truth)) => self.literal(inst.ty, truth.into()),
             };
-            *arg = self.constant(inst.ty.bits, bits);
-            constants.push(bits);
+            if let Some(bits) = self.function().constant(*arg) {
+                constants[count] = bits;
+                count += 1;
+            }
+            let facts = &self.facts[arg.index()];
+            sketch.add(*arg, facts.outline);
+            varies |= facts.varies;
         }
+        let args = &mut args[..given.len()];
         let operand_bits = self.ty(args[usize::from(op == AluOp::Select)]).bits;
-        if constants.len() == args.len() {
-            return self.constant(ty.bits, evaluate(op, operand_bits, ty.bits, &constants));
+        if count == args.len() {
+            return self.constant(ty.bits, evaluate(op, operand_bits, ty.bits, &constants[..count]));
         }
         if op.commutes() {
             let rank = |value: Value| (self.function().constant(value).is_some(), value);
@@ -275,7 +315,7 @@ impl Folder {
         if self.depth < DEEPEST_REWRITE {
             self.depth += 1;
             let first_new = self.next();
-            let rewritten = self.rewrite(op, ty, &args, constants.len());
+            let rewritten = self.rewrite(op, ty, args, count, sketch.features);
             self.depth -= 1;
             if let Some(value) = rewritten {
                 if value >= first_new && range != Range::ANY {
@@ -284,20 +324,23 @@ impl Folder {
                 return value;
             }
         }
-        self.share(Op::Alu(op), ty, &args, range, Value::new(0))
+        let facts = Facts { outline: sketch.outline(op), ..Facts::new(range, varies) };
+        self.share(Op::Alu(op), ty, args, facts, Value::new(0))
     }
 
-    #[inline]
-    fn rewrite(&mut self, op: AluOp, ty: Type, args: &[Value], constants: usize) -> Option<Value> {
-        if constants + 1 == args.len() && op != AluOp::Select {
+    #[inline(always)]
+    fn rewrite(&mut self, op: AluOp, ty: Type, args: &[Value], constants: usize, features: Features) -> Option<Value> {
+        const CHOICE: Features = Features::needed_by(&[Pattern::Op(AluOp::Select, &[Pattern::Constant(0)])]);
+        if constants + 1 == args.len() && op != AluOp::Select && features.include(CHOICE) {
             if let Some(value) = self.fold_into_select(op, ty, args) {
                 return Some(value);
             }
         }
-        if let Some(value) = self.apply_rules(rules::rules_for(op), ty, args) {
+        if let Some(value) = self.apply_rules(rules::rules_for(op), ty, args, features) {
             return Some(value);
         }
         match (op.operands()[0], args) {
+            _ if matches!(op, AluOp::Fadd | AluOp::Fsub | AluOp::Fmul) => None,
             _ if op.result_width() == ResultWidth::Chosen => self.fold_conversion(op, ty.bits, args[0]),
             (Some(Kind::Float), _) => self.fold_float(op, args),
             (Some(Kind::Int | Kind::Uint), &[a, b]) if self.ty(a).bits == 32 => {
@@ -370,18 +413,24 @@ impl Folder {
         if let Some(word) = range.constant() {
             return self.word(word);
         }
-        let next = self.next();
-        match (op.effects(), &op) {
+        let varies = always_uniform(&op).map_or_else(|| args.iter().any(|&arg| self.varies(arg)), |uniform| !uniform);
+        let (next, facts) = (self.next(), Facts::new(range, varies));
+        let earliest = match (op.effects(), &op) {
             // Fewer lanes may be active here than at an earlier one, which only derivatives do not mind.
             (Effects::Convergent, Op::Ddx | Op::Ddy | Op::Image(_) | Op::Machine(MachineOp::Lookup(_)))
-            | (Effects::Pure | Effects::Guarded, _) => return self.share(op, ty, args, range, Value::new(0)),
-            (Effects::Reads, _) => return self.share(op, ty, args, range, self.fresh_from[Region::of(&op) as usize]),
-            (Effects::Writes, Op::Store(_)) => self.fresh_from[Region::of(&op) as usize] = next,
-            // A later part of a loop may write before an earlier part reads again.
-            (Effects::Writes, _) | (_, Op::Loop) => self.fresh_from = [next; 3],
-            _ => {}
-        }
-        self.append(op, ty, args, range)
+            | (Effects::Pure | Effects::Guarded, _) => Value::new(0),
+            (Effects::Reads, _) => self.fresh_from[Region::of(&op) as usize],
+            unshared => {
+                match unshared {
+                    (Effects::Writes, Op::Store(_)) => self.fresh_from[Region::of(&op) as usize] = next,
+                    // A later part of a loop may write before an earlier part reads again.
+                    (Effects::Writes, _) | (_, Op::Loop) => self.fresh_from = [next; 3],
+                    _ => {}
+                }
+                return self.append(op, ty, args, facts);
+            }
+        };
+        self.share(op, ty, args, facts, earliest)
     }
 }
 
@@ -391,14 +440,11 @@ impl Emit for Folder {
         &self.builder.function
     }
 
-    #[inline]
+    #[inline(always)]
     fn emit(&mut self, op: Op, ty: Type, args: &[Value]) -> Value {
         match op {
             Op::Alu(op) => self.arithmetic(op, ty, args),
-            Op::Const(bits) => {
-                let range = if ty.bits == 32 { Range::exactly(bits as u32) } else { Range::ANY };
-                self.share(op, ty, &[], range, Value::new(0))
-            }
+            Op::Const(bits) => self.literal(ty, bits),
             Op::Load(_) | Op::Store(_) | Op::Atomic(..) => self.access(op, ty, args),
             _ => self.other(op, ty, args),
         }

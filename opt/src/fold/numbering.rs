@@ -19,25 +19,32 @@ struct Entry {
     next: u32,
 }
 
+/// Kept apart, so that the common operations are hashed in line.
+#[inline(never)]
+fn hash_any(op: &Op, hasher: &mut FxHasher) {
+    op.hash(hasher);
+}
+
 impl Numbering {
     pub fn with_capacity(values: usize) -> Self {
         Self { heads: vec![0; values.next_power_of_two().max(16)], entries: Vec::with_capacity(values) }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn hash(op: &Op, args: &[Value]) -> u32 {
         let mut hasher = FxHasher::default();
         match *op {
             Op::Alu(op) => hasher.write_u8(op as u8),
             Op::Const(bits) => hasher.write_u64(!bits),
-            _ => op.hash(&mut hasher),
+            Op::Extract(component) => hasher.write_u16(u16::from(component) << 8),
+            _ => hash_any(op, &mut hasher),
         }
         args.iter().for_each(|arg| arg.hash(&mut hasher));
         hasher.finish() as u32
     }
 
     /// The newest instruction like this one.
-    #[inline]
+    #[inline(always)]
     pub fn find(&self, function: &Function, hash: u32, op: &Op, ty: Type, args: &[Value]) -> Option<Value> {
         let mut link = self.heads[hash as usize & (self.heads.len() - 1)];
         while link != 0 {
@@ -53,7 +60,7 @@ impl Numbering {
         None
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn insert(&mut self, hash: u32, value: Value) {
         if self.entries.len() >= 2 * self.heads.len() {
             self.grow();

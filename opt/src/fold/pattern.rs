@@ -1,6 +1,6 @@
 //! The language of algebraic rules, and its matcher.
 
-use super::Folder;
+use super::{Folder, outline::Features};
 use arrayvec::ArrayVec;
 use qpuc_ir::{AluOp, Emit, Op, ResultWidth, Type, Value, float_to_bits};
 
@@ -43,14 +43,10 @@ pub struct Rule {
     pub operands: &'static [Pattern],
     pub replacement: Pattern,
     pub guard: fn(&Match<'_>) -> bool,
-    /// What must be found among the operands, as in [`Folder::operand_kinds`], which rejects most rules at once.
-    needs: u128,
+    needs: Features,
     /// How many of its operations could have their operands either way round.
     swaps: u32,
 }
-
-const CONSTANT: u128 = 1 << 127;
-const REPEATED: u128 = 1 << 126;
 
 impl Pattern {
     /// A literal as it was written: a float if it has a point.
@@ -98,20 +94,20 @@ impl Pattern {
 impl Rule {
     pub const fn new(fidelity: Fidelity, from: Pattern, to: Pattern, guard: fn(&Match<'_>) -> bool) -> Self {
         let Pattern::Op(op, operands) = from else { panic!("a rule starts with an operation") };
-        let (mut needs, mut seen, mut position) = (0, [false; VARIABLES], 0);
-        while position < operands.len() {
-            needs |= match operands[position] {
-                Pattern::Op(op, _) => 1 << op as u32,
-                Pattern::Any(variable) if seen[variable] => REPEATED,
-                Pattern::Any(variable) => {
-                    seen[variable] = true;
-                    0
-                }
-                _ => CONSTANT,
-            };
-            position += 1;
+        Self {
+            fidelity,
+            op,
+            operands,
+            replacement: to,
+            guard,
+            needs: Features::needed_by(operands),
+            swaps: from.swaps(),
         }
-        Self { fidelity, op, operands, replacement: to, guard, needs, swaps: from.swaps() }
+    }
+
+    #[inline]
+    pub fn may_fit(&self, found: Features) -> bool {
+        found.include(self.needs)
     }
 }
 
@@ -148,28 +144,15 @@ impl Match<'_> {
 }
 
 impl Folder {
-    /// A bit for each operation among the operands, one for a constant and one for a value that comes twice.
-    #[inline]
-    fn operand_kinds(&self, args: &[Value]) -> u128 {
-        args.iter().enumerate().fold(0, |kinds, (position, &arg)| {
-            let repeated = if args[..position].contains(&arg) { REPEATED } else { 0 };
-            match self.function()[arg].op {
-                Op::Alu(op) => kinds | repeated | 1 << op as u32,
-                Op::Const(_) => kinds | repeated | CONSTANT,
-                _ => kinds | repeated,
-            }
-        })
-    }
-
     /// Applies the first of these rules that fits.
-    #[inline]
-    pub(super) fn apply_rules(&mut self, rules: &[Rule], ty: Type, args: &[Value]) -> Option<Value> {
-        let (kinds, allowed) = (self.operand_kinds(args), self.fidelity());
-        let mut candidates = rules.iter().filter(|rule| rule.needs & !kinds == 0 && rule.fidelity <= allowed);
+    #[inline(always)]
+    pub(super) fn apply_rules(&mut self, rules: &[Rule], ty: Type, args: &[Value], found: Features) -> Option<Value> {
+        let mut candidates = rules.iter().filter(|rule| rule.may_fit(found) && rule.fidelity <= self.fidelity());
         let (rule, values) = candidates.find_map(|rule| Some((rule, self.try_rule(rule, ty, args)?)))?;
         Some(self.instantiate(&rule.replacement, ty.bits, &values))
     }
 
+    #[inline(never)]
     pub(super) fn try_rule(&self, rule: &Rule, ty: Type, args: &[Value]) -> Option<[Option<Value>; VARIABLES]> {
         (0..1 << rule.swaps).find_map(|swaps: u32| {
             let mut found = Match { folder: self, values: [None; VARIABLES], ty, unshared: false };

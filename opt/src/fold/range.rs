@@ -1,6 +1,6 @@
 //! What is known of a 32-bit integer: its bounds, and which bits can be set.
 
-use qpuc_ir::{AluOp, MachineOp, MachineValue, Op, SubgroupOp, SystemValue};
+use qpuc_ir::{AluOp, Function, MachineOp, MachineValue, Op, SubgroupOp, SystemValue, Type, Value};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Range {
@@ -41,6 +41,11 @@ impl Range {
 
     pub fn constant(self) -> Option<u32> {
         (self.min == self.max).then_some(self.min as u32)
+    }
+
+    /// Itself, if it has both bounds.
+    pub fn bounded(self) -> Option<Self> {
+        (self.min > i32::MIN && self.max < i32::MAX).then_some(self)
     }
 
     pub fn is_natural(self) -> bool {
@@ -148,6 +153,21 @@ impl Range {
             AluOp::Clz | AluOp::BitCount => Self::up_to(64),
             _ => Self::ANY,
         }
+    }
+
+    /// What a few levels of a value's operands show, for a pass that has no folding builder to ask.
+    pub fn looking_back(function: &Function, value: Value, workgroup_size: Option<[u32; 3]>) -> Self {
+        fn within(levels: u32, function: &Function, value: Value, size: Option<[u32; 3]>) -> Range {
+            match function[value].op {
+                _ if function[value].ty != Type::B32 || levels == 0 => Range::ANY,
+                Op::Const(bits) => Range::exactly(bits as u32),
+                Op::Alu(op) => {
+                    Range::of_alu(op, |position| within(levels - 1, function, function.args(value)[position], size))
+                }
+                ref op => Range::of_source(op, size),
+            }
+        }
+        within(5, function, value, workgroup_size)
     }
 
     /// The result of an operation that is not arithmetic.

@@ -72,6 +72,7 @@ pub const RULES: &[Rule] = rules! {
     Real   (Fsub a (Fsub a b)) => b;
     Exact  (Fsub c (Fmul (Fneg a) b)) => (Fadd c (Fmul a b)) if unshared;
     Exact  (Fsub b (Fmul a K)) => (Fadd b (Fmul a (Fneg K))) if unshared && k_is_negative;
+    Exact  (Fsub (Select a K b) (Select a L c)) => (Select a (Fsub K L) (Fsub b c)) if unshared;
     Real   (Fsub (Fmul a b) (Fmul a c)) => (Fmul a (Fsub b c)) if unshared;
 
     Exact  (Fmul a 1.0) => a;
@@ -202,6 +203,9 @@ pub const RULES: &[Rule] = rules! {
     Exact  (And (Ieq a 0) (Ieq b 0)) => (Ieq (Or a b) 0) if unshared && a_and_b_are_words;
     Exact  (And (Ult a b) (Ult a K)) => (Ult a (Umin b K)) if unshared && b_is_constant;
     Exact  (And (Ile 0 a) (Ilt a K)) => (Ult a (Imax K 0));
+    // A size is shared by many such tests, and seldom changes in a loop.
+    Exact  (And (Ile 0 a) (Ilt a b)) => (Ult a (Imax b 0)) if unshared && b_is_uniform;
+    Exact  (And (And c (Ile 0 a)) (Ilt a b)) => (And c (Ult a (Imax b 0))) if unshared && b_is_uniform;
     Exact  (Or a 0) => a;
     Exact  (Or a [-1]) => [-1];
     Exact  (Or a a) => a;
@@ -341,6 +345,10 @@ fn a_and_b_are_words(found: &Match<'_>) -> bool {
 
 fn b_is_constant(found: &Match<'_>) -> bool {
     found.bits(B).is_some()
+}
+
+fn b_is_uniform(found: &Match<'_>) -> bool {
+    found.values[B].is_some_and(|value| !found.folder.varies(value))
 }
 
 fn b_varies(found: &Match<'_>) -> bool {

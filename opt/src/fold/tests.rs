@@ -1,5 +1,6 @@
 //! Each rule, and the folder as a whole, against the evaluator on seeded random operands.
 
+use super::outline::{Outline, Sketch};
 use super::pattern::{Fidelity, Pattern, Rule, VARIABLES, fixed_width};
 use super::rules::RULES;
 use super::{Folder, Setting};
@@ -104,11 +105,24 @@ impl Instance<'_> {
                 }
                 let operand = |(position, pattern)| self.build(pattern, fixed_width(op, position).unwrap_or(shared));
                 let args: Vec<Value> = patterns.iter().enumerate().map(operand).collect::<Option<_>>()?;
-                self.folder.append(Op::Alu(op), Type::scalar(width), &args, super::Range::ANY)
+                self.folder.append(Op::Alu(op), Type::scalar(width), &args, super::Facts::new(super::Range::ANY, true))
             }
         };
         (self.folder.ty(value).bits == width).then_some(value)
     }
+}
+
+fn sketch(function: &Function, value: Value) -> Sketch {
+    let mut sketch = Sketch::default();
+    for &arg in function.args(value) {
+        let outline = match function[arg].op {
+            Op::Const(bits) => Outline::of_constant(function[arg].ty.bits, bits),
+            Op::Alu(op) => self::sketch(function, arg).outline(op),
+            _ => Outline::default(),
+        };
+        sketch.add(arg, outline);
+    }
+    sketch
 }
 
 /// Whether the rule applied, if it did so soundly.
@@ -123,6 +137,7 @@ fn check_once(rule: &Rule, rng: &mut Rng) -> bool {
     let Some(before) = instance.build(&from, result_width) else { return false };
     let Instance { mut folder, parameters, .. } = instance;
     let Some(found) = folder.try_rule(rule, folder.ty(before), folder.function().args(before)) else { return false };
+    assert!(rule.may_fit(sketch(folder.function(), before).features), "the outline rules out {from:?}");
     folder.setting.fidelity = rule.fidelity;
     let after = folder.instantiate(&rule.replacement, result_width, &found);
     assert_eq!(folder.ty(after), folder.ty(before), "{from:?}");

@@ -3,6 +3,7 @@
 mod counter;
 mod reduce;
 mod rotate;
+mod trips;
 mod unroll;
 
 pub use counter::Counter;
@@ -71,7 +72,7 @@ impl<'a> SimpleLoop<'a> {
 
     fn test_at(&self, opener: Value) -> Option<Test> {
         let Self { function, structure, back_edge, .. } = *self;
-        let construct = (function[opener].op == Op::If).then(|| structure.at(opener))?;
+        let construct = (matches!(function[opener].op, Op::If)).then(|| structure.at(opener))?;
         let leaves = |start: Value, end: Value| {
             let inside = |jump: Value| start < jump && jump < end;
             let goes_on = inside(back_edge) || structure.jumps_to(structure.index(opener)).any(inside);

@@ -25,6 +25,8 @@ struct Linear {
     saving: u32,
     length: u32,
     feeds_linear: bool,
+    /// An earlier value that is computed the same way, in another arm.
+    twin: Option<Value>,
 }
 
 /// Says whether anything changed. Invariants should have been hoisted.
@@ -75,8 +77,9 @@ pub fn reduce_strength(function: &mut Function) -> bool {
         }
         args.extend(copy.operands(value));
         let op = inst.op.retargeted(|target| copy.moved[target.index()]);
+        let stands_for = linear[value.index()].and_then(|linear| linear.twin).unwrap_or(value);
         copy.moved[value.index()] =
-            reduced[value.index()].map_or_else(|| copy.builder.emit(op, inst.ty, &args), |(phi, _)| phi);
+            reduced[stands_for.index()].map_or_else(|| copy.builder.emit(op, inst.ty, &args), |(phi, _)| phi);
     }
     *function = copy.builder.function;
     true
@@ -99,7 +102,7 @@ fn choose(function: &Function, structure: &Structure) -> (Vec<Option<Linear>>, V
     for of in structure.loops().filter_map(|(index, _)| SimpleLoop::new(function, structure, index)) {
         for (phi, _, _) in of.phis().filter(|&(phi, _, next)| step_of(of, phi, next).is_some()) {
             linear[phi.index()] =
-                Some(Linear { construct: of.index, from: None, saving: 0, length: 0, feeds_linear: false });
+                Some(Linear { construct: of.index, from: None, saving: 0, length: 0, feeds_linear: false, twin: None });
         }
     }
     for value in function.values() {
@@ -124,12 +127,25 @@ fn choose(function: &Function, structure: &Structure) -> (Vec<Option<Linear>>, V
     let mut chosen = vec![Vec::new(); structure.constructs.len()];
     for value in function.values() {
         if let Some(found) = linear[value.index()].filter(|found| !found.feeds_linear && found.saving >= LEAST_SAVING) {
-            if chosen[found.construct].len() < MOST_NEW_PHIS {
-                chosen[found.construct].push(value);
+            let chosen = &mut chosen[found.construct];
+            let twin = chosen.iter().copied().find(|&earlier| are_alike(function, &linear, earlier, value));
+            linear[value.index()] = Some(Linear { twin, ..found });
+            if twin.is_none() && chosen.len() < MOST_NEW_PHIS {
+                chosen.push(value);
             }
         }
     }
     (linear, chosen)
+}
+
+/// Whether two links of chains, or two of their invariants, are always equal.
+fn are_alike(function: &Function, linear: &[Option<Linear>], a: Value, b: Value) -> bool {
+    let is_link = |value: Value| linear[value.index()].is_some_and(|linear| linear.from.is_some());
+    let mut operands = function.args(a).iter().zip(function.args(b));
+    a == b
+        || function[a].op == function[b].op
+            && (is_fixed(&function[a].op) || is_link(a) && is_link(b))
+            && operands.all(|(&a, &b)| are_alike(function, linear, a, b))
 }
 
 struct Reduction<'a> {

@@ -28,7 +28,7 @@ pub fn rotate_loops(function: &mut Function) -> bool {
         return false;
     }
     let new = Function::with_capacity(function.len() * 3 / 2);
-    let mut copy = Rotation { old: function, new, moved: vec![Value::new(0); function.len()], args: Vec::new() };
+    let mut copy = Rotation { old: function, new, moved: vec![Value::new(0); function.len()] };
     let mut blocks = Vec::new();
     let mut position = Value::new(0);
     while position.index() < function.len() {
@@ -71,7 +71,8 @@ pub fn rotate_loops(function: &mut Function) -> bool {
 /// The loop's first test, if only a little work without effects leads up to it and real work follows it.
 fn movable_test(of: SimpleLoop<'_>) -> Option<Test> {
     let (function, opener) = (of.function, of.construct().opener);
-    let is_plain = |value: Value| function[value].op.effects() <= Effects::Guarded || function[value].op == Op::Phi;
+    let is_plain =
+        |value: Value| function[value].op.effects() <= Effects::Guarded || matches!(function[value].op, Op::Phi);
     let test = of.test_at(of.top_level().find(|&value| !is_plain(value))?)?;
     let arms = of.structure.at(test.opener);
     let markers = [test.opener, before(arms.middle), arms.middle, before(arms.end)];
@@ -96,17 +97,12 @@ struct Rotation<'a> {
     old: &'a Function,
     new: Function,
     moved: Vec<Value>,
-    args: Vec<Value>,
 }
 
 impl Rotation<'_> {
     /// Copies one instruction, and gives the position of the next.
     fn inst(&mut self, value: Value) -> Value {
-        let inst = &self.old[value];
-        self.args.clear();
-        self.args.extend(self.old.args(value).iter().map(|arg| self.moved[arg.index()]));
-        let op = inst.op.retargeted(|target| self.moved[target.index()]);
-        self.moved[value.index()] = self.new.push(op, inst.ty, &self.args, inst.exact, inst.line);
+        self.moved[value.index()] = self.new.push_copy(self.old, value, &self.moved);
         after(value, 1)
     }
 

@@ -1,133 +1,220 @@
-//! Chooses the loops to unroll. The simplifier does the copying.
-//!
-//! A loop's length is found by running the part of it that depends only on constants. That part folds away in each
-//! copy, so it is also what tells how large the copies will be.
+//! Chooses the loops to unroll, inner ones first, so that each is judged at the size that it will have. The
+//! simplifier does the copying.
 
-use super::SimpleLoop;
+use super::trips::{TripCounter, Trips};
+use super::{Counter, SimpleLoop};
 use crate::cost::{BRANCH, cost};
-use crate::structure::{Structure, span};
+use crate::fold::Setting;
+use crate::structure::{Structure, after, span};
 use alloc::{vec, vec::Vec};
-use arrayvec::ArrayVec;
-use qpuc_ir::{AluOp, EntityRef, Function, Mode, Op, Shader, Value, evaluate};
+use qpuc_ir::{AluOp, Effects, EntityRef, Function, Mode, Op, Shader, Space, Value};
 
-/// The most iterations and the most code, when unrolling lets an array live in registers.
-const FOR_AN_ARRAY: (u32, u32) = (64, 3000);
-/// The same, when it only saves the counting and the branch of a short body.
-const FOR_SPEED: (u32, u32) = (16, 64);
+/// The most code for which a loop is unrolled when that lets an array live in registers.
+const MOST_FOR_AN_ARRAY: u32 = 3000;
+/// The most iterations and the most code, when it only saves time.
+const MOST_FOR_SPEED: (u32, u32) = (16, 256);
+/// The code that a copy may take for each operation that it saves.
+const CODE_PER_SAVING: u32 = 3;
+/// What is saved when a lookup shares its wait with those of other iterations.
+const SHARED_WAIT: u32 = 2;
+/// What is saved when an access to an array gets a constant index.
+const INDEXED_ACCESS: u32 = 8;
 /// No function is unrolled beyond this many instructions.
 const LARGEST_FUNCTION: usize = 100_000;
+/// A loop with more levels of loops inside it is not examined, which bounds the walks over each instruction.
+const TALLEST: u8 = 6;
 
 /// By construct: how many copies of its body are to be put in line. Empty if there are none at all.
-pub fn plan_unrolling(shader: &Shader) -> Vec<u32> {
+pub fn plan_unrolling(shader: &Shader, setting: Setting) -> Vec<u32> {
     let _span = tracing::info_span!("plan_unrolling").entered();
     let function = &shader.main;
     let structure = Structure::of(function);
-    let mut planner = Planner { shader, known: vec![None; function.len()] };
-    let mut copies = vec![0; structure.constructs.len()];
-    // Inner loops go first. One round of copying takes one level, so that each is judged at its true size.
-    let mut holds_unrolled = vec![false; copies.len()];
+    let mut counter = TripCounter::new(function, setting.workgroup_size);
+    let mut loops = vec![Loop::default(); structure.constructs.len()];
+    for (index, _) in structure.loops().rev() {
+        let simple = SimpleLoop::new(function, &structure, index).filter(|_| loops[index].height < TALLEST);
+        loops[index].counted = simple.and_then(|simple| Some((simple, counter.count(simple)?)));
+        if let Some(outer) = structure.outer_loop(index) {
+            loops[outer].height = loops[outer].height.max(loops[index].height.saturating_add(1));
+        }
+    }
+    if loops.iter().all(|found| found.counted.is_none()) {
+        return Vec::new();
+    }
+    find_indexing_loops(shader, &structure, &counter, &mut loops);
+
+    let (classes, times) = (vec![Class::Fixed; function.len()], vec![1; function.len()]);
+    let mut planner = Planner { function, counter, classes, times };
+    let mut copies = vec![0; loops.len()];
     let mut room = LARGEST_FUNCTION.saturating_sub(function.len());
     for (index, construct) in structure.loops().rev() {
-        let length = construct.end.index() - construct.opener.index();
-        let chosen = SimpleLoop::new(function, &structure, index).filter(|_| !holds_unrolled[index]);
-        if let Some(count) = chosen.and_then(|chosen| planner.plan(chosen)).filter(|&n| n as usize * length <= room) {
-            copies[index] = count;
-            room -= count as usize * length;
+        let found = loops[index];
+        let length = construct.end.index() - construct.opener.index() + found.growth;
+        let mut growth = found.growth;
+        if let Some((of, trips)) = found.counted.filter(|(_, trips)| trips.starts as usize * length <= room) {
+            if planner.pays(of, trips, &found) {
+                let added = trips.starts as usize * length;
+                (copies[index], room, growth) = (trips.starts, room - added, growth + added);
+            }
         }
         if let Some(outer) = structure.outer_loop(index) {
-            holds_unrolled[outer] |= holds_unrolled[index] || copies[index] > 0;
+            loops[outer].growth += growth;
+            loops[outer].holds_a_loop |= found.holds_a_loop || copies[index] == 0;
         }
     }
     if copies.iter().all(|&count| count == 0) { Vec::new() } else { copies }
 }
 
+#[derive(Clone, Copy, Default)]
+struct Loop<'a> {
+    counted: Option<(SimpleLoop<'a>, Trips)>,
+    /// The levels of loops inside it.
+    height: u8,
+    /// Some index that had better be a constant depends on its counter, and otherwise only on those of counted loops.
+    indexes: bool,
+    /// One of the loops inside it stays a loop.
+    holds_a_loop: bool,
+    /// The instructions that unrolling those loops adds.
+    growth: usize,
+}
+
+fn find_indexing_loops(shader: &Shader, structure: &Structure, counter: &TripCounter<'_>, loops: &mut [Loop<'_>]) {
+    let function = &shader.main;
+    let around = |value| core::iter::successors(structure.loop_around(value), |&index| structure.outer_loop(index));
+    // By position, for what depends on counters alone: a bit for the height of each one's loop.
+    let mut counters: Vec<Option<u8>> = Vec::with_capacity(function.len());
+    for (value, inst) in function.iter() {
+        let args = function.args(value);
+        counters.push(match inst.op {
+            Op::Const(_) => Some(0),
+            Op::Phi if counter.is_constant_phi(value) => around(value).next().map(|index| 1 << loops[index].height),
+            Op::Alu(_) => args.iter().try_fold(0, |heights, arg| Some(heights | counters[arg.index()]?)),
+            _ => None,
+        });
+        let is_index = matches!(inst.op, Op::Index | Op::Resource(_) | Op::LoadIo(_) | Op::StoreIo(_));
+        let Some(heights @ 1..) = args.last().filter(|_| is_index).and_then(|index| counters[index.index()]) else {
+            continue;
+        };
+        if !matches!(inst.op, Op::Index) || indexes_a_local(shader, value) {
+            for index in around(value).take(TALLEST.into()) {
+                loops[index].indexes |= heights.checked_shr(loops[index].height.into()).is_some_and(|bit| bit & 1 != 0);
+            }
+        }
+    }
+}
+
+fn indexes_a_local(shader: &Shader, link: Value) -> bool {
+    let function = &shader.main;
+    let root = core::iter::successors(Some(link), |&link| function.args(link).first().copied()).last();
+    matches!(root.map(|root| function[root].op), Some(Op::Var(id)) if shader.variables[id].mode == Mode::Local)
+}
+
+/// What becomes of an instruction when its loop is unrolled.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Class {
+    /// It is the same in every iteration, so all copies share it.
+    Fixed,
+    /// It folds away.
+    Constant,
+    /// It is one shared value plus a constant, which an address takes over.
+    Stepped,
+    Copied,
+}
+
 struct Planner<'a> {
-    shader: &'a Shader,
-    /// By position: a value that is constant in each iteration of the loop in hand, in the current one.
-    known: Vec<Option<u64>>,
+    function: &'a Function,
+    counter: TripCounter<'a>,
+    /// By position, for the loop in hand.
+    classes: Vec<Class>,
+    /// By position: how many of it there will be, once the loops chosen so far are unrolled.
+    times: Vec<u32>,
 }
 
 impl Planner<'_> {
-    fn plan(&mut self, of: SimpleLoop<'_>) -> Option<u32> {
-        let plan = self.count(of).filter(|&count| self.pays(of, count));
-        span(of.construct().opener, of.construct().end).for_each(|value| self.known[value.index()] = None);
-        plan
-    }
-
-    fn get(&self, value: Value) -> Option<u64> {
-        self.known[value.index()].or_else(|| self.shader.main.constant(value))
-    }
-
-    fn evaluate(&mut self, function: &Function, value: Value) {
-        let Some((op, args)) = function.alu(value) else { return };
-        let operands: Option<ArrayVec<u64, 4>> = args.iter().map(|&arg| self.get(arg)).collect();
-        let width = function[args[usize::from(op == AluOp::Select)]].ty.bits;
-        self.known[value.index()] = operands.map(|operands| evaluate(op, width, function[value].ty.bits, &operands));
-    }
-
-    /// How many times the body starts, at most.
-    fn count(&mut self, of: SimpleLoop<'_>) -> Option<u32> {
-        let function = of.function;
-        of.phis().for_each(|(phi, first, _)| self.known[phi.index()] = function.constant(first));
-        let mut slice: Vec<Value> = span(of.construct().opener, of.construct().end).collect();
-        let (mut tests, mut next): (Vec<_>, _) = (of.tests().collect(), Vec::new());
-        for count in 1..=FOR_AN_ARRAY.0 + 1 {
-            slice.retain(|&value| {
-                self.evaluate(function, value);
-                self.known[value.index()].is_some()
-            });
-            tests.retain(|test| self.get(test.condition).is_some());
-            tests.first()?;
-            if tests.iter().any(|test| self.get(test.condition) == Some(test.leaves_if.into())) {
-                return Some(count);
-            }
-            next.clear();
-            next.extend(of.phis().map(|(phi, _, next)| (phi, self.known[phi.index()].and(self.get(next)))));
-            next.iter().for_each(|&(phi, value)| self.known[phi.index()] = value);
-        }
-        None
-    }
-
-    fn pays(&self, of: SimpleLoop<'_>, copies: u32) -> bool {
-        let function = of.function;
-        let (mut rolled, mut each, mut frees_array) = (0, 0, false);
-        for value in span(of.construct().opener, of.construct().end).skip(1) {
-            let args = function.args(value);
-            let folds = match function[value].op {
-                Op::If => self.get(args[0]).is_some(),
-                Op::Index if self.known[args[1].index()].is_some() => {
-                    frees_array |= self.indexes_registers(value);
-                    true
-                }
-                Op::Resource(_) | Op::LoadIo(_) | Op::StoreIo(_) => {
-                    frees_array |= args.last().is_some_and(|index| self.known[index.index()].is_some());
-                    false
-                }
-                _ => self.known[value.index()].is_some() || value == of.back_edge,
+    /// If it does, counts the copies in.
+    fn pays(&mut self, of: SimpleLoop<'_>, trips: Trips, found: &Loop<'_>) -> bool {
+        let (function, construct) = (self.function, of.construct());
+        for (column, (phi, ..)) in of.phis().enumerate() {
+            self.classes[phi.index()] = match Counter::new(of, phi, column) {
+                _ if self.counter.is_constant_phi(phi) => Class::Constant,
+                Some(_) => Class::Stepped,
+                None => Class::Copied,
             };
-            rolled += cost(function, value);
-            each += if folds { 0 } else { cost(function, value) };
         }
+        let body = span(after(construct.opener, 1 + of.phis().count()), construct.end);
+        // The work of one iteration as a loop and as a copy, its lookups, and its accesses to arrays.
+        let (mut rolled, mut each, mut waits, mut indexed) = (0, 0, 0, 0);
+        for value in body {
+            let is_overhead = value == trips.test || value == of.back_edge;
+            let class = if is_overhead { Class::Constant } else { self.classify(value, construct.opener) };
+            self.classes[value.index()] = class;
+            let times = self.times[value.index()];
+            rolled += if class == Class::Fixed { 0 } else { times * cost(function, value) };
+            if class == Class::Copied {
+                each += times * self.cost_of_copy(value, construct.opener);
+                waits += times * u32::from(matches!(function[value].op, Op::Load(_) | Op::Image(_)));
+                let is_access = matches!(function[value].op, Op::LoadVar | Op::StoreVar { .. } | Op::Resource(_));
+                let moves = || self.class_of(function.args(value)[0], construct.opener) != Class::Fixed;
+                indexed += times * u32::from(is_access && moves());
+            }
+        }
+        // The test and the way back become one branch.
+        let rolled = rolled.saturating_sub(BRANCH);
         // The last copy of a loop that tests first is only its test.
-        let tests_first = of
-            .tests()
-            .next()
-            .is_some_and(|test| test.opener.index() * 2 < of.construct().opener.index() + of.last().index());
-        let iterations = copies - u32::from(tests_first && copies > 1);
-        let within = |(most_iterations, most_code)| iterations <= most_iterations && iterations * each <= most_code;
-        iterations <= 1
-            || iterations * each <= rolled.saturating_sub(BRANCH / 2)
-            || within(if frees_array {
-                (FOR_AN_ARRAY.0, crate::knob(6, FOR_AN_ARRAY.1))
-            } else {
-                (FOR_SPEED.0, crate::knob(5, FOR_SPEED.1))
-            })
+        let tests_first = trips.test.index() * 2 < construct.opener.index() + of.last().index();
+        let iterations = trips.starts - u32::from(tests_first && trips.starts > 1);
+        let saved = rolled.saturating_sub(each) + SHARED_WAIT * waits;
+        let (code, is_worth) = (iterations * each, |saved| each <= CODE_PER_SAVING * saved);
+        let is_short = code <= MOST_FOR_SPEED.1;
+        let pays = iterations <= 1
+            || code <= rolled + BRANCH / 2
+            || found.indexes && (is_short || code <= MOST_FOR_AN_ARRAY && is_worth(saved + INDEXED_ACCESS * indexed))
+            || !found.holds_a_loop && iterations <= MOST_FOR_SPEED.0 && is_short && is_worth(saved);
+        if pays {
+            self.classes[construct.opener.index()] = Class::Constant;
+            for value in span(construct.opener, construct.end) {
+                self.times[value.index()] *= match self.classes[value.index()] {
+                    Class::Constant => 0,
+                    Class::Fixed | Class::Stepped => 1,
+                    Class::Copied => iterations,
+                };
+            }
+        }
+        pays
     }
 
-    /// Whether an access chain is into a local that could fit in registers.
-    fn indexes_registers(&self, link: Value) -> bool {
-        let function = &self.shader.main;
-        let root = core::iter::successors(Some(link), |&link| function.args(link).first().copied()).last();
-        matches!(root.map(|root| function[root].op), Some(Op::Var(id)) if self.shader.variables[id].mode == Mode::Local)
+    fn class_of(&self, value: Value, opener: Value) -> Class {
+        if value < opener { Class::Fixed } else { self.classes[value.index()] }
+    }
+
+    fn classify(&self, value: Value, opener: Value) -> Class {
+        let (op, args) = (&self.function[value].op, self.function.args(value));
+        // What an inner loop's copies have folded is as good as a constant.
+        let is_literal = |arg: &Value| self.function.constant(*arg).is_some() || self.times[arg.index()] == 0;
+        let is_constant = |arg: &Value| is_literal(arg) || self.class_of(*arg, opener) == Class::Constant;
+        match (op, args.iter().map(|&arg| self.class_of(arg, opener)).max().unwrap_or(Class::Fixed)) {
+            _ if self.times[value.index()] == 0 => Class::Fixed,
+            (_, Class::Fixed) if op.effects() <= Effects::Guarded => Class::Fixed,
+            (Op::Alu(_) | Op::If, Class::Constant) if args.iter().all(is_constant) => Class::Constant,
+            (Op::Alu(AluOp::Iadd | AluOp::Isub), Class::Constant | Class::Stepped) => Class::Stepped,
+            (Op::Alu(AluOp::Imul | AluOp::Shl), Class::Stepped) if is_literal(&args[1]) => Class::Stepped,
+            _ => Class::Copied,
+        }
+    }
+
+    fn cost_of_copy(&self, value: Value, opener: Value) -> u32 {
+        let (inst, args) = (&self.function[value], self.function.args(value));
+        let last = args.last().map(|&last| self.class_of(last, opener));
+        match inst.op {
+            // At a constant offset, the words come through the uniform stream.
+            Op::Load(memory) if matches!(memory.space, Space::Ubo | Space::Push) && last == Some(Class::Constant) => {
+                inst.ty.components.into()
+            }
+            Op::Alu(_) => {
+                let sums = args.iter().filter(|&&arg| self.class_of(arg, opener) == Class::Stepped);
+                cost(self.function, value) + sums.count() as u32
+            }
+            _ => cost(self.function, value),
+        }
     }
 }

@@ -17,8 +17,7 @@ pub fn hoist_invariants(function: &mut Function) {
     let _span = tracing::info_span!("hoist_invariants").entered();
     let structure = Structure::of(function);
     let Pressure { last_use, peaks } = Pressure::of(function, &structure);
-    let budget = [crate::knob(7, BUDGETS[0] as u32) as i32, crate::knob(8, BUDGETS[1] as u32) as i32]
-        [usize::from(peaks.iter().any(|&peak| peak > FOUR_THREADS))];
+    let budget = BUDGETS[usize::from(peaks.iter().any(|&peak| peak > FOUR_THREADS))];
     let mut spare: Vec<i32> = peaks.iter().map(|peak| budget - peak).collect();
     // By construct: an iteration may have ended before the instruction in hand.
     let mut may_have_left = vec![false; peaks.len()];
@@ -34,7 +33,7 @@ pub fn hoist_invariants(function: &mut Function) {
                 .take_while(|&index| target <= structure.constructs[index].opener)
                 .for_each(|index| may_have_left[index] = true);
         }
-        if op.effects() > Effects::Guarded || is_free(op) || *op == Op::Machine(MachineOp::LoadVpm) {
+        if op.effects() > Effects::Guarded || is_free(op) || matches!(op, Op::Machine(MachineOp::LoadVpm)) {
             continue;
         }
         // A comparison is cheaper to repeat than to keep.

@@ -26,15 +26,8 @@ fn reorder(function: &mut Function, mut moves: Vec<(Value, Value)>) {
     let old = &*function;
     let mut stays = vec![true; old.len()];
     moves.iter().for_each(|&(_, value)| stays[value.index()] = false);
-    let (mut new, mut moved, mut args) =
-        (Function::with_capacity(old.len()), vec![Value::new(0); old.len()], Vec::new());
-    let mut copy = |value: Value| {
-        let inst = &old[value];
-        args.clear();
-        args.extend(old.args(value).iter().map(|arg| moved[arg.index()]));
-        let op = inst.op.retargeted(|target| moved[target.index()]);
-        moved[value.index()] = new.push(op, inst.ty, &args, inst.exact, inst.line);
-    };
+    let (mut new, mut moved) = (Function::with_capacity(old.len()), vec![Value::new(0); old.len()]);
+    let mut copy = |value: Value| moved[value.index()] = new.push_copy(old, value, &moved);
     let mut moves = moves.into_iter().peekable();
     for value in old.values() {
         while let Some((_, arrival)) = moves.next_if(|&(anchor, _)| anchor == value) {

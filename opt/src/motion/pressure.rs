@@ -3,7 +3,7 @@
 use super::is_free;
 use crate::structure::Structure;
 use alloc::{vec, vec::Vec};
-use qpuc_ir::{EntityRef, Function, Value};
+use qpuc_ir::{AluOp, EntityRef, Function, Value};
 
 pub struct Pressure {
     /// By position: the last instruction that names the value.
@@ -12,14 +12,30 @@ pub struct Pressure {
     pub peaks: Vec<i32>,
 }
 
+/// A comparison is made anew at each use, and a half is unpacked as it is read. So such a value holds its operands
+/// rather than a register of its own.
+fn is_part_of_its_users(function: &Function, value: Value) -> bool {
+    function.alu(value).is_some_and(|(op, args)| {
+        matches!(op, AluOp::HalfLow | AluOp::HalfHigh) || function[value].ty.bits == 1 && function[args[0]].ty.bits > 1
+    })
+}
+
 impl Pressure {
     pub fn of(function: &Function, structure: &Structure) -> Self {
         let mut last_use: Vec<Value> = function.values().collect();
         for value in function.values() {
             function.args(value).iter().for_each(|arg| last_use[arg.index()] = value);
         }
+        for value in function.values().filter(|&value| is_part_of_its_users(function, value)) {
+            for arg in function.args(value) {
+                last_use[arg.index()] = last_use[arg.index()].max(last_use[value.index()]);
+            }
+        }
         let mut changes = vec![0; function.len()];
-        for (value, inst) in function.iter().filter(|(_, inst)| inst.ty.components == 1 && !is_free(&inst.op)) {
+        for (value, inst) in function.iter() {
+            if inst.ty.components != 1 || is_free(&inst.op) || is_part_of_its_users(function, value) {
+                continue;
+            }
             // A value from outside a loop is needed again on the next iteration.
             let (mut end, mut around) = (last_use[value.index()], structure.loop_around(last_use[value.index()]));
             while let Some(index) = around.filter(|&index| structure.constructs[index].opener > value) {

@@ -26,7 +26,7 @@ pub fn sink(function: &mut Function) {
     let mut anchors = Vec::new();
     for (value, inst) in function.iter().rev() {
         let mut place = value;
-        let is_movable = inst.op.effects() <= Effects::Guarded && inst.op != Op::Machine(MachineOp::LoadVpm);
+        let is_movable = inst.op.effects() <= Effects::Guarded && !matches!(inst.op, Op::Machine(MachineOp::LoadVpm));
         if let Some((first, last)) =
             uses[value.index()].filter(|&(first, _)| is_movable && starts[first.index()] > value)
         {
@@ -75,10 +75,10 @@ fn deepest_user(
         };
         // An arm that is only a jump needs no code of its own, unless something is put there.
         let is_empty = before(end) == after(start, 1);
-        if last > end || is_empty || function[construct.opener].op == Op::Loop {
+        if last > end || is_empty || matches!(function[construct.opener].op, Op::Loop) {
             return (construct.opener, entered);
         }
-        entered |= function[construct.opener].op == Op::If;
+        entered |= matches!(function[construct.opener].op, Op::If);
     }
     (first, entered)
 }

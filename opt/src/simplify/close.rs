@@ -39,7 +39,7 @@ impl Copier<'_> {
         if let Then::Jump(jump, outer) = frame.then {
             *self.label(jump) = outer;
         }
-        if self.out.function()[frame.opener].op == Op::Loop {
+        if matches!(self.out.function()[frame.opener].op, Op::Loop) {
             self.tidy_loop(&frame);
         }
         let last = before(self.out.next());

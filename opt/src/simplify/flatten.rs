@@ -50,8 +50,7 @@ impl Copier<'_> {
             return false;
         }
         let condition = function.args(opener)[0];
-        let limit =
-            if self.out.varies(condition) { crate::knob(3, DIVERGENT_LIMIT) } else { crate::knob(4, UNIFORM_LIMIT) };
+        let limit = if self.out.varies(condition) { DIVERGENT_LIMIT } else { UNIFORM_LIMIT };
         if cost_of_arms(function, opener, [first_exit, middle, second_exit]).is_none_or(|cost| cost > limit) {
             return false;
         }
@@ -64,7 +63,7 @@ impl Copier<'_> {
             if is_conditional(&function[value].op) {
                 effects.push((value < middle, function[value].op, function.args(value).to_vec()));
             }
-            if can_speculate(function, value) && function[value].op != Op::Undef {
+            if can_speculate(function, value) && !matches!(function[value].op, Op::Undef) {
                 self.out.readmit(value);
             } else if function[value].op.effects() >= qpuc_ir::Effects::Writes {
                 self.out.erase(value);

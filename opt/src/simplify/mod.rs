@@ -9,7 +9,7 @@ mod flatten;
 
 use crate::fold::{Folder, Range, Setting};
 use crate::loops::{Counter, SimpleLoop};
-use crate::structure::{Construct, Structure, after, before, has_control_flow};
+use crate::structure::{Construct, Structure, after, before};
 use alloc::{vec, vec::Vec};
 use qpuc_ir::{AluOp, Emit, EntityRef, Function, Op, Value};
 
@@ -28,7 +28,7 @@ pub struct Outcome {
 pub fn run(function: &mut Function, setting: Setting, copies: &[u32], flatten: bool) -> Outcome {
     let _span = tracing::info_span!("simplify").entered();
     let old = &*function;
-    let structure = if has_control_flow(old) { Structure::of(old) } else { Structure::default() };
+    let structure = Structure::if_any(old);
     let mut copier = Copier {
         old,
         copies,
@@ -40,7 +40,7 @@ pub fn run(function: &mut Function, setting: Setting, copies: &[u32], flatten: b
         structure: &structure,
         out: Folder::new(setting, old.len()),
         frames: Vec::new(),
-        args: Vec::new(),
+        args: Vec::with_capacity(16),
         outcome: Outcome::default(),
     };
     let mut next = Next::Copy(Value::new(0));
@@ -175,7 +175,7 @@ impl Copier<'_> {
         let op = loop {
             let inst = &self.old[position];
             args.clear();
-            args.extend(self.old.args(position).iter().map(|arg| self.moved[arg.index()]));
+            self.old.args(position).iter().for_each(|arg| args.push(self.moved[arg.index()]));
             (self.out.builder.exact, self.out.builder.line) = (inst.exact, inst.line);
             if matches!(inst.op, Op::If | Op::Block | Op::Loop | Op::Exit(_) | Op::Continue(_) | Op::Return) {
                 break inst.op;
@@ -276,7 +276,7 @@ impl Copier<'_> {
     fn leaves_a_loop(&mut self, jump: Jump) -> bool {
         let label = *self.label(jump);
         label.is_some_and(|label| {
-            !label.continues && self.out.function()[self.frames[label.frame].opener].op == Op::Loop
+            !label.continues && matches!(self.out.function()[self.frames[label.frame].opener].op, Op::Loop)
         })
     }
 

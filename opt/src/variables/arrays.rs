@@ -1,12 +1,15 @@
 //! Dynamically indexed locals: constant data if their contents never vary, else selects or scratch memory by cost.
 
 use super::{Place, Pointers, Usage, promote::promote, touched, uses_locals};
+use crate::Abilities;
 use alloc::{vec, vec::Vec};
 use arrayvec::ArrayVec;
 use qpuc_ir::{AluOp, Emit, EntityRef, MemoryAccess, Op, Rewriter, Shader, Space, Step, Type, Value, VarId, rewrite};
 
 /// More cells than this would crowd everything else out of the registers.
-const MOST_SELECTED_CELLS: u32 = 32;
+const MOST_SELECTED_CELLS: u32 = 16;
+/// The most cells and the most selects, when there is no other place.
+const WITHOUT_SCRATCH: (u32, u32) = (256, 20_000);
 /// Instructions for a trip to memory, apart from those for each word.
 const TRIP_COST: u32 = 6;
 
@@ -28,7 +31,7 @@ struct Survey {
 }
 
 /// Leaves no local variable, unless a pointer to it escapes.
-pub fn lower_arrays(shader: &mut Shader) {
+pub fn lower_arrays(shader: &mut Shader, abilities: Abilities) {
     promote(shader);
     if !uses_locals(shader) {
         return;
@@ -39,7 +42,7 @@ pub fn lower_arrays(shader: &mut Shader) {
     let homes: Vec<Option<Home>> = (shader.variables.keys().zip(&surveys))
         .map(|(id, survey)| {
             matches!(pointers.usage[id.index()], Usage::Direct | Usage::Indexed)
-                .then(|| choose_home(shader, survey, pointers.cells_of(shader, id)))
+                .then(|| choose_home(shader, survey, pointers.cells_of(shader, id), abilities))
         })
         .collect();
 
@@ -53,7 +56,7 @@ pub fn lower_arrays(shader: &mut Shader) {
         let Some(place) = pointers.places[pointer.index()] else { return Step::Keep };
         match homes[place.variable.index()] {
             Some(Home::Registers) if place.choices > 0 => lowering.with_selects(rewriter, pointer, args.get(1)),
-            Some(Home::Memory { space: Space::Constant, .. }) if inst.op != Op::LoadVar => Step::Drop,
+            Some(Home::Memory { space: Space::Constant, .. }) if !matches!(inst.op, Op::LoadVar) => Step::Drop,
             Some(Home::Memory { space, start, cell_bytes, bytes }) => {
                 let memory = MemoryAccess { range_base: start, range: bytes, ..MemoryAccess::new(space, cell_bytes) };
                 lowering.in_memory(rewriter, pointer, place, memory, args.get(1))
@@ -100,28 +103,33 @@ fn survey(shader: &Shader, pointers: &Pointers) -> Vec<Survey> {
             continue;
         };
         for component in components {
-            let part =
-                if function[stored].op == Op::Vec { function.args(stored)[usize::from(component)] } else { stored };
+            let part = if matches!(function[stored].op, Op::Vec) {
+                function.args(stored)[usize::from(component)]
+            } else {
+                stored
+            };
             let known = survey.contents.get_mut(place.cell as usize + usize::from(component));
             survey.varies |= match (function.constant(part), known) {
                 (Some(bits), Some(known)) if place.choices == 0 => *known.get_or_insert(bits) != bits,
-                _ => function[part].op != Op::Undef,
+                _ => !matches!(function[part].op, Op::Undef),
             };
         }
     }
     for &(access, place) in &pointers.accesses {
         let survey = &mut surveys[place.variable.index()];
-        if survey.varies && function[access].op != Op::LoadVar {
+        if survey.varies && !matches!(function[access].op, Op::LoadVar) {
             survey.memory_cost += TRIP_COST + touched(shader, access).0.count() as u32;
         }
     }
     surveys
 }
 
-fn choose_home(shader: &mut Shader, survey: &Survey, cells: u32) -> Home {
+fn choose_home(shader: &mut Shader, survey: &Survey, cells: u32, abilities: Abilities) -> Home {
     // A table in registers has its constants to load as well; scratch memory has its latency.
     let allowance = if survey.varies { 3 * survey.memory_cost } else { survey.memory_cost };
-    if cells <= MOST_SELECTED_CELLS && survey.select_cost <= allowance {
+    let (most_cells, allowance) =
+        if survey.varies && !abilities.scratch { WITHOUT_SCRATCH } else { (MOST_SELECTED_CELLS, allowance) };
+    if cells <= most_cells && survey.select_cost <= allowance {
         return Home::Registers;
     }
     let cell_bytes = if survey.wide { 8 } else { 4 };

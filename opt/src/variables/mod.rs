@@ -35,7 +35,6 @@ enum Usage {
 
 /// Every pointer to a local in the entry point.
 struct Pointers {
-    /// By type: how many scalars it has.
     cells: Vec<u32>,
     /// By position.
     places: Vec<Option<Place>>,
@@ -49,19 +48,25 @@ pub fn uses_locals(shader: &Shader) -> bool {
     shader.main.any(|op| matches!(op, Op::Var(variable) if shader.variables[*variable].mode == Mode::Local))
 }
 
+/// By type: how many scalars it has.
+fn cells_by_type(shader: &Shader) -> Vec<u32> {
+    let mut cells: Vec<u32> = Vec::with_capacity(shader.types.len());
+    for ty in shader.types.values() {
+        cells.push(match ty {
+            DataType::Vector { components, .. } => (*components).into(),
+            DataType::Array { element, length } => cells[element.index()].saturating_mul(*length),
+            DataType::Struct { members } => members.iter().fold(0, |sum, ty| cells[ty.index()].saturating_add(sum)),
+        });
+    }
+    cells
+}
+
 impl Pointers {
     fn of(shader: &Shader) -> Self {
         let function = &shader.main;
-        let mut cells: Vec<u32> = Vec::with_capacity(shader.types.len());
-        for ty in shader.types.values() {
-            cells.push(match ty {
-                DataType::Vector { components, .. } => (*components).into(),
-                DataType::Array { element, length } => cells[element.index()].saturating_mul(*length),
-                DataType::Struct { members } => members.iter().fold(0, |sum, ty| cells[ty.index()].saturating_add(sum)),
-            });
-        }
+        let cells = cells_by_type(shader);
         let (places, usage) = (vec![None; function.len()], vec![Usage::Unused; shader.variables.len()]);
-        let mut pointers = Self { cells, places, usage, accesses: Vec::new() };
+        let mut pointers = Self { cells, places, usage, accesses: Vec::with_capacity(function.len() / 4) };
         for (value, inst) in function.iter() {
             let mut args = function.args(value);
             match inst.op {

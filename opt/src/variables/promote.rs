@@ -23,7 +23,7 @@ pub(crate) fn promote(shader: &mut Shader) -> bool {
     }
     let _span = tracing::info_span!("variables_to_ssa").entered();
     let pointers = Pointers::of(shader);
-    let mut cells = Vec::new();
+    let mut cells = Vec::with_capacity(4 * shader.variables.len());
     let first_cells: Vec<Option<usize>> = (shader.variables.iter())
         .map(|(id, variable)| {
             let count = pointers.cells_of(shader, id);
@@ -105,14 +105,12 @@ impl Promoter<'_> {
 
     fn find_lifetimes(&mut self) {
         let function = &self.shader.main;
-        let mut loads = Vec::new();
+        let mut loads = Vec::with_capacity(2 * self.pointers.accesses.len());
+        self.stores.reserve(loads.capacity());
         for &(access, _) in &self.pointers.accesses {
             let Some(first) = self.first_cell(function.args(access)[0]) else { continue };
-            let is_store = function[access].op != Op::LoadVar;
-            let scope_end = self.structure.owner(access).map_or(Value::new(function.len()), |owner| {
-                let construct = &self.structure.constructs[owner];
-                if access < construct.middle { construct.middle } else { construct.end }
-            });
+            let is_store = !matches!(function[access].op, Op::LoadVar);
+            let scope_end = self.structure.scope_end(function, access);
             let (components, bits) = touched(self.shader, access);
             for index in components.map(|component| first + usize::from(component)) {
                 let cell = &mut self.cells[index];
@@ -169,21 +167,25 @@ impl Promoter<'_> {
     fn copy(&mut self) {
         let old = &self.shader.main;
         let mut moved = vec![Value::new(0); old.len()];
-        let mut args = Vec::new();
+        let mut args = Vec::with_capacity(16);
         let mut awaiting_phis = None;
         for (value, inst) in old.iter() {
-            if let Some(marker) = awaiting_phis.take_if(|_| inst.op != Op::Phi) {
+            if let Some(marker) = awaiting_phis.take_if(|_| !matches!(inst.op, Op::Phi)) {
                 self.for_each_phi(marker, |this, index| {
                     this.cells[index].value =
                         Some(this.builder.emit(Op::Phi, Type::scalar(this.cells[index].bits), &[]));
                 });
-                if old[marker].op == Op::End {
+                if matches!(old[marker].op, Op::End) {
                     self.changed.truncate(self.frames[self.structure.index(marker)].start);
                 }
             }
             (self.builder.exact, self.builder.line) = (inst.exact, inst.line);
+            if matches!(inst.op, Op::Alu(_) | Op::Const(_)) {
+                moved[value.index()] = self.builder.function.push_copy(old, value, &moved);
+                continue;
+            }
             args.clear();
-            args.extend(old.args(value).iter().map(|arg| moved[arg.index()]));
+            old.args(value).iter().for_each(|arg| args.push(moved[arg.index()]));
             let mut passes_to = None;
             match inst.op {
                 Op::Var(_) | Op::Index | Op::Member(_) if self.first_cell(value).is_some() => continue,
