@@ -3,7 +3,6 @@
 use crate::binary::{Id, Instruction};
 use crate::control::Flow;
 use crate::error::Result;
-use crate::limits;
 use crate::pointer::Pointer;
 use crate::translator::{Item, Translator};
 use crate::types::{Shape, TypeId};
@@ -29,29 +28,31 @@ enum Returned {
 }
 
 impl<'m> Translator<'m> {
-    pub fn call(&mut self, inst: Instruction<'m>) -> Result<()> {
-        let (offset, line) = (self.offset, self.code.builder.line);
-        let result = self.inline(inst.word(2)?, inst.rest(3))?;
-        (self.offset, self.code.builder.line) = (offset, line);
-        self.set(inst.word(1)?, result)
-    }
-
-    /// Gives the function's result.
-    pub fn inline(&mut self, function: Id, arguments: &[Id]) -> Result<Item> {
-        require!(self.frames.iter().all(|frame| frame.function != function), "the function %{function} is recursive");
-        if self.frames.len() >= limits::CALL_DEPTH {
-            too_large!("calls nest deeper than the limit of {}", limits::CALL_DEPTH);
-        }
+    /// Gives the flow to the function's first block.
+    pub fn begin_call(&mut self, function: Id, arguments: &[Id]) -> Result<Flow> {
+        // A function's id is a target for as long as it is being translated.
+        require!(self.targets.find(function).is_none(), "the function %{function} is recursive");
         let (result_type, entry) = self.bind_parameters(function, arguments)?;
-        let (first_target, depth) = (self.targets.len(), self.code.depth() + 1);
+        let (first_target, depth) = (self.targets.depth(), self.code.depth() + 1);
         self.frames.push(Frame { function, result_type, first_target, depth, result: Returned::Nothing });
         self.code.builder.line = 0;
-        self.region(function, &mut |_| Ok(Flow::To(entry)))?;
-        Ok(match self.frames.pop().map_or(Returned::Nothing, |frame| frame.result) {
+        self.open_region(function)?;
+        Ok(Flow::To(entry))
+    }
+
+    /// Whether the body of the innermost function has been closed.
+    pub fn has_returned(&self) -> bool {
+        self.frames.last().is_some_and(|frame| frame.first_target == self.targets.depth())
+    }
+
+    pub fn finish_call(&mut self, call: Instruction<'m>) -> Result<()> {
+        let Frame { result_type, result, .. } = self.frames.pop().expect("a call has begun");
+        let result = match result {
             Returned::Nothing => Item::Blank { ty: result_type, zero: false },
             Returned::Directly(item) => item,
             Returned::Through(variable) => Item::Value(result_type, self.load(variable)?),
-        })
+        };
+        self.set(call.word(1)?, result)
     }
 
     /// Gives the function's result type and first block.

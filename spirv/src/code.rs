@@ -72,7 +72,7 @@ impl Code {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn push(&mut self, op: Op, ty: Type, args: &[Value]) -> Value {
         self.visible.push(true);
         self.builder.emit(op, ty, args)

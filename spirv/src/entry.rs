@@ -47,7 +47,8 @@ impl<'m> Translator<'m> {
         self.declare_outputs(entry.text(2).following())?;
         self.initialise(&globals.initialised)?;
         self.offset = offset;
-        self.inline(function, &[])?;
+        let start = self.begin_call(function, &[])?;
+        self.follow(start)?;
         self.charge(0)
     }
 

@@ -150,7 +150,8 @@ impl<'m> Translator<'m> {
         let inherited = Qualifiers { location: None, xfb_offset: None, ..shared };
         let mut members = alloc::vec![(inherited, None); self.types.length(block) as usize];
         self.charge(members.len())?;
-        for note in self.module.notes(self.types[block].id) {
+        for note in self.module.member_notes(self.types[block].id) {
+            self.charge(1)?;
             if let Some(member) = note.member.and_then(|member| members.get_mut(member as usize)) {
                 member.0.add(note);
             }

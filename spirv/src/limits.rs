@@ -4,9 +4,11 @@ pub const MODULE_BYTES: usize = 64 << 20;
 /// SPIR-V's own limit.
 pub const ID_BOUND: u32 = 0x3f_ffff;
 pub const TYPE_DEPTH: u8 = 60;
-/// Selections, loops and calls inside one another.
-pub const NESTING: usize = 256;
-pub const CALL_DEPTH: usize = 64;
+/// Selections, loops and calls inside one another. A loop counts twice, so this admits SPIR-V's own limit of 1023.
+pub const NESTING: usize = 2048;
+pub const INSTRUCTION_SETS: usize = 64;
+/// Names and decorations of one id, apart from those of its members.
+pub const NOTES: usize = 64;
 /// In one value or local variable.
 pub const SCALARS: u32 = 1 << 16;
 /// In one shared variable.

@@ -4,9 +4,11 @@ use crate::binary::{Id, Instruction};
 use crate::code::{Code, Lanes};
 use crate::error::Result;
 use crate::math;
-use crate::translator::Translator;
+use crate::translator::{Run, Translator};
 use crate::types::Shape;
-use qpuc_ir::{AluOp, Emit, Value};
+use crate::variables::{LinkId, Step};
+use arrayvec::ArrayVec;
+use qpuc_ir::{AluOp, Emit, Mode, Value, VarId};
 use spirv::Op;
 
 /// A vector is one column.
@@ -24,6 +26,34 @@ impl Matrix {
     fn laid_flat(self) -> Self {
         Self { rows: 1, ..self }
     }
+}
+
+/// A matrix among the translator's parts, and its number of rows.
+type Factor = (Run, usize);
+
+/// A matrix that is the product of two others.
+#[derive(Clone, Copy)]
+pub struct Product {
+    run: Run,
+    factors: [Factor; 2],
+    /// A local variable that holds it.
+    home: Option<VarId>,
+}
+
+/// How many products are remembered, and how many are taken apart for one vector.
+const MOST_PRODUCTS: usize = 4;
+
+fn multiply(code: &mut Code, left: &Matrix, right: &Matrix) -> Result<Matrix> {
+    let fits = left.columns() == right.rows && right.columns() <= 4;
+    require!(fits, "it multiplies {} columns by {} rows", left.columns(), right.rows);
+    let mut lanes = Lanes::new();
+    for column in right.lanes.chunks(right.rows) {
+        for row in 0..left.rows {
+            let row: Lanes = left.lanes[row..].iter().step_by(left.rows).copied().collect();
+            lanes.push(math::dot(code, &row, column));
+        }
+    }
+    Ok(Matrix { lanes, rows: left.rows })
 }
 
 /// The determinants of a square matrix's parts, each computed once.
@@ -83,21 +113,61 @@ impl Translator<'_> {
 
     pub fn product(&mut self, op: Op, inst: Instruction<'_>) -> Result<()> {
         let (left, right) = (self.matrix(inst.word(2)?)?, self.matrix(inst.word(3)?)?);
-        let (left, right) = match op {
-            Op::VectorTimesMatrix | Op::Dot => (left.laid_flat(), right),
-            Op::OuterProduct => (left, right.laid_flat()),
-            _ => (left, right),
+        let ids = [inst.word(2)?, inst.word(3)?];
+        let factors = [(self.value(ids[0])?.1, left.rows), (self.value(ids[1])?.1, right.rows)];
+        let may_regroup = !self.code.builder.exact;
+        let result = match op {
+            Op::MatrixTimesVector if may_regroup && right.columns() == 1 => self.transform(factors[0], right)?,
+            Op::VectorTimesMatrix | Op::Dot => multiply(&mut self.code, &left.laid_flat(), &right)?,
+            Op::OuterProduct => multiply(&mut self.code, &left, &right.laid_flat())?,
+            _ => multiply(&mut self.code, &left, &right)?,
         };
-        let fits = left.columns() == right.rows && right.columns() <= 4;
-        require!(fits, "it multiplies {} columns by {} rows", left.columns(), right.rows);
-        let mut result = Lanes::new();
-        for column in right.lanes.chunks(right.rows) {
-            for row in 0..left.rows {
-                let row: Lanes = left.lanes[row..].iter().step_by(left.rows).copied().collect();
-                result.push(math::dot(&mut self.code, &row, column));
+        if op == Op::MatrixTimesMatrix && may_regroup && self.products.len() < MOST_PRODUCTS {
+            let run = Run { start: self.parts.len() as u32, length: result.lanes.len() as u32 };
+            self.products.push(Product { run, factors, home: None });
+        }
+        self.define(inst, &result.lanes)
+    }
+
+    /// The variable, if the chain names the whole of a local one.
+    fn whole_local(&self, link: LinkId) -> Option<VarId> {
+        let last = self.last_step(link);
+        (matches!(last.step, Step::Root) && self.mode(link) == Mode::Local).then_some(last.variable)
+    }
+
+    /// Keeps track of the products that variables hold.
+    pub fn follow_products(&mut self, link: LinkId, stored: Run) {
+        let (variable, whole) = (self.last_step(link).variable, self.whole_local(link));
+        for product in
+            self.products.iter_mut().filter(|product| product.run == stored || product.home == Some(variable))
+        {
+            product.home = whole.filter(|_| product.run == stored);
+        }
+    }
+
+    pub fn product_in(&self, link: LinkId) -> Option<Run> {
+        self.products
+            .iter()
+            .find(|product| product.home.is_some() && product.home == self.whole_local(link))
+            .map(|product| product.run)
+    }
+
+    /// Takes `(a * b) * vector` as `a * (b * vector)`, which is less than half of the work.
+    fn transform(&mut self, matrix: Factor, mut vector: Matrix) -> Result<Matrix> {
+        let (mut waiting, mut splits) = (ArrayVec::<Factor, { MOST_PRODUCTS + 1 }>::from_iter([matrix]), 0);
+        while let Some((run, rows)) = waiting.pop() {
+            match self.products.iter().find(|product| product.run == run && splits < MOST_PRODUCTS) {
+                Some(product) => {
+                    waiting.extend(product.factors);
+                    splits += 1;
+                }
+                None => {
+                    let lanes = run.range().map(|place| self.lane(place)).collect();
+                    vector = multiply(&mut self.code, &Matrix { lanes, rows }, &vector)?;
+                }
             }
         }
-        self.define(inst, &result)
+        Ok(vector)
     }
 
     fn minors(&mut self, id: Id) -> Result<Minors> {

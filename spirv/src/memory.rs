@@ -26,7 +26,8 @@ impl<'m> Translator<'m> {
                 return self.set(inst.word(1)?, Item::Texture(texture));
             }
         }
-        let run = self.load(with_operands(pointer, inst.rest(3)))?;
+        let product = if let Place::Variable(link) = pointer.place { self.product_in(link) } else { None };
+        let run = product.map_or_else(|| self.load(with_operands(pointer, inst.rest(3))), Ok)?;
         self.define_run(inst, run)
     }
 
@@ -84,6 +85,9 @@ impl<'m> Translator<'m> {
         let pointee = &self.types[pointer.ty];
         require!(pointee.scalars == run.length, "it stores {} scalars to the type %{}", run.length, pointee.id);
         if let Place::Variable(link) = pointer.place {
+            if !self.products.is_empty() {
+                self.follow_products(link, run);
+            }
             if !self.record_store(link, pointer.ty, run) {
                 return self.charge(run.length as usize);
             }

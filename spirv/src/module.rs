@@ -51,10 +51,12 @@ pub struct Module<'m> {
     pub block_count: usize,
     /// Whether pointers into shared memory may be values, or its layout is given.
     pub addresses_shared_memory: bool,
+    /// Whether anything is decorated `Invariant`.
+    pub has_invariants: bool,
     sets: Vec<(Id, InstructionSet)>,
     notes: Vec<Note<'m>>,
-    /// By id, as are the next three: its last note, counted from 1.
-    last_note: Vec<u32>,
+    /// By id, as are the next three: its own last note and its members' last, counted from 1.
+    last_note: Vec<[u32; 2]>,
     /// The offset of its `OpLabel` or `OpFunction`, or 0.
     start: Vec<u32>,
     /// The offset of the block's `OpLoopMerge`, or 0.
@@ -70,7 +72,7 @@ impl<'m> Module<'m> {
             words,
             declarations: Vec::with_capacity(128),
             notes: Vec::with_capacity(96),
-            last_note: vec![0; bound],
+            last_note: vec![[0; 2]; bound],
             start: vec![0; bound],
             loop_merge: vec![0; bound],
             branched_to: vec![false; bound],
@@ -139,6 +141,9 @@ impl<'m> Module<'m> {
                 let addressing = [Capability::VariablePointers, Capability::WorkgroupMemoryExplicitLayoutKHR];
                 self.addresses_shared_memory |= addressing.map(|capability| capability as u32).contains(&inst.word(0)?);
             }
+            Op::ExtInstImport if self.sets.len() == limits::INSTRUCTION_SETS => {
+                too_large!("the instruction sets exceed the limit of {}", limits::INSTRUCTION_SETS);
+            }
             Op::ExtInstImport => self.sets.push((inst.word(0)?, instruction_set(inst.text(1))?)),
             Op::EntryPoint => self.entry_points.push(offset),
             Op::ExecutionMode | Op::ExecutionModeId => self.modes.push(offset),
@@ -173,8 +178,13 @@ impl<'m> Module<'m> {
 
     fn add_note(&mut self, id: Id, member: Option<u32>, kind: Option<Decoration>, operands: &'m [u32]) -> Result<()> {
         let index = self.checked(id)?;
-        self.notes.push(Note { member, decoration: kind, operands, previous: self.last_note[index] });
-        self.last_note[index] = self.notes.len() as u32;
+        if member.is_none() && self.notes(id).count() == limits::NOTES {
+            too_large!("the names and decorations of %{id} exceed the limit of {}", limits::NOTES);
+        }
+        self.has_invariants |= kind == Some(Decoration::Invariant);
+        let last = &mut self.last_note[index][usize::from(member.is_some())];
+        self.notes.push(Note { member, decoration: kind, operands, previous: *last });
+        *last = self.notes.len() as u32;
         Ok(())
     }
 
@@ -190,15 +200,24 @@ impl<'m> Module<'m> {
 
     #[inline]
     pub fn notes(&self, id: Id) -> impl Iterator<Item = Note<'m>> + '_ {
+        self.chain_of_notes(id, 0)
+    }
+
+    pub fn member_notes(&self, id: Id) -> impl Iterator<Item = Note<'m>> + '_ {
+        self.chain_of_notes(id, 1)
+    }
+
+    #[inline]
+    fn chain_of_notes(&self, id: Id, chain: usize) -> impl Iterator<Item = Note<'m>> + '_ {
         let numbered = |number: u32| number.checked_sub(1).map(|index| self.notes[index as usize]);
-        let last = self.last_note.get(id as usize).copied().unwrap_or(0);
+        let last = self.last_note.get(id as usize).map_or(0, |last| last[chain]);
         core::iter::successors(numbered(last), move |note| numbered(note.previous))
     }
 
     /// The operand of a decoration on the id itself, or 0 for one that has none.
     #[inline]
     pub fn decoration(&self, id: Id, decoration: Decoration) -> Option<u32> {
-        self.notes(id).find(|note| note.decoration == Some(decoration) && note.member.is_none()).map(|n| n.number())
+        self.notes(id).find(|note| note.decoration == Some(decoration)).map(|n| n.number())
     }
 
     #[inline]
@@ -208,7 +227,7 @@ impl<'m> Module<'m> {
 
     /// Empty if it has none.
     pub fn name(&self, id: Id) -> Text<'m> {
-        let name = self.notes(id).find(|note| note.decoration.is_none() && note.member.is_none());
+        let name = self.notes(id).find(|note| note.decoration.is_none());
         name.map(|note| note.text()).unwrap_or_default()
     }
 

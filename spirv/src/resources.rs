@@ -56,8 +56,7 @@ impl Translator<'_> {
                 self.code.shader.resources.push(Resource { name, set, binding, count, kind, fields })
             }
         };
-        let own_notes = module.notes(id).filter(|note| note.member.is_none());
-        let mut access = own_notes.map(|note| access_flag(note.decoration)).collect::<Access>();
+        let mut access = module.notes(id).map(|note| access_flag(note.decoration)).collect::<Access>();
         // What another variable may write is not read-only, whatever this one says.
         if module.has(id, Decoration::Aliased) {
             access |= Access::COHERENT;

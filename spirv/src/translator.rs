@@ -3,12 +3,14 @@
 use crate::binary::{Id, Instruction};
 use crate::calls::Frame;
 use crate::code::{Code, Lanes, gather};
-use crate::control::Target;
+use crate::control::Pending;
 use crate::error::{Error, Fault, Result};
 use crate::image::Texture;
 use crate::interface::Block;
+use crate::matrix::Product;
 use crate::module::Module;
 use crate::pointer::Pointer;
+use crate::targets::Targets;
 use crate::types::{Shape, TypeId, Types};
 use crate::variable_pointers::PointedBuffers;
 use crate::variables::{Link, Written};
@@ -34,7 +36,7 @@ impl Part {
 }
 
 /// A SPIR-V value: consecutive entries of [`Translator::parts`], a matrix's by column.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub struct Run {
     pub start: u32,
     pub length: u32,
@@ -77,10 +79,17 @@ pub struct Translator<'m> {
     pub blocks: Vec<Block>,
     /// By resource: the last handle made for its first descriptor.
     pub handles: Vec<Option<Value>>,
-    pub targets: Vec<Target>,
+    pub targets: Targets,
+    /// For each open construct and call: how it goes on, and `blocks_in_arm` for the arm that it stands in.
+    pub pending: Vec<(Pending, usize)>,
+    /// More than the module has means a cycle.
+    pub blocks_in_arm: usize,
+    /// The latest matrix products of the current block.
+    pub products: Vec<Product>,
     pub frames: Vec<Frame>,
     pub pointed_buffers: PointedBuffers,
-    /// The entry point asks for signed zeros, infinities and NaNs to be kept.
+    /// The entry point asks for signed zeros, infinities and NaNs to be kept, or some output must be what any other
+    /// shader would compute from the same expression.
     pub always_exact: bool,
     pub captures_outputs: bool,
     /// By id: its place in `items`, the first of which is undefined.
@@ -108,10 +117,13 @@ impl<'m> Translator<'m> {
             written: Vec::new(),
             blocks: Vec::new(),
             handles: Vec::new(),
-            targets: Vec::new(),
+            targets: Targets::new(module.bound()),
+            pending: Vec::with_capacity(8),
+            blocks_in_arm: 0,
+            products: Vec::new(),
             frames: Vec::new(),
             pointed_buffers: PointedBuffers::new(pointed_buffers),
-            always_exact: false,
+            always_exact: module.has_invariants,
             captures_outputs: false,
             places: vec![0; module.bound()],
             items,
@@ -126,7 +138,7 @@ impl<'m> Translator<'m> {
     }
 
     /// Moves to an instruction, once the one before has proved sound.
-    #[inline]
+    #[inline(always)]
     pub fn read(&mut self, offset: usize) -> Result<Instruction<'m>> {
         self.charge(1)?;
         self.offset = offset;
@@ -134,19 +146,23 @@ impl<'m> Translator<'m> {
     }
 
     /// Counts work against the limits, and reports arithmetic that was misused since the last call.
-    #[inline]
+    #[inline(always)]
     pub fn charge(&mut self, work: usize) -> Result<()> {
         self.work += work;
+        let is_within =
+            self.code.function().len() <= limits::INSTRUCTIONS && self.work + self.parts.len() <= limits::WORK;
+        if is_within && self.code.misused.is_none() { Ok(()) } else { self.refuse() }
+    }
+
+    #[cold]
+    fn refuse(&self) -> Result<()> {
         if let Some(op) = self.code.misused {
             malformed!("the types of its operands do not fit it (as `{op}`)");
         }
         if self.code.function().len() > limits::INSTRUCTIONS {
             too_large!("with its calls inlined, the shader exceeds the limit of {} instructions", limits::INSTRUCTIONS);
         }
-        if self.work + self.parts.len() > limits::WORK {
-            too_large!("with its calls inlined, the shader exceeds the limit of {} values", limits::WORK);
-        }
-        Ok(())
+        too_large!("with its calls inlined, the shader exceeds the limit of {} values", limits::WORK)
     }
 
     pub fn stage(&self) -> Stage {

@@ -303,7 +303,7 @@ impl<'m> Translator<'m> {
             (first_scalar, end) = (first_scalar.saturating_add(scalars), offset.saturating_add(bytes));
         }
         let members = &mut self.types.members[first..];
-        for note in self.module.notes(inst.word(0)?) {
+        for note in self.module.member_notes(inst.word(0)?) {
             let Some(member) = note.member.and_then(|index| members.get_mut(index as usize)) else { continue };
             match note.decoration {
                 None => member.name = note.text(),

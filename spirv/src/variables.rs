@@ -168,7 +168,7 @@ impl<'m> Translator<'m> {
                     return true;
                 };
                 self.code.shader.variables[variable].initializer = scalars;
-                if self.in_loop() {
+                if self.targets.in_loop() {
                     *self.written(variable) = Written::InLoop(self.code.emit(Op::Var(variable), Type::B32, &[]));
                 }
                 return false;
