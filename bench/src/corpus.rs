@@ -1,16 +1,16 @@
 //! Compiles each module that a baseline lists, and sets the figures side by side.
 
-use crate::{Args, HEAP};
+use crate::Args;
+use crate::measure::{MIB, Measurement, measure};
+use crate::plot::{Plot, Point};
 use anyhow::{Context, Result};
-use cpu_time::ThreadTime;
-use qpuc_compiler::{Compiler, Module, Pipeline, SpirvOptions};
+use qpuc_compiler::{Compiler, Program};
+use qpuc_isa::v3d::Instruction;
 use serde::Deserialize;
 use std::collections::BTreeMap;
 use std::fs;
 use std::io::Write;
 use std::path::Path;
-
-const MIB: f64 = (1 << 20) as f64;
 
 /// One program as Mesa compiled it. A module's time is on one of its rows.
 #[derive(Deserialize)]
@@ -22,16 +22,11 @@ struct MesaRow {
     compile_us: Option<f64>,
 }
 
-struct Measurement {
-    pipeline: Pipeline,
-    micros: f64,
-    /// The most heap in use during the compile, beyond what was in use before it.
-    peak_bytes: usize,
-}
-
 #[derive(Default)]
 struct Totals<'a> {
-    size_ratios: Vec<f64>,
+    sizes: Vec<Point>,
+    /// By program: its size over its lower bound.
+    slack: Vec<f64>,
     speedups: Vec<f64>,
     micros: Vec<(f64, &'a str)>,
     peaks: Vec<(f64, &'a str)>,
@@ -44,13 +39,18 @@ pub fn report(out: &mut impl Write, args: &Args, data: &Path, baseline: &Path) -
     let mut totals = Totals::default();
     writeln!(out, "instructions    Mesa's   compile us     Mesa's  peak MiB  module")?;
     for (path, mesa) in modules.iter().step_by(args.every.get()) {
-        match measure(&compiler, &data.join(path), args.repeat.get()) {
-            Ok(measurement) => writeln!(out, "{}  {path}", totals.add(path, &measurement, mesa))?,
+        let bytes = fs::read(data.join(path)).with_context(|| data.join(path).display().to_string())?;
+        match measure(&compiler, &bytes, args.repeat) {
+            Ok(measurement) => writeln!(out, "{}  {path}", totals.add(path, &measurement, mesa)?)?,
             Err(error) => {
                 totals.refused += 1;
                 writeln!(out, "{:>56}  {path}: {error:#}", "refused")?;
             }
         }
+    }
+    if let Some(file) = &args.plot {
+        let plot = Plot { target: args.target, points: &totals.sizes };
+        fs::write(file, plot.to_string()).with_context(|| file.display().to_string())?;
     }
     totals.write(out)
 }
@@ -65,31 +65,29 @@ fn read_baseline(path: &Path) -> Result<BTreeMap<String, Vec<MesaRow>>> {
     Ok(modules)
 }
 
-fn measure(compiler: &Compiler, path: &Path, repeat: u32) -> Result<Measurement> {
-    let bytes = fs::read(path)?;
-    let options = SpirvOptions::default().with_fields(false);
-    let compile = || -> Result<Measurement> {
-        HEAP.reset_peak_usage();
-        let (before, start) = (HEAP.current_usage(), ThreadTime::now());
-        let pipeline = compiler.compile(Module::from_spirv_with(&bytes, &options)?)?;
-        let micros = start.elapsed().as_secs_f64() * 1e6;
-        Ok(Measurement { pipeline, micros, peak_bytes: HEAP.peak_usage() - before })
-    };
-    let mut measurement = compile()?;
-    for _ in 1..repeat {
-        measurement.micros = measurement.micros.min(compile()?.micros);
+/// Half the operations that the two ALUs perform, which no schedule of them can beat.
+fn lower_bound(program: &Program) -> Result<usize> {
+    let version = crate::instruction_set(program.target())?;
+    let mut operations = 0_usize;
+    for &word in program.code() {
+        let instruction = Instruction::decode(word, version)?;
+        operations +=
+            instruction.as_alu().map_or(0, |alu| usize::from(!alu.add.is_nop()) + usize::from(!alu.mul.is_nop()));
     }
-    Ok(measurement)
+    Ok(operations.div_ceil(2).max(1))
 }
 
 impl<'a> Totals<'a> {
     /// Counts a module in, and returns its columns.
-    fn add(&mut self, path: &'a str, ours: &Measurement, mesa: &[MesaRow]) -> String {
+    fn add(&mut self, path: &'a str, ours: &Measurement, mesa: &[MesaRow]) -> Result<String> {
         let programs = ours.pipeline.programs();
         for program in programs {
             let theirs =
                 mesa.iter().find(|row| row.stage == program.stage().to_string()).and_then(|row| row.instructions);
-            self.size_ratios.extend(theirs.map(|theirs| program.code().len() as f64 / f64::from(theirs)));
+            let (stage, size) = (program.stage().source(), program.code().len() as f64);
+            let point = |mesa_instructions| Point { stage, mesa_instructions, ratio: size / mesa_instructions };
+            self.sizes.extend(theirs.map(f64::from).map(point));
+            self.slack.push(size / lower_bound(program)? as f64);
         }
         let (micros, peak) = (ours.micros, ours.peak_bytes as f64 / MIB);
         let mesa_micros = mesa.iter().find_map(|row| row.compile_us);
@@ -100,13 +98,19 @@ impl<'a> Totals<'a> {
         let size: usize = programs.iter().map(|program| program.code().len()).sum();
         let mesa_size = mesa.iter().filter_map(|row| row.instructions).map(f64::from).reduce(|a, b| a + b);
         let or_dash = |value: Option<f64>| value.map_or("-".into(), |value| format!("{value:.0}"));
-        format!("{size:12} {:>9} {micros:12.0} {:>10} {peak:9.2}", or_dash(mesa_size), or_dash(mesa_micros))
+        Ok(format!("{size:12} {:>9} {micros:12.0} {:>10} {peak:9.2}", or_dash(mesa_size), or_dash(mesa_micros)))
     }
 
     fn write(&self, out: &mut impl Write) -> Result<()> {
         writeln!(out, "\nmodules: {} compiled, {} refused", self.micros.len(), self.refused)?;
-        if let Some(ratio) = geometric_mean(&self.size_ratios) {
-            writeln!(out, "code size: {ratio:.3} of Mesa's (geometric mean of {} programs)", self.size_ratios.len())?;
+        if let Some(ratio) = geometric_mean(&Vec::from_iter(self.sizes.iter().map(|point| point.ratio))) {
+            writeln!(out, "code size: {ratio:.3} of Mesa's (geometric mean of {} programs)", self.sizes.len())?;
+        }
+        if let Some(slack) = geometric_mean(&self.slack) {
+            writeln!(out, "code size over half its ALU operations: {slack:.3} ({} programs)", self.slack.len())?;
+        }
+        if let Some(mean) = geometric_mean(&Vec::from_iter(self.micros.iter().map(|module| module.0))) {
+            writeln!(out, "compile time: {mean:.0} us (geometric mean)")?;
         }
         if let Some(speedup) = geometric_mean(&self.speedups) {
             writeln!(

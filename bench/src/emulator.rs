@@ -1,6 +1,6 @@
 //! How many QPU instructions the emulator runs in a second, with all its checks on.
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 use cpu_time::ThreadTime;
 use qpuc_compiler::Target;
 use qpuc_emu::job::Submit;
@@ -25,11 +25,8 @@ pub fn report(out: &mut impl Write, target: Target) -> Result<()> {
 
 /// Returns the number of instructions issued.
 fn run_kernel(target: Target, rounds: u32) -> Result<u64> {
-    let (instruction_set, version) = match target {
-        Target::V3d42 => (v3d::Version::V42, Version::V42),
-        Target::V3d71 => (v3d::Version::V71, Version::V71),
-        _ => bail!("there is no emulator workload for {target}"),
-    };
+    let instruction_set = crate::instruction_set(target)?;
+    let version = if instruction_set == v3d::Version::V42 { Version::V42 } else { Version::V71 };
     let code = v3d::assemble(include_str!("kernel.qasm"), instruction_set)?;
     let mut gpu = Gpu::new(version);
     gpu.map(CODE, 3 * PAGE)?;

@@ -4,17 +4,17 @@
 
 mod corpus;
 mod emulator;
+mod growth;
+mod measure;
+mod plot;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use clap::Parser;
-use peak_alloc::PeakAlloc;
 use qpuc_compiler::Target;
+use qpuc_isa::v3d::Version;
 use std::io;
 use std::num::{NonZeroU32, NonZeroUsize};
 use std::path::PathBuf;
-
-#[global_allocator]
-static HEAP: PeakAlloc = PeakAlloc;
 
 /// Measure the compiler over a corpus, and the emulator
 #[derive(Parser)]
@@ -27,6 +27,12 @@ struct Args {
     data: Option<PathBuf>,
     /// Mesa's figures: a TSV file with path, stage, status, instructions and compile_us columns
     baseline: Option<PathBuf>,
+    /// Draw each program's size over Mesa's in this SVG file
+    #[arg(long, value_name = "FILE", requires = "data")]
+    plot: Option<PathBuf>,
+    /// Instead, measure generated shaders of 1,000 to 100,000 instructions
+    #[arg(long, conflicts_with = "data")]
+    growth: bool,
     /// Take every Nth module
     #[arg(long, value_name = "N", default_value = "1")]
     every: NonZeroUsize,
@@ -35,9 +41,21 @@ struct Args {
     repeat: NonZeroU32,
 }
 
+fn instruction_set(target: Target) -> Result<Version> {
+    match target {
+        Target::V3d42 => Ok(Version::V42),
+        Target::V3d71 => Ok(Version::V71),
+        _ => bail!("the benchmark is for v3d42 and v3d71, not for {target}"),
+    }
+}
+
 fn main() -> Result<()> {
     let args = Args::parse();
+    instruction_set(args.target)?;
     let out = &mut io::stdout().lock();
+    if args.growth {
+        return growth::report(out, &args);
+    }
     if let Some((data, baseline)) = args.data.as_deref().zip(args.baseline.as_deref()) {
         corpus::report(out, &args, data, baseline)?;
     }
