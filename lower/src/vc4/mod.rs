@@ -1,24 +1,30 @@
 //! What VC4 does another way: arithmetic that it lacks, memory that it can only read, and textures of one word.
 
 mod arithmetic;
+mod compute;
 mod memory;
 pub(crate) mod srgb;
 mod texture;
 
 pub(crate) use arithmetic::expand;
+pub use compute::{lower_to_dma, lower_workgroups};
 pub(crate) use texture::lower_lookups;
 
 use crate::LowerError;
 use crate::operations::{Lowering, Terms};
-use qpuc_ir::{AluOp, Emit, MachineOp, Op, Space, SystemValue, Type, Value, Vc4Op};
+use qpuc_ir::{AluOp, Emit, MachineOp, Op, Space, Stage, SystemValue, Type, Value, Vc4Op};
 
 pub(crate) fn emit(builder: &mut impl Emit, op: Vc4Op, args: &[Value]) -> Value {
-    builder.emit(Op::Machine(MachineOp::Vc4(op)), if op.writes_tile() { Type::VOID } else { Type::B32 }, args)
+    builder.emit(Op::Machine(MachineOp::Vc4(op)), if op.has_result() { Type::B32 } else { Type::VOID }, args)
 }
 
 /// An error for something that the chip cannot do.
 pub(crate) fn refuse(feature: impl core::fmt::Display, reason: &'static str) -> LowerError {
     LowerError::unsupported(alloc::format!("{feature} on vc4"), reason)
+}
+
+pub(crate) fn no_subgroups() -> LowerError {
+    refuse("a subgroup operation", "a shader cannot tell which lanes hold an invocation")
 }
 
 const NO_STORES: &str = "its shaders cannot write memory";
@@ -28,15 +34,24 @@ impl<'a> Lowering<'a> {
     pub(crate) fn for_vc4(&self, value: Value) -> Result<Option<Terms<'a>>, LowerError> {
         let (inst, args) = (&self.old[value], self.old.args(value));
         let single = || self.term(args[0]).convert(AluOp::F2f, 32);
+        let is_compute = self.shader.stage == Stage::Compute;
         let scalar = match inst.op {
+            _ if is_compute && compute::needs_dma(&inst.op) => {
+                let moved = if let Op::Store(_) = inst.op { self.old[args[0]].ty } else { inst.ty };
+                let refusal = || refuse(format_args!("an access of {} bits", moved.bits), "DMA moves whole words");
+                return if matches!(moved.bits, 8 | 16) { Err(refusal()) } else { Ok(None) };
+            }
+            Op::Barrier(_) if is_compute => return Ok(None),
             _ if inst.op.space() == Some(Space::Scratch) => {
                 return Err(refuse("a private array that is too large for registers", NO_STORES));
             }
             Op::Store(memory) => return Err(refuse(format_args!("a store to {} memory", memory.space), NO_STORES)),
             Op::Atomic(..) => return Err(refuse("an atomic", NO_STORES)),
             Op::Clock => return Err(refuse("reading the clock", "the chip has none")),
+            // Lowering the stage refused the shader's own, so this one asks whether any fragment is left.
+            Op::Subgroup(_) if self.shader.stage == Stage::Fragment => return Ok(None),
             Op::Subgroup(_) | Op::System(SystemValue::SubgroupSize | SystemValue::SubgroupInvocation, _) => {
-                return Err(refuse("a subgroup operation", "a shader cannot tell which lanes hold an invocation"));
+                return Err(no_subgroups());
             }
             Op::Barrier(_) => return Ok(Some(Terms::new())),
             Op::Load(memory) => return self.load_words(&memory, args, inst.ty).map(Some),

@@ -1,8 +1,10 @@
 //! Discarding a fragment, whose lane goes on as a helper.
 
 use crate::stage::{local, machine};
+use alloc::vec::Vec;
 use qpuc_abi::Target;
-use qpuc_ir::{AluOp, Emit, MachineOp, Op, Shader, Type, Value, VarId};
+use qpuc_ir::{AluOp, Emit, EntityRef, Function, MachineOp, Op, Shader, Step, SubgroupOp, Type, Value, VarId, rewrite};
+use qpuc_opt::{Divergence, Structure};
 
 /// Where it is recorded that a fragment is discarded.
 #[derive(Clone, Copy)]
@@ -39,6 +41,39 @@ impl Discards {
         let Self::Local(variable) = self else { return builder.boolean(true) };
         let pointer = builder.emit(Op::Var(variable), Type::B32, &[]);
         builder.emit(Op::LoadVar, Type::BOOL, &[pointer])
+    }
+
+    /// A loop may be endless for the fragments that were terminated before it, and branches here listen to every lane.
+    /// So those lanes leave each loop as it starts, or if its lanes stay together, the thread does once it has no others.
+    pub fn leave_loops(self, function: &mut Function) {
+        let first_end = function.values().find(|&value| function[value].op == Op::Terminate);
+        let Some(first_end) =
+            first_end.filter(|_| matches!(self, Self::Local(_)) && function.any(|op| *op == Op::Loop))
+        else {
+            return;
+        };
+        let (structure, divergence) = (Structure::of(function), Divergence::of(function, |_| None));
+        let mut starting = None;
+        rewrite(function, |rewriter, inst, _| {
+            if let Some(opener) = starting.take_if(|_| inst.op != Op::Phi) {
+                let mut stays = self.kept(rewriter);
+                if !divergence.lanes_part(opener) {
+                    stays = rewriter.emit(Op::Subgroup(SubgroupOp::Any), Type::BOOL, &[stays]);
+                }
+                let (old, leaves) = (rewriter.old, rewriter.not(stays));
+                let results = old.phis_after(structure.at(opener).end);
+                let zeros: Vec<Value> = results.map(|phi| rewriter.constant(old[phi].ty.bits, 0)).collect();
+                let test = rewriter.effect(Op::If, &[leaves]);
+                rewriter.effect(Op::Exit(rewriter.moved(opener)), &zeros);
+                rewriter.effect(Op::Else, &[]);
+                rewriter.effect(Op::Exit(test), &[]);
+                rewriter.effect(Op::End, &[]);
+            }
+            if inst.op == Op::Loop && structure.at(rewriter.current).end.index() > first_end.index() {
+                starting = Some(rewriter.current);
+            }
+            Step::Keep
+        });
     }
 
     pub fn is_helper(self, builder: &mut impl Emit) -> Value {

@@ -12,7 +12,7 @@ pub(crate) use blend::saturate;
 use super::{common_system_value, depth_as_float, machine, machine_value};
 use crate::{Context, LowerError, vc4};
 use outputs::Outputs;
-use qpuc_abi::{Channel, FragmentLaunch, Topology};
+use qpuc_abi::{Channel, FragmentLaunch, Target, Topology};
 use qpuc_ir::{
     AluOp, Emit, Function, MachineOp, MachineValue, Op, Rewriter, Sampling, Shader, Step, SystemValue, Value,
     try_rewrite,
@@ -48,9 +48,14 @@ pub fn lower_fragment(
             "a shader runs once for a pixel, and reaches the tile buffer only as it ends",
         ));
     }
+    let asks_lanes = shader.main.iter().find(|(_, inst)| matches!(inst.op, Op::Subgroup(_)));
+    if let Some((_, inst)) = asks_lanes.filter(|_| context.target == Target::Vc4) {
+        return Err(vc4::no_subgroups().at(inst.line));
+    }
     let plan = Plan::new(&shader.main, context, rasterised, &mut launch)?;
     let mut outputs = Outputs::new(shader, context, plan.discards());
     let discards = outputs.discards;
+    discards.leave_loops(&mut shader.main);
     let mut fetched = Fetched::new(shader, state)?;
     let mut start = None;
     try_rewrite(&mut shader.main, |rewriter, inst, args| {

@@ -40,7 +40,8 @@ pub(super) struct Plan {
 }
 
 /// The coordinates of the first few lookups come first, so that the other varyings are read while those are under way.
-fn loads_by_urgency(function: &Function) -> Vec<Value> {
+/// A chip that can send a varying straight to the texture unit wants `t_first`, as that is the order of the writes.
+fn loads_by_urgency(function: &Function, t_first: bool) -> Vec<Value> {
     let mut needed_by = vec![usize::MAX; function.len()];
     let lookups = function.iter().filter(|(_, inst)| matches!(inst.op, Op::Image(_))).take(URGENT_LOOKUPS);
     let last = lookups.map(|(lookup, _)| lookup.index()).inspect(|&lookup| needed_by[lookup] = lookup).last();
@@ -50,7 +51,10 @@ fn loads_by_urgency(function: &Function) -> Vec<Value> {
         }
     }
     let mut loads = Vec::from_iter(function.values().filter(|&value| matches!(function[value].op, Op::LoadIo(_))));
-    loads.sort_by_key(|load| needed_by[load.index()]);
+    loads.sort_by_key(|load| match needed_by[load.index()] {
+        lookup if t_first && lookup != usize::MAX => (lookup, !load.index()),
+        lookup => (lookup, load.index()),
+    });
     loads
 }
 
@@ -76,7 +80,7 @@ impl Plan {
             multisample: context.state.multisample,
             sample_shading: launch.sample_shading,
         };
-        for load in loads_by_urgency(function) {
+        for load in loads_by_urgency(function, !has_modes) {
             let inst = &function[load];
             let channel = qpuc_io::channel_of(function, load).ok_or(qpuc_io::IoError::NotFlat { line: inst.line })?;
             if channel == Channel::PrimitiveId && !rasterised.outputs.contains(&channel) {

@@ -8,7 +8,7 @@ use crate::webs::Webs;
 use alloc::{vec, vec::Vec};
 use arrayvec::ArrayVec;
 use qpuc_isa::v3d::{Acc, Dest};
-use qpuc_isa::vc4::{File, Pack, Unpack};
+use qpuc_isa::vc4::{File, Input, Pack, Unpack};
 use qpuc_mir::{EntityRef, Inst, Src, Vreg};
 
 /// The most bundles that an accumulator is held for, and the most instructions that it waits for a last read.
@@ -16,8 +16,8 @@ const FAST_SPAN: usize = 24;
 /// The most bundles over which a value changes file.
 const FILE_SPAN: usize = 160;
 const ACCUMULATORS: u8 = 0b1111;
-/// Registers of file A that are kept for the values that must be there.
-const KEPT_IN_A: u8 = 2;
+/// Registers of file A that are kept for packs and unpacks. The last is only for values that must be there.
+const KEPT_IN_A: u8 = 3;
 /// How many of a value's readers have a say in its file.
 const MOST_VOTES: usize = 8;
 const END: u32 = u32::MAX;
@@ -55,6 +55,8 @@ struct Cell {
     is_pinned: bool,
     needs_file_a: bool,
     passage: Option<Passage>,
+    /// It is a copy of an attribute word, which its own bundle can read at the port.
+    is_attribute: bool,
     /// Its latest entry in [`Cells::touches`].
     touch: u32,
 }
@@ -72,6 +74,7 @@ impl Cell {
         is_pinned: false,
         needs_file_a: false,
         passage: None,
+        is_attribute: false,
         touch: END,
     };
 }
@@ -191,7 +194,10 @@ impl<'a> Cells<'a> {
         for (position, &vreg) in block.live_in.iter().chain(block.phis).enumerate() {
             if position >= block.live_in.len() && self.has_reads_left(vreg) {
                 let files = self.files_by_preference(CellId(vreg.index()), live.map(|count| count as u8));
-                let home = Home::File(files.into_iter().find(|&file| live[usize::from(file)] < capacity.into())?);
+                let home =
+                    Home::File(files.into_iter().min_by_key(|&file| {
+                        (live[usize::from(file)] + usize::from(file == 0) + 1).max(capacity.into())
+                    })?);
                 self.set_home(CellId(vreg.index()), home);
                 self.settled[vreg.index()] = home;
             }
@@ -266,7 +272,37 @@ impl<'a> Cells<'a> {
 
     pub fn ready(&self, vreg: Vreg) -> usize {
         let cell = self.of(vreg);
-        cell.passage.map_or(cell.ready, |passage| passage.from) as usize
+        cell.passage.map_or(cell.ready - u32::from(cell.is_attribute), |passage| passage.from) as usize
+    }
+
+    pub fn arrives_at(&self, vreg: Vreg, time: usize) -> bool {
+        self.of(vreg).is_attribute && self.of(vreg).born as usize == time
+    }
+
+    /// If the value is a copy whose readers all took the original, frees its register and gives its bundle.
+    pub fn drop_unread_copy(&mut self, vreg: Vreg, timeline: &mut Timeline) -> Option<usize> {
+        let cell = self.of(vreg);
+        let is_spent_copy = (cell.is_attribute || cell.passage.is_some()) && cell.is_placed && cell.reads_left == 0;
+        if !is_spent_copy || self.bundles_of(self.cell_of[vreg.index()]).nth(1).is_some() {
+            return None;
+        }
+        let cell = self.of_mut(vreg);
+        cell.is_placed = false;
+        timeline.vacate(cell.home, cell.born as usize, Some(cell.last_read as usize));
+        Some(cell.born as usize)
+    }
+
+    /// An operand that is pinned where the instruction cannot read it.
+    pub fn stuck_operand(&self, inst: &Inst) -> Option<usize> {
+        let pinned = |operand: usize| {
+            let vreg = inst.srcs[operand].reg()?;
+            let cell = self.of(vreg);
+            (cell.is_pinned && cell.is_placed && cell.passage.is_none()).then(|| self.place_of(vreg))
+        };
+        match (pinned(0), pinned(1)) {
+            (Some((first, home)), Some((second, other))) if first != second && home == other => Some(1),
+            _ => None,
+        }
     }
 
     /// The name under which that bundle can read the value.
@@ -369,8 +405,9 @@ impl<'a> Cells<'a> {
         }
         let files = self.files_by_preference(id, timeline.open_registers());
         let wants_a = self.families[self.family(id.0)].leaning >= 8;
-        let roomy =
-            files.into_iter().find(|&file| has_room(file, if file == 0 && !wants_a { 1 + KEPT_IN_A } else { 1 }));
+        let roomy = files
+            .into_iter()
+            .find(|&file| has_room(file, if file == 0 { 1 + if wants_a { 1 } else { KEPT_IN_A } } else { 1 }));
         let file = roomy.or_else(|| files.into_iter().find(|&file| has_room(file, 1)));
         file.map(Home::File).or_else(|| self.accumulator_for(id, inst, time, 0, timeline))
     }
@@ -396,7 +433,7 @@ impl<'a> Cells<'a> {
         moves: &Moves,
         timeline: &Timeline,
     ) -> ArrayVec<Home, 3> {
-        let (cell, (stretch, _)) = (&self.cells[id.0], self.stretch(id, inst, time, timeline));
+        let (cell, (stretch, is_open)) = (&self.cells[id.0], self.stretch(id, inst, time, timeline));
         let mut homes = ArrayVec::new();
         if cell.is_pinned || stretch.len() > FILE_SPAN {
             return homes;
@@ -404,7 +441,9 @@ impl<'a> Cells<'a> {
         let others = moves.iter().map(|&(moved, _)| moved).chain(self.new_cell(inst)).filter(|&other| other != id);
         let claims = others.map(|other| self.cells[other.0].home);
         for file in (0..2).filter(|&file| cell.home != Home::File(file)) {
-            let wanted = 1 + claims.clone().filter(|&home| home == Home::File(file)).count() as u8;
+            let wanted = 1
+                + u8::from(file == 0 && is_open)
+                + claims.clone().filter(|&home| home == Home::File(file)).count() as u8;
             homes.extend(timeline.file_has(file, stretch.clone(), wanted).then_some(Home::File(file)));
         }
         if let Home::File(_) = cell.home {
@@ -447,8 +486,9 @@ impl<'a> Cells<'a> {
             let cell = self.of_mut(dst);
             cell.ready = time as u32 + 1;
             if cell.is_placed {
-                cell.passage = None;
+                (cell.passage, cell.is_attribute) = (None, false);
             } else {
+                cell.is_attribute = *inst == Inst::mov(inst.dst, Src::Port(Input::Vpm.into()));
                 (cell.is_placed, cell.born) = (true, time as u32);
             }
         }

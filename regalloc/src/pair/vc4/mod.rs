@@ -20,7 +20,7 @@ use alloc::vec::Vec;
 use cells::{Cells, Moves};
 use ordering::Ordering;
 use qpuc_isa::v3d::{FlagUse, Op, Signals, SmallImm};
-use qpuc_isa::vc4::{Operand, Unpack};
+use qpuc_isa::vc4::{Input, Operand, Unpack};
 use qpuc_mir::{Action, Conversions, Dst, Inst, Machine, Src, Threads, Vreg, Word};
 use stream::Stream;
 
@@ -98,22 +98,25 @@ impl Pairer<'_> {
         if self.stream.loads_immediately(&inst) {
             return self.load_immediate(&inst, floor);
         }
-        let mut copied = [false; 2];
+        let (alus, tail) = (inst.vc4_alus(), self.timeline.len());
+        let mut copies = [0; 2];
         loop {
             let first = self.earliest(&inst).max(floor);
-            let operand = match self.stream.excess_word(&inst) {
+            let operand = match self.stream.excess_word(&inst).or_else(|| self.cells.stuck_operand(&inst)) {
                 Some(operand) => operand,
                 None => {
                     let mut times = first..first.max(self.timeline.len()) + LONGEST_WAIT;
-                    if let Some(time) = times.find(|&time| self.try_operation(&inst, time)) {
+                    if let Some(time) = times.find(|&time| self.try_operation(&inst, alus, time)) {
                         self.ordering.record(&inst, time);
                         return Some(time);
                     }
-                    operand_to_copy(&inst, copied)?
+                    operand_to_copy(&inst, copies)?
                 }
             };
-            copied[operand] = true;
-            self.copy_operand(&mut inst, operand, first.saturating_sub(COPY_LEAD))?;
+            // If an early copy has not helped, one after everything else has all the accumulators to choose from.
+            let copy_floor = if copies[operand] == 0 { first.saturating_sub(COPY_LEAD) } else { tail };
+            copies[operand] += 1;
+            self.copy_operand(&mut inst, operand, copy_floor)?;
         }
     }
 
@@ -141,11 +144,10 @@ impl Pairer<'_> {
         self.place_operation(copying, floor).map(drop)
     }
 
-    fn try_operation(&mut self, inst: &Inst, time: usize) -> bool {
+    fn try_operation(&mut self, inst: &Inst, alus: [bool; 2], time: usize) -> bool {
         self.timeline.reach(time);
         let (bundle, slot) = self.timeline.at(time);
-        let alus = inst.vc4_alus();
-        let (alu, swaps) = match bundle.operations.each_ref().map(Option::is_some) {
+        let (alu, swaps) = match [bundle.operations[0].is_some(), bundle.operations[1].is_some()] {
             _ if bundle.loads_immediate => return false,
             [true, true] => return false,
             [false, false] => (usize::from(!alus[0]), false),
@@ -187,11 +189,13 @@ impl Pairer<'_> {
         }
         let mut immediate = bundle.each_operation().flat_map(|operation| operation.reads).find_map(ports::immediate);
         let mut reads = [Read::None; 2];
-        for (read, src) in reads.iter_mut().zip(inst.srcs) {
+        for (operand, read) in reads.iter_mut().enumerate() {
+            let (src, is_raw) = (inst.srcs[operand], inst.conversions.unpacks[operand] == Unpack::None);
             let fits = |small: &SmallImm| uses_immediates && immediate.is_none_or(|held| held == small.bits());
             *read = match src {
                 Src::None => Read::None,
                 Src::Port(operand) => Read::Port(operand),
+                Src::Reg(vreg) if is_raw && self.cells.arrives_at(vreg, time) => Read::Port(Input::Vpm.into()),
                 Src::Reg(vreg) => Read::Value(self.cells.name_at(vreg, time)?),
                 Src::Word(wanted) => match wanted.small_immediate().filter(fits) {
                     Some(small) => {
@@ -217,6 +221,13 @@ impl Pairer<'_> {
             self.ordering.note_r4_read(time);
         }
         self.in_r4 = self.in_r4.filter(|&value| self.cells.has_reads_left(value));
+        for source in inst.srcs.iter().filter_map(|src| src.reg()) {
+            if let Some(born) = self.cells.drop_unread_copy(source, &mut self.timeline) {
+                let (bundle, slot) = self.timeline.at_mut(born);
+                bundle.operations.iter_mut().for_each(|copy| _ = copy.take_if(|copy| copy.dst == Dst::Reg(source)));
+                slot.operation_may_move = false;
+            }
+        }
     }
 
     /// Spares a move to a peripheral, if the instruction that made its operand can write there itself.
@@ -271,13 +282,13 @@ impl Pairer<'_> {
 }
 
 /// Copying helps only while the instruction does more than copy, or needs its operand in a certain place.
-fn operand_to_copy(inst: &Inst, copied: [bool; 2]) -> Option<usize> {
+fn operand_to_copy(inst: &Inst, copies: [u8; 2]) -> Option<usize> {
     let is_unpacked = |operand: usize| inst.conversions.unpacks[operand] != Unpack::None;
     let is_bare_copy = inst.action == Action::Alu(Op::Mov) && !is_unpacked(0);
     let is_candidate = |&operand: &usize| match inst.srcs[operand] {
-        Src::Reg(_) => !copied[operand] && !is_bare_copy,
+        Src::Reg(_) => copies[operand] < 2 && !is_bare_copy,
         Src::Port(Operand::Input(input)) => input.file().is_some() && !is_bare_copy,
         _ => false,
     };
-    [0, 1].into_iter().filter(is_candidate).max_by_key(|&operand| is_unpacked(operand))
+    [0, 1].into_iter().filter(is_candidate).max_by_key(|&operand| (!copies[operand], is_unpacked(operand)))
 }
