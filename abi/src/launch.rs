@@ -34,6 +34,18 @@ pub struct ComputeLaunch {
     pub max_workgroups_per_supergroup: u32,
 }
 
+impl ComputeLaunch {
+    /// On VC4: how many copies of the program run one workgroup, each on a QPU. If it [uses a barrier](Self::uses_barrier),
+    /// they must all start together, with no others.
+    pub fn vc4_programs(&self) -> u32 {
+        const LANES: u32 = 16;
+        const QPUS: u32 = 12;
+        let invocations = self.workgroup_size.into_iter().fold(1, u32::saturating_mul);
+        let in_each_lane = if self.uses_barrier && invocations > QPUS * LANES { 2 } else { 1 };
+        invocations.div_ceil(in_each_lane * LANES)
+    }
+}
+
 /// One attribute record of the shader record.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]

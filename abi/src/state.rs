@@ -104,6 +104,9 @@ pub struct State {
     /// Alpha is then replaced by 1.
     pub alpha_to_one: bool,
 
+    /// On VC4: allows compute shaders. They need DMA, so Linux refuses their code, and only bare-metal programs or the
+    /// firmware can run it.
+    pub bare_metal: bool,
     /// On VC4: attributes' formats by location. Any other attribute has a 32-bit word for each component that is read.
     pub attribute_formats: Vec<(u8, AttributeFormat)>,
     /// On VC4: textures' formats by image binding. Any other texture has the default one.
@@ -142,6 +145,7 @@ impl Default for State {
             sample_shading: false,
             alpha_to_coverage: false,
             alpha_to_one: false,
+            bare_metal: false,
             attribute_formats: Vec::new(),
             texture_formats: Vec::new(),
             color_write_mask: 0xf,
@@ -172,6 +176,7 @@ impl State {
         with_sample_shading(sample_shading: bool);
         with_alpha_to_coverage(alpha_to_coverage: bool);
         with_alpha_to_one(alpha_to_one: bool);
+        with_bare_metal(bare_metal: bool);
         with_color_write_mask(color_write_mask: u8);
         with_symmetric_depth(symmetric_depth: bool);
         with_depth_test(depth_test: bool);

@@ -26,7 +26,7 @@ pub enum Target {
 pub struct Limits {
     /// Invocations in a workgroup.
     pub workgroup_invocations: u32,
-    /// Bytes of shared memory for each workgroup.
+    /// Bytes of shared memory for each workgroup. On VC4 its invocations' private arrays count too.
     pub shared_bytes: u32,
     /// Vertex attribute locations that a shader reads.
     pub attributes: u32,
@@ -121,8 +121,8 @@ const VC4: Description = Description {
     name: "vc4",
     board: "pi3",
     limits: Limits {
-        workgroup_invocations: 0,
-        shared_bytes: 0,
+        workgroup_invocations: 256,
+        shared_bytes: 1 << 20,
         attributes: 8,
         varyings: 32,
         color_targets: 1,

@@ -117,9 +117,9 @@ pub enum Uniform {
 
     /// The dispatch's number of workgroups along this axis.
     WorkgroupCount(u8),
-    /// The id of the dispatch's first workgroup along this axis.
+    /// The id of the dispatch's first workgroup along this axis; on VC4, of this program's own.
     WorkgroupBase(u8),
-    /// The 16-aligned address of the dispatch's shared memory, plus this many bytes.
+    /// The 16-aligned address of the dispatch's shared memory, plus this many bytes; on VC4, of this workgroup's.
     SharedAddress(u32),
     /// The address of the scratch buffer.
     ScratchAddress,
@@ -143,4 +143,6 @@ pub enum Uniform {
     SampleMask,
     /// On VC4: the address of the stream's first word. Linux fills it in, whatever the driver put there.
     StreamAddress,
+    /// On VC4: 16 times this program's number among the [`vc4_programs`](crate::ComputeLaunch::vc4_programs) of its workgroup.
+    FirstInvocation,
 }

@@ -10,7 +10,7 @@ fn saxpy() -> Folder {
 
 #[test]
 fn buffers_are_given_and_shown_by_name_or_by_number() {
-    for target in ["pi4", "pi5"] {
+    for target in ["pi3 --bare-metal", "pi4", "pi5"] {
         let by_name =
             format!("run a.comp -t {target} --set a=2 --set count=3 --set x=1,2,3 --set y=10,20,30.5 --print y");
         assert_eq!(saxpy().run(&by_name).done(), "12.0 24.0 36.5\n");
@@ -67,7 +67,7 @@ fn tint() -> Folder {
 
 #[test]
 fn a_fragment_shader_alone_covers_the_frame() {
-    for target in ["pi4", "pi5"] {
+    for target in ["pi3", "pi4", "pi5"] {
         let (folder, options) = (tint(), "--texture photo=grey.png --sampler nearest --set tint=1,0.2,0");
         folder.run(&format!("run a.frag -t {target} {options} --size 2x2 -o a.png")).done();
         assert_eq!(pixels(&folder, "a.png"), [10, 20, 30, 250].map(|grey| [grey, grey / 5, 0, 255]));

@@ -75,7 +75,7 @@ pub(crate) fn generate(
     }
     let Emitted { words, stream, subjects, nops, waits_at_barrier } = qpuc_emit::emit(&allocation, &machine, workload)?;
     match launch {
-        Launch::Compute(compute) => compute.uses_barrier = waits_at_barrier,
+        Launch::Compute(compute) => compute.uses_barrier |= waits_at_barrier,
         Launch::Fragment(fragment) => fragment.scoreboard_on_first_switch = allocation.early_scoreboard,
         _ => {}
     }
@@ -86,7 +86,7 @@ pub(crate) fn generate(
         Word::ScratchAddress => Uniform::ScratchAddress,
         Word::ScratchBytesPerThread => Uniform::ScratchBytesPerThread,
         Word::StreamAddress => Uniform::StreamAddress,
-        Word::StreamOffset => unreachable!("it comes in an instruction"),
+        Word::StreamOffset | Word::Semaphore(_) => unreachable!("it comes in an instruction"),
     };
     Ok(Code {
         words,

@@ -19,7 +19,8 @@ impl Unit<'_> {
     }
 
     pub fn optimise(&mut self) -> Result<(), Error> {
-        let abilities = qpuc_opt::Abilities { scratch: self.compiler.target.features().writes_memory };
+        let scratch = self.compiler.target.features().writes_memory || self.stage() == Stage::Compute;
+        let abilities = qpuc_opt::Abilities { scratch };
         self.run("optimise", |shader| qpuc_opt::optimise_for(shader, abilities))
     }
 
@@ -33,6 +34,9 @@ impl Unit<'_> {
         let stores = stage::writes_memory(&self.shader);
         self.try_run("lower_operations", |shader| qpuc_lower::lower_operations(shader, &mut context))?;
         self.run("optimise_lowered", qpuc_opt::optimise_lowered)?;
+        if let (Launch::Compute(compute), false) = (&launch, context.target.features().writes_memory) {
+            self.run("lower_to_dma", |shader| qpuc_lower::lower_to_dma(shader, &mut context, compute.vc4_programs()))?;
+        }
         let code = backend::generate(&self.shader, &context, &mut launch, self.compiler.checks)
             .map_err(|error| self.blame(error))?;
         Ok(self.into_program(stage, code, launch, stores))
@@ -41,7 +45,11 @@ impl Unit<'_> {
     pub fn compile_compute(mut self) -> Result<Program, Error> {
         self.flatten()?;
         self.optimise()?;
-        let (context, launch) = (self.context(), stage::compute_launch(&self.shader));
+        let mut context = self.context();
+        let launch = match context.target.features().writes_memory {
+            true => stage::compute_launch(&self.shader),
+            false => self.try_run("lower_workgroups", |shader| qpuc_lower::lower_workgroups(shader, &mut context))?,
+        };
         self.finish(ProgramStage::Compute, context, Launch::Compute(launch))
     }
 }

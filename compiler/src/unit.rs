@@ -24,8 +24,9 @@ impl<'a> Unit<'a> {
             Stage::Geometry if compiler.target.limits().geometry_invocations == 0 => {
                 "a geometry shader is not supported on this GPU, which has no such stage"
             }
-            Stage::Compute if compiler.target.limits().workgroup_invocations == 0 => {
-                "a compute shader is not supported on this GPU: under Linux its shaders cannot write memory"
+            Stage::Compute if !compiler.target.features().writes_memory && !compiler.state.bare_metal => {
+                "a compute shader is not supported on this GPU under Linux, which refuses the DMA that it needs; \
+                 for bare metal, set `bare_metal` in the state (--bare-metal)"
             }
             _ if unit.shader.routines.values().chain([&unit.shader.main]).any(|code| code.any(is_machine_op)) => {
                 "IR with machine operations is not supported: it has been lowered already, and its uniforms are lost"

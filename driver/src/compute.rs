@@ -1,6 +1,6 @@
 //! Compute dispatches.
 
-use crate::{Bindings, Driver, Error, v3d};
+use crate::{Bindings, Driver, Error, v3d, vc4};
 use qpuc_compiler::{Launch, Program};
 use qpuc_packets::table::Version;
 
@@ -21,7 +21,7 @@ impl Driver {
             return Ok(());
         }
         match self.device.version() {
-            Version::Vc4 => Err(Error::Unsupported("a dispatch on VC4".into())),
+            Version::Vc4 => vc4::dispatch(self, (program, launch), bindings, workgroups),
             _ => v3d::dispatch(self, (program, launch), bindings, workgroups),
         }
     }

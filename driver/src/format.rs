@@ -66,17 +66,19 @@ impl Format {
         TargetFormat::Depth24Stencil8,
         TextureType::Depth24X8,
     );
+    /// `X8_D24_UNORM_PACK32`.
+    pub const X8D24: Self = Self::depth(
+        Numeric::Unorm,
+        (8, 24),
+        "X8_D24_UNORM_PACK32",
+        TargetFormat::Depth24Stencil8,
+        TextureType::Depth24X8,
+    );
 
     /// The formats whose layout does not follow from their name.
     const SPECIAL: [Self; 5] = [
         Self::D24S8,
-        Self::depth(
-            Numeric::Unorm,
-            (8, 24),
-            "X8_D24_UNORM_PACK32",
-            TargetFormat::Depth24Stencil8,
-            TextureType::Depth24X8,
-        ),
+        Self::X8D24,
         Self::depth(Numeric::Unorm, (0, 16), "D16_UNORM", TargetFormat::Depth16, TextureType::Depth16),
         Self::depth(Numeric::Sfloat, (0, 32), "D32_SFLOAT", TargetFormat::Depth32F, TextureType::Depth32F),
         Self {

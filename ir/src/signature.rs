@@ -51,7 +51,7 @@ pub(crate) fn usual_type(shader: &Shader, function: &Function, op: &Op, args: &[
         }
         Op::IsHelper | Op::System(SystemValue::FrontFacing, _) => Type::BOOL,
         Op::Clock => Type::B64,
-        Op::Machine(MachineOp::Vc4(op)) if op.writes_tile() => Type::VOID,
+        Op::Machine(MachineOp::Vc4(op)) if !op.has_result() => Type::VOID,
         Op::Machine(MachineOp::Varying(VaryingMode::Terms)) => Type::vector(32, 2),
         Op::If | Op::Else | Op::Block | Op::Loop | Op::End | Op::Exit(_) | Op::Continue(_) | Op::Return => Type::VOID,
         Op::StoreVar { .. } | Op::StoreIo(_) | Op::Store(_) | Op::Barrier(_) => Type::VOID,

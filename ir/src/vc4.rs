@@ -26,6 +26,22 @@ keywords! {
         WriteColor = "write_color",
         /// The colour of the next sample.
         WriteSample = "write_sample",
+        /// The rest are for compute, and no mask applies to them. These take and give up the mutex.
+        Lock = "lock",
+        Unlock = "unlock",
+        /// The operand configures reads of the VPM or DMA into it; and writes, or DMA out of it.
+        ReadSetup = "read_setup",
+        WriteSetup = "write_setup",
+        ReadVpm = "read_vpm",
+        WriteVpm = "write_vpm",
+        /// DMA, at the address in the operand's first lane.
+        StartLoad = "start_load",
+        StartStore = "start_store",
+        WaitForLoad = "wait_for_load",
+        WaitForStore = "wait_for_store",
+        /// The operand, a constant, is a semaphore's number.
+        Acquire = "acquire",
+        Release = "release",
     }
 }
 
@@ -37,10 +53,20 @@ impl Vc4Op {
         matches!(self, Self::WriteStencil | Self::WriteDepth | Self::WriteColor | Self::WriteSample)
     }
 
+    /// Whether it is one of those for compute.
+    pub fn uses_shared_unit(self) -> bool {
+        self as u8 >= Self::Lock as u8
+    }
+
+    pub fn has_result(self) -> bool {
+        self == Self::ReadVpm || !(self.writes_tile() || self.uses_shared_unit())
+    }
+
     /// The operands that are words.
     pub fn words(self) -> usize {
         match self {
-            Self::Attribute | Self::ReadColor => 0,
+            Self::Attribute | Self::ReadColor | Self::ReadVpm => 0,
+            Self::Lock | Self::Unlock | Self::WaitForLoad | Self::WaitForStore => 0,
             Self::PackShorts => 2,
             Self::Read => 3,
             Self::PackUnorms => 4,
@@ -51,7 +77,7 @@ impl Vc4Op {
     pub fn effects(self) -> Effects {
         match self {
             Self::Read => Effects::Guarded,
-            _ if self.writes_tile() || self.words() == 0 => Effects::Writes,
+            _ if !self.has_result() || self.words() == 0 => Effects::Writes,
             _ => Effects::Pure,
         }
     }

@@ -23,3 +23,4 @@ mod vc4;
 pub use context::Context;
 pub use error::{Cause, LowerError};
 pub use operations::lower_operations;
+pub use vc4::{lower_to_dma, lower_workgroups};

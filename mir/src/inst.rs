@@ -20,6 +20,8 @@ pub enum Word {
     /// On VC4: where the stream starts, and how far into it the word after the next one is.
     StreamAddress,
     StreamOffset,
+    /// On VC4: an instruction that copies this to nowhere is the operation on the semaphore.
+    Semaphore(vc4::Semaphore),
 }
 
 impl Word {

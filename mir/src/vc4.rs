@@ -1,6 +1,6 @@
 //! What an instruction can have on VC4 alone, and VC4's names for what all QPUs have.
 
-use crate::{Action, Dst, Inst, Src};
+use crate::{Action, Dst, Inst, Src, Word};
 use qpuc_isa::v3d::{self, Rf};
 use qpuc_isa::vc4::{Alu, File, Input, Magic, Op, Operand, Pack, Reg, Unpack};
 
@@ -72,6 +72,18 @@ impl Inst {
     #[inline]
     pub fn reads_port(&self, operand: impl Into<Operand>) -> bool {
         self.srcs.contains(&Src::Port(operand.into()))
+    }
+
+    /// Whether it starts DMA or waits for it, or uses the mutex or a semaphore. No access to the VPM may pass one.
+    #[inline]
+    pub fn is_fence(&self) -> bool {
+        let waits = |input| matches!(input, Input::DmaLoadWait | Input::DmaStoreWait | Input::MutexAcquire);
+        match (self.dst, self.srcs[0]) {
+            (Dst::Port(magic), _) => matches!(magic, Magic::DmaLoad | Magic::DmaStore | Magic::MutexRelease),
+            (Dst::None, Src::Port(Operand::Input(input))) => waits(input),
+            (Dst::None, source) => matches!(source, Src::Word(Word::Semaphore(_))),
+            _ => false,
+        }
     }
 
     /// Whether it takes an entry of a queue that must be emptied.

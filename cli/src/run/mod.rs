@@ -51,8 +51,9 @@ fn parse_groups(text: &str) -> Result<[u32; 3]> {
 }
 
 pub fn run(args: &Args) -> Result<Outcome> {
-    let compiler =
-        Compiler::new(args.target).with_state(args.draw.state().compile_state(args.target, State::default()));
+    let compiler = Compiler::new(args.target).with_state(
+        args.draw.state().compile_state(args.target, State::default().with_bare_metal(args.device.bare_metal)),
+    );
     let pipeline = shader::compile(&compiler, &args.inputs, &args.selection)?;
     let names: Vec<_> = args.inputs.iter().map(|path| input::name(path)).collect();
     let run = || {

@@ -12,6 +12,8 @@ pub struct CompilerOptions {
     /// Use only what Mesa's code also relies on, and nothing that rests on a board test alone
     #[arg(long)]
     mesa_only: bool,
+    #[arg(long, help = super::device::BARE_METAL_HELP)]
+    bare_metal: bool,
     /// Have the compiler check its own work after each pass
     #[arg(long)]
     check: bool,
@@ -23,6 +25,7 @@ pub struct CompilerOptions {
 impl CompilerOptions {
     pub fn compiler(&self, mut state: State) -> Compiler {
         state.board_tested_features &= !self.mesa_only;
+        state.bare_metal |= self.bare_metal;
         let compiler = Compiler::new(self.target).with_state(state);
         if self.check { compiler.with_checks(true) } else { compiler }
     }

@@ -5,6 +5,8 @@ use super::target::Target;
 use anyhow::{Result, ensure};
 use qpuc_driver::{Driver, Emulator};
 
+pub const BARE_METAL_HELP: &str = "Allow compute shaders on vc4. They need DMA, which Linux's validator refuses";
+
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 enum Device {
     /// The built-in emulator
@@ -18,6 +20,8 @@ pub struct DeviceOption {
     /// What to run on
     #[arg(long, default_value = "emu")]
     device: Device,
+    #[arg(long, help = BARE_METAL_HELP)]
+    pub bare_metal: bool,
 }
 
 impl DeviceOption {

@@ -57,7 +57,7 @@ impl Program {
             Launch::Vertex(launch) => Some(launch.attributes.iter().map(|it| u32::from(it.components)).sum()),
             _ => None,
         };
-        let broken = check(&code, &Context { bare_metal: false, attribute_words });
+        let broken = check(&code, &Context { bare_metal: matches!(self.launch, Launch::Compute(_)), attribute_words });
         broken.into_iter().map(|broken| (broken.index, broken.rule.id(), broken.rule.summary())).collect()
     }
 }

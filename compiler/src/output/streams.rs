@@ -108,6 +108,12 @@ impl Streams<'_> {
             Uniform::DrawIndex => recipe.integer("draw", "The draw's position in a multi-draw."),
             Uniform::BaseVertex => recipe.array("base_vertex", Type::I32, 1, "The vertex offset, or the first vertex."),
             Uniform::WorkgroupCount(axis) => workgroups(recipe).at(axis),
+            Uniform::WorkgroupBase(axis) if self.pipeline.target == crate::Target::Vc4 => {
+                recipe.array("workgroup", Type::U32, 3, "The id of this program's workgroup.").at(axis)
+            }
+            Uniform::FirstInvocation => {
+                recipe.integer("first_invocation", "16 times this program's number among its workgroup's.")
+            }
             Uniform::WorkgroupBase(axis) => {
                 recipe.array("first_workgroup", Type::U32, 3, "The id of the first workgroup.").at(axis)
             }

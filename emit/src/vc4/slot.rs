@@ -58,6 +58,7 @@ pub(super) fn of(bundle: &Bundle, homes: &[v3d::Dest], tested: &mut Flag) -> Slo
     };
     match bundle.word {
         // Its value is known only once the stream before it is.
+        Some(Word::Semaphore(semaphore)) => Slot { word: None, ..Slot::new(LoadImm::from(semaphore).into(), bundle) },
         Some(Word::StreamOffset) => Slot::new(load(0).into(), bundle),
         Some(Word::Constant(bits)) if only_copies_uniform(&instruction) => {
             Slot { word: None, ..Slot::new(load(bits).into(), bundle) }

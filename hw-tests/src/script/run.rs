@@ -11,8 +11,6 @@ use std::collections::BTreeMap;
 struct Runner<'a> {
     script: &'a Script,
     driver: &'a mut Driver,
-    /// For the driver's target and the script's state, with every check on.
-    compiler: Compiler,
     bindings: Bindings,
     buffers: BTreeMap<Binding, Buffer>,
     compute: Option<Pipeline>,
@@ -20,13 +18,17 @@ struct Runner<'a> {
 }
 
 impl Script {
+    /// Whether its compute shader may be compiled for VC4, where it needs DMA.
+    #[must_use]
+    pub fn with_bare_metal(self, bare_metal: bool) -> Self {
+        Self { state: self.state.with_bare_metal(bare_metal), ..self }
+    }
+
     /// Runs the commands in order, up to the first that fails. What the script creates stays until the driver is dropped.
     pub fn run(&self, driver: &mut Driver) -> Result {
-        let compiler = Compiler::new(driver.target()).with_state(self.state.clone()).with_checks(true);
         let mut runner = Runner {
             script: self,
             driver,
-            compiler,
             bindings: Bindings::new(),
             buffers: BTreeMap::new(),
             compute: None,
@@ -92,7 +94,9 @@ impl Runner<'_> {
             empty => {
                 let module = self.script.shaders.module(Stage::Compute)?;
                 let module = module.ok_or_else(|| Error::stopped("the script has no [compute shader]"))?;
-                empty.insert(self.compiler.compile(module)?)
+                let target = self.driver.target();
+                let state = self.bindings.compile_state(target, self.script.state.clone());
+                empty.insert(Compiler::new(target).with_state(state).with_checks(true).compile(module)?)
             }
         };
         Ok(self.driver.dispatch(&pipeline.programs()[0], &self.bindings, workgroups)?)

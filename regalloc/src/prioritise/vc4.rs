@@ -34,7 +34,7 @@ pub(super) fn chains(inst: &Inst) -> u8 {
             matches!(inst.action, Action::Signal(_)) || writes_vpm == Some(false) || inst.reads_port(Input::SampleMask),
         ),
         (Chain::Varying, inst.reads_port(Input::Varying) || inst.reads_port(Acc::R5)),
-        (Chain::Stream, writes_vpm == Some(true) || inst.reads_port(Input::Vpm)),
+        (Chain::Stream, writes_vpm == Some(true) || inst.reads_port(Input::Vpm) || inst.is_fence()),
         (Chain::Flags, inst.flags.sets_flags() || inst.reads_flags()),
     ];
     members.into_iter().fold(0, |set, (chain, is_member)| set | u8::from(is_member || is_switch) << chain as u8)

@@ -9,6 +9,7 @@
 //! if c { store; exit a } else { exit b }    =>    store (mask & c); select c, a, b
 //! ```
 
+mod early;
 mod guard;
 mod merge;
 
@@ -48,6 +49,7 @@ pub(super) fn apply_masks(function: &Function, divergence: &Divergence) -> Optio
         old: function,
         divergence,
         guards: Guards::new(function, &structure, divergence),
+        early_merges: early::early_merges(function, &structure, divergence),
         frames: vec![Frame::default(); structure.constructs.len()],
         structure: &structure,
         out,
@@ -96,6 +98,7 @@ struct Masker<'a> {
     divergence: &'a Divergence,
     structure: &'a Structure,
     guards: Guards<'a>,
+    early_merges: Vec<Option<Value>>,
     frames: Vec<Frame>,
     out: Builder,
     moved: Vec<Value>,
@@ -138,6 +141,9 @@ impl Masker<'_> {
         }
         self.moved[value.index()] =
             self.out.emit(inst.op.retargeted(|target| self.moved[target.index()]), inst.ty, &args);
+        if let Some(phi) = self.early_merges[value.index()] {
+            self.moved[value.index()] = self.out.select(self.mask, self.moved[value.index()], self.moved[phi.index()]);
+        }
     }
 
     fn any(&mut self, lanes: Value) -> Value {

@@ -1,6 +1,7 @@
 //! What VC4 reads and writes: its inputs as operands, and its peripherals as destinations.
 
 mod alu;
+mod compute;
 
 use super::Selector;
 use arrayvec::ArrayVec;
@@ -56,6 +57,7 @@ impl Selector<'_> {
                 self.values[value.index()].src =
                     if rotation.srcs[0].reg().is_some() { self.computed(rotation) } else { rotation.srcs[0] };
             }
+            MachineOp::FillInactive => self.fill_masked(value, args),
             MachineOp::Vc4(op) => self.vc4_op(value, op, args)?,
             _ => return None,
         }
@@ -83,6 +85,7 @@ impl Selector<'_> {
             Vc4Op::WriteDepth => self.write_where(GroupKind::Tile, Magic::TlbZ, args),
             Vc4Op::WriteColor => self.write_where(GroupKind::Tile, Magic::TlbColorAll, args),
             Vc4Op::WriteSample => self.write_where(GroupKind::Tile, Magic::TlbColorSample, args),
+            _ => self.shared_unit(value, op, args)?,
         }
         Some(())
     }

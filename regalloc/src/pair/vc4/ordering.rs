@@ -42,6 +42,8 @@ impl Ordering {
     pub fn earliest(&self, inst: &Inst) -> usize {
         let tile = || self.after_switch.max(self.after_tile).max(self.after_mask_read).max(self.first_tile);
         let by_destination = match inst.port_written() {
+            // The mutex is not taken early, to be held through a lookup.
+            _ if inst.is_fence() => self.after_vpm[0].max(self.after_vpm[1]).max(self.after_tmu),
             None | Some(Magic::UniformPointer) => 0,
             Some(Magic::VpmReadSetup) => self.after_vpm[0],
             Some(Magic::VpmWriteSetup) => self.after_vpm[1],
@@ -74,6 +76,7 @@ impl Ordering {
     pub fn record(&mut self, inst: &Inst, time: usize) {
         let after = time + 1;
         match inst.port_written() {
+            _ if inst.is_fence() => self.after_vpm = [after; 2],
             None | Some(Magic::UniformPointer) => {}
             Some(Magic::VpmReadSetup) => self.after_vpm[0] = after,
             Some(magic @ (Magic::VpmWriteSetup | Magic::Vpm)) => {

@@ -62,6 +62,7 @@ impl Pairer<'_> {
                 fields += u8::from(small.replace(bits) != Some(bits));
             }
             reads_uniform |= has_uniform;
+            coupled += u8::from(operation.reads.contains(&Read::Port(Input::MutexAcquire.into())));
             reads_vpm |= operation.reads.contains(&Read::Port(Input::Vpm.into()));
             packs += u8::from(operation.conversions.pack != Pack::None);
             fields += u8::from(matches!(operation.action, Action::Rotate(_)));
@@ -80,11 +81,12 @@ impl Pairer<'_> {
                 _ => {}
             }
         }
+        let rotates = bundle.each_operation().any(|operation| matches!(operation.action, Action::Rotate(_)));
         coupled.max(packs).max(fields) <= 1
             && !(holds_vpm && (reads_vpm || writes_vpm))
             && (self.machine.board_tested || !(reads_vpm && writes_vpm))
             && !(takes_uniform && reads_uniform)
-            && !(bars_immediate && small.is_some())
+            && !(bars_immediate && (small.is_some() || rotates))
     }
 
     pub(super) fn clash(&self, time: usize) -> Option<Clash> {

@@ -51,7 +51,8 @@ impl Stream {
 
     /// Whether the instruction only copies a constant, which must then come in the instruction itself.
     pub fn loads_immediately(&self, inst: &Inst) -> bool {
-        self.opens_at.is_none() && long_words(inst).next().is_some() && is_copy(inst)
+        matches!(inst.srcs[0], Src::Word(Word::Semaphore(_)))
+            || self.opens_at.is_none() && long_words(inst).next().is_some() && is_copy(inst)
     }
 
     /// An operand that cannot come straight from the stream or an immediate.
@@ -83,7 +84,11 @@ impl Pairer<'_> {
         }
         let mut cost = 0;
         for inst in block.insts {
-            let price = |(_, word)| if matches!(word, Word::Constant(_)) { 1 } else { 1 + LOADED_CONSTANTS };
+            let price = |(_, word)| match word {
+                Word::Semaphore(_) => 0,
+                Word::Constant(_) => 1,
+                _ => 1 + LOADED_CONSTANTS,
+            };
             cost += long_words(inst).map(price).sum::<usize>() + inst.config.map_or(0, |_| 1 + LOADED_CONSTANTS);
         }
         self.stream.opens_at = None;
