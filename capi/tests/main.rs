@@ -1,0 +1,40 @@
+//! The header against the code, and a frozen C client against the library.
+
+use goldenfile::Mint;
+use std::path::Path;
+use std::process::Command;
+
+const ROOT: &str = env!("CARGO_MANIFEST_DIR");
+
+/// `UPDATE_GOLDENFILES=1` rewrites it.
+#[test]
+fn the_header_is_the_one_that_the_code_generates() {
+    let root = Path::new(ROOT);
+    let config = cbindgen::Config::from_file(root.join("cbindgen.toml")).unwrap();
+    let bindings = cbindgen::Builder::new().with_config(config).with_src(root.join("src/lib.rs")).generate().unwrap();
+    let mut mint = Mint::new(root.join("include"));
+    bindings.write(mint.new_goldenfile("qpuc.h").unwrap());
+}
+
+#[track_caller]
+fn run(command: &mut Command) {
+    let output = command.output().unwrap();
+    assert!(output.status.success(), "{command:?}: {}", String::from_utf8_lossy(&output.stderr));
+}
+
+/// Built with the first release's header it proves the binary interface, and with today's the source interface.
+#[cfg(target_os = "linux")]
+#[test]
+fn the_frozen_client_runs_with_either_header_and_either_library() {
+    let (folder, root) = (tempfile::tempdir().unwrap(), Path::new(ROOT));
+    let built = std::env::current_exe().unwrap().with_file_name("");
+    std::os::unix::fs::symlink(built.join("libqpuc.so"), folder.path().join("libqpuc.so.0")).unwrap();
+    for (headers, library) in [("tests/frozen", "libqpuc.so"), ("include", "libqpuc.a")] {
+        let client = folder.path().join("client");
+        let mut build = Command::new("cc");
+        build.args(["-std=c99", "-Wall", "-Wextra", "-pedantic", "-Werror", "-I"]).arg(root.join(headers));
+        build.arg(root.join("tests/frozen/client.c")).arg(built.join(library));
+        run(build.args(["-lpthread", "-ldl", "-lm", "-o"]).arg(&client));
+        run(Command::new(client).arg(root.join("tests/frozen/saxpy.spv")).env("LD_LIBRARY_PATH", folder.path()));
+    }
+}
