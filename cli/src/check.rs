@@ -82,7 +82,6 @@ pub fn run(args: &Args) -> Result<Outcome> {
             Loaded::Object(pipeline) => return check_object(args, &pipeline),
         }
     };
-    ensure!(!lines.is_empty(), "{}: there are no instructions", input::name(&args.file));
     let findings = match &code {
         Code::V3d(code, version) => {
             ensure!(args.vc4 == Vc4Launch::default(), "--bare-metal and --attribute-words are only for vc4");

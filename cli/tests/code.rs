@@ -77,3 +77,23 @@ fn a_closed_pipe_is_quiet_and_does_not_hide_a_failed_check() {
         assert_eq!((output.status.code(), output.stderr.as_slice()), (Some(status), &b""[..]));
     }
 }
+
+#[test]
+fn any_line_ending_will_do_and_no_code_will_not() {
+    let folder = Folder::new();
+    assert_eq!(folder.pipe(&format!("# A comment\n{PROGRAM}").replace('\n', "\r"), "asm - -t pi5 --hex").done(), WORDS);
+    for command in ["asm", "disasm", "check", "check --asm"] {
+        folder.run(&format!("{command} - -t pi5")).refused_with("<stdin>: there are no instructions");
+    }
+}
+
+#[test]
+fn vc4_code_assembles_disassembles_and_is_checked() {
+    let folder =
+        Folder::new().with("a.s", "sig_end nop ; nop\nnop ; nop\nnop ; nop\n").with("endless.s", "nop ; nop\n");
+    folder.run("asm a.s -t vc4 -o a.bin").done();
+    assert_eq!(folder.read("a.bin")[7], 0x30);
+    assert!(folder.run("disasm a.bin -t pi3").done().starts_with("sig_end"));
+    folder.run("check a.bin -t vc4").done();
+    assert_eq!(folder.run("check endless.s -t vc4").status, Some(1));
+}

@@ -1,6 +1,13 @@
 //! Runs the built command as a user would.
 
+#[cfg(feature = "glsl")]
+mod building;
 mod code;
+#[cfg(feature = "glsl")]
+mod generated;
+mod objects;
+#[cfg(feature = "glsl")]
+mod report;
 #[cfg(feature = "glsl")]
 mod run;
 #[cfg(feature = "glsl")]
@@ -33,6 +40,19 @@ impl Folder {
     fn with(self, name: &str, contents: impl AsRef<[u8]>) -> Self {
         fs::write(self.path(name), contents).unwrap();
         self
+    }
+
+    fn read(&self, name: &str) -> Vec<u8> {
+        fs::read(self.path(name)).unwrap()
+    }
+
+    /// The output of another program, which must succeed.
+    #[track_caller]
+    fn tool(&self, line: &str) -> String {
+        let mut words = line.split_whitespace();
+        let output = Command::new(words.next().unwrap()).args(words).current_dir(&self.0).output().unwrap();
+        assert!(output.status.success(), "{line}: {}", String::from_utf8_lossy(&output.stderr));
+        String::from_utf8(output.stdout).unwrap()
     }
 
     fn command(&self, arguments: &str) -> Command {
@@ -78,6 +98,9 @@ fn wrong_usage_has_status_2() {
         "compile --target pi5",
         "disasm a --target pi9",
         "stats a -t pi4 --repeat 0",
+        "compile a.spv -t pi4 --emit c --program cs",
+        "compile a.spv -t pi4 --emit json --annotate",
+        "compile a.spv -t pi4 --depfile a.d",
     ] {
         assert_eq!(Folder::new().run(arguments).status, Some(2), "{arguments}");
     }

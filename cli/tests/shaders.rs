@@ -6,7 +6,7 @@ use std::fs;
 
 const SAXPY: &str = include_str!("../../examples/saxpy.comp");
 
-fn examples() -> Folder {
+pub fn examples() -> Folder {
     Folder::new()
         .with("lit.vert", include_str!("../../examples/lit.vert"))
         .with("lit.frag", include_str!("../../examples/lit.frag"))
@@ -41,7 +41,7 @@ fn every_output_holds_the_same_code_and_it_passes_the_checker() {
                 .map(|word| format!("{}\n", word.as_str().unwrap()))
                 .collect();
             let assembled = |text: &str| folder.pipe(text, &format!("asm - --hex -t {target}")).done();
-            assert_eq!(assembled(&compile(&format!("--emit asm --stage {stage}"))), hex);
+            assert_eq!(assembled(&compile(&format!("--emit asm --program {stage}"))), hex);
             assert_eq!(assembled(&folder.run(&format!("disasm a.{stage}.bin -t {target}")).done()), hex);
             folder.run(&format!("check a.{stage}.bin -t {target} --threads {}", program["threads"])).done();
         }
@@ -83,8 +83,8 @@ fn errors_name_the_file_at_fault_and_write_nothing() {
         .refused_with("bad.frag:3: 'oops': undeclared identifier");
     folder.run("compile huge.comp -t pi5 -o out.json").refused_with("error: huge.comp: ");
     folder.run("compile lit.vert saxpy.comp -t pi5 -o out.json").refused_with("saxpy.comp");
-    folder.run("compile lit.frag -t pi5 --stage vs").refused_with("there is no vs program; the inputs give fs");
-    folder.run("compile lit.vert -t pi5 --emit bin").refused_with("choose one with --stage");
+    folder.run("compile lit.frag -t pi5 --program vs").refused_with("there is no vs program; the inputs give fs");
+    folder.run("compile lit.vert -t pi5 --emit bin").refused_with("choose one with --program");
     assert!(!folder.path("out.json").exists());
 }
 
@@ -99,7 +99,7 @@ fn names_and_line_endings_do_not_change_the_code() {
 #[test]
 fn specialisation_reaches_the_shader() {
     let folder = Folder::new().with("a.comp", "#version 450\nlayout(local_size_x_id = 7) in;\nvoid main() {}");
-    assert!(folder.run("compile a.comp -t pi4 --specialize 7=48").done().contains("48 x 1 x 1"));
+    assert!(folder.run("compile a.comp -t pi4 --spec 7=48").done().contains("48 x 1 x 1"));
 }
 
 #[test]

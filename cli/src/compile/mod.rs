@@ -15,7 +15,7 @@ use std::path::{Path, PathBuf};
 /// Compile one shader, or link several into a pipeline
 #[derive(clap::Args)]
 pub struct Args {
-    /// SPIR-V (.spv), IR (.qir), WGSL (.wgsl), Vulkan GLSL (.vert, .geom, .frag, .comp), an object, or `-`
+    /// SPIR-V (.spv), IR (.qir), WGSL (.wgsl), GLSL (.vert, .geom, .frag, .comp), an object, or `-`
     #[arg(required = true, value_name = "INPUT")]
     inputs: Vec<PathBuf>,
     #[command(flatten)]

@@ -4,7 +4,7 @@ mod baseline;
 
 use crate::support::compiler::CompilerOptions;
 use crate::support::shader::{self, Selection};
-use crate::support::source::{self, Contents, Source};
+use crate::support::source::{self, Contents};
 use crate::support::{Outcome, batch, describe, input, output, print_error};
 use anyhow::{Context, Result};
 use baseline::Comparison;
@@ -18,7 +18,7 @@ use std::time::Duration;
 /// Compile each shader alone, in the default state, and print its figures
 #[derive(clap::Args)]
 pub struct Args {
-    /// SPIR-V (.spv), IR (.qir), WGSL, Vulkan GLSL or objects
+    /// SPIR-V (.spv), IR (.qir), WGSL, GLSL or objects
     #[arg(required = true, value_name = "INPUT")]
     inputs: Vec<PathBuf>,
     #[command(flatten)]
@@ -103,21 +103,19 @@ fn report(args: &Args) -> Result<Outcome> {
 
 /// The time is this thread's, so that the other inputs of a batch do not count in it.
 fn measure(compiler: &Compiler, path: &Path, args: &Args) -> Result<Vec<Figures>> {
-    let mut sources = match source::read(&[path], &args.selection)? {
-        Contents::Shaders { shaders, .. } => Vec::from_iter(shaders.into_iter().map(|shader| shader.source)),
+    let partner = partner(path).filter(|_| compiler.target() == Target::Vc4);
+    let paths = Vec::from_iter([path].into_iter().chain(partner.iter().map(|(other, _)| other.as_path())));
+    let shaders = match source::read(&paths, &args.selection)? {
+        Contents::Shaders { shaders, .. } => shaders,
         Contents::Object(object) => {
             let pipeline = object.for_target(compiler.target())?;
             return Ok(pipeline.programs().iter().map(|program| Figures::of(program, Duration::ZERO)).collect());
         }
     };
-    let partner = partner(path).filter(|_| compiler.target() == Target::Vc4);
-    if let Some((other, _)) = &partner {
-        sources.push(Source::Spirv(input::read(other)?));
-    }
     let options = args.selection.options().with_fields(false);
     let compile = || {
         let start = ThreadTime::now();
-        let modules = sources.iter().map(|source| source.module(&options)).collect::<Result<_, _>>();
+        let modules = shaders.iter().map(|shader| shader.source.module(&options)).collect::<Result<_, _>>();
         let pipeline = modules.and_then(|modules| shader::compile_or_link(compiler, modules));
         let time = start.elapsed();
         pipeline.map(|pipeline| (pipeline, time)).with_context(|| match &partner {
@@ -133,15 +131,15 @@ fn measure(compiler: &Compiler, path: &Path, args: &Args) -> Result<Vec<Figures>
     Ok(pipeline.programs().iter().filter(is_own).map(|program| Figures::of(program, least)).collect())
 }
 
-/// For `NAME.vert.spv` or `NAME.frag.spv`: the other, if it exists, and this one's stage.
+/// For `NAME.vert` or `NAME.frag`, with or without `.spv`: the other, if it exists, and this one's stage.
 fn partner(path: &Path) -> Option<(PathBuf, Stage)> {
-    let stem = path.with_extension("");
-    let (other, own) = match (stem.extension()?.to_str()?, input::extension(path).as_str()) {
-        ("vert", "spv") => ("frag", Stage::Vertex),
-        ("frag", "spv") => ("vert", Stage::Fragment),
+    let (stem, suffix) = if path.extension()? == "spv" { (&*path.with_extension(""), ".spv") } else { (path, "") };
+    let (other, own) = match stem.extension()?.to_str()? {
+        "vert" => ("frag", Stage::Vertex),
+        "frag" => ("vert", Stage::Fragment),
         _ => return None,
     };
-    let other = stem.with_extension(format!("{other}.{}", path.extension()?.display()));
+    let other = stem.with_extension(format!("{other}{suffix}"));
     other.is_file().then_some((other, own))
 }
 

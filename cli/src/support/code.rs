@@ -27,11 +27,18 @@ pub enum Loaded {
 /// Reads a program object, the words of a binary file or, with `hex`, a text file that has a word a line.
 pub fn load(path: &Path, hex: bool, target: Target) -> Result<Loaded> {
     let bytes = input::read(path)?;
-    match Object::recognise(path, &bytes)? {
-        Some(object) => object.for_target(target).map(Loaded::Object),
-        None if hex => hex_words(path, &input::text(path, bytes)?).map(Loaded::Words),
-        None => binary_words(path, &bytes).map(Loaded::Words),
-    }
+    let words = match Object::recognise(path, &bytes)? {
+        Some(object) => return object.for_target(target).map(Loaded::Object),
+        None if hex => hex_words(path, &input::text(path, bytes)?)?,
+        None => binary_words(path, &bytes)?,
+    };
+    not_empty(path, words).map(Loaded::Words)
+}
+
+/// A file with no code is a mistake, such as the output of a step that failed.
+fn not_empty<T>(path: &Path, instructions: Vec<T>) -> Result<Vec<T>> {
+    ensure!(!instructions.is_empty(), "{}: there are no instructions", input::name(path));
+    Ok(instructions)
 }
 
 fn binary_words(path: &Path, bytes: &[u8]) -> Result<Vec<Word>> {
@@ -94,7 +101,8 @@ impl Code {
             }
             InstructionSet::Vc4 => vc4::parse(&text).map(|listing| (lines(&listing), Self::Vc4(listing.instructions))),
         };
-        parsed.map(|(lines, code)| (code, lines)).map_err(|error| parse_error(path, &error))
+        let (lines, code) = parsed.map_err(|error| parse_error(path, &error))?;
+        Ok((code, not_empty(path, lines)?))
     }
 
     /// Each instruction as assembly text.
@@ -129,7 +137,7 @@ pub fn assemble(path: &Path, set: InstructionSet) -> Result<Vec<u64>> {
         InstructionSet::V3d(version) => v3d::assemble(&text, version),
         InstructionSet::Vc4 => vc4::assemble(&text),
     };
-    words.map_err(|error| parse_error(path, &error))
+    not_empty(path, words.map_err(|error| parse_error(path, &error))?)
 }
 
 fn parse_error(path: &Path, error: &ParseError) -> anyhow::Error {

@@ -33,7 +33,7 @@ pub fn read(path: &Path) -> Result<Vec<u8>> {
     read().with_context(|| name(path))
 }
 
-/// The file's text, without a byte-order mark.
+/// The file's text, without a byte-order mark, and with each line ending in a line feed.
 pub fn read_text(path: &Path) -> Result<String> {
     text(path, read(path)?)
 }
@@ -41,5 +41,5 @@ pub fn read_text(path: &Path) -> Result<String> {
 /// The same, for a file that has been read.
 pub fn text(path: &Path, bytes: Vec<u8>) -> Result<String> {
     let text = String::from_utf8(bytes).with_context(|| format!("{}: not UTF-8 text", name(path)))?;
-    Ok(text.trim_start_matches('\u{feff}').to_owned())
+    Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n"))
 }

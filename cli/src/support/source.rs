@@ -83,8 +83,9 @@ fn language(path: &Path, bytes: &[u8], stage: Option<Stage>) -> Result<Language>
     let is_piped = input::is_standard_stream(path);
     let extension = match input::extension(path).as_str() {
         _ if is_spirv => "spv".into(),
-        _ if is_piped && has("#version") => String::new(),
-        _ if is_piped && ["@compute", "@vertex", "@fragment"].into_iter().any(has) && !has("qir 1") => "wgsl".into(),
+        _ if is_piped && has("qir 1") && !has("#version") => "qir".into(),
+        _ if is_piped && ["@compute", "@vertex", "@fragment"].into_iter().any(has) => "wgsl".into(),
+        _ if is_piped && (stage.is_some() || has("main(")) => String::new(),
         _ if is_piped => "qir".into(),
         "glsl" => input::extension(&path.with_extension("")),
         extension => extension.into(),
@@ -114,11 +115,9 @@ fn add_glsl(shaders: &mut Vec<Shader>, files: Vec<Glsl>, selection: &Selection) 
     let units = Vec::from_iter(files.iter().map(|file| [qpuc_glsl::Source::new(Path::new(&file.name), &file.text)]));
     let stages =
         files.iter().zip(&units).map(|(file, unit)| Ok((stage(file)?, &unit[..]))).collect::<Result<Vec<_>>>()?;
-    //BEGIN
-    ensure!(selection.defines.is_empty() && selection.include_dirs.is_empty(), "-D and -I are not supported");
-    let modules = stages.iter().map(|&(stage, unit)| qpuc_glsl::compile(stage, unit)).collect::<Result<Vec<_>, _>>()?;
-    let includes = Vec::new();
-    //END
+    let defines = Vec::from_iter(selection.defines.iter().map(|(name, value)| (name.as_str(), Some(value.as_str()))));
+    let options = qpuc_glsl::Options { defines: &defines, include_dirs: &selection.include_dirs, lines: true };
+    let qpuc_glsl::Linked { modules, includes } = qpuc_glsl::link(&stages, &options)?;
     for (Glsl { name, text, .. }, words) in files.into_iter().zip(modules) {
         let source = Source::Spirv(words.into_iter().flat_map(u32::to_le_bytes).collect());
         shaders.push(Shader { name, source, text: Some(text) });

@@ -6,7 +6,7 @@ use crate::{Error, Pipeline, Program};
 use alloc::{collections::BTreeMap, format, string::String, vec, vec::Vec};
 use serde::Serialize;
 
-/// Bumped with the generated code's interface, which gains names but never changes or loses one within a version.
+/// The version of the generated code's interface. Within one, a name is never given another meaning.
 pub const VERSION: u32 = 1;
 
 #[derive(Default, Serialize)]

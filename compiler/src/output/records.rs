@@ -5,7 +5,7 @@
 
 use super::names::identifier;
 use super::recipe::{Block, Factor, Recipe, Type, Value, Word};
-use super::streams::workgroups;
+use super::streams::{place_in_dispatch, workgroups};
 use crate::{Attribute, ComputeLaunch, Error, ErrorKind, Launch, NumberKind, Pipeline, Program, ProgramStage, Target};
 use alloc::{format, string::String, vec, vec::Vec};
 use qpuc_packets::control::binning::{FeedbackSpec, FeedbackSpecs};
@@ -74,6 +74,15 @@ fn dispatch(
     }
     recipe.constant("shared_bytes", launch.shared_bytes, "The shared memory that each workgroup needs.");
     let (groups, code, uniforms) = (workgroups(recipe), recipe.code_address(program), recipe.uniforms_address(program));
+    if version == Version::Vc4 {
+        place_in_dispatch(recipe);
+        recipe.constant("programs_per_workgroup", launch.vc4_programs(), "The copies that run one workgroup.");
+        let about = "1 if a workgroup's copies must all start together, with no others.";
+        recipe.constant("uses_barrier", launch.uses_barrier.into(), about);
+        let about = "One copy's entry in the table of programs to start.";
+        recipe.memory_block("program", about, vec![uniforms.plus(0), code.plus(0)]);
+        return Ok(());
+    }
     let size = launch.workgroup_size.iter().product();
     let packed = workgroups_per_supergroup(launch, size, u32::from(qpus) * program.threads);
     let one = Dispatch::sized([1; 3], size, packed).unwrap_or_default();
@@ -150,7 +159,13 @@ impl<'a> Draw<'a> {
         let addresses = addresses.chain([&self.record]).map(|&value| (value, TRIAL_ADDRESS));
         let values = Vec::from_iter(addresses.chain(counts.map(|&value| (value, 1))));
         let about = "The shader record, followed by its attribute records.";
-        recipe.memory_block("record", about, probe(&values, |bits| self.records(bits))?);
+        let mut record = probe(&values, |bits| self.records(bits))?;
+        // A format's byte is all the user's, so the type that it was packed with must go.
+        let formats = Vec::from_iter(self.attributes.iter().filter_map(|it| Some(it.format_and_last_index?[0].value)));
+        for word in record.iter_mut().filter(|word| word.factors.iter().any(|it| formats.contains(&it.value))) {
+            word.constant &= !0xff;
+        }
+        recipe.memory_block("record", about, record);
         let about = "Packets for the binning list that select the record and set up its varyings. A draw comes next.";
         recipe.memory_block("packets", about, probe(&values, |bits| self.packets(bits))?);
 

@@ -3,7 +3,7 @@
 use super::names::identifier;
 use super::recipe::{Factor, Recipe, Type, Value, Word};
 use crate::{Binding, Descriptor, DescriptorWord, Field, NumberKind, Pipeline, Program, Resource, ResourceKind};
-use crate::{TextureParameter, Uniform};
+use crate::{Target, TextureParameter, Uniform};
 use alloc::{collections::BTreeMap, format, string::String};
 
 /// Thread numbers count in fours even for a program that runs two to a QPU.
@@ -82,11 +82,16 @@ impl Streams<'_> {
                 return recipe.integer(&format!("{stage}_constant_data"), about).plus(offset);
             }
             Uniform::SharedAddress(offset) => {
-                let about = "The GPU address of the workgroups' shared memory, a multiple of 16.";
+                let about = "The GPU address of the shared memory, a multiple of 16. On VC4, of this workgroup's.";
                 return recipe.integer("shared_memory", about).plus(offset);
             }
             Uniform::ScratchAddress => {
                 recipe.integer(&format!("{stage}_scratch"), "The GPU address of that scratch memory, a multiple of 64.")
+            }
+            Uniform::LastPushConstant(less) => {
+                let about =
+                    format!("The offset of the last word in the copy of the push constants, less {less}, or else 0.");
+                recipe.integer(&format!("last_pushed_word_less_{less}"), &about)
             }
             Uniform::StreamAddress => recipe.uniforms_address(program),
             Uniform::PushConstant(offset) => self.contents(None, offset),
@@ -108,12 +113,10 @@ impl Streams<'_> {
             Uniform::DrawIndex => recipe.integer("draw", "The draw's position in a multi-draw."),
             Uniform::BaseVertex => recipe.array("base_vertex", Type::I32, 1, "The vertex offset, or the first vertex."),
             Uniform::WorkgroupCount(axis) => workgroups(recipe).at(axis),
-            Uniform::WorkgroupBase(axis) if self.pipeline.target == crate::Target::Vc4 => {
-                recipe.array("workgroup", Type::U32, 3, "The id of this program's workgroup.").at(axis)
+            Uniform::WorkgroupBase(axis) if self.pipeline.target == Target::Vc4 => {
+                place_in_dispatch(recipe)[0].at(axis)
             }
-            Uniform::FirstInvocation => {
-                recipe.integer("first_invocation", "16 times this program's number among its workgroup's.")
-            }
+            Uniform::FirstInvocation => place_in_dispatch(recipe)[1],
             Uniform::WorkgroupBase(axis) => {
                 recipe.array("first_workgroup", Type::U32, 3, "The id of the first workgroup.").at(axis)
             }
@@ -202,6 +205,14 @@ impl Streams<'_> {
 
 pub fn workgroups(recipe: &mut Recipe) -> Factor {
     recipe.array("workgroups", Type::U32, 3, "How many to run along each axis, from 1 to 65535.")
+}
+
+/// On VC4, where the host starts each copy of a program: its workgroup, and its first invocation in that.
+pub fn place_in_dispatch(recipe: &mut Recipe) -> [Factor; 2] {
+    [
+        recipe.array("workgroup", Type::U32, 3, "The id of this copy's workgroup."),
+        recipe.integer("first_invocation", "16 times this copy's number among its workgroup's."),
+    ]
 }
 
 fn place(Binding { set, binding }: Binding) -> String {

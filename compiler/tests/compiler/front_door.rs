@@ -22,8 +22,8 @@ fn compute(size: u32) -> String {
 }
 
 #[test]
-fn workgroups_share_a_supergroup_only_if_they_fill_batches() {
-    for (size, packed, uses_barrier) in [(32, 16, true), (24, 1, true), (16, 16, false)] {
+fn workgroups_share_a_supergroup_only_if_they_fill_batches_and_never_wait() {
+    for (size, packed, uses_barrier) in [(32, 1, true), (24, 1, true), (16, 16, false)] {
         let pipeline = alone(State::default(), &compute(size)).unwrap();
         let program = program(&pipeline, ProgramStage::Compute);
         let Launch::Compute(launch) = program.launch() else { panic!("{program:?}") };

@@ -1,8 +1,11 @@
 //! The compiler through its public interface. What the programs compute is tested on the emulator, in `hw-tests`.
 
+#[path = "../frozen/client.rs"]
+mod client;
 mod fragment;
 mod front_door;
 mod geometry;
+mod stored;
 mod vertex;
 
 use qpuc_compiler::{Channel, Compiler, Error, Module, Pipeline, Program, ProgramStage, State, Target};

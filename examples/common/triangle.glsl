@@ -1,0 +1,4 @@
+layout(push_constant) uniform Look {
+    vec3 tint;
+    float scale;
+};
