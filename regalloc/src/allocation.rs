@@ -1,7 +1,6 @@
 //! The allocator's result: paired instructions that still name values, and where each value lives.
 
 use alloc::vec::Vec;
-use arrayvec::ArrayVec;
 use cranelift_entity::PrimaryMap;
 use qpuc_isa::v3d::{Dest, FlagUse, Op, Signals, SmallImm, Unpack};
 use qpuc_isa::vc4;
@@ -101,14 +100,18 @@ impl Bundle {
 
     /// The values that it reads or overwrites in part.
     #[inline]
-    pub(crate) fn uses(&self) -> ArrayVec<Vreg, 6> {
-        let mut uses = ArrayVec::new();
+    pub(crate) fn for_each_use(&self, mut visit: impl FnMut(Vreg)) {
         for operation in self.each_operation() {
-            uses.extend(
-                [operation.reads[0].value(), operation.reads[1].value(), operation.prior].into_iter().flatten(),
-            );
+            if let Read::Value(first) = operation.reads[0] {
+                visit(first);
+            }
+            if let Read::Value(second) = operation.reads[1] {
+                visit(second);
+            }
+            if let Some(prior) = operation.prior {
+                visit(prior);
+            }
         }
-        uses
     }
 
     /// The values that its ALUs and its signal's destination field write.

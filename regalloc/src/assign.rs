@@ -8,10 +8,11 @@ use crate::expand::Sequence;
 use crate::pair::Paired;
 use crate::webs::Webs;
 use alloc::{vec, vec::Vec};
+use arrayvec::ArrayVec;
 use core::mem::take;
 use cranelift_entity::PrimaryMap;
 use qpuc_isa::v3d::{Acc, Dest, Rf};
-use qpuc_mir::{EntityRef, Liveness, Machine, Threads, Transfer, Vreg};
+use qpuc_mir::{Dst, EntityRef, Liveness, Machine, Threads, Transfer, Vreg};
 
 const NEVER: u32 = u32::MAX;
 /// Two files take turns in the numbering of registers.
@@ -104,7 +105,7 @@ fn bit(home: Dest) -> u64 {
 impl Assigner<'_> {
     fn enter(&mut self, phis: &[Vreg], bundles: &[Bundle], live_in: &[Vreg], live_out: &[Vreg]) {
         for (time, bundle) in (1..).zip(bundles) {
-            bundle.uses().into_iter().for_each(|vreg| self.dies_at[vreg.index()] = time);
+            bundle.for_each_use(|vreg| self.dies_at[vreg.index()] = time);
         }
         live_out.iter().for_each(|vreg| self.dies_at[vreg.index()] = NEVER);
         self.free = live_in.iter().fold(self.all, |free, vreg| free & !bit(self.homes[vreg.index()]));
@@ -119,29 +120,37 @@ impl Assigner<'_> {
     }
 
     fn bundle(&mut self, time: u32, bundle: &Bundle) {
-        for vreg in bundle.uses() {
+        bundle.for_each_use(|vreg| {
             if self.dies_at[vreg.index()] == time {
                 self.free |= bit(self.homes[vreg.index()]) & self.all;
             }
-        }
+        });
+        let mut results = ArrayVec::<Vreg, 3>::new();
         for operation in bundle.each_operation() {
-            if let Some((dst, prior)) = operation.dst.reg().zip(operation.prior) {
-                if let Dest::Rf(register) = self.homes[prior.index()] {
-                    self.take(dst, register, false);
-                }
+            let Dst::Reg(result) = operation.dst else { continue };
+            results.push(result);
+            if let Some(Dest::Rf(register)) = operation.prior.map(|prior| self.homes[prior.index()]) {
+                self.take(result, register, false);
             }
         }
-        for only_if_wished in [true, false] {
-            for vreg in bundle.defs() {
-                if self.homes[vreg.index()] == Dest::Discard && (!only_if_wished || self.wish(vreg).is_some()) {
-                    self.take(vreg, self.choose(vreg), false);
-                }
+        if let Dst::Reg(result) = bundle.signal_dst {
+            results.push(result);
+        }
+        let is_waiting = |this: &Self, vreg: Vreg| matches!(this.homes[vreg.index()], Dest::Discard);
+        for &vreg in &results {
+            if let Some(register) = self.wish(vreg).filter(|_| is_waiting(self, vreg)) {
+                self.take(vreg, register, false);
             }
+        }
+        let mut unread = 0;
+        for &vreg in &results {
+            if is_waiting(self, vreg) {
+                self.take(vreg, self.choose(vreg), false);
+            }
+            unread |= if self.dies_at[vreg.index()] == 0 { bit(self.homes[vreg.index()]) } else { 0 };
         }
         self.peak = self.peak.max((self.all & !self.free).count_ones());
-        for vreg in bundle.defs().filter(|vreg| self.dies_at[vreg.index()] == 0) {
-            self.free |= bit(self.homes[vreg.index()]) & self.all;
-        }
+        self.free |= unread & self.all;
     }
 
     /// The free registers of the value's file.
@@ -150,10 +159,12 @@ impl Assigner<'_> {
     }
 
     /// The register of the value's web, if that is free.
+    #[inline]
     fn wish(&self, vreg: Vreg) -> Option<Rf> {
         self.wishes[self.webs.web(vreg)?].filter(|&register| self.open_to(vreg) & bit(register.into()) != 0)
     }
 
+    #[inline]
     fn choose(&self, vreg: Vreg) -> Rf {
         self.wish(vreg).unwrap_or_else(|| {
             let free = self.open_to(vreg);
@@ -165,6 +176,7 @@ impl Assigner<'_> {
     }
 
     /// `leads` makes the register its web's wish, even if the web had another.
+    #[inline]
     fn take(&mut self, vreg: Vreg, register: Rf, leads: bool) {
         self.homes[vreg.index()] = register.into();
         self.free &= !bit(register.into());

@@ -3,12 +3,12 @@
 
 use crate::batch::{LOOKUPS_IN_FLIGHT, STREAM_GAP};
 use alloc::{vec, vec::Vec};
-use core::mem::take;
+use core::mem::{replace, take};
 use cranelift_entity::SecondaryMap;
 use qpuc_isa::v3d::{Cond, FlagUse, Op, Signals};
 use qpuc_mir::{
-    Action, Block, BlockId, Dst, EntityRef, Function, Group, GroupKind, Inst, Machine, MemoryEffect, Src, Test,
-    Threads, Transfer, Vreg,
+    Action, Block, BlockId, Dst, EntityRef, Function, Group, GroupKind, Inst, Liveness, Machine, MemoryEffect, Src,
+    Test, Threads, Transfer, Vreg,
 };
 
 pub(crate) struct Sequence {
@@ -25,7 +25,7 @@ pub(crate) fn expand(
     orders: &SecondaryMap<BlockId, Vec<Group>>,
     machine: &Machine,
     threads: Threads,
-) -> Sequence {
+) -> (Sequence, Liveness) {
     let _span = tracing::trace_span!("expand").entered();
     let mut skeleton = Function {
         payload: function.payload.clone(),
@@ -64,8 +64,8 @@ pub(crate) fn expand(
     }
     let starts_in_final_section = last_switch == LastSwitch::Never && threads != Threads::One;
     let mut sequence = Sequence { function: skeleton, insts, starts_in_final_section, early_scoreboard };
-    settle_priors_and_sweep(&mut sequence);
-    sequence
+    let liveness = settle_priors_and_sweep(&mut sequence);
+    (sequence, liveness)
 }
 
 /// Which switch announces the final section. Every path must run it exactly once (TS2).
@@ -126,6 +126,9 @@ struct Expander<'a> {
 impl Expander<'_> {
     fn group(&mut self, group: &Group, transfer: &mut Transfer) {
         let insts = self.function.insts_of(group);
+        if let (GroupKind::Pure, None, 0, [only]) = (group.kind, group.test, self.in_flight.lookups, insts) {
+            return self.out.push(*only);
+        }
         let words = self.function.result_words(group);
         if self.must_drain_before(group) {
             self.drain();
@@ -257,30 +260,42 @@ fn under(truth: Cond, inst: &Inst) -> Inst {
 }
 
 /// Drops what only skipped tests read, and copies each `prior` that is read again later.
-fn settle_priors_and_sweep(sequence: &mut Sequence) {
+fn settle_priors_and_sweep(sequence: &mut Sequence) -> Liveness {
     let Sequence { function, insts, .. } = sequence;
-    let liveness = qpuc_mir::Liveness::of(function, |block| insts[block].iter());
+    let liveness = Liveness::of(function, |block| insts[block].iter());
+    let mut is_outdated = false;
     let mut read_later: Vec<Option<BlockId>> = vec![None; function.vreg_count];
+    // Last first: a position, and the copy that goes before it, or `None` if the instruction there goes.
+    let mut edits: Vec<(usize, Option<Inst>)> = Vec::new();
     for id in function.blocks.keys() {
         liveness.live_out[id].iter().for_each(|vreg| read_later[vreg.index()] = Some(id));
-        let mut reversed = Vec::with_capacity(insts[id].len() + 4);
-        for &(mut inst) in insts[id].iter().rev() {
+        for (position, inst) in insts[id].iter_mut().enumerate().rev() {
             let is_read = |vreg: Vreg| read_later[vreg.index()] == Some(id);
             if inst.dst.reg().is_some_and(|vreg| !is_read(vreg)) {
+                is_outdated |= inst.uses().any(|vreg| liveness.live_in[id].binary_search(&vreg).is_ok());
                 if inst.is_removable() {
+                    edits.push((position, None));
                     continue;
                 }
                 (inst.dst, inst.prior) = (Dst::None, Src::None);
             }
-            let original = inst.prior;
-            let needs_copy = original != Src::None && original.reg().is_none_or(is_read);
-            inst.uses().for_each(|vreg| read_later[vreg.index()] = Some(id));
-            let copy = needs_copy.then(|| function.new_vreg());
-            inst.prior = copy.map_or(original, Src::Reg);
-            reversed.push(inst);
-            reversed.extend(copy.map(|copy| Inst::mov(Dst::Reg(copy), original)));
+            let needs_copy = !matches!(inst.prior, Src::None) && inst.prior.reg().is_none_or(is_read);
+            inst.for_each_use(|vreg| read_later[vreg.index()] = Some(id));
+            if needs_copy {
+                let copy = function.new_vreg();
+                edits.push((position, Some(Inst::mov(Dst::Reg(copy), replace(&mut inst.prior, Src::Reg(copy))))));
+            }
         }
-        reversed.reverse();
-        insts[id] = reversed;
+        if !edits.is_empty() {
+            let (old, mut done) = (take(&mut insts[id]), 0);
+            insts[id].reserve(old.len() + edits.len());
+            for (position, copy) in edits.drain(..).rev() {
+                insts[id].extend_from_slice(&old[done..position]);
+                insts[id].extend(copy);
+                done = position + usize::from(copy.is_none());
+            }
+            insts[id].extend_from_slice(&old[done..]);
+        }
     }
+    if is_outdated { Liveness::of(function, |block| insts[block].iter()) } else { liveness }
 }

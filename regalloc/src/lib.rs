@@ -135,8 +135,7 @@ fn fit(ordered: &Ordered, machine: &Machine, threads: Threads) -> Option<Allocat
     let attempt = |rearranges: bool| {
         let orders =
             batch::batch(function, liveness, machine, threads, if rearranges { u32::from(capacity) - 2 } else { 0 });
-        let mut sequence = expand::expand(function, &orders, machine, threads);
-        let liveness = Liveness::of(&sequence.function, |block| sequence.insts[block].iter());
+        let (mut sequence, liveness) = expand::expand(function, &orders, machine, threads);
         let outlives = |vreg, block: BlockId| liveness.live_in[block].binary_search(&vreg).is_ok();
         let webs = webs::Webs::of(&sequence.function, |block| sequence.insts[block].iter(), outlives);
         if rearranges {

@@ -53,10 +53,15 @@ impl From<Option<Fast>> for Home {
 pub(super) struct Slot {
     pub peripherals: Peripherals,
     pub immediate: Option<SmallImm>,
-    /// Its only operation could run on the other ALU.
+    /// On VC4: its only operation could run on the other ALU.
     pub operation_may_move: bool,
+    /// On V3D: a bit for each ALU that is taken by an operation that cannot move to the other.
+    pub closed_alus: u8,
     /// How many bundles after a `thrsw` it is, within the delay slots.
     pub switch_offset: Option<u8>,
+    /// What is live after it: a count for each file, and a set of [`Fast`].
+    registers: [u8; 2],
+    fast: u8,
 }
 
 /// A value occupies its home after each bundle from the one that writes it up to, but not including, the last that
@@ -64,9 +69,6 @@ pub(super) struct Slot {
 pub(super) struct Timeline {
     bundles: Vec<Bundle>,
     slots: Vec<Slot>,
-    /// By file.
-    registers: [Vec<u8>; 2],
-    fast: Vec<u8>,
     open_registers: [u8; 2],
     open_fast: u8,
     /// Of each file.
@@ -75,14 +77,17 @@ pub(super) struct Timeline {
 
 impl Timeline {
     pub fn new(capacity: u8) -> Self {
-        let (bundles, slots, registers, fast) = Default::default();
-        Self { bundles, slots, registers, fast, open_registers: [0; 2], open_fast: 0, capacity }
+        Self { bundles: Vec::new(), slots: Vec::new(), open_registers: [0; 2], open_fast: 0, capacity }
+    }
+
+    /// Makes room for a block of this many instructions.
+    pub fn reserve(&mut self, insts: usize) {
+        self.bundles.reserve(insts + SWITCH_SPAN);
+        self.slots.reserve(insts + SWITCH_SPAN);
     }
 
     pub fn begin(&mut self, live: [usize; 2]) -> Option<()> {
         self.slots.clear();
-        self.registers.iter_mut().for_each(Vec::clear);
-        self.fast.clear();
         self.open_registers = live.map(|live| live as u8);
         live.iter().all(|&live| live <= self.capacity.into()).then_some(())
     }
@@ -100,9 +105,7 @@ impl Timeline {
     }
 
     pub fn finish(&mut self) -> Vec<Bundle> {
-        let bundles = self.bundles.clone();
-        self.bundles.clear();
-        bundles
+        core::mem::take(&mut self.bundles)
     }
 
     #[inline]
@@ -115,14 +118,11 @@ impl Timeline {
         self.len().saturating_sub(WINDOW)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn reach(&mut self, time: usize) {
         while self.len() <= time {
             self.bundles.push(Bundle::EMPTY);
-            self.slots.push(Slot::default());
-            self.registers[0].push(self.open_registers[0]);
-            self.registers[1].push(self.open_registers[1]);
-            self.fast.push(self.open_fast);
+            self.slots.push(Slot { registers: self.open_registers, fast: self.open_fast, ..Slot::default() });
         }
     }
 
@@ -136,7 +136,7 @@ impl Timeline {
         (&mut self.bundles[time], &mut self.slots[time])
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn accepts_signal(&self, time: usize, signal: Signals, version: Version) -> bool {
         let (bundle, slot) = self.at(time);
         !bundle.signals.intersects(signal)
@@ -145,30 +145,32 @@ impl Timeline {
     }
 
     /// Takes a register, or the given state, from `start` until `end` or until it is released.
+    #[inline(always)]
     pub fn occupy(&mut self, home: impl Into<Home>, start: usize, end: Option<usize>) {
         let stretch = start..end.unwrap_or(self.len());
         match home.into() {
             Home::Fast(fast) => {
-                self.fast[stretch].iter_mut().for_each(|set| *set |= fast.bit());
+                self.slots[stretch].iter_mut().for_each(|slot| slot.fast |= fast.bit());
                 self.open_fast |= if end.is_none() { fast.bit() } else { 0 };
             }
             Home::File(file) => {
-                self.registers[usize::from(file)][stretch].iter_mut().for_each(|count| *count += 1);
+                self.slots[stretch].iter_mut().for_each(|slot| slot.registers[usize::from(file)] += 1);
                 self.open_registers[usize::from(file)] += u8::from(end.is_none());
             }
         }
     }
 
     /// Undoes [`Self::occupy`].
+    #[inline(always)]
     pub fn vacate(&mut self, home: impl Into<Home>, start: usize, end: Option<usize>) {
         let stretch = start..end.unwrap_or(self.len());
         match home.into() {
             Home::Fast(fast) => {
-                self.fast[stretch].iter_mut().for_each(|set| *set &= !fast.bit());
+                self.slots[stretch].iter_mut().for_each(|slot| slot.fast &= !fast.bit());
                 self.open_fast &= if end.is_none() { !fast.bit() } else { u8::MAX };
             }
             Home::File(file) => {
-                self.registers[usize::from(file)][stretch].iter_mut().for_each(|count| *count -= 1);
+                self.slots[stretch].iter_mut().for_each(|slot| slot.registers[usize::from(file)] -= 1);
                 self.open_registers[usize::from(file)] -= u8::from(end.is_none());
             }
         }
@@ -191,19 +193,19 @@ impl Timeline {
     /// The set of state in use anywhere in the stretch.
     #[inline]
     pub fn fast_in_use(&self, stretch: Range<usize>) -> u8 {
-        self.fast[stretch].iter().fold(0, |all, set| all | set)
+        self.slots[stretch].iter().fold(0, |all, slot| all | slot.fast)
     }
 
     /// Nothing outside the register file can live past this bundle.
     pub fn seal(&mut self, time: usize) {
-        self.fast[time] = u8::MAX;
+        self.slots[time].fast = u8::MAX;
         self.bundles[time].ends_switch = true;
     }
 
     /// The first bundle in the window from which nothing else uses this state.
     pub fn free_from(&self, fast: Fast) -> usize {
         let start = self.window_start();
-        start + self.fast[start..].iter().rposition(|set| set & fast.bit() != 0).map_or(0, |last| last + 1)
+        start + self.slots[start..].iter().rposition(|slot| slot.fast & fast.bit() != 0).map_or(0, |last| last + 1)
     }
 
     #[inline]
@@ -213,7 +215,7 @@ impl Timeline {
 
     #[inline]
     pub fn file_has(&self, file: u8, stretch: Range<usize>, wanted: u8) -> bool {
-        self.registers[usize::from(file)][stretch].iter().all(|&count| count + wanted <= self.capacity)
+        self.slots[stretch].iter().all(|slot| slot.registers[usize::from(file)] + wanted <= self.capacity)
     }
 
     #[inline]
@@ -226,7 +228,7 @@ impl Timeline {
     #[inline]
     pub fn room_from(&self, time: usize, inherits_from: Option<usize>) -> usize {
         let end = inherits_from.unwrap_or(usize::MAX).min(self.len());
-        let is_crowded = |at: &usize| self.registers[0][*at] + u8::from(at + 1 < self.len()) >= self.capacity;
+        let is_crowded = |at: &usize| self.slots[*at].registers[0] + u8::from(at + 1 < self.len()) >= self.capacity;
         (time..end).rev().find(is_crowded).map_or(time, |at| at + 1)
     }
 }

@@ -9,17 +9,18 @@ pub(crate) use ordering::is_tmu_input;
 
 use super::timeline::{Fast, Timeline};
 use super::{Block, Packer, Paired};
-use crate::allocation::{Bundle, Operation, Read};
+use crate::allocation::{Bundle, Operation};
 use crate::expand::Sequence;
 use crate::webs::Webs;
 use alloc::{vec, vec::Vec};
-use operands::Plan;
-use ordering::Ordering;
+use operands::{Plan, Recurrences};
+use ordering::{Accesses, Ordering};
 use qpuc_isa::v3d::{Acc, Alu, Dest, FlagUse, Magic, Op, Pack, Peripheral, Peripherals, Signals, Unpack, Version};
 use qpuc_mir::{Action, Dst, EntityRef, Inst, Machine, Src, Threads, Vreg, Word};
 
 /// How many new bundles an instruction can need before it: one for each uniform, and the `unifa` delay.
 const LONGEST_WAIT: usize = 6;
+const BOTH_ALUS: u8 = 0b11;
 
 #[derive(Clone, Copy)]
 struct Value {
@@ -54,6 +55,14 @@ impl Value {
     };
 }
 
+/// What an instruction asks of a bundle.
+#[derive(Clone, Copy)]
+struct Demand {
+    /// A bit for each ALU that can run it.
+    alus: u8,
+    peripherals: Peripherals,
+}
+
 pub(super) struct Pairer<'a> {
     machine: &'a Machine,
     version: Version,
@@ -65,24 +74,26 @@ pub(super) struct Pairer<'a> {
     web_free_at: Vec<u32>,
     /// The uniforms loaded so far in this block.
     loaded_words: Vec<(Word, Vreg)>,
-    /// By position and operand: the same word is read again soon.
-    word_recurs: Vec<[bool; 2]>,
+    recurrences: Recurrences,
     position: usize,
     next_switch: usize,
 }
 
 impl<'a> Pairer<'a> {
     pub fn new(sequence: &Sequence, webs: &'a Webs, machine: &'a Machine, version: Version, threads: Threads) -> Self {
+        // Loads of uniforms add values.
+        let mut values = Vec::with_capacity(2 * sequence.function.vreg_count);
+        values.resize(sequence.function.vreg_count, Value::UNSEEN);
         Self {
             machine,
             version,
             webs,
             timeline: Timeline::new(machine.capacity(threads)),
             ordering: Ordering::default(),
-            values: vec![Value::UNSEEN; sequence.function.vreg_count],
+            values,
             web_free_at: vec![0; sequence.function.vreg_count],
-            loaded_words: Vec::new(),
-            word_recurs: Vec::new(),
+            loaded_words: Vec::with_capacity(sequence.function.vreg_count),
+            recurrences: Recurrences::new(),
             position: 0,
             next_switch: 0,
         }
@@ -123,15 +134,17 @@ impl Pairer<'_> {
         for &vreg in entering.clone() {
             self.reset(vreg, false);
         }
+        self.recurrences.begin(insts.len());
         for (position, inst) in (0..).zip(insts) {
-            for vreg in inst.uses() {
+            inst.for_each_use(|vreg| {
                 let value = &mut self.values[vreg.index()];
                 value.reads_left += 1;
                 value.last_reader = position;
                 value.must_be_fast |= matches!(inst.action, Action::Rotate(_));
-            }
+            });
             let may_be_fast = !inst.op().is_some_and(Op::needs_register_dest);
-            inst.defs().for_each(|vreg| self.reset(vreg, may_be_fast));
+            inst.for_each_def(|vreg| self.reset(vreg, may_be_fast));
+            self.recurrences.note(position as usize, inst);
         }
         for vreg in leaving {
             let value = &mut self.values[vreg.index()];
@@ -140,10 +153,11 @@ impl Pairer<'_> {
         }
         self.ordering.reset();
         self.loaded_words.clear();
-        self.find_recurring_words(insts);
+        self.timeline.reserve(insts.len());
         self.timeline.begin([entering.filter(|vreg| self.values[vreg.index()].reads_left > 0).count(), 0])
     }
 
+    #[inline(always)]
     fn reset(&mut self, vreg: Vreg, may_be_fast: bool) {
         let web = self.webs.web(vreg);
         self.values[vreg.index()] = Value { may_be_fast: may_be_fast && web.is_none(), ..Value::UNSEEN };
@@ -157,38 +171,49 @@ impl Pairer<'_> {
             self.place_switch(last);
             return Some(());
         }
-        let first = self.earliest(inst)?;
-        let alus = self.alus_for(inst);
-        let word_moved = moved_word(inst);
-        let time = (first..first.max(self.timeline.len()) + LONGEST_WAIT).find(|&time| {
+        let accesses = Accesses::of(inst);
+        let mut time = self.earliest(inst, accesses)?;
+        let last_chance = time.max(self.timeline.len()) + LONGEST_WAIT;
+        let demand = Demand { alus: self.alus_for(inst), peripherals: peripherals(inst) };
+        let signal = match (inst.action, moved_word(inst)) {
+            (Action::Signal(signal), _) => Some((signal, inst.config)),
+            (Action::Varying(_), _) => Some((Signals::LDVARY, None)),
+            (_, word) => word.map(|word| (Signals::LDUNIFRF, Some(word))),
+        };
+        let is_immediate = |word: Word| word.small_immediate().is_some() && inst.dst.reg().is_some();
+        let may_compute = inst.op().is_some() && signal.is_none_or(|(_, word)| word.is_some_and(is_immediate));
+        let alus = if may_compute { demand.alus } else { 0 };
+        loop {
             self.timeline.reach(time);
-            match (inst.action, word_moved) {
-                (Action::Signal(signal), _) => self.try_signal(inst, signal, inst.config, time),
-                (Action::Varying(_), _) => self.try_varying(inst, time),
-                (_, Some(word)) => {
-                    word.small_immediate().is_some() && inst.dst.reg().is_some() && self.try_operation(inst, alus, time)
-                        || self.try_signal(inst, Signals::LDUNIFRF, Some(word), time)
-                }
-                _ => self.try_operation(inst, alus, time),
+            if alus & !self.timeline.at(time).1.closed_alus != 0 && self.try_operation(inst, demand, time)
+                || signal.is_some_and(|(signal, word)| self.try_signal(inst, demand, signal, word, time))
+            {
+                break;
             }
-        })?;
-        self.ordering.record(inst, time, &mut self.timeline);
+            time = Some(time + 1).filter(|&time| time < last_chance)?;
+        }
+        self.ordering.record(inst, accesses, time, &mut self.timeline);
         if let Some(vreg) = inst.dst.reg() {
             let fast = self.values[vreg.index()].must_be_fast.then_some(Fast::RESERVED);
             self.write(vreg, time, fast);
-            self.values[vreg.index()].is_slow = inst.op().and_then(Op::peripheral) == Some(Peripheral::Sfu);
+            self.values[vreg.index()].is_slow = inst.op().is_some() && demand.peripherals.contains(Peripheral::Sfu);
         }
         Some(())
     }
 
     /// `None` if the order itself needs more registers than there are.
-    fn earliest(&mut self, inst: &Inst) -> Option<usize> {
-        let mut time = self.ordering.earliest(inst).max(self.timeline.window_start());
-        for vreg in inst.uses() {
-            let Value { ready, is_slow, .. } = self.values[vreg.index()];
+    fn earliest(&mut self, inst: &Inst, accesses: Accesses) -> Option<usize> {
+        let mut time = self.ordering.earliest(inst, accesses).max(self.timeline.window_start());
+        let mut inherits_from = usize::MAX;
+        inst.for_each_use(|vreg| {
+            let Value { ready, is_slow, fast, reads_left, last_read, .. } = self.values[vreg.index()];
             // Reading at once would stall, which is still better than a new bundle.
             time = time.max(ready as usize + usize::from(is_slow && ready as usize + 1 < self.timeline.len()));
-        }
+            // From the time that an operand dies, the result can have its register.
+            if fast.is_none() && reads_left == reads_of(inst, vreg) {
+                inherits_from = inherits_from.min(last_read as usize);
+            }
+        });
         let Some(dst) = inst.dst.reg() else { return Some(time) };
         if let Some(prior) = inst.prior.reg() {
             time = time.max(self.values[prior.index()].last_read as usize);
@@ -199,49 +224,46 @@ impl Pairer<'_> {
         if self.values[dst.index()].must_be_fast {
             return Some(time.max(self.timeline.free_from(Fast::RESERVED)));
         }
-        // From the time that an operand dies, the result can have its register.
-        let dying = inst.uses().filter(|&vreg| {
-            let value = &self.values[vreg.index()];
-            value.fast.is_none() && value.reads_left as usize == inst.uses().filter(|&other| other == vreg).count()
-        });
-        let inherits_from = dying.map(|vreg| self.values[vreg.index()].last_read as usize).min();
+        let inherits_from = Some(inherits_from).filter(|&from| from != usize::MAX);
         if inherits_from.is_none() && self.timeline.is_full() {
             self.make_room()?;
         }
         Some(self.timeline.room_from(time, inherits_from))
     }
 
-    /// Whether the add ALU and the mul ALU can run it.
-    fn alus_for(&self, inst: &Inst) -> [bool; 2] {
-        let accepts = |op: Op, alu| op.accepts(self.version, alu, Pack::None, inst.unpacks);
+    fn alus_for(&self, inst: &Inst) -> u8 {
+        let bit = |op: Op, alu| u8::from(op.accepts(self.version, alu, Pack::None, inst.unpacks)) << alu as u8;
         match inst.action {
             // Where the add ALU has no move, an `or` serves.
-            Action::Alu(Op::Mov) if inst.unpacks[0] == Unpack::None => [true, true],
-            Action::Alu(Op::Mov) => [true, false],
-            Action::Alu(op) => [accepts(op, Alu::Add), accepts(op, Alu::Mul)],
-            _ => [false, true],
+            Action::Alu(Op::Mov) if inst.unpacks[0] == Unpack::None => BOTH_ALUS,
+            Action::Alu(Op::Mov) => 1 << Alu::Add as u8,
+            Action::Alu(op) => bit(op, Alu::Add) | bit(op, Alu::Mul),
+            _ => 1 << Alu::Mul as u8,
         }
     }
 
-    fn try_operation(&mut self, inst: &Inst, alus: [bool; 2], time: usize) -> bool {
+    /// The bundle has at most one operation so far.
+    #[inline]
+    fn try_operation(&mut self, inst: &Inst, demand: Demand, time: usize) -> bool {
         let (bundle, slot) = self.timeline.at(time);
-        let existing = bundle.operations.iter().position(Option::is_some);
-        let encodable = |alu: usize| {
-            let other = existing.and_then(|alu| bundle.operations[alu]).map_or(FlagUse::None, |other| other.flags);
+        let existing = match &bundle.operations {
+            [Some(other), _] => Some((0, other.flags)),
+            [_, other] => other.as_ref().map(|other| (1, other.flags)),
+        };
+        let encodable = |alu: usize, other: FlagUse| {
             let [add, mul] = if alu == 0 { [inst.flags, other] } else { [other, inst.flags] };
-            alus[alu] && FlagUse::pair_is_encodable(add, mul)
+            demand.alus >> alu & 1 != 0 && (matches!(other, FlagUse::None) || FlagUse::pair_is_encodable(add, mul))
         };
         let alu = match existing {
-            Some(0) if bundle.operations[1].is_some() => return false,
-            None => usize::from(!alus[0]),
-            Some(taken) if encodable(1 - taken) => 1 - taken,
-            Some(taken) if slot.operation_may_move && encodable(taken) => taken,
+            None => demand.alus.trailing_zeros() as usize,
+            Some((taken, other)) if encodable(1 - taken, other) => 1 - taken,
+            Some((taken, other)) if slot.closed_alus == 0 && encodable(taken, other) => taken,
             Some(_) => return false,
         };
         let rotates = matches!(inst.action, Action::Rotate(_));
         let signal = if rotates { Signals::ROTATE } else { Signals::empty() };
-        if inst.flags != FlagUse::None && bundle.signals.has_dest()
-            || !self.admits(inst, signal, inst.config.is_some(), time)
+        if !matches!(inst.flags, FlagUse::None) && bundle.signals.has_dest()
+            || !self.admits(inst, demand, signal, inst.config.is_some(), time)
             || self.ordering.splits_a_multiply(inst, time, &self.timeline)
         {
             return false;
@@ -250,9 +272,9 @@ impl Pairer<'_> {
             return false;
         };
 
-        loads.into_iter().for_each(|load| self.commit_load(load, time));
+        loads.iter().for_each(|&load| self.commit_load(load, time));
         let (bundle, slot) = self.timeline.at_mut(time);
-        if existing == Some(alu) {
+        if bundle.operations[alu].is_some() {
             bundle.operations.swap(0, 1);
         }
         bundle.operations[alu] = Some(Operation::of(inst, reads));
@@ -261,26 +283,31 @@ impl Pairer<'_> {
         if let Action::Rotate(lanes) = inst.action {
             bundle.rotation = lanes;
         }
-        slot.operation_may_move = alus == [true; 2];
+        slot.closed_alus = if existing.is_some() { BOTH_ALUS } else { u8::from(demand.alus != BOTH_ALUS) << alu };
         slot.immediate = immediate;
-        slot.peripherals = slot.peripherals.union(peripherals(inst));
-        inst.uses().for_each(|vreg| self.read(vreg, time));
-        promotions.into_iter().for_each(|(vreg, fast)| self.promote(vreg, fast));
+        slot.peripherals = slot.peripherals.union(demand.peripherals);
+        inst.for_each_use(|vreg| self.read(vreg, time));
+        promotions.iter().for_each(|&(vreg, fast)| self.promote(vreg, fast));
         true
     }
 
     /// Whether the bundle's signals, peripheral accesses and place in a switch leave room for the instruction.
-    fn admits(&self, inst: &Inst, signal: Signals, reads_uniform: bool, time: usize) -> bool {
+    #[inline(always)]
+    fn admits(&self, inst: &Inst, demand: Demand, signal: Signals, reads_uniform: bool, time: usize) -> bool {
         let (bundle, slot) = self.timeline.at(time);
-        let accesses = peripherals(inst);
+        let accesses = demand.peripherals;
         (signal.is_empty() || self.timeline.accepts_signal(time, signal, self.version))
             && !(reads_uniform && (bundle.word.is_some() || bundle.signals.intersects(Signals::UNIFA_READS)))
             && (accesses.is_empty() || slot.peripherals.union(accesses).may_share_instruction(self.version))
             && slot.switch_offset.is_none_or(|offset| self.may_be_in_switch(offset, accesses, signal, inst.dst))
     }
 
-    fn try_signal(&mut self, inst: &Inst, signal: Signals, word: Option<Word>, time: usize) -> bool {
-        if !self.admits(inst, signal, word.is_some() || signal.intersects(Signals::UNIFA_READS), time) {
+    #[inline]
+    fn try_signal(&mut self, inst: &Inst, demand: Demand, signal: Signals, word: Option<Word>, time: usize) -> bool {
+        let is_varying = matches!(inst.action, Action::Varying(_));
+        if !self.admits(inst, demand, signal, word.is_some() || signal.intersects(Signals::UNIFA_READS), time)
+            || is_varying && time + 1 < self.timeline.free_from(Fast::IMPLICIT)
+        {
             return false;
         }
         let (bundle, slot) = self.timeline.at_mut(time);
@@ -289,15 +316,15 @@ impl Pairer<'_> {
         if signal.has_dest() {
             bundle.signal_dst = inst.dst;
         }
-        slot.peripherals = slot.peripherals.union(peripherals(inst));
+        slot.peripherals = slot.peripherals.union(demand.peripherals);
+        if is_varying {
+            self.land_constant_term(inst, time);
+        }
         true
     }
 
     /// The constant term lands in the implicit register a bundle late, and stays there until it is read.
-    fn try_varying(&mut self, inst: &Inst, time: usize) -> bool {
-        if time + 1 < self.timeline.free_from(Fast::IMPLICIT) || !self.try_signal(inst, Signals::LDVARY, None, time) {
-            return false;
-        }
+    fn land_constant_term(&mut self, inst: &Inst, time: usize) {
         self.timeline.reach(time + 2);
         match inst.action {
             Action::Varying(Some(constant)) => {
@@ -306,9 +333,9 @@ impl Pairer<'_> {
             }
             _ => self.timeline.occupy(Some(Fast::IMPLICIT), time + 1, Some(time + 2)),
         }
-        true
     }
 
+    #[inline(always)]
     fn write(&mut self, vreg: Vreg, time: usize, fast: Option<Fast>) {
         let value = &mut self.values[vreg.index()];
         // A rotation cannot read what the previous instruction wrote (RO1).
@@ -318,6 +345,7 @@ impl Pairer<'_> {
         self.timeline.occupy(fast, time, (value.reads_left == 0).then_some(time + 1));
     }
 
+    #[inline(always)]
     fn read(&mut self, vreg: Vreg, time: usize) {
         let value = &mut self.values[vreg.index()];
         value.last_read = value.last_read.max(time as u32);
@@ -332,12 +360,24 @@ impl Pairer<'_> {
 }
 
 /// The word that an instruction only copies, which a signal can then load straight into place.
+#[inline]
 fn moved_word(inst: &Inst) -> Option<Word> {
-    let plain =
-        Inst::mov(inst.dst, inst.srcs[0]) == *inst && matches!(inst.dst, Dst::Reg(_) | Dst::Magic(Magic::Unifa));
-    if let Src::Word(word) = inst.srcs[0] { plain.then_some(word) } else { None }
+    match (inst.action, inst.srcs[0], inst.dst) {
+        (Action::Alu(Op::Mov), Src::Word(word), Dst::Reg(_) | Dst::Magic(Magic::Unifa)) => {
+            (Inst::mov(inst.dst, inst.srcs[0]) == *inst).then_some(word)
+        }
+        _ => None,
+    }
 }
 
+#[inline(always)]
+fn reads_of(inst: &Inst, vreg: Vreg) -> u32 {
+    let mut count = 0;
+    inst.for_each_use(|read| count += u32::from(read == vreg));
+    count
+}
+
+#[inline]
 fn peripherals(inst: &Inst) -> Peripherals {
     let own = match inst.action {
         Action::Alu(op) => Peripherals::NONE.with(op.peripheral()),
@@ -351,8 +391,4 @@ impl Fast {
     fn dest(self, machine: &Machine) -> Dest {
         Acc::new(self.index()).filter(|_| self != Self::IMPLICIT).map_or(machine.implicit(), Dest::Acc)
     }
-}
-
-fn file_reads<'a>(reads: impl Iterator<Item = Read> + 'a, values: &'a [Value]) -> impl Iterator<Item = Vreg> + 'a {
-    reads.filter_map(Read::value).filter(|vreg| values[vreg.index()].fast.is_none())
 }

@@ -1,8 +1,9 @@
 //! How an operation's operands reach it: immediates, uniform loads, and accumulators to spare the read ports.
 
-use super::{Pairer, Value, file_reads};
+use super::{Pairer, Value, reads_of};
 use crate::allocation::Read;
 use crate::pair::timeline::Fast;
+use alloc::vec::Vec;
 use arrayvec::ArrayVec;
 use qpuc_isa::v3d::{Instruction, Signals, SmallImm};
 use qpuc_mir::{Dst, EntityRef, Inst, Src, Vreg, Word};
@@ -29,43 +30,63 @@ pub(super) enum Load {
     Kept(Vreg),
 }
 
-impl Pairer<'_> {
-    pub(super) fn find_recurring_words(&mut self, insts: &[Inst]) {
-        let mut next_read = [None; 64];
-        self.word_recurs.clear();
-        self.word_recurs.resize(insts.len(), [false; 2]);
-        for (position, inst) in insts.iter().enumerate().rev() {
-            for (src, recurs) in inst.srcs.iter().zip(&mut self.word_recurs[position]) {
-                let Src::Word(word @ (Word::Constant(bits) | Word::Driver(bits))) = *src else { continue };
-                let entry = &mut next_read[(bits.wrapping_mul(0x9e37_79b1) >> 26) as usize];
-                *recurs = matches!(*entry, Some((other, at)) if other == word && at < position + RECURRENCE);
-                *entry = Some((word, position));
+/// Finds the reads of a word that another soon follows.
+pub(super) struct Recurrences {
+    /// By position in the block, and operand.
+    recurs: Vec<[bool; 2]>,
+    /// By a hash of the word: its latest read, with positions counted through all blocks.
+    latest: [Option<(Word, usize, usize)>; 64],
+    block_start: usize,
+}
+
+impl Recurrences {
+    pub fn new() -> Self {
+        Self { recurs: Vec::new(), latest: [None; 64], block_start: 0 }
+    }
+
+    pub fn begin(&mut self, insts: usize) {
+        self.block_start += self.recurs.len() + RECURRENCE;
+        self.recurs.clear();
+        self.recurs.resize(insts, [false; 2]);
+    }
+
+    #[inline]
+    pub fn note(&mut self, position: usize, inst: &Inst) {
+        let now = self.block_start + position;
+        for (operand, src) in inst.srcs.iter().enumerate() {
+            let Src::Word(word @ (Word::Constant(bits) | Word::Driver(bits))) = *src else { continue };
+            let entry = &mut self.latest[(bits.wrapping_mul(0x9e37_79b1) >> 26) as usize];
+            if let Some((other, then, its_operand)) = entry.replace((word, now, operand)) {
+                if other == word && now < then + RECURRENCE {
+                    self.recurs[then - self.block_start][its_operand] = true;
+                }
             }
         }
     }
+}
 
+impl Pairer<'_> {
     /// Changes nothing but the list of values, to which it adds the new loads.
+    #[inline]
     pub(super) fn plan_operands(&mut self, inst: &Inst, signal: Signals, time: usize) -> Option<Plan> {
         let known_values = self.values.len();
-        let has_immediate =
-            inst.srcs.iter().any(|src| matches!(src, Src::Word(word) if word.small_immediate().is_some()));
-        for use_immediates in [true, false].into_iter().take(1 + usize::from(has_immediate)) {
-            match self.plan_reads(inst, signal, time, use_immediates) {
-                Some(mut plan) => {
-                    if self.plan_ports(&mut plan, inst, signal, time).is_some() {
-                        return Some(plan);
-                    }
-                    self.values.truncate(known_values);
-                }
-                None => {
-                    self.values.truncate(known_values);
-                    break;
-                }
+        let mut use_immediates = true;
+        while let Some(mut plan) = self.plan_reads(inst, signal, time, use_immediates) {
+            if self.plan_ports(&mut plan, inst, signal, time).is_some() {
+                return Some(plan);
             }
+            // An immediate takes a port, which a load into an accumulator does not.
+            if !plan.reads.iter().any(|read| matches!(read, Read::Immediate(_))) {
+                break;
+            }
+            self.values.truncate(known_values);
+            use_immediates = false;
         }
+        self.values.truncate(known_values);
         None
     }
 
+    #[inline]
     fn plan_reads(&mut self, inst: &Inst, signal: Signals, time: usize, use_immediates: bool) -> Option<Plan> {
         let (bundle, slot) = self.timeline.at(time);
         let signals = bundle.signals | signal;
@@ -90,7 +111,8 @@ impl Pairer<'_> {
                         plan.immediate = Some(immediate);
                         Read::Immediate(immediate)
                     } else {
-                        let recurs = self.word_recurs[self.position][operand] && word.small_immediate().is_none();
+                        let recurs =
+                            self.recurrences.recurs[self.position][operand] && word.small_immediate().is_none();
                         let other = plan.loads.first().copied();
                         let load = self.keep(word, time, other).or_else(|| self.load(word, time, recurs, other))?;
                         plan.loads.push(load);
@@ -104,6 +126,7 @@ impl Pairer<'_> {
     }
 
     /// Whether a uniform can stay in `home` from `start` until `time`, beside the operation's other one.
+    #[inline]
     fn can_hold(&self, home: Option<Fast>, start: usize, time: usize, other: Option<Load>) -> bool {
         let other = other.map(|(Load::New(_, vreg) | Load::Kept(vreg))| self.values[vreg.index()].fast);
         match home {
@@ -188,22 +211,29 @@ impl Pairer<'_> {
     }
 
     /// Moves values to accumulators until the bundle has enough read ports.
+    #[inline]
     fn plan_ports(&self, plan: &mut Plan, inst: &Inst, signal: Signals, time: usize) -> Option<()> {
-        if self.machine.read_ports >= 4 {
-            return Some(());
-        }
         let (bundle, _) = self.timeline.at(time);
-        let reads = bundle.each_operation().flat_map(|operation| operation.reads).chain(plan.reads);
+        let other = bundle.operations[0].as_ref().or(bundle.operations[1].as_ref());
+        let Some(other) = other.filter(|_| self.machine.read_ports < 4) else { return Some(()) };
         let mut registers = ArrayVec::<Vreg, 4>::new();
-        for vreg in file_reads(reads, &self.values) {
-            if !registers.contains(&vreg) {
-                registers.push(vreg);
+        for read in [other.reads[0], other.reads[1], plan.reads[0], plan.reads[1]] {
+            match read {
+                Read::Value(vreg) if self.values[vreg.index()].fast.is_none() && !registers.contains(&vreg) => {
+                    registers.push(vreg)
+                }
+                _ => {}
             }
         }
         let reserved = plan.immediate.is_some() || (bundle.signals | signal).contains(Signals::ROTATE);
         let excess = (registers.len() + usize::from(reserved)).saturating_sub(self.machine.read_ports);
         if excess == 0 {
             return Some(());
+        }
+        let is_eligible = |value: &Value| value.may_be_fast && value.born as usize + FAST_SPAN >= time;
+        registers.retain(|vreg| is_eligible(&self.values[vreg.index()]));
+        if registers.len() < excess {
+            return None;
         }
         registers.sort_unstable_by_key(|vreg| !self.values[vreg.index()].born);
         let kept_in = |load: &Load| if let Load::Kept(vreg) = load { self.values[vreg.index()].fast } else { None };
@@ -224,12 +254,13 @@ impl Pairer<'_> {
     }
 
     /// The value's last read once `inst` is at `time`, or `None` if more are still to be placed.
+    #[inline]
     fn end_of(&self, vreg: Vreg, time: usize, inst: &Inst) -> Option<usize> {
         let value = &self.values[vreg.index()];
-        let reads_here = inst.uses().filter(|&read| read == vreg).count();
-        (value.reads_left as usize == reads_here).then_some(time.max(value.last_read as usize))
+        (value.reads_left == reads_of(inst, vreg)).then_some(time.max(value.last_read as usize))
     }
 
+    #[inline]
     fn accumulator_for(&self, vreg: Vreg, end: Option<usize>, claimed: u8) -> Option<Fast> {
         let value = &self.values[vreg.index()];
         let stretch = value.born as usize..end.unwrap_or(self.timeline.len());

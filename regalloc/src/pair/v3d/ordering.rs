@@ -28,34 +28,46 @@ enum Access {
     Multiply,
 }
 
-fn access(inst: &Inst) -> [Access; 2] {
-    let by_action = match inst.action {
-        Action::Signal(Signals::WRTMUC) => Access::TmuConfig,
-        Action::Signal(Signals::LDTMU) => Access::TmuResult,
-        Action::Signal(Signals::LDUNIFARF) => Access::StreamLoad,
-        Action::Signal(_) => Access::Tile,
-        Action::Varying(_) => Access::Varying,
-        Action::Alu(Op::Tmuwt) => Access::TmuWait,
-        Action::Alu(Op::Setmsf) => Access::SetSampleMask,
-        Action::Alu(Op::Msf | Op::Ballot | Op::Bcastf | Op::Alleq | Op::Allfeq) => Access::ReadSampleMask,
-        Action::Alu(Op::Multop) => Access::MultiplyStart,
-        Action::Alu(Op::Umul24 | Op::Smul24) => Access::Multiply,
-        Action::Alu(Op::Vpmwt) => Access::Vpm { row: None },
-        Action::Alu(Op::LdvpmvIn | Op::Stvpmv | Op::Stvpmd) => Access::Vpm {
-            row: if let Src::Word(Word::Constant(row @ ..4096)) = inst.srcs[0] { Some(row as usize) } else { None },
-        },
-        _ => Access::None,
-    };
-    let by_destination = match inst.dst {
-        Dst::Magic(Magic::Tmuc) => Access::TmuConfig,
-        Dst::Magic(Magic::Unifa) => Access::StreamPointer,
-        Dst::Magic(Magic::Syncb) => Access::Barrier,
-        Dst::Magic(Magic::Tlb | Magic::Tlbu) => Access::Tile,
-        Dst::Magic(magic) if magic.launches_lookup() => Access::TmuLaunch,
-        Dst::Magic(_) => Access::TmuInput,
-        _ => Access::None,
-    };
-    [by_action, by_destination]
+/// What an instruction accesses by its action, and by its destination.
+#[derive(Clone, Copy)]
+pub(super) struct Accesses(Access, Access);
+
+impl Accesses {
+    #[inline]
+    pub fn of(inst: &Inst) -> Self {
+        let by_action = match inst.action {
+            Action::Signal(Signals::WRTMUC) => Access::TmuConfig,
+            Action::Signal(Signals::LDTMU) => Access::TmuResult,
+            Action::Signal(Signals::LDUNIFARF) => Access::StreamLoad,
+            Action::Signal(_) => Access::Tile,
+            Action::Varying(_) => Access::Varying,
+            Action::Alu(Op::Tmuwt) => Access::TmuWait,
+            Action::Alu(Op::Setmsf) => Access::SetSampleMask,
+            Action::Alu(Op::Msf | Op::Ballot | Op::Bcastf | Op::Alleq | Op::Allfeq) => Access::ReadSampleMask,
+            Action::Alu(Op::Multop) => Access::MultiplyStart,
+            Action::Alu(Op::Umul24 | Op::Smul24) => Access::Multiply,
+            Action::Alu(Op::Vpmwt) => Access::Vpm { row: None },
+            Action::Alu(Op::LdvpmvIn | Op::Stvpmv | Op::Stvpmd) => Access::Vpm {
+                row: if let Src::Word(Word::Constant(row @ ..4096)) = inst.srcs[0] { Some(row as usize) } else { None },
+            },
+            _ => Access::None,
+        };
+        let by_destination = match inst.dst {
+            Dst::Magic(Magic::Tmuc) => Access::TmuConfig,
+            Dst::Magic(Magic::Unifa) => Access::StreamPointer,
+            Dst::Magic(Magic::Syncb) => Access::Barrier,
+            Dst::Magic(Magic::Tlb | Magic::Tlbu) => Access::Tile,
+            Dst::Magic(magic) if magic.launches_lookup() => Access::TmuLaunch,
+            Dst::Magic(_) => Access::TmuInput,
+            _ => Access::None,
+        };
+        Self(by_action, by_destination)
+    }
+
+    #[inline]
+    fn any(self) -> bool {
+        !matches!(self, Self(Access::None, Access::None))
+    }
 }
 
 /// Whether the instruction takes an entry of the TMU's input queue.
@@ -96,8 +108,7 @@ impl Ordering {
     }
 
     #[inline]
-    pub fn earliest(&self, inst: &Inst) -> usize {
-        let [first, second] = access(inst).map(|access| self.earliest_access(access));
+    pub fn earliest(&self, inst: &Inst, accesses: Accesses) -> usize {
         let flags = if inst.flags.sets_flags() {
             self.after_flag_write.max(self.after_flag_read.saturating_sub(1))
         } else if inst.reads_flags() {
@@ -105,7 +116,11 @@ impl Ordering {
         } else {
             0
         };
-        first.max(second).max(flags)
+        if accesses.any() {
+            flags.max(self.earliest_access(accesses.0)).max(self.earliest_access(accesses.1))
+        } else {
+            flags
+        }
     }
 
     #[inline]
@@ -143,9 +158,10 @@ impl Ordering {
             && timeline.fast_in_use(time.saturating_sub(1)..time) & Fast::PRODUCT.bit() != 0
     }
 
-    pub fn record(&mut self, inst: &Inst, time: usize, timeline: &mut Timeline) {
+    #[inline]
+    pub fn record(&mut self, inst: &Inst, accesses: Accesses, time: usize, timeline: &mut Timeline) {
         let after = time + 1;
-        for access in access(inst) {
+        for access in [accesses.0, accesses.1].into_iter().take_while(|_| accesses.any()) {
             let latest = match access {
                 Access::None => continue,
                 Access::TmuConfig => &mut self.after_config,
