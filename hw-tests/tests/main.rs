@@ -1,11 +1,14 @@
 //! Tests that run shaders. They use the emulator of each GPU, or with `QPUC_DEVICE=drm` this machine's own GPU.
 
+mod backend;
 mod feedback;
 mod fragments;
 mod golden;
 mod pipeline;
 mod scene;
 mod scripts;
+mod vc4;
+mod wide;
 
 use qpuc_compiler::Target;
 use qpuc_driver::Driver;

@@ -49,9 +49,14 @@ fn reduce(op: AluOp, term: Term<'_>) -> Term<'_> {
     [8, 4, 2, 1].into_iter().fold(filled, |total, distance| total.binary(op, rotate(total, distance)))
 }
 
+/// Gives every lane, active or not, the value on which the active lanes agree. Those that hold zero have no say.
+pub(crate) fn in_every_lane(term: Term<'_>) -> Term<'_> {
+    reduce(AluOp::Or, term)
+}
+
 /// The term of the one active lane where the condition holds.
 fn take_where<'a>(condition: Term<'a>, term: Term<'a>) -> Term<'a> {
-    reduce(AluOp::Or, condition.select(term, 0))
+    in_every_lane(condition.select(term, 0))
 }
 
 fn vote<'a>(op: SubgroupOp, operand: Term<'a>) -> Term<'a> {
@@ -103,9 +108,14 @@ impl<'a> Lowering<'a> {
         self.code.scalar(Op::Subgroup(SubgroupOp::Elect), 1, &[])
     }
 
-    pub fn broadcast_first(&self, term: Term<'a>) -> Term<'a> {
+    /// Unlike a broadcast, this reaches the inactive lanes.
+    pub fn first_in_every_lane(&self, term: Term<'a>) -> Term<'a> {
+        take_where(self.elect(), term)
+    }
+
+    fn broadcast_first(&self, term: Term<'a>) -> Term<'a> {
         if !self.has_cross_lane_ops() {
-            return take_where(self.elect(), term);
+            return self.first_in_every_lane(term);
         }
         move_words(term, term, |word, _| self.code.scalar(Op::Subgroup(SubgroupOp::BroadcastFirst), 32, &[word]))
     }

@@ -36,7 +36,7 @@ fn check_size(path: &Path, text: &str) -> Result<()> {
                 b')' => _ = enclosing.pop(),
                 b',' => count = enclosing.last().copied().unwrap_or(count),
                 b';' => count = 0,
-                _ => count += usize::from(b"+-*/%&|^<>.[".contains(&byte)),
+                _ => count += usize::from(b"+-*/%&|^<>.[!~".contains(&byte)),
             }
             ensure!(
                 count <= MAX_OPERATORS,
@@ -63,7 +63,10 @@ fn translate(path: &Path, text: &str, options: &SpirvOptions) -> Result<Vec<Vec<
         let (module, info) =
             pipeline_constants::process_overrides(&module, &info, Some((entry.stage, &entry.name)), &constants)?;
         let pipeline = spv::PipelineOptions { shader_stage: entry.stage, entry_point: entry.name.clone() };
-        let words = spv::write_vec(&module, &info, &writer_options(), Some(&pipeline))?;
+        let file_name = &path.to_string_lossy();
+        let source = spv::DebugInfo { source_code: text, file_name, language: spv::SourceLanguage::WGSL };
+        let options = spv::Options { debug_info: Some(source), ..writer_options() };
+        let words = spv::write_vec(&module, &info, &options, Some(&pipeline))?;
         Ok(words.into_iter().flat_map(u32::to_le_bytes).collect())
     };
     let modules = chosen(&module, options.entry_point()).and_then(|entries| entries.into_iter().map(write).collect());

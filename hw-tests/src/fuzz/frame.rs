@@ -73,7 +73,7 @@ fn outputs(program: &Program) -> String {
     };
     let all = "%first = xor %digest0, %digest1\n%second = xor %digest2, %digest3\n%all = iadd %first, %second\n";
     let fractions = each(4, |index| {
-        let (offset, unit) = (8 * index, 1_f32 / 255.0);
+        let (offset, unit) = (8 * index, 1_f32 / if program.stage == Stage::Fragment { 255.0 } else { 256.0 });
         format!(
             "%byte{index} = ubfe %all, {offset}, 8\n%float{index} = i2f %byte{index}
             %fraction{index} = fmul %float{index}, {unit:?}"

@@ -119,8 +119,8 @@ mod tests {
 
     #[test]
     fn a_seeded_slice_agrees_on_every_target() {
-        for target in [Target::V3d42, Target::V3d71] {
-            for seed in 0..250 {
+        for &target in Target::ALL {
+            for seed in 0..120 {
                 let outcome = Program::generate(seed, target).check(Subject::Gpu(target));
                 assert_eq!(outcome, Ok(()), "seed {seed} on {target}");
             }

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 /// Perturbed runs after which the remaining differences are judged. Few verifications need the later ones.
-const ROUNDS: [u64; 3] = [8, 32, 160];
+const ROUNDS: [u64; 4] = [8, 32, 160, 800];
 
 /// A vertex shader is compiled twice.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -153,7 +153,7 @@ pub(super) fn first_difference(
     needs: &Needs,
     expected: &Observed,
     actual: &Observed,
-    perturbed: impl Fn(u64) -> Option<Observed>,
+    mut perturbed: impl FnMut(u64) -> Option<Observed>,
 ) -> Option<String> {
     let mut suspects = Vec::new();
     for (&place, words) in actual {
@@ -171,7 +171,7 @@ pub(super) fn first_difference(
     let mut seeds = 0..0;
     for round in ROUNDS {
         seeds = seeds.end..if suspects.is_empty() { 0 } else { round };
-        for observed in seeds.clone().filter_map(&perturbed) {
+        for observed in seeds.clone().filter_map(&mut perturbed) {
             // A word that some rounding leaves undefined may be anything.
             suspects.retain_mut(|suspect| {
                 let sample = observed.get(&suspect.place).and_then(|words| *words.get(suspect.index)?);

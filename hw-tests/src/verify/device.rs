@@ -5,14 +5,13 @@ use super::needs::Needs;
 use super::picture::Picture;
 use super::pipeline::Compiled;
 use super::reference::{CLEAR_COLOR, CLEAR_DEPTH, VIEWPORT};
-use super::scene::{FRAME, Scene, depth_format, descriptors};
+use super::scene::{FRAME, Scene, descriptors};
 use crate::buffers::{Buffers, defined_bytes, driver_descriptor};
-use qpuc_compiler::{Channel, Launch, OutputSource, ProgramStage, Target};
+use qpuc_compiler::{Channel, Launch, OutputSource, ProgramStage};
 use qpuc_driver::{
-    Bindings, Border, Bound, ColorAttachment, Comparison, Counters, DepthAttachment, Draw, Driver, Emulator, Error,
-    Format, Image, ImageInfo, ImageKind, RenderPass, Sampler, Version, Viewport, Wrap,
+    Bindings, Border, Bound, Buffer, ColorAttachment, Comparison, Counters, DepthAttachment, Draw, Driver, Emulator,
+    Error, Format, Image, ImageInfo, ImageKind, RenderPass, Sampler, Viewport, Wrap,
 };
-use qpuc_emu::Gpu;
 use qpuc_ir::interpret::{Bytes, Descriptor, Location};
 use qpuc_ir::{Dim, ResourceKind, Shader, Slot, Stage};
 use std::collections::BTreeMap;
@@ -50,6 +49,10 @@ fn upload(driver: &mut Driver, picture: &Picture) -> Result<Image, Error> {
     Ok(image)
 }
 
+fn words_buffer(driver: &mut Driver, words: Vec<u32>) -> Result<Buffer, Error> {
+    driver.create_buffer_with(&Vec::from_iter(words.into_iter().flat_map(u32::to_le_bytes)))
+}
+
 /// A frame-sized image with the same word in every channel.
 fn attachment(driver: &mut Driver, format: Format, word: u32) -> Result<Image, Error> {
     let image = driver.create_image(ImageInfo::new(ImageKind::D2, format, [FRAME, FRAME, 1]))?;
@@ -59,10 +62,11 @@ fn attachment(driver: &mut Driver, format: Format, word: u32) -> Result<Image, E
 
 impl Run<'_> {
     pub fn observe(&self) -> Result<(Observed, Counters), Error> {
-        let version = if self.compiled.target == Target::V3d42 { Version::V42 } else { Version::V71 };
-        let mut gpu = Gpu::new(version).with_step_budget(STEP_RATIO * self.scene.launch.max_steps);
+        let mut gpu =
+            Emulator::gpu_for(self.compiled.target)?.with_step_budget(STEP_RATIO * self.scene.launch.max_steps);
+        let makes_corners = matches!(self.shader.stage, Stage::Vertex | Stage::Geometry);
         let (sender, corners) = mpsc::channel::<Corner>();
-        if self.compiled.state.discard {
+        if makes_corners {
             gpu = gpu.with_corner_hook(move |is_rendering, rows| _ = sender.send((is_rendering, rows)));
         }
         let (mut driver, mut bindings, mut observed) =
@@ -73,7 +77,7 @@ impl Run<'_> {
             Some(program) => driver.dispatch(program, &bindings, self.scene.launch.workgroups)?,
             None => self.draw(&mut driver, &mut bindings, &mut observed)?,
         }
-        if self.compiled.state.discard {
+        if makes_corners {
             self.observe_corners(&Vec::from_iter(corners.try_iter()), &mut observed);
         }
         for (descriptor, bytes) in buffers.download(&mut driver)? {
@@ -111,15 +115,23 @@ impl Run<'_> {
         // The triangle winds clockwise.
         state.front_is_clockwise = scene.front_facing;
         let words = self.compiled.vertex_words(self.shader, self.needs, scene);
-        let vertices = [driver.create_buffer_with(&Vec::from_iter(words.into_iter().flat_map(u32::to_le_bytes)))?];
-        self.compiled.feed.into_iter().for_each(|feed| _ = bindings.bind_element(driver_descriptor(feed), vertices[0]));
+        let mut vertices = [words_buffer(driver, words)?];
+        if let Some(feed) = self.compiled.feed {
+            bindings.bind_element(driver_descriptor(feed), vertices[0]);
+            let offsets = (0..scene.vertices.len()).map(|vertex| (4 * vertex * self.compiled.words.len()) as u32);
+            vertices = [words_buffer(driver, offsets.collect())?];
+        }
 
+        let chip = self.needs.chip;
         let mut pass = RenderPass::new([FRAME; 2]);
         for target in &state.targets {
             pass.colors.push(ColorAttachment::new(attachment(driver, target.format, CLEAR_COLOR)?, None));
         }
         if state.depth_write {
-            pass.depth = Some(DepthAttachment::new(attachment(driver, depth_format(), CLEAR_DEPTH.to_bits())?, None));
+            pass.depth = Some(DepthAttachment::new(
+                attachment(driver, chip.depth_format(), chip.store_depth(CLEAR_DEPTH))?,
+                None,
+            ));
         }
         let count = if self.needs.point_coord { 1 } else { scene.vertices.len() as u32 };
         let mut draw = Draw::new(&self.compiled.programs, &state, bindings, count);
@@ -130,7 +142,12 @@ impl Run<'_> {
         let colors = (0..).map(Slot::Color).zip(pass.colors.iter().map(|color| &color.image)).take(pass.colors.len());
         let depth = pass.depth.iter().map(|depth| (Slot::Depth, &depth.image));
         for (slot, image) in colors.chain(depth).filter(|_| self.shader.stage == Stage::Fragment) {
-            let (words, channels) = (read_image(driver, image)?.words(), image.info().format.bytes() as usize / 4);
+            let bytes = read_image(driver, image)?;
+            let (words, channels) = match slot {
+                Slot::Depth => (Vec::from_iter(bytes.words().iter().map(|word| Some(chip.load_depth((*word)?)))), 1),
+                _ if chip.is_narrow => (bytes.0.iter().map(|byte| byte.map(u32::from)).collect(), 4),
+                _ => (bytes.words(), 4),
+            };
             for channel in 0..channels {
                 let words = words[channel..].iter().step_by(channels).copied();
                 observed.insert(Place::Pixel(Location::new(slot, channel as u8)), words.collect());
@@ -141,9 +158,9 @@ impl Run<'_> {
 
     fn observe_corners(&self, corners: &[Corner], observed: &mut Observed) {
         use ProgramStage::{Geometry, GeometryBinning, Vertex, VertexBinning};
-        let subpixels = f64::from(1 << self.compiled.target.features().subpixel_bits);
-        for (variant, stages, screen_rows) in
-            [(Variant::Binning, [GeometryBinning, VertexBinning], 4..6), (Variant::Rendering, [Geometry, Vertex], 0..4)]
+        let chip = self.needs.chip;
+        for (variant, stages, screen_row, axes) in
+            [(Variant::Binning, [GeometryBinning, VertexBinning], 4, 2), (Variant::Rendering, [Geometry, Vertex], 0, 4)]
         {
             let layout = match stages
                 .into_iter()
@@ -157,10 +174,13 @@ impl Run<'_> {
             let corners = corners.iter().filter(|corner| corner.0 == (variant == Variant::Rendering));
             let row = |row: u32| corners.clone().map(move |corner| *corner.1.get(row as usize)?);
             observed.insert(Place::Corners(variant), vec![Some(corners.clone().count() as u32)]);
-            for (axis, index) in (0..).zip(screen_rows) {
-                let in_pixels = |word: u32| ((f64::from(word as i32) / subpixels) as f32).to_bits();
-                let words = row(index).map(|word| if axis < 2 { word.map(in_pixels) } else { word });
-                observed.insert(Place::Screen(variant, axis), words.collect());
+            for axis in 0..axes {
+                let is_packed = chip.packs_screen_position;
+                let steps = |word: u32| if is_packed { (word >> (16 * axis)) as i16 as i32 } else { word as i32 };
+                let in_pixels = |word: u32| ((f64::from(steps(word)) / chip.subpixels) as f32).to_bits();
+                let words = row(screen_row + u32::saturating_sub(axis, is_packed.into()));
+                let words = words.map(|word| if axis < 2 { word.map(in_pixels) } else { word });
+                observed.insert(Place::Screen(variant, axis as u8), words.collect());
             }
             // The fragment shader reads every varying, so one that has no place is missing.
             let varyings = self.needs.outputs.keys().filter(|at| matches!(at.slot, Slot::Generic(_)));

@@ -1,6 +1,7 @@
 //! Checking a compile: the binary on the emulator against the unoptimised IR on the interpreter, on the same inputs.
 //! `docs/verify.md` says what is compared, and how closely.
 
+mod chip;
 mod compare;
 mod contents;
 mod device;
@@ -12,6 +13,8 @@ mod reference;
 mod sampler;
 mod scene;
 mod search;
+#[cfg(all(test, feature = "glsl"))]
+mod tests;
 
 pub(crate) use picture::PLANE;
 pub(crate) use scene::FRAME;
@@ -25,6 +28,9 @@ use qpuc_driver::{Counters, Error};
 use qpuc_ir::Shader;
 use qpuc_ir::interpret::Launch;
 use scene::Scene;
+
+/// Of the interpreter, in looking for a rounding that explains a difference.
+const PERTURBED_STEPS: u64 = 20_000_000;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Finding {
@@ -56,21 +62,22 @@ pub enum Subject {
 
 /// An error means that the shader could not be compiled, or that the driver cannot run it.
 pub fn verify(module: &Module, target: Target, seed: u64) -> Result<Report, Error> {
-    let (shader, needs) = (module.shader(), &Needs::of(module.shader()));
-    Case { shader, needs }.search(&pipeline::compile(module, needs, target)?, seed)
+    let (shader, needs) = (module.shader(), &Needs::of(module.shader(), target));
+    Case { shader, needs, is_exact: false }.search(&pipeline::compile(module, needs, target)?, seed)
 }
 
-/// The same in one scene, which has this launch's memory and workgroups.
+/// The same in one scene, which has this launch's memory and workgroups, for a shader whose arithmetic never rounds.
 pub(crate) fn verify_launch(module: &Module, subject: Subject, launch: Launch, seed: u64) -> Result<Finding, Error> {
-    let (shader, needs) = (module.shader(), &Needs::of(module.shader()));
-    let (case, mut scene) = (Case { shader, needs }, Scene::new(shader, needs, seed, launch.memory));
+    let target = if let Subject::Gpu(target) = subject { target } else { Target::V3d71 };
+    let (shader, needs) = (module.shader(), &Needs::of(module.shader(), target));
+    let (case, mut scene) = (Case { shader, needs, is_exact: true }, Scene::new(shader, needs, seed, launch.memory));
     scene.launch.workgroups = launch.workgroups;
     let expected = match reference::run(shader, needs, &scene, Rounding::nearest()) {
         Ok(reference) => reference.observed,
         Err((reason, _)) => return Ok(Finding::Undecided(reason)),
     };
     match subject {
-        Subject::Gpu(target) => Ok(case.run(&pipeline::compile(module, needs, target)?, &scene, &expected)?.0),
+        Subject::Gpu(_) => Ok(case.run(&pipeline::compile(module, needs, target)?, &scene, &expected)?.0),
         Subject::Optimiser => {
             let mut optimised = shader.clone();
             qpuc_opt::optimise(&mut optimised);
@@ -87,6 +94,8 @@ pub(crate) fn verify_launch(module: &Module, subject: Subject, launch: Launch, s
 struct Case<'a> {
     shader: &'a Shader,
     needs: &'a Needs,
+    /// Only the fixed function is allowed any error.
+    is_exact: bool,
 }
 
 impl Case<'_> {
@@ -119,8 +128,15 @@ impl Case<'_> {
     }
 
     fn judge(self, scene: &Scene, expected: &Observed, actual: &Observed) -> Finding {
+        let mut steps = 0;
         let perturbed = |seed| {
-            reference::run(self.shader, self.needs, scene, Rounding::perturbed(seed)).ok().map(|run| run.observed)
+            if steps > PERTURBED_STEPS {
+                return None;
+            }
+            let rounding = Rounding::perturbed(seed, self.needs.chip, self.is_exact);
+            let run = reference::run(self.shader, self.needs, scene, rounding);
+            steps += run.as_ref().map_or_else(|&(_, steps)| steps, |run| run.steps);
+            run.ok().map(|run| run.observed)
         };
         compare::first_difference(self.needs, expected, actual, perturbed).map_or(Finding::Agrees, Finding::Differs)
     }

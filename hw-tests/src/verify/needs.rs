@@ -1,9 +1,10 @@
 //! What a shader reads and writes, and so what a scene must provide.
 
+use super::chip::{Chip, words_format};
 use super::compare::Place;
 use super::contents::{self, Contents};
 use super::picture::declared_format;
-use super::scene::words_format;
+use qpuc_compiler::Target;
 use qpuc_driver::Numeric;
 use qpuc_ir::interpret::{Descriptor, Location, Region};
 use qpuc_ir::{
@@ -13,6 +14,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 #[derive(Default)]
 pub(super) struct Needs {
+    pub chip: Chip,
     /// Each 32-bit component, with the type of the scalar that it is or is part of.
     pub inputs: BTreeMap<Location, Scalar>,
     pub outputs: BTreeMap<Location, Scalar>,
@@ -29,8 +31,8 @@ pub(super) struct Needs {
 }
 
 impl Needs {
-    pub fn of(shader: &Shader) -> Self {
-        let mut needs = Self { contents: contents::infer(shader), ..Self::default() };
+    pub fn of(shader: &Shader, target: Target) -> Self {
+        let mut needs = Self { chip: Chip::of(target), contents: contents::infer(shader), ..Self::default() };
         let storage = shader.resources.values().filter(|resource| resource.kind == ResourceKind::StorageBuffer);
         needs.storage.extend(storage.map(|resource| (resource.set, resource.binding)));
         for resource in shader.resources.values() {
@@ -83,6 +85,7 @@ impl Needs {
             Place::Buffer(Descriptor { set, binding, .. }) => {
                 self.contents.stored_floats.get(&Region::buffer(set, binding)).is_some_and(|all| all.contains(&width))
             }
+            Place::Pixel(location) if self.chip.is_narrow && location.slot != Slot::Depth => false,
             Place::Vertex(_, location) | Place::Pixel(location) => {
                 width == 32 && self.outputs.get(&location).is_none_or(|scalar| scalar.kind == Kind::Float)
             }

@@ -1,12 +1,13 @@
 //! Compiling a shader together with the stages that it needs around it to be run.
 
+use super::chip::words_format;
 use super::needs::Needs;
 use super::reference::widened;
-use super::scene::{FRAME, Scene, is_fed, words_format};
-use qpuc_compiler::{Compiler, Module, Pipeline, State, Target};
-use qpuc_driver::{Comparison, Error, GraphicsState, TargetState, Topology, VertexAttribute};
+use super::scene::{FRAME, Scene, is_fed};
+use qpuc_compiler::{Binding, Compiler, Module, Pipeline, State, Target, TextureFormat};
+use qpuc_driver::{Comparison, Error, Format, GraphicsState, Numeric, TargetState, Topology, VertexAttribute};
 use qpuc_ir::interpret::{Descriptor, Location};
-use qpuc_ir::{Keyword, Kind, Primitive, Shader, Slot, Stage};
+use qpuc_ir::{Keyword, Kind, Primitive, ResourceKind, Shader, Slot, Stage};
 
 pub(super) struct Compiled {
     pub target: Target,
@@ -22,16 +23,14 @@ fn parse(text: &str) -> Result<Module, Error> {
     Ok(Module::from_text(&format!("qir 1\n{text}return"))?)
 }
 
-/// A vertex shader that copies each vertex's words from a buffer to its outputs.
+/// A vertex shader that copies a vertex's words from a buffer to its outputs. Its attribute is their offset.
 fn feeder(needs: &Needs, words: &[Location], Descriptor { set, binding, .. }: Descriptor) -> Result<Module, Error> {
     let mut text = format!(
         "stage vertex
         descriptor @vertices uniform_buffer set={set} binding={binding}
         main
         %vertices = resource @vertices, 0
-        %vertex = system.vertex_index
-        %start = imul %vertex, {}\n",
-        4 * words.len()
+        %start = load_io.input 0 location=generic0 type=u32\n"
     );
     for (index, location @ Location { slot, component, .. }) in words.iter().enumerate() {
         let (kind, bits) =
@@ -48,16 +47,16 @@ fn feeder(needs: &Needs, words: &[Location], Descriptor { set, binding, .. }: De
 
 /// A fragment shader that needs every output of the stage before.
 fn consumer(needs: &Needs) -> Result<Module, Error> {
-    let (mut text, mut count) = (String::from("stage fragment\nmain\n%sum0 = const 0\n"), 0);
+    let (mut text, mut count) = (String::from("stage fragment\nmain\n%sum0 = const 0\n%at = barycentric.center\n"), 0);
     for Location { slot, component, .. } in needs.outputs.keys().filter(|at| matches!(at.slot, Slot::Generic(_))) {
         text += &format!(
-            "%{count} = load_io.input 0 location={slot} component={component} type=u32
+            "%{count} = load_io.interpolated_input %at, 0 location={slot} component={component}
             %sum{} = iadd %sum{count}, %{count}\n",
             count + 1
         );
         count += 1;
     }
-    parse(&format!("{text}store_io.output %sum{count}, 0 location=color0 type=u32\n"))
+    parse(&format!("{text}store_io.output %sum{count}, 0 location=color0 type=f32\n"))
 }
 
 pub(super) fn compile(module: &Module, needs: &Needs, target: Target) -> Result<Compiled, Error> {
@@ -86,6 +85,7 @@ pub(super) fn compile(module: &Module, needs: &Needs, target: Target) -> Result<
             words.extend(fed.map(|(&location, _)| location).filter(|at| matches!(at.slot, Slot::Generic(_))));
             let descriptor = unused_descriptor(shader);
             modules.push(feeder(needs, &words, descriptor)?);
+            state.attributes.push(VertexAttribute::new(0, Format::plain(Numeric::Uint, 1, 32), 0, 4));
             feed = Some(descriptor);
         }
         _ => {}
@@ -94,12 +94,12 @@ pub(super) fn compile(module: &Module, needs: &Needs, target: Target) -> Result<
         let color = |target: u8| needs.outputs.iter().find(|(location, _)| location.slot == Slot::Color(target));
         let count = (0..8).rfind(|&target| color(target).is_some()).map_or(0, |last| last + 1);
         let kinds = (0..count).map(|target| color(target).map_or(Kind::Float, |(_, scalar)| scalar.kind));
-        state.targets.extend(kinds.map(|kind| TargetState::new(words_format(kind))));
+        state.targets.extend(kinds.map(|kind| TargetState::new(needs.chip.color_format(kind))));
         (state.depth_test, state.depth_write) = (Some(Comparison::Always), true);
     } else if matches!(shader.stage, Stage::Vertex | Stage::Geometry) {
         modules.push(consumer(needs)?);
-        state.targets.push(TargetState::new(words_format(Kind::Uint)));
-        state.discard = true;
+        state.targets.push(TargetState::new(Format::RGBA8));
+        (state.discard, state.cull_front, state.cull_back) = (!needs.chip.skips_discarded, true, true);
     }
     state.topology = match shader.geometry.map(|geometry| geometry.input) {
         Some(Primitive::Points) => Topology::Points,
@@ -109,7 +109,14 @@ pub(super) fn compile(module: &Module, needs: &Needs, target: Target) -> Result<
         None if needs.point_coord || needs.writes(Slot::PointSize) => Topology::Points,
         Some(Primitive::Triangles) | None => Topology::Triangles,
     };
-    let compiler = Compiler::new(target).with_checks(true).with_state(state.compile_state(State::default()));
+    let mut base = State::default();
+    for resource in shader.resources.values().filter(|_| needs.chip.is_narrow) {
+        if let ResourceKind::SampledImage(image) | ResourceKind::CombinedImageSampler(image) = resource.kind {
+            let format = TextureFormat::default().with_depth(needs.depth_images.contains(&image));
+            base = base.with_texture_format(Binding { set: resource.set, binding: resource.binding }, format);
+        }
+    }
+    let compiler = Compiler::new(target).with_checks(true).with_state(state.compile_state(target, base));
     Ok(Compiled { target, programs: compiler.link(modules)?, state, words, feed })
 }
 

@@ -1,11 +1,24 @@
 //! The errors that Vulkan allows, applied at random to one run of the reference.
 
+use super::chip::Chip;
 use fastrand::Rng;
 use qpuc_ir::interpret::Arithmetic;
 use qpuc_ir::{AluOp, Kind, float_from_bits, float_to_bits};
 
-/// Without a generator, every result is correctly rounded.
-pub(super) struct Rounding(Option<Rng>);
+pub(super) struct Rounding {
+    /// Without one, every result is correctly rounded.
+    rng: Option<Rng>,
+    chip: Chip,
+    /// The shader's own arithmetic is left alone.
+    is_exact: bool,
+    /// Every sum and product errs toward zero, so that the errors add up as a truncating chip's do.
+    is_biased: bool,
+}
+
+/// Whether a number has so few digits that regrouping the arithmetic around it would not round either.
+fn is_short(width: u8, number: f64) -> bool {
+    (number / ulp(width, number)) as i64 % (1 << (width / 4)) == 0
+}
 
 /// The distance between floats of this width near a number.
 pub(super) fn ulp(width: u8, number: f64) -> f64 {
@@ -20,21 +33,21 @@ pub(super) fn ulp(width: u8, number: f64) -> f64 {
 
 impl Rounding {
     pub fn nearest() -> Self {
-        Self(None)
+        Self { rng: None, chip: Chip::default(), is_exact: true, is_biased: false }
     }
 
-    pub fn perturbed(seed: u64) -> Self {
-        Self(Some(Rng::with_seed(seed)))
+    pub fn perturbed(seed: u64, chip: Chip, is_exact: bool) -> Self {
+        Self { rng: Some(Rng::with_seed(seed)), chip, is_exact, is_biased: chip.truncates && seed.is_multiple_of(4) }
     }
 
     /// A number within the bound of this one, as often at either end as between.
     pub fn within(&mut self, number: f64, bound: f64) -> f64 {
-        self.0.as_mut().map_or(number, |rng| number + bound * (4.0 * rng.f64() - 2.0).clamp(-1.0, 1.0))
+        self.rng.as_mut().map_or(number, |rng| number + bound * (4.0 * rng.f64() - 2.0).clamp(-1.0, 1.0))
     }
 
     /// Gradients may come from any row and column of a quad, or from each invocation's own.
     pub fn gradient_origin(&mut self) -> Option<usize> {
-        self.0.as_mut().map(|rng| rng.usize(..5)).filter(|&corner| corner < 4)
+        self.rng.as_mut().map(|rng| rng.usize(..5)).filter(|&corner| corner < 4)
     }
 
     /// Either neighbour of a number that the width cannot hold.
@@ -65,34 +78,43 @@ impl Rounding {
         if !is_defined || number.is_nan() {
             return None;
         }
-        let Some(rng) = self.0.as_mut().filter(|_| number.is_finite()) else { return Some(result) };
-        let unit = ulp(width, number);
+        let Some(rng) = self.rng.as_mut().filter(|_| number.is_finite() && !self.is_exact) else { return Some(result) };
+        let (unit, special) = (ulp(width, number), self.chip.special_error);
+        let is_long = !is_short(width, number);
         let bound = match op {
             AluOp::F2f => return Some(self.narrowed(width, a)),
-            AluOp::Fadd | AluOp::Fsub | AluOp::Fmul | AluOp::Ffma if exact => 0.0,
+            AluOp::Fadd | AluOp::Fsub | AluOp::Fmul | AluOp::Ffma if exact && !self.chip.truncates => 0.0,
             // Reassociation moves a sum's rounding to where its terms are largest.
-            AluOp::Fadd if number - a != b || number - b != a => ulp(width, a.abs().max(b.abs()).max(number.abs())),
-            AluOp::Fsub if a - number != b || number + b != a => ulp(width, a.abs().max(b.abs()).max(number.abs())),
+            AluOp::Fadd if is_long || number - a != b || number - b != a => {
+                ulp(width, a.abs().max(b.abs()).max(number.abs()))
+            }
+            AluOp::Fsub if is_long || a - number != b || number + b != a => {
+                ulp(width, a.abs().max(b.abs()).max(number.abs()))
+            }
             // `x * (1 - t) + y * t` may become `x + t * (y - x)`, which rounds even where `1 - t` does not.
             AluOp::Fsub if a == 1.0 && b != 0.0 && rng.bool() => ulp(width, 1.0),
-            AluOp::Fmul if a.mul_add(b, -number) != 0.0 => unit,
+            AluOp::Fmul if is_long || a.mul_add(b, -number) != 0.0 => unit,
             AluOp::Ffma => unit,
             AluOp::Fsin | AluOp::Fcos | AluOp::FsinPi => {
                 // Vulkan's bound stops at pi. Beyond it, reducing the angle is allowed the error of a multiplication.
                 2_f64.powi(if width == 16 { -7 } else { -11 }) + 2.0 * ulp(width, a)
             }
-            AluOp::Flog2 => log2_error(width, a),
+            AluOp::Flog2 => log2_error(width, a) + special * number.abs(),
             _ if number == 0.0 => 0.0,
             AluOp::Fdiv | AluOp::Frcp => 2.5 * unit,
             AluOp::Frsqrt => 2.0 * unit,
             AluOp::Fsqrt => 4.5 * unit,
-            AluOp::Fexp2 => (3.0 + 2.0 * a.abs()) * unit,
+            AluOp::Fexp2 => (3.0 + 2.0 * a.abs()) * unit + special * number,
             AluOp::Fpow => {
                 let exponent = b * a.log2();
-                (3.0 + 2.0 * exponent.abs()) * unit + number * (b.abs() * log2_error(width, a) + ulp(width, exponent))
+                let exponent_error = b.abs() * log2_error(width, a) + ulp(width, exponent) + special * exponent.abs();
+                (3.0 + 2.0 * exponent.abs()) * unit + number * (exponent_error + special)
             }
             _ => 0.0,
         };
+        if self.is_biased && bound != 0.0 && matches!(op, AluOp::Fadd | AluOp::Fsub | AluOp::Fmul) {
+            return Some(float_to_bits(width, number - (unit * rng.f64()).copysign(number)));
+        }
         let keeps_sign = exact || op == AluOp::Fabs;
         if number == 0.0 && bound == 0.0 && !keeps_sign && rng.bool() {
             return Some(result ^ 1 << (width - 1));

@@ -1,5 +1,6 @@
 //! Running the unoptimised IR on a scene, with the fixed function around it worked out from Vulkan's rules.
 
+use super::chip::Chip;
 use super::compare::{Observed, Place, Variant};
 use super::needs::Needs;
 use super::precision::{Rounding, ulp};
@@ -12,13 +13,15 @@ use qpuc_ir::{
     Interpolation, Kind, Primitive, Sampling, Scalar, Shader, Slot, Stage, SystemValue, float_from_bits, sign_extend,
 };
 
-/// The bits of each channel of a colour target where nothing is drawn, and the depth there.
-pub(super) const CLEAR_COLOR: u32 = 0x4640_e400;
+/// Each word of a colour target where nothing is drawn, and the depth there.
+pub(super) const CLEAR_COLOR: u32 = 0x4640_e45a;
 pub(super) const CLEAR_DEPTH: f32 = 0.987;
 /// The viewport's width and height. A fragment shader's triangle is its top left half, and so covers the frame.
 pub(super) const VIEWPORT: u32 = 2 * FRAME;
-/// The coarsest grid that any target snaps vertices to, in pixels.
-const SUBPIXEL: f64 = 1.0 / 64.0;
+
+pub(super) fn clear_channel(chip: Chip, channel: u8) -> u32 {
+    if chip.is_narrow { CLEAR_COLOR >> (8 * channel) & 0xff } else { CLEAR_COLOR }
+}
 
 pub(super) struct Reference {
     pub observed: Observed,
@@ -72,7 +75,10 @@ impl World<'_> {
         let corners = self.scene.corners.map(|[z, w]| f64::from(if component == 2 { z } else { 1.0 / w }));
         match pixel(invocation).get(usize::from(component)) {
             Some(&position) => f64::from(position) + 0.5,
-            None => self.interpolate(self.weights(invocation, [0.0; 2]), corners),
+            None => {
+                let number = self.interpolate(self.weights(invocation, [0.0; 2]), corners);
+                self.rounding.within(number, if component == 2 { self.needs.chip.depth_step() } else { 0.0 })
+            }
         }
     }
 
@@ -219,6 +225,7 @@ fn assemble(results: &Results, primitive: Primitive) -> Vec<&Outputs> {
 
 impl World<'_> {
     fn observe_pixels(&mut self, results: &Results, observed: &mut Observed) {
+        let chip = self.needs.chip;
         for (invocation, outputs) in (0..).zip(&results.outputs) {
             let mask = outputs.get(&Location::new(Slot::SampleMask, 0)).copied();
             let mask = if self.needs.writes(Slot::SampleMask) { mask.flatten() } else { Some(1) };
@@ -232,15 +239,28 @@ impl World<'_> {
             };
             for (&location, &scalar) in self.needs.outputs.iter().filter(|(at, _)| matches!(at.slot, Slot::Color(_))) {
                 let written = outputs.get(&location).copied().flatten();
-                put(location, written.map(|bits| widened(scalar, bits)), Some(CLEAR_COLOR));
+                let stored = written.and_then(|bits| self.channel(widened(scalar, bits)));
+                put(location, stored, Some(clear_channel(chip, location.component)));
             }
             let (depth, is_early) = (Location::new(Slot::Depth, 0), !self.shader.flags.is_empty());
             let drawn = match self.needs.writes(Slot::Depth) && !is_early {
                 true => outputs.get(&depth).copied().flatten().filter(|&bits| bits <= 1_f32.to_bits()),
                 false => word(self.frag_coord(invocation, 2)),
             };
-            put(depth, drawn, if is_early { drawn } else { word(CLEAR_DEPTH.into()) });
+            let drawn =
+                drawn.and_then(|bits| word(self.rounding.within(f32::from_bits(bits).into(), chip.depth_step())));
+            put(depth, drawn, if is_early { drawn } else { Some(chip.load_depth(chip.store_depth(CLEAR_DEPTH))) });
         }
+    }
+
+    /// What the colour target keeps of an output.
+    fn channel(&mut self, bits: u32) -> Option<u32> {
+        if !self.needs.chip.is_narrow {
+            return Some(bits);
+        }
+        let steps = Some(f64::from(f32::from_bits(bits)).clamp(0.0, 1.0) * 255.0).filter(|steps| !steps.is_nan())?;
+        // Either neighbour may be stored, unless the number is all but one of them.
+        Some(self.rounding.within(steps, 0.49).round() as u32)
     }
 
     fn observe_corners(&mut self, corners: &[&Outputs], observed: &mut Observed) {
@@ -264,11 +284,13 @@ impl World<'_> {
     fn screen(&mut self, outputs: &Outputs, axis: u8) -> Option<u32> {
         let position = |axis| Some(f64::from(f32::from_bits((*outputs.get(&Location::new(Slot::Position, axis))?)?)));
         let (scaled, snapping) = match axis {
-            0 | 1 => (position(axis)? * f64::from(VIEWPORT / 2), SUBPIXEL),
+            0 | 1 => (position(axis)? * f64::from(VIEWPORT / 2), 1.0 / self.needs.chip.subpixels),
             2 => (position(axis)?, 0.0),
             _ => (1.0, 0.0),
         };
-        let exact = Some(scaled / position(3)?).filter(|number| number.abs() < 65536.0)?;
+        let exact = Some(scaled / position(3)?).filter(|number| {
+            number.abs() < if axis < 2 && self.needs.chip.packs_screen_position { 2000.0 } else { 65536.0 }
+        })?;
         let error = if exact == 0.0 { 0.0 } else { 4.0 * ulp(32, exact) };
         word(self.rounding.within(exact, snapping + error + f64::from(f32::from_bits(1))))
     }

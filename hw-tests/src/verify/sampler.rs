@@ -4,6 +4,7 @@
 
 use super::picture::{Picture, Texel};
 use super::precision::Rounding;
+use qpuc_driver::Numeric;
 use qpuc_ir::interpret::{Descriptor, Fault, ImageRequest};
 use qpuc_ir::{Dim, ImageOp, ImageOperand};
 use std::collections::{BTreeMap, HashMap};
@@ -176,9 +177,11 @@ impl Lookup<'_> {
                     .sqrt()
             });
             let bias = if access.has(ImageOperand::Bias) { floats(self.request, ImageOperand::Bias)[0] } else { 0.0 };
-            // A gradient's length may be approximated to within a factor of the root of 2.
+            // A gradient's length may be approximated to within a factor of the root of 2. A cube's may be measured
+            // between the quad's own points on their faces, where this one is a tangent.
             let longest = Some(lengths[0].max(lengths[1])).filter(|_| !lengths.iter().any(|length| length.is_nan()))?;
-            rounding.within(longest.log2(), 0.5) + bias
+            let is_chord = access.needs_derivatives() && self.picture.ty.dim == Dim::Cube;
+            rounding.within(longest.log2(), if is_chord { 2.0 } else { 0.5 }) + bias
         };
         Some(rounding.within(lod, FRACTION_ERROR)).filter(|lod| !lod.is_nan())
     }
@@ -234,6 +237,8 @@ impl Lookup<'_> {
                 return Some(words);
             }
             let reference = Some(floats(self.request, ImageOperand::Reference)[0]).filter(|depth| !depth.is_nan())?;
+            let reference =
+                if picture.format.numeric() == Numeric::Unorm { reference.clamp(0.0, 1.0) } else { reference };
             Some([Some(f32::from(reference <= f32::from_bits(words[0]?).into()).to_bits()); 4])
         };
         match access.op {

@@ -1,9 +1,10 @@
 //! All the inputs of one run, drawn from a seed.
 
+use super::chip::words_format;
 use super::needs::Needs;
 use super::picture::{Picture, declared_format};
 use fastrand::Rng;
-use qpuc_driver::{Format, Numeric};
+use qpuc_driver::Format;
 use qpuc_ir::interpret::{Bytes, Descriptor, Launch, Location, Region};
 use qpuc_ir::{ImageType, Kind, Primitive, Resource, ResourceKind, Scalar, Shader, Slot, Stage, float_to_bits};
 use std::collections::BTreeMap;
@@ -191,18 +192,6 @@ pub(super) fn corners(primitive: Primitive) -> u32 {
     }
 }
 
-pub(super) fn words_format(kind: Kind) -> Format {
-    match kind {
-        Kind::Float => Format::RGBA32F,
-        Kind::Int => Format::plain(Numeric::Sint, 4, 32),
-        Kind::Uint | Kind::Bool => Format::plain(Numeric::Uint, 4, 32),
-    }
-}
-
-pub(super) fn depth_format() -> Format {
-    "D32_SFLOAT".parse().expect("the driver knows this format")
-}
-
 /// Those of a binding that a scene fills.
 pub(super) fn descriptors(&Resource { set, binding, count, .. }: &Resource) -> impl Iterator<Item = Descriptor> {
     (0..if count == 0 { ELEMENTS } else { count.min(ELEMENTS) }).map(move |element| Descriptor {
@@ -221,8 +210,8 @@ fn image_format(resource: &Resource, needs: &Needs, seed: u64) -> Option<(ImageT
     };
     let format = declared_format(ty.format).or_else(|| match ty.texel {
         Kind::Float if is_storage => (seed % 2 == 1).then_some(Format::RGBA8),
-        Kind::Float if needs.depth_images.contains(&ty) => Some(depth_format()),
-        Kind::Float => Some(Format::plain(Numeric::Sfloat, 4, 16)),
+        Kind::Float if needs.depth_images.contains(&ty) => Some(needs.chip.depth_format()),
+        Kind::Float => Some(needs.chip.float_texture_format()),
         _ => None,
     });
     Some((ty, format.unwrap_or(words_format(ty.texel))))

@@ -3,7 +3,7 @@
 use super::compare::{Observed, Place};
 use super::needs::Needs;
 use super::precision::Rounding;
-use super::reference::{self, CLEAR_COLOR};
+use super::reference::{self, clear_channel};
 use super::scene::Scene;
 use fastrand::Rng;
 use qpuc_ir::interpret::Region;
@@ -34,13 +34,15 @@ pub(super) struct Found {
 }
 
 /// Counts the defined words that the shader wrote, and the undefined ones.
-fn written(scene: &Scene, observed: &Observed) -> [usize; 2] {
+fn written(needs: &Needs, scene: &Scene, observed: &Observed) -> [usize; 2] {
     let mut counts = [0; 2];
     for (place, words) in observed {
         let before: Vec<Option<u32>> = match place {
             &Place::Buffer(descriptor) => scene.launch.memory[&Region::Buffer(descriptor)].words(),
             Place::Image(descriptor) => scene.pictures[descriptor].levels[0].concat(),
-            Place::Pixel(location) if location.slot != Slot::Depth => vec![Some(CLEAR_COLOR); words.len()],
+            Place::Pixel(location) if location.slot != Slot::Depth => {
+                vec![Some(clear_channel(needs.chip, location.component)); words.len()]
+            }
             Place::Vertex(..) => Vec::new(),
             _ => continue,
         };
@@ -86,7 +88,7 @@ pub(super) fn find(shader: &Shader, needs: &Needs, seed: u64) -> Result<Found, S
             }
         };
         steps += reference.steps;
-        let [defined, undefined] = written(&scene, &reference.observed);
+        let [defined, undefined] = written(needs, &scene, &reference.observed);
         let only_depth =
             shader.stage == Stage::Fragment && needs.outputs.keys().all(|at| !matches!(at.slot, Slot::Color(_)));
         let quality = match defined {

@@ -2,6 +2,7 @@
 
 use crate::LowerError;
 use crate::operations::{Lowering, Terms};
+use crate::subgroup::in_every_lane;
 use crate::term::Term;
 use arrayvec::ArrayVec;
 use qpuc_abi::DescriptorWord;
@@ -102,17 +103,19 @@ impl<'a> Lowering<'a> {
         let mut config = self.configure(request);
         let handles = [Some(request.image), request.sampler];
         let differs = handles.map(|handle| handle.is_some_and(|handle| self.is_divergent(handle)));
-        if differs == [false; 2] {
-            return self.emit_lookup(request, &config);
-        }
         // A configuration serves all 16 lanes, so each turn takes the lanes that agree with the first one left.
-        let turns = self.code.effect(Op::Loop, &[]);
+        let turns = differs.contains(&true).then(|| self.code.effect(Op::Loop, &[]));
         let mut agrees = self.code.constant(1, 1);
-        for (word, _) in config.iter_mut().zip(differs).filter(|&(_, differs)| differs) {
-            let first = self.broadcast_first(*word);
-            agrees = agrees & word.ieq(first);
-            *word = first;
+        for ((word, handle), differs) in config.iter_mut().zip(handles).zip(differs) {
+            // It is read from lane 0, which need not be active.
+            if differs {
+                let first = self.first_in_every_lane(*word);
+                (agrees, *word) = (agrees & word.ieq(first), first);
+            } else if handle.is_some_and(|handle| !self.is_static(handle)) {
+                *word = in_every_lane(*word);
+            }
         }
+        let Some(turns) = turns else { return self.emit_lookup(request, &config) };
         let choice = self.code.effect(Op::If, &[agrees]);
         let words = self.emit_lookup(request, &config);
         self.code.effect(Op::Exit(turns), &words);
