@@ -32,7 +32,7 @@ impl Chip {
         let (qpus, miss_latency, read_clocks, write_clocks, cache_bytes) = match version {
             Version::V42 => (8, 80, 18, 34, 128 << 10),
             Version::V71 | Version::V71D0 => (12, 130, 17, 33, 256 << 10),
-            // No timings are published to fit VC4's to.
+            // VC4's are estimates, fitted to nothing.
             Version::Vc4 => (12, 40, 32, 32, 128 << 10),
         };
         Self { qpus, hit_latency: 40, miss_latency, read_clocks, write_clocks, cache_bytes }

@@ -11,6 +11,9 @@ use crate::error::{Error, Result};
 use crate::memory::Memory;
 use crate::vector::{LANES, Word};
 
+/// 13 bits are documented. Programs on boards work with 14, and fail with more.
+const LOAD_PITCH_LIMIT: usize = 1 << 14;
+
 /// A word's address in memory, and its row and column in the VPM.
 type Link = (u32, (usize, usize));
 
@@ -126,9 +129,11 @@ impl Qpu<'_, '_> {
             self.machine.rules.broke("DM1", "DMA uses a stride that is left over from an earlier job")?;
         }
         // A store's stride is the gap between its runs.
-        let stride = engine.stride.unwrap_or(0);
-        let pitch =
-            block.pitch.unwrap_or(if stores { 4 * block.length + field(stride, 0, 16) } else { field(stride, 0, 13) });
+        let stride = field(engine.stride.unwrap_or(0), 0, 16);
+        let pitch = block.pitch.unwrap_or(if stores { 4 * block.length + stride } else { stride });
+        if !stores && block.pitch.is_none() && pitch >= LOAD_PITCH_LIMIT {
+            return Err(Error::invalid(format!("a DMA load's pitch of {pitch} bytes is not below {LOAD_PITCH_LIMIT}")));
+        }
         if !(address as usize | pitch).is_multiple_of(4) {
             return Err(Error::unsupported("DMA of words that are not aligned"));
         }

@@ -28,6 +28,13 @@ fn a_column_of_the_vpm_transposes_what_dma_loaded() {
 }
 
 #[test]
+fn a_load_s_pitch_has_14_bits() {
+    let load = "load_imm vr_setup, 0x90003000 | load_imm vr_setup, 0x80021000 | load_imm vr_addr, 0x1d000";
+    assert_refused(run(1, &load.replace("0x90003000", "0x90004000"), &[]), "pitch of 16384 bytes");
+    assert_eq!(result(&format!("{load} | mov -, vpm_ld_wait | {READ_ROW_1}"), &[]), lanes(|lane| 100 + lane));
+}
+
+#[test]
 fn a_store_s_stride_is_the_gap_between_its_runs() {
     let fill = "load_imm vw_setup, 0x1a00 | add vpm, elem, 1";
     let scatter = "load_imm vw_setup, 0x84010000 | load_imm vw_addr, 0x18000 | mov -, vpm_st_wait";
