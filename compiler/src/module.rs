@@ -8,14 +8,20 @@ use qpuc_ir::Shader;
 /// A stage that a module can be for. Tessellation and mesh shaders load, but no target compiles them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
-#[allow(missing_docs)]
 pub enum Stage {
+    /// `.vert` in GLSL.
     Vertex,
+    /// `.tesc`.
     TessellationControl,
+    /// `.tese`.
     TessellationEvaluation,
+    /// `.geom`.
     Geometry,
+    /// `.mesh`.
     Mesh,
+    /// `.frag`.
     Fragment,
+    /// `.comp`.
     Compute,
 }
 

@@ -9,12 +9,15 @@ use serde::{Deserialize, Serialize};
 /// How a scalar's bits are read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
-#[allow(missing_docs)]
 #[serde(rename_all = "snake_case")]
 pub enum NumberKind {
+    /// Floating point.
     Float,
+    /// A signed integer.
     Int,
+    /// An unsigned integer.
     Uint,
+    /// False if 0, and otherwise true.
     Bool,
 }
 
@@ -55,17 +58,25 @@ pub struct Field {
 /// As `VkDescriptorType`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
-#[allow(missing_docs)]
 #[serde(rename_all = "snake_case")]
 pub enum ResourceKind {
+    /// A `uniform` block.
     UniformBuffer,
+    /// A `buffer` block.
     StorageBuffer,
+    /// A `sampler`.
     Sampler,
+    /// A `texture2D` or the like.
     SampledImage,
+    /// A `sampler2D` or the like.
     CombinedImageSampler,
+    /// An `image2D` or the like.
     StorageImage,
+    /// A `samplerBuffer`.
     UniformTexelBuffer,
+    /// An `imageBuffer`.
     StorageTexelBuffer,
+    /// A `subpassInput`.
     InputAttachment,
 }
 

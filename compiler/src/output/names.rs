@@ -5,8 +5,13 @@ use alloc::{collections::BTreeMap, format, string::String, vec::Vec};
 /// Even the oldest compilers tell identifiers apart within about this many characters.
 const MAX_LENGTH: usize = 48;
 
-/// The name's ASCII letters and digits in snake case; `None` if that is nothing or starts with a digit.
+/// The [`words`] of a name, if they can start an identifier.
 pub fn identifier(name: &str) -> Option<String> {
+    words(name).filter(|words| words.starts_with(|first: char| first.is_ascii_lowercase()))
+}
+
+/// The name's ASCII letters and digits in snake case, if it has any.
+pub fn words(name: &str) -> Option<String> {
     let (mut spaced, mut after_lower_case) = (String::new(), false);
     for character in name.chars() {
         if after_lower_case && character.is_ascii_uppercase() {
@@ -17,7 +22,7 @@ pub fn identifier(name: &str) -> Option<String> {
     }
     let mut joined = Vec::from_iter(spaced.split_whitespace()).join("_");
     joined.truncate(MAX_LENGTH);
-    joined.starts_with(|first: char| first.is_ascii_lowercase()).then(|| joined.trim_end_matches('_').into())
+    (!joined.is_empty()).then(|| joined.trim_end_matches('_').into())
 }
 
 /// The names in use, each with how often it has been asked for.

@@ -1,6 +1,6 @@
 //! The recipe for each uniform stream, in terms of the shader's own resources and fields.
 
-use super::names::identifier;
+use super::names::{identifier, words};
 use super::recipe::{Factor, Recipe, Type, Value, Word};
 use crate::{Binding, Descriptor, DescriptorWord, Field, NumberKind, Pipeline, Program, Resource, ResourceKind};
 use crate::{Target, TextureParameter, Uniform};
@@ -8,6 +8,8 @@ use alloc::{collections::BTreeMap, format, string::String};
 
 /// Thread numbers count in fours even for a program that runs two to a QPU.
 const THREADS_PER_QPU: u32 = 4;
+/// The block that holds OpenGL's uniforms that are in no other.
+const LOOSE_UNIFORMS: &str = "uniforms";
 
 struct Streams<'a> {
     recipe: &'a mut Recipe,
@@ -135,7 +137,10 @@ impl Streams<'_> {
     }
 
     fn binding_name(&self, binding: Binding) -> String {
-        let named = self.resources.get(&binding).and_then(|resource| identifier(&resource.name));
+        let named = self.resources.get(&binding).and_then(|resource| match resource.name.as_str() {
+            "gl_DefaultUniformBlock" => Some(LOOSE_UNIFORMS.into()),
+            name => identifier(name),
+        });
         named.unwrap_or_else(|| format!("set{}_binding{}", binding.set, binding.binding))
     }
 
@@ -178,7 +183,11 @@ impl Streams<'_> {
     /// A word of the push constants or of a uniform buffer: part of a field if one of 32-bit scalars has it.
     fn contents(&mut self, buffer: Option<Descriptor>, offset: u32) -> Factor {
         let binding = buffer.map(|descriptor| descriptor.binding);
-        let prefix = buffer.map_or("push".into(), |descriptor| format!("uniform_{}", self.descriptor_name(descriptor)));
+        let prefix = match buffer.map(|descriptor| self.descriptor_name(descriptor)) {
+            Some(name) if name == LOOSE_UNIFORMS => "uniform".into(),
+            Some(name) => format!("uniform_{name}"),
+            None => "push".into(),
+        };
         let owner = binding.map_or("The push constants".into(), place);
         let mut earlier = self.fields.range((binding, 0)..=(binding, offset)).rev();
         let Some((field, index)) = earlier.find_map(|(_, &field)| Some((field, scalar_index(field, offset)?))) else {
@@ -220,7 +229,7 @@ fn place(Binding { set, binding }: Binding) -> String {
 }
 
 fn field_name(field: &Field) -> String {
-    identifier(&field.name).unwrap_or_else(|| format!("field_{}", field.offset))
+    words(&field.name).unwrap_or_else(|| format!("field_{}", field.offset))
 }
 
 /// Which scalar of the field starts at this offset, counting by element, then column, then row, with no padding.
