@@ -71,7 +71,9 @@ impl Inst {
 
     #[inline]
     pub fn reads_port(&self, operand: impl Into<Operand>) -> bool {
-        self.srcs.contains(&Src::Port(operand.into()))
+        let wanted = operand.into();
+        matches!(self.srcs[0], Src::Port(port) if port == wanted)
+            || matches!(self.srcs[1], Src::Port(port) if port == wanted)
     }
 
     /// Whether it starts DMA or waits for it, or uses the mutex or a semaphore. No access to the VPM may pass one.

@@ -34,6 +34,9 @@ use qpuc_mir::{BlockId, Function, GroupKind, Liveness, Machine, Threads, Vreg};
 
 /// Registers left unused by the spiller at each try. Pairing needs a few for uniforms and copies.
 const SPILL_MARGINS: [u32; 3] = [3, 6, 24];
+/// The same for recomputing as a last resort, and the most that a round of it may add to the work, in percent.
+const RECOMPUTE_MARGINS: [u32; 3] = [8, 16, 24];
+const ANY_PRICE: u64 = 300;
 /// The instructions' worth of time that a thread is taken to wait at a switch.
 const LOOKUP_WAIT: u64 = 16;
 /// The most threads are not tried if that takes this much more work, in percent.
@@ -64,7 +67,7 @@ impl Ordered {
     }
 
     fn recomputing(&self, machine: &Machine, limit: u32, tolerated: u32, percent: u64) -> Option<Self> {
-        let function = relieve::recompute(&self.function, &self.liveness, limit, tolerated, percent)?;
+        let function = relieve::recompute(&self.function, &self.liveness, limit, tolerated, percent, false)?;
         Some(Self::new(function, machine))
     }
 
@@ -106,8 +109,24 @@ pub fn allocate(mut function: Function, machine: &Machine) -> Result<Allocation,
         let spilled = Ordered { liveness: Liveness::of_groups(&function), function, peak: capacity - margin };
         Some(Allocation { spills: traffic.spills, fills: traffic.fills, ..fit(&spilled, machine, fewest)? })
     };
-    let spilling = || SPILL_MARGINS.into_iter().filter(|_| machine.can_spill).find_map(with_spills);
-    fit(&ordered, machine, fewest).or_else(spilling).ok_or_else(|| ordered.shortage(capacity))
+    let spilling = || SPILL_MARGINS.into_iter().find_map(with_spills);
+    let last_resort = || if machine.can_spill { spilling() } else { recompute_at_any_price(&ordered, machine) };
+    fit(&ordered, machine, fewest).or_else(last_resort).ok_or_else(|| ordered.shortage(capacity))
+}
+
+/// For a chip that would otherwise refuse the shader. Each round can undo one more level of an expression.
+fn recompute_at_any_price(ordered: &Ordered, machine: &Machine) -> Option<Allocation> {
+    let mut latest: Option<Ordered> = None;
+    for margin in RECOMPUTE_MARGINS {
+        let Ordered { function, liveness, .. } = latest.as_ref().unwrap_or(ordered);
+        let limit = u32::from(machine.capacity(machine.fewest_threads)) - margin;
+        let function = relieve::recompute(function, liveness, limit, u32::MAX, ANY_PRICE, true)?;
+        let allocation = fit(latest.insert(Ordered::new(function, machine)), machine, machine.fewest_threads);
+        if allocation.is_some() {
+            return allocation;
+        }
+    }
+    None
 }
 
 /// Instructions, and the waits for lookups that the other threads do not cover, in no particular unit.

@@ -2,6 +2,7 @@
 
 use crate::LowerError;
 use crate::vc4::{emit, refuse};
+use alloc::format;
 use qpuc_abi::{AttributeEncoding, AttributeFormat};
 use qpuc_ir::{AluOp, Emit, Value, Vc4Op};
 
@@ -26,7 +27,7 @@ impl Field {
             _ => true,
         };
         if bits != 0 && (!has_width || start % 32 + bits > 32 || start >= 128) {
-            let feature = format_args!("an attribute of {encoding:?} components with {:?} bits", format.bits);
+            let feature = format!("an attribute of {encoding:?} components with {:?} bits", format.bits);
             return Err(refuse(feature, "a float has 16 or 32 bits, and each component lies within one of four words"));
         }
         Ok((bits != 0).then_some(Self { word: (start / 32) as u8, shift: start % 32, bits, encoding }))

@@ -63,6 +63,16 @@ fn round(x: Term<'_>) -> Term<'_> {
     (whole + fraction.fmul(factor).unary(AluOp::F2i)).unary(AluOp::I2f)
 }
 
+/// Rounding goes through an integer, which the largest floats overflow. From 2^23 on they are whole already.
+pub(super) fn round_at_any_size(op: AluOp, x: Term<'_>) -> Term<'_> {
+    x.unary(op).unless(float(x, 8_388_608.0).fle(x.unary(AluOp::Fabs)), x)
+}
+
+/// Arithmetic takes a NaN for an infinity, so only the bits can tell.
+pub(super) fn is_nan(x: Term<'_>) -> Term<'_> {
+    float(x, f32::INFINITY).ilt(x & (u32::MAX >> 1))
+}
+
 fn to_unsigned(x: Term<'_>) -> Term<'_> {
     let wrapped = x.unless(float(x, TWO_TO_31 as f32).fle(x), x.fsub(2.0 * TWO_TO_31));
     // -2^31 itself is the one value out of range that the conversion may get wrong.

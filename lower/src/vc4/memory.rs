@@ -4,6 +4,7 @@ use super::refuse;
 use crate::LowerError;
 use crate::operations::{Lowering, Terms};
 use crate::term::Term;
+use alloc::format;
 use qpuc_abi::{DescriptorWord, Uniform};
 use qpuc_ir::{MachineOp, MemoryAccess, Space, Type, Value, Vc4Op};
 
@@ -15,7 +16,7 @@ impl<'a> Lowering<'a> {
             }
             Space::Ubo | Space::Ssbo if !self.is_static(args[0]) => return Err(varying_descriptor()),
             Space::Global | Space::Shared => {
-                let feature = format_args!("a load from {} memory", memory.space);
+                let feature = format!("a load from {} memory", memory.space);
                 return Err(refuse(feature, "Linux lets a shader read only the buffers that its uniforms name"));
             }
             _ => {}

@@ -55,6 +55,16 @@ impl<'a> Lowering<'a> {
             }
             Op::Barrier(_) => return Ok(Some(Terms::new())),
             Op::Load(memory) => return self.load_words(&memory, args, inst.ty).map(Some),
+            Op::Alu(op @ (AluOp::Feq | AluOp::Fne)) if args[0] == args[1] && self.old[args[0]].ty.bits <= 32 => {
+                let is_nan = arithmetic::is_nan(single());
+                return Ok(Some(Terms::from_iter([if op == AluOp::Fne { is_nan } else { !is_nan }])));
+            }
+            // The guard would add half again to a floor, which is common and seldom has such numbers.
+            Op::Alu(op @ (AluOp::Ftrunc | AluOp::Fceil | AluOp::Fround | AluOp::Ffloor))
+                if inst.ty.bits == 32 && (op != AluOp::Ffloor || inst.exact) =>
+            {
+                arithmetic::round_at_any_size(op, single())
+            }
             Op::Ddx => arithmetic::difference(single(), 1),
             Op::Ddy => arithmetic::difference(single(), 2),
             Op::Alu(AluOp::Fsin) if inst.ty.bits <= 32 => arithmetic::sine(single()),

@@ -13,14 +13,18 @@ const LONGEST: usize = 5;
 /// A copy of a group serves its other results for this many positions.
 const SIBLING_REACH: u32 = 24;
 
+/// An operand that this many repeatable groups read saves more registers than it takes by staying.
+const WIDELY_READ: u8 = 4;
+
 /// Aims for `limit`. Returns `None` if that leaves more than `tolerated` values live, if nothing can be recomputed, or
-/// if the function's work would grow by more than `percent`.
+/// if the function's work would grow by more than `percent`. With `prolongs`, a few operands stay live for the purpose.
 pub(crate) fn recompute(
     function: &Function,
     liveness: &Liveness,
     limit: u32,
     tolerated: u32,
     percent: u64,
+    prolongs: bool,
 ) -> Option<Function> {
     let _span = tracing::trace_span!("recompute").entered();
     let gaps = Gaps::of(function, liveness);
@@ -33,6 +37,7 @@ pub(crate) fn recompute(
         latest: 0,
     };
     let mut must_stay = vec![false; function.vreg_count];
+    let mut readers = vec![0u8; if prolongs { function.vreg_count } else { 0 }];
     let mut work = 0;
     for (id, block) in &function.blocks {
         block.transfer.args().iter().copied().filter_map(Src::reg).for_each(|arg| must_stay[arg.index()] = true);
@@ -40,6 +45,9 @@ pub(crate) fn recompute(
             work += gaps.weights[gaps.entries[id] as usize] * group.range().len() as u64;
             if may_repeat(function, group) {
                 results(function, group).for_each(|value| recipes.by_value[value.index()] = Some(*group));
+                for operand in operands(function, group).filter(|_| prolongs) {
+                    readers[operand.index()] = readers[operand.index()].saturating_add(1);
+                }
             }
         }
     }
@@ -50,7 +58,10 @@ pub(crate) fn recompute(
         let Some(group) = recipes.by_value[value.index()].filter(|_| !must_stay[value.index()]) else { continue };
         let idle = gaps.of_value(value);
         let kept = || operands(function, &group).filter(|&operand| recipes.leaf(operand).is_none());
-        let is_at_hand = |operand| idle.iter().all(|gap| !gap.ends_in_read || gaps.is_live_before(operand, gap.to));
+        let is_at_hand = |operand: Vreg| {
+            readers.get(operand.index()).is_some_and(|&readers| readers >= WIDELY_READ)
+                || idle.iter().all(|gap| !gap.ends_in_read || gaps.is_live_before(operand, gap.to))
+        };
         if idle.iter().any(|gap| chooser.crowding(gap) > 0) && kept().all(is_at_hand) {
             kept().for_each(|operand| must_stay[operand.index()] = true);
             let leaves = operands(function, &group).filter_map(|operand| recipes.leaf(operand));

@@ -52,7 +52,10 @@ impl Selector<'_> {
         let inverted = matches!(op, AluOp::Fle | AluOp::Ile | AluOp::Ule | AluOp::Fne);
         let (inst, test, inverted) = match op {
             AluOp::Flt | AluOp::Fle if has_carry => (self.operation(Qpu::Fmin, &[more, less]), Carry, inverted),
-            AluOp::Flt | AluOp::Fle => (self.operation(Qpu::Fsub, &[less, more]), Negative, inverted),
+            AluOp::Flt | AluOp::Fle => {
+                let difference = self.operation(Qpu::Fsub, &[less, more]);
+                (self.without_negative_zero(difference), Negative, inverted)
+            }
             // The flag tests bits, and zero has two forms.
             AluOp::Feq | AluOp::Fne => match self.function.constant(b).map(|bits| bits as u32 & !SIGN) {
                 Some(1..) => (self.operation(Qpu::Sub, &[a, b]), Zero, inverted),
@@ -80,7 +83,14 @@ impl Selector<'_> {
     pub(in crate::select) fn is_less(&mut self, less: Src, more: Src) -> Condition {
         match self.machine.board_tested {
             true => self.tested(Inst::alu(Qpu::Fmin, Dst::None, more, less), FlagTest::Carry),
-            false => self.tested(Inst::alu(Qpu::Fsub, Dst::None, less, more), FlagTest::Negative),
+            false => {
+                let difference = self.without_negative_zero(Inst::alu(Qpu::Fsub, Dst::None, less, more));
+                self.tested(difference, FlagTest::Negative)
+            }
         }
+    }
+
+    fn without_negative_zero(&mut self, float: Inst) -> Inst {
+        Inst::alu(Qpu::Fadd, Dst::None, self.computed(float), Src::constant(0))
     }
 }

@@ -1,7 +1,7 @@
 //! The arithmetic that VC4 does otherwise than V3D, and its packs and unpacks.
 
 use crate::select::Selector;
-use qpuc_ir::{AluOp, EntityRef, MachineOp, Op, Value, Vc4Op};
+use qpuc_ir::{AluOp, EntityRef, Kind, MachineOp, Op, Value, Vc4Op};
 use qpuc_isa::v3d::{FlagTest, Op as Qpu};
 use qpuc_isa::vc4::{Alu, Magic, Op as Native, Pack, Unpack};
 use qpuc_mir::{Action, Conversions, Dst, GroupKind, Inst, Src, Word, vc4::op_on};
@@ -31,6 +31,12 @@ impl Selector<'_> {
             AluOp::Frsqrt => self.special(Magic::Rsqrt, args[0]),
             AluOp::Fexp2 => self.special(Magic::Exp, args[0]),
             AluOp::Flog2 => self.special(Magic::Log, args[0]),
+            AluOp::Fneg if self.needs_its_bits(value) => {
+                Inst::alu(Qpu::Xor, Dst::None, self.src(args[0]), Src::constant(SIGN))
+            }
+            AluOp::Fabs if self.needs_its_bits(value) => {
+                Inst::alu(Qpu::And, Dst::None, self.src(args[0]), Src::constant(!SIGN))
+            }
             AluOp::Fneg | AluOp::Ineg => {
                 let inst = self.operation(if op == AluOp::Fneg { Qpu::Fsub } else { Qpu::Sub }, args);
                 let unpacks = [Unpack::None, inst.conversions.unpacks[0]];
@@ -75,6 +81,13 @@ impl Selector<'_> {
         };
         self.define(value, inst);
         true
+    }
+
+    /// The float ALU changes a sign without a uniform, but loses -0 and subnormals, which only arithmetic ignores.
+    fn needs_its_bits(&self, value: Value) -> bool {
+        let selected = self.values[value.index()];
+        let user = selected.last_user.filter(|_| selected.uses == 1).and_then(|user| self.function.alu(user));
+        !user.is_some_and(|(op, _)| op.operands()[0] == Some(Kind::Float) && !matches!(op, AluOp::Fneg | AluOp::Fabs))
     }
 
     /// An instruction with no destination yet. It unpacks one operand itself, if it reads floats.

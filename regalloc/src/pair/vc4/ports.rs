@@ -11,8 +11,17 @@ use qpuc_mir::{Action, Dst, Inst};
 
 const FILE_A: Home = Home::File(File::A as u8);
 
-/// The values of which one must move. It may be empty, and then nothing helps.
-type Clash = ArrayVec<CellId, 4>;
+/// Why a bundle does not work.
+#[derive(Clone, Copy)]
+pub(super) enum Clash {
+    /// One of these must leave its port, or its place.
+    Ports([Option<CellId>; 2]),
+    /// Only an accumulator will do for this one.
+    NeedsAccumulator(CellId),
+}
+
+/// No move helps.
+const HOPELESS: Clash = Clash::Ports([None; 2]);
 
 pub(super) fn immediate(read: Read) -> Option<u32> {
     match read {
@@ -36,16 +45,17 @@ struct Ports([Option<User>; 2]);
 impl Ports {
     fn claim(&mut self, file: usize, user: User) -> Result<(), Clash> {
         let holder = *self.0[file].get_or_insert(user);
-        if holder == user { Ok(()) } else { Err(cells_among([user, holder])) }
+        if holder == user { Ok(()) } else { Err(between([Some(user), Some(holder)])) }
     }
 }
 
-fn cells_among(users: impl IntoIterator<Item = User>) -> Clash {
-    users.into_iter().filter_map(|user| if let User::Cell(cell, _) = user { Some(cell) } else { None }).collect()
+fn between([first, second]: [Option<User>; 2]) -> Clash {
+    let cell = |user| if let Some(User::Cell(cell, _)) = user { Some(cell) } else { None };
+    Clash::Ports([cell(first), cell(second)])
 }
 
 fn blame(is_fine: bool, cell: CellId) -> Result<(), Clash> {
-    if is_fine { Ok(()) } else { Err(Clash::from_iter([cell])) }
+    if is_fine { Ok(()) } else { Err(Clash::Ports([Some(cell), None])) }
 }
 
 impl Pairer<'_> {
@@ -106,8 +116,9 @@ impl Pairer<'_> {
             if rotates {
                 ports.claim(File::B as usize, User::Other(None))?;
             }
-            for (read, unpack) in operation.reads.into_iter().zip(operation.conversions.unpacks) {
-                match read {
+            for operand in 0..2 {
+                let unpack = operation.conversions.unpacks[operand];
+                match operation.reads[operand] {
                     Read::None => {}
                     Read::Immediate(_) | Read::Port(Operand::Imm(_)) => {
                         ports.claim(File::B as usize, User::Other(None))?
@@ -124,14 +135,12 @@ impl Pairer<'_> {
                         modes[usize::from(is_r4)] |= unpack != Unpack::None;
                         blame(unpack == Unpack::None || is_r4 || home == FILE_A, cell)?;
                         match home {
-                            Home::File(file) => {
-                                blame(!rotates && !is_fresh(), cell)?;
-                                ports.claim(file.into(), User::Cell(cell, unpack))?;
-                            }
+                            Home::File(_) if rotates || is_fresh() => return Err(Clash::NeedsAccumulator(cell)),
+                            Home::File(file) => ports.claim(file.into(), User::Cell(cell, unpack))?,
                             _ if is_r4 && (rotates || *r4_unpack.get_or_insert(unpack) != unpack) => {
-                                return Err(Clash::new());
+                                return Err(HOPELESS);
                             }
-                            _ if rotates && is_fresh() => return Err(Clash::new()),
+                            _ if rotates && is_fresh() => return Err(HOPELESS),
                             _ => {}
                         }
                     }
@@ -139,10 +148,10 @@ impl Pairer<'_> {
             }
         }
         if modes == [true; 2] {
-            return Err(Clash::new());
+            return Err(HOPELESS);
         }
-        let taken = ports.0.into_iter().flatten();
-        if taken.clone().count() + either_port.len() > 2 { Err(cells_among(taken)) } else { Ok(()) }
+        let taken = usize::from(ports.0[0].is_some()) + usize::from(ports.0[1].is_some());
+        if taken + either_port.len() > 2 { Err(between(ports.0)) } else { Ok(()) }
     }
 
     fn check_writes(&self, time: usize) -> Result<(), Clash> {
@@ -176,18 +185,27 @@ impl Pairer<'_> {
     }
 
     fn resolve(&mut self, inst: &Inst, time: usize, moves: &mut Moves) -> bool {
-        let Some(clash) = self.clash(time) else { return true };
-        for cell in clash {
+        let (cells, may_be_in_file) = match self.clash(time) {
+            None => return true,
+            Some(Clash::Ports(cells)) => (cells, true),
+            Some(Clash::NeedsAccumulator(cell)) => ([Some(cell), None], false),
+        };
+        for cell in cells.into_iter().flatten() {
             if moves.is_full() || moves.iter().any(|&(moved, _)| moved == cell) {
                 continue;
             }
-            for home in self.cells.other_homes(cell, inst, time, moves, &self.timeline) {
+            for home in [Some(File::A), Some(File::B), None].into_iter().skip(if may_be_in_file { 0 } else { 2 }) {
+                let Some(home) = self.cells.other_home(cell, home, inst, time, moves, &self.timeline) else { continue };
                 moves.push((cell, self.cells.set_home(cell, home)));
-                let still_works = self.cells.bundles_of(cell).all(|other| other == time || self.clash(other).is_none());
+                // An accumulator takes no port, so only a pack or an unpack can mind it.
+                let still_works = matches!(home, Home::Fast(_)) && !self.cells.is_converted(cell)
+                    || self.cells.bundles_of(cell).all(|other| other == time || self.clash(other).is_none());
                 if still_works && self.resolve(inst, time, moves) {
                     return true;
                 }
-                moves.pop().map(|(cell, before)| self.cells.set_home(cell, before));
+                if let Some((cell, before)) = moves.pop() {
+                    self.cells.set_home(cell, before);
+                }
             }
         }
         false

@@ -1,5 +1,7 @@
 //! Where values live. A *cell* is a value together with those that overwrite it in part, as they share one register.
 
+mod homes;
+
 use crate::allocation::{Bundle, Read};
 use crate::expand::Sequence;
 use crate::pair::timeline::{Fast, Home, Timeline};
@@ -11,15 +13,8 @@ use qpuc_isa::v3d::{Acc, Dest};
 use qpuc_isa::vc4::{File, Input, Pack, Unpack};
 use qpuc_mir::{EntityRef, Inst, Src, Vreg};
 
-/// The most bundles that an accumulator is held for, and the most instructions that it waits for a last read.
-const FAST_SPAN: usize = 24;
-/// The most bundles over which a value changes file.
-const FILE_SPAN: usize = 160;
-const ACCUMULATORS: u8 = 0b1111;
-/// Registers of file A that are kept for packs and unpacks. The last is only for values that must be there.
-const KEPT_IN_A: u8 = 3;
-/// How many of a value's readers have a say in its file.
-const MOST_VOTES: usize = 8;
+/// How strongly an unpack draws its operand to file A.
+const UNPACK_LEANING: i16 = 8;
 const END: u32 = u32::MAX;
 
 /// The number of a cell's first value.
@@ -54,6 +49,7 @@ struct Cell {
     /// Another block, or a phi, relies on its file.
     is_pinned: bool,
     needs_file_a: bool,
+    is_unpacked: bool,
     passage: Option<Passage>,
     /// It is a copy of an attribute word, which its own bundle can read at the port.
     is_attribute: bool,
@@ -73,6 +69,7 @@ impl Cell {
         leaves: false,
         is_pinned: false,
         needs_file_a: false,
+        is_unpacked: false,
         passage: None,
         is_attribute: false,
         touch: END,
@@ -102,6 +99,8 @@ pub(super) struct Cells<'a> {
     partners: Vec<(u32, u32)>,
     /// Linked lists: a bundle that reads or writes the cell, and the next entry.
     touches: Vec<(u32, u32)>,
+    /// The latest cell to be given a first home, and the files that it likes.
+    preference: (Option<CellId>, [u8; 2]),
     pub position: usize,
     pub next_switch: usize,
 }
@@ -117,6 +116,7 @@ impl<'a> Cells<'a> {
             families: vec![Family { file: None, leaning: 0, partner: END, free_at: 0 }; count],
             partners: Vec::new(),
             touches: Vec::new(),
+            preference: (None, [0, 1]),
             position: 0,
             next_switch: 0,
         };
@@ -135,7 +135,7 @@ impl<'a> Cells<'a> {
     fn note_partners(&mut self, inst: &Inst) {
         for operand in [0, 1] {
             let Some(own) = inst.srcs[operand].reg().map(|vreg| self.family(vreg.index())) else { continue };
-            let mut leaning = if inst.conversions.unpacks[operand] == Unpack::None { 0 } else { 8 };
+            let mut leaning = if inst.conversions.unpacks[operand] == Unpack::None { 0 } else { UNPACK_LEANING };
             match inst.srcs[1 - operand] {
                 Src::Word(word) => leaning += i16::from(word.small_immediate().is_some()),
                 Src::Port(port) => leaning += port.file().map_or(0, |file| if file == File::B { 2 } else { -2 }),
@@ -176,6 +176,7 @@ impl<'a> Cells<'a> {
             for vreg in inst.uses() {
                 let cell = self.of_mut(vreg);
                 (cell.reads_left, cell.last_reader) = (cell.reads_left + 1, position);
+                cell.is_unpacked |= inst.conversions.unpacks != [Unpack::None; 2];
             }
             let Some(dst) = inst.dst.reg() else { continue };
             match inst.prior.reg() {
@@ -322,6 +323,11 @@ impl<'a> Cells<'a> {
         (self.cell_of[name.index()], self.of(name).home)
     }
 
+    /// Whether it may have a pack or an unpack of file A.
+    pub fn is_converted(&self, cell: CellId) -> bool {
+        self.cells[cell.0].needs_file_a || self.cells[cell.0].is_unpacked
+    }
+
     pub fn is_written_by(&self, cell: CellId, bundle: &Bundle) -> bool {
         bundle.defs().any(|vreg| self.cell_of[vreg.index()] == cell)
     }
@@ -355,102 +361,6 @@ impl<'a> Cells<'a> {
     /// Returns the home that it had.
     pub fn set_home(&mut self, cell: CellId, home: Home) -> Home {
         core::mem::replace(&mut self.cells[cell.0].home, home)
-    }
-
-    fn files_by_preference(&self, cell: CellId, in_use: [u8; 2]) -> [u8; 2] {
-        let family = &self.families[self.family(cell.0)];
-        let entry = |at: u32| self.partners.get(at as usize);
-        let partners = core::iter::successors(entry(family.partner), |partner| entry(partner.1)).take(MOST_VOTES);
-        let vote = |partner: &(u32, u32)| {
-            let Family { file, leaning, .. } = self.families[partner.0 as usize];
-            file.map_or(-leaning.signum(), |file| if file == File::B as u8 { 3 } else { -3 })
-        };
-        let leaning = partners.map(vote).fold(family.leaning, i16::saturating_add);
-        let first = match family.file {
-            Some(file) if self.cells[cell.0].is_pinned => file,
-            _ => u8::from(leaning < 0 || leaning == 0 && in_use[1] <= in_use[0]),
-        };
-        [first, 1 - first]
-    }
-
-    /// How often the instruction reads the cell, or overwrites it in part.
-    fn reads_by(&self, cell: CellId, inst: &Inst) -> u32 {
-        inst.uses().filter(|vreg| self.cell_of[vreg.index()] == cell).count() as u32
-    }
-
-    /// The bundles after which the cell is live once `inst` is at `time`, and whether more reads are to be placed.
-    fn stretch(&self, id: CellId, inst: &Inst, time: usize, timeline: &Timeline) -> (core::ops::Range<usize>, bool) {
-        let cell = &self.cells[id.0];
-        let is_open = cell.reads_left > self.reads_by(id, inst);
-        let is_written = inst.dst.reg().is_some_and(|dst| self.cell_of[dst.index()] == id);
-        let end = if is_open { timeline.len() } else { (cell.last_read as usize).max(time + usize::from(is_written)) };
-        (if cell.is_placed { cell.born as usize } else { time }..end, is_open)
-    }
-
-    pub fn first_home(&self, id: CellId, inst: &Inst, time: usize, timeline: &Timeline) -> Option<Home> {
-        let cell = &self.cells[id.0];
-        let (stretch, _) = self.stretch(id, inst, time, timeline);
-        // The result can take over the register of an operand that dies here.
-        let is_freed = |file: u8| {
-            inst.srcs.iter().filter_map(|src| src.reg()).any(|vreg| {
-                let (source, operand) = (self.cell_of[vreg.index()], self.of(vreg));
-                (operand.is_placed && operand.home == Home::File(file))
-                    && (operand.last_read as usize <= time && operand.reads_left == self.reads_by(source, inst))
-            })
-        };
-        let has_room =
-            |file: u8, wanted: u8| timeline.file_has(file, stretch.clone(), wanted - u8::from(is_freed(file)));
-        if cell.needs_file_a {
-            return has_room(0, 1).then_some(Home::File(0));
-        }
-        let files = self.files_by_preference(id, timeline.open_registers());
-        let wants_a = self.families[self.family(id.0)].leaning >= 8;
-        let roomy = files
-            .into_iter()
-            .find(|&file| has_room(file, if file == 0 { 1 + if wants_a { 1 } else { KEPT_IN_A } } else { 1 }));
-        let file = roomy.or_else(|| files.into_iter().find(|&file| has_room(file, 1)));
-        file.map(Home::File).or_else(|| self.accumulator_for(id, inst, time, 0, timeline))
-    }
-
-    fn accumulator_for(&self, id: CellId, inst: &Inst, time: usize, claimed: u8, timeline: &Timeline) -> Option<Home> {
-        let (cell, (stretch, is_open)) = (&self.cells[id.0], self.stretch(id, inst, time, timeline));
-        let last_reader = cell.last_reader as usize;
-        // One accumulator is never promised to a read that is still to come, so that a copy can always have it.
-        let may_wait = last_reader < self.next_switch.min(self.position + FAST_SPAN)
-            && (last_reader <= self.position || ((timeline.open_fast() | claimed) & ACCUMULATORS).count_ones() < 3);
-        if cell.leaves || stretch.len() > FAST_SPAN || is_open && !may_wait {
-            return None;
-        }
-        Fast::any_of(ACCUMULATORS & !claimed & !timeline.fast_in_use(stretch)).map(Home::Fast)
-    }
-
-    /// Where else the cell has room, given the moves so far.
-    pub fn other_homes(
-        &self,
-        id: CellId,
-        inst: &Inst,
-        time: usize,
-        moves: &Moves,
-        timeline: &Timeline,
-    ) -> ArrayVec<Home, 3> {
-        let (cell, (stretch, is_open)) = (&self.cells[id.0], self.stretch(id, inst, time, timeline));
-        let mut homes = ArrayVec::new();
-        if cell.is_pinned || stretch.len() > FILE_SPAN {
-            return homes;
-        }
-        let others = moves.iter().map(|&(moved, _)| moved).chain(self.new_cell(inst)).filter(|&other| other != id);
-        let claims = others.map(|other| self.cells[other.0].home);
-        for file in (0..2).filter(|&file| cell.home != Home::File(file)) {
-            let wanted = 1
-                + u8::from(file == 0 && is_open)
-                + claims.clone().filter(|&home| home == Home::File(file)).count() as u8;
-            homes.extend(timeline.file_has(file, stretch.clone(), wanted).then_some(Home::File(file)));
-        }
-        if let Home::File(_) = cell.home {
-            let claimed = claims.fold(0, |set, home| if let Home::Fast(fast) = home { set | fast.bit() } else { set });
-            homes.extend(self.accumulator_for(id, inst, time, claimed, timeline));
-        }
-        homes
     }
 
     /// Records an instruction that is in its bundle, with the moves that it took.
