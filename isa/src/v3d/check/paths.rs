@@ -40,8 +40,6 @@ struct Walker<'a> {
     /// The visits still to walk on from. Taking them in address order lets paths meet before they go further.
     pending: BTreeSet<(Place, Trace, usize)>,
     uniform_pointers: BTreeMap<Place, u32>,
-    /// Whether some path ended the thread, left the program or went where it cannot be followed.
-    some_path_stops: bool,
 }
 
 pub(super) fn check(code: &[Instruction], context: &Context<'_>, violations: &mut BTreeSet<Violation>) {
@@ -53,15 +51,11 @@ pub(super) fn check(code: &[Instruction], context: &Context<'_>, violations: &mu
         visits: BTreeMap::new(),
         pending: BTreeSet::new(),
         uniform_pointers: BTreeMap::new(),
-        some_path_stops: false,
     };
     walker.arrive(Place { index: 0, branch: None, link: None }, Thread::new(context), 0);
     while let Some((place, trace, visit)) = walker.pending.pop_first() {
         let Visit { queues, hazards } = walker.visits[&(place, trace)][visit];
         walker.walk(place, Thread { trace, queues, hazards });
-    }
-    if !walker.some_path_stops {
-        walker.report(Rule::End1, code.len().saturating_sub(1));
     }
 }
 
@@ -87,7 +81,6 @@ impl Walker<'_> {
     /// Brings a path from instruction `from` to a join, or past the end of the program.
     fn arrive(&mut self, place: Place, mut thread: Thread, from: usize) {
         if place.index >= self.code.len() {
-            self.some_path_stops = true;
             let missed_last_switch = thread.trace.section == Section::Early && from + 1 == place.index;
             return self.report(if missed_last_switch { Rule::Ts2 } else { Rule::End1 }, from);
         }
@@ -124,7 +117,6 @@ impl Walker<'_> {
             let now = Effects::of(&self.code[index], context.version);
             thread.step(&now, context, &mut |rule| self.report(rule, index));
             if thread.has_ended() {
-                self.some_path_stops = true;
                 return;
             }
 
@@ -154,10 +146,7 @@ impl Walker<'_> {
             CodeTarget::Link => (after.link, None),
             CodeTarget::Absolute(_) | CodeTarget::Register(_) => (None, None),
         };
-        let Some(index) = target else {
-            self.some_path_stops = true;
-            return;
-        };
+        let Some(index) = target else { return };
         thread.queues.uniform = match branch.uniforms {
             None => thread.queues.uniform,
             Some(UniformTarget::Relative) => thread.queues.uniform.and_then(|next| self.moved_pointer(next)),

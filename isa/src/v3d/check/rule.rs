@@ -33,7 +33,7 @@ rules! {
     Ts8 = "TS8", "a special function in a thread switch's delay slots";
     Ts9 = "TS9", "rf0 is read after a thread switch that lost its implicit write";
     Ts10 = "TS10", "a `unifa` write with `thrsw` or in its delay slots";
-    End1 = "END1", "a path leaves the program, or loops for ever, without ending the thread";
+    End1 = "END1", "a path leaves the program without ending the thread";
     End2 = "END2", "a register-file write in the last three instructions";
     End3 = "END3", "a read of rf0, rf1 or rf2 in the last three instructions";
     End4 = "END4", "an ALU writes the register file beside the `thrsw` that ends the thread";

@@ -23,15 +23,12 @@ pub(super) fn check(code: &[Instruction], context: &Context, report: &mut impl F
     let mut states = vec![Vec::new(); code.len()];
     // Taking these in address order lets paths meet before they go further.
     let mut pending = BTreeSet::new();
-    if let Some(first) = states.first_mut() {
-        pending.extend(arrive(first, State::default(), Volatile::default()).map(|visit| (0, visit)));
-    }
-    let mut some_path_stops = false;
+    let Some(first) = states.first_mut() else { return report(0, Rule::H34) };
+    pending.extend(arrive(first, State::default(), Volatile::default()).map(|visit| (0, visit)));
     while let Some((index, visit)) = pending.pop_first() {
         let (mut state, mut volatile) = states[index][visit];
         state.thread.step(&code[index], &mut volatile, &launch, &mut |rule| report(index, rule));
         if state.thread.trace.has_ended() {
-            some_path_stops = true;
             continue;
         }
 
@@ -40,19 +37,12 @@ pub(super) fn check(code: &[Instruction], context: &Context, report: &mut impl F
         let due = due.and_then(|at| Some((at as usize, code[at as usize].as_branch()?)));
         let falls_through = due.is_none_or(|(_, branch)| branch.cond != BranchCond::Always);
         let target = due.and_then(|(at, branch)| branch.target_index(at));
-        some_path_stops |= due.is_some() && target.is_none();
         for next in target.into_iter().chain(falls_through.then_some(index as i64 + 1)) {
             match usize::try_from(next).ok().filter(|&next| next < code.len()) {
                 Some(next) => pending.extend(arrive(&mut states[next], state, volatile).map(|visit| (next, visit))),
-                None => {
-                    some_path_stops = true;
-                    report(index, Rule::H34);
-                }
+                None => report(index, Rule::H34),
             }
         }
-    }
-    if !some_path_stops {
-        report(code.len().saturating_sub(1), Rule::H34);
     }
 }
 

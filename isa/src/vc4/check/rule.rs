@@ -35,7 +35,7 @@ rules! {
     H31 = "H31", "a TMU write within two instructions after a write to `tmu_noswap`";
     H32 = "H32", "the VPM reads after a read setup are more or fewer than its count";
     H33 = "H33", "a vertex or coordinate shader has no attribute, or does not read each word loaded for it once";
-    H34 = "H34", "a path leaves the program, or every path loops for ever, without ending the thread";
+    H34 = "H34", "a path leaves the program without ending the thread";
     H35 = "H35", "a file A unpack of anything but a register";
     K1 = "K1", "Linux refuses this signal";
     K2 = "K2", "Linux needs an end signal with its two delay slots";
