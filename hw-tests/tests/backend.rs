@@ -1,0 +1,127 @@
+//! Selection, allocation and emission. The code's shape pins its quality, and running it pins its meaning.
+
+use crate::scene::{fragment, glsl};
+use qpuc_compiler::{Compiler, Module, Program, Target};
+use qpuc_glsl::Stage;
+use qpuc_hw_tests::verify::{Finding, verify};
+use std::io::Write;
+
+const DATA: &str = "layout(local_size_x = 16) in;
+    layout(binding = 0) readonly buffer Input { uint count; uint src[]; };
+    layout(binding = 1) writeonly buffer Output { uint dst[]; };
+    #define LANE gl_LocalInvocationIndex\n";
+
+fn compute(main: &str) -> Module {
+    glsl(Stage::Compute, DATA, main)
+}
+
+/// `text` for each number below `count`, with `#` standing for the number and `@` for the next, round the end.
+fn each(count: usize, text: &str) -> String {
+    (0..count).map(|n| text.replace('#', &n.to_string()).replace('@', &((n + 1) % count).to_string())).collect()
+}
+
+/// The shader's last program on each V3D, once it has given the interpreter's results there.
+fn proven(module: &Module) -> [Program; 2] {
+    [Target::V3d42, Target::V3d71].map(|target| {
+        let report = verify(module, target, 1).unwrap();
+        assert_eq!(report.finding, Finding::Agrees, "{target}");
+        assert!(report.coverage > 0.9, "the inputs reach only {} of the shader", report.coverage);
+        let pipeline = Compiler::new(target).with_checks(true).compile(module.clone()).unwrap();
+        pipeline.programs()[0].clone()
+    })
+}
+
+fn traffic(program: &Program) -> u32 {
+    program.statistics().spills + program.statistics().fills
+}
+
+#[test]
+fn small_shaders_become_this_code() {
+    let textured = "layout(binding = 0) uniform sampler2D image;
+        layout(location = 0) in vec4 tint; layout(location = 1) in vec2 uv;";
+    let cases = [
+        ("a store takes its data and address from the ALUs", compute("dst[LANE] = src[LANE] * 3u + count;")),
+        ("lookups share a switch", compute("dst[LANE] = src[LANE] + src[2u * LANE + 16u] + src[3u * LANE + 64u];")),
+        ("a short arm is masked", compute("if (src[LANE] > count && LANE != 3u) dst[LANE] = 1u;")),
+        (
+            "a uniform loop fills its delay slots",
+            compute("uint x = LANE; for (uint n = 0u; n < count; n++) x = (x ^ n) + (x >> 3); dst[LANE] = x;"),
+        ),
+        (
+            "a divergent loop keeps the lanes that skip it",
+            compute("uint x = 1u; for (uint n = src[LANE] & 7u; n > 0u; n--) x += x << 1; dst[LANE] = x;"),
+        ),
+        ("texture coordinates are read first", fragment(textured, "colour = tint * texture(image, uv);")),
+    ];
+    let mut text = String::new();
+    for (title, module) in cases {
+        for program in proven(&module) {
+            text += &format!("# {title}: {}\n{}\n", program.target(), program.assembly());
+        }
+    }
+    goldenfile::Mint::new("tests/golden").new_goldenfile("code.txt").unwrap().write_all(text.as_bytes()).unwrap();
+}
+
+/// Carries `count` values round a loop.
+fn carrying(count: usize, trips: &str, step: &str) -> Module {
+    let (start, finish) = (each(count, "uint v# = src[LANE + #u];"), each(count, "dst[16u * #u + LANE] = v#;"));
+    compute(&format!("{start} for (uint n = 0u; n < {trips}; n++) {{ {step} }} {finish}"))
+}
+
+#[test]
+fn pressure_decides_the_threads() {
+    for (values, threads) in [(24, 4), (50, 2)] {
+        for program in proven(&carrying(values, "(count & 3u)", &each(values, "v# += v@ ^ n;"))) {
+            assert_eq!((program.threads(), traffic(&program)), (threads, 0), "{values} values");
+        }
+    }
+}
+
+#[test]
+fn only_the_excess_is_spilled_and_once_an_iteration() {
+    // The lanes that skip a divergent loop must not cost a second set of values.
+    for trips in ["(count & 3u)", "(src[LANE] & 3u)"] {
+        for program in proven(&carrying(70, trips, &each(70, "v# = v# * 3u + n;"))) {
+            assert!((1..=4 * 18).contains(&traffic(&program)), "{:?}", program.statistics());
+        }
+    }
+}
+
+#[test]
+fn spilled_values_can_change_places() {
+    let rotate = [each(90, "uint old# = v#;"), each(90, "v# = old@;")].concat();
+    for program in proven(&carrying(90, "(count & 3u) + 2u", &rotate)) {
+        assert!(traffic(&program) > 0);
+    }
+}
+
+#[test]
+fn varyings_can_be_spilled() {
+    let declarations = each(16, "layout(location = #) in vec4 v#;\n") + "layout(binding = 0) uniform sampler2D image;";
+    let main = format!("vec4 sum = texture(image, v0.xy); {} colour = sum;", each(16, "sum = sum.yzwx * 0.5 + v#;"));
+    let [on_v42, _] = proven(&fragment(&declarations, &main));
+    assert!(traffic(&on_v42) > 0, "4.2 reads all 64 before its first switch");
+}
+
+#[test]
+fn uniform_loads_are_repeated_rather_than_spilled() {
+    let pass = |name: &str| each(80, &format!("{name} = ({name} ^ src[#]) + ({name} >> 1);"));
+    let main = format!("uint x = LANE; {} uint y = src[x & 15u]; {} dst[LANE] = y;", pass("x"), pass("y"));
+    for program in proven(&compute(&main)) {
+        assert_eq!(traffic(&program), 0);
+    }
+}
+
+#[test]
+fn a_chain_of_divergent_arms_shares_its_results() {
+    let level = "v = v.yzwx * 5u + src[(v.x & 15u) + #u]; if ((v.x & 15u) == 1u) v += #u; else {";
+    let main = format!(
+        "uvec4 v = LANE + uvec4(0, 1, 2, 3); {} {} {}",
+        each(12, level),
+        each(12, "}"),
+        each(4, "dst[4u * LANE + #u] = v[#];")
+    );
+    for program in proven(&compute(&main)) {
+        assert_eq!((program.threads(), traffic(&program)), (4, 0));
+    }
+}
