@@ -45,6 +45,9 @@
 
 #define QPUC_OPTION_ALPHA_TO_ONE (1 << 10)
 
+// On VC4: allow compute shaders, whose code Linux refuses.
+#define QPUC_OPTION_BARE_METAL (1 << 11)
+
 #define QPUC_TOPOLOGY_POINTS 1
 
 #define QPUC_TOPOLOGY_LINES 2
@@ -163,10 +166,10 @@
 // The number of workgroups along axis `data`.
 #define QPUC_UNIFORM_WORKGROUP_COUNT 13
 
-// The first workgroup's id along axis `data`.
+// The first workgroup's id along axis `data`; on VC4, this program's workgroup's.
 #define QPUC_UNIFORM_WORKGROUP_BASE 14
 
-// The 16-aligned address of the dispatch's shared memory, plus `data`.
+// The 16-aligned address of the dispatch's shared memory, plus `data`; on VC4, of this workgroup's.
 #define QPUC_UNIFORM_SHARED_ADDRESS 15
 
 #define QPUC_UNIFORM_SCRATCH_ADDRESS 16
@@ -181,6 +184,12 @@
 
 // On VC4: the address of the stream's first word, which Linux fills in.
 #define QPUC_UNIFORM_STREAM_ADDRESS 20
+
+// On VC4: the offset of the last word in the copy of the push constants, less `data`; 0 if that is negative.
+#define QPUC_UNIFORM_LAST_PUSH_CONSTANT 21
+
+// On VC4: 16 times this copy's number among the programs of its workgroup.
+#define QPUC_UNIFORM_FIRST_INVOCATION 22
 
 // From here on, a word is of a descriptor. The buffer's 16-aligned address, plus `data`.
 #define QPUC_UNIFORM_BUFFER_ADDRESS 64
@@ -349,6 +358,10 @@ typedef struct qpuc_program {
     uint32_t workgroup_size[3];
     uint32_t shared_bytes;
     uint32_t max_workgroups_per_supergroup;
+    // Compute on VC4: how many copies of the program run one workgroup, each on a QPU.
+    uint32_t programs_per_workgroup;
+    // Vertex and geometry: the rows that it writes for each vertex.
+    uint32_t output_rows;
     // Vertex and geometry: the output segment's size. A vertex program's input shares it.
     uint32_t segment_sectors;
     // The bytes that a vertex appends to each feedback buffer.

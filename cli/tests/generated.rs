@@ -84,7 +84,7 @@ fn the_three_forms_agree_on_a_draw() {
 
 #[test]
 fn names_stay_text() {
-    let names = [r#"*/ #error \" \\"#, "int", "fn", "Int", "9", "", "\u{e9}\u{202e}", "constants", r"a\nb"];
+    let names = [r#"*/ #error \" \\"#, "int", "fn", "Int", "9", "", "\u{e9}\u{202e}", "constants", r"a\u{a}b"];
     let fields = (0..).zip(names).map(|(n, name)| format!("field \"{name}\" offset={} type=u32\n", 4 * n));
     let shader = format!(
         "qir 1\nstage compute\nworkgroup_size 1 1 1\ndescriptor @out storage_buffer binding=0 name=\"*/ cs\"\n{}\
@@ -181,6 +181,7 @@ fn the_recipe_alone_launches_a_kernel_on_vc4() {
             "first_invocation" => copy % 4 * 16,
             "cs_uniforms" => 0x11000 + 0x200 * copy,
             "cs_code" => 0x13000,
+            "shared_memory" => 0x10800 + 0x400 * (copy / 4),
             other => panic!("{other}"),
         };
         for (block, address) in [("cs_uniforms", 0x11000 + 0x200 * copy), ("program", 0x12000 + 8 * copy)] {
