@@ -1,0 +1,116 @@
+//! The code's shape pins its quality, and running it pins its meaning.
+
+use crate::scene::{fragment, vertex};
+use qpuc_compiler::{Compiler, Error, ErrorKind, Module, Pipeline, Place, Target};
+use qpuc_glsl::{Options, Source, Stage};
+use qpuc_hw_tests::verify::{Finding, verify};
+use std::io::Write;
+use std::path::Path;
+
+const INPUTS: &str = "layout(binding = 0) uniform sampler2D image;
+    layout(binding = 1) uniform Block { mat4 matrix; int count; vec4 table[8]; };
+    layout(location = 0) in vec4 tint; layout(location = 1) in vec2 uv;";
+
+fn compile(module: Module) -> Result<Pipeline, Error> {
+    Compiler::new(Target::Vc4).with_checks(true).compile(module)
+}
+
+/// The shader's programs, once they have given the interpreter's results.
+fn proven(module: Module) -> Pipeline {
+    assert_eq!(verify(&module, Target::Vc4, 1).unwrap().finding, Finding::Agrees);
+    compile(module).unwrap()
+}
+
+#[test]
+fn small_shaders_become_this_code() {
+    let shading = |main: &str| fragment(INPUTS, main);
+    let cases = [
+        ("attributes are multiplied as they arrive", vertex(INPUTS, "gl_Position = matrix * vec4(uv, 0, 1);")),
+        ("varyings go straight to the texture unit, and r4 to the tile", shading("colour = texture(image, uv);")),
+        ("products are packed as they are made", shading("colour = clamp(tint * texture(image, uv), 0, 1);")),
+        ("an indexed uniform is clamped as Linux demands", shading("colour = vec4(table[int(uv.x) & 7].xy, 0, 1);")),
+        ("a discard is a condition on the write", shading("if (uv.x < uv.y && uv.x > 0.5) discard; colour = tint;")),
+        ("a derivative rotates an accumulator", shading("colour = vec4(dFdx(uv.x * uv.y));")),
+        (
+            "a loop sets the uniform pointer",
+            shading(
+                "float x = uv.x; for (int n = 0; n < (count & 3); n++) x = x * table[0].x + 0.3; colour = vec4(x);",
+            ),
+        ),
+    ];
+    let mut text = String::new();
+    for (title, module) in cases {
+        for program in proven(module).programs() {
+            text += &format!("# {title}: {}\n{}\n", program.stage(), program.assembly());
+        }
+    }
+    goldenfile::Mint::new("tests/golden").new_goldenfile("vc4.txt").unwrap().write_all(text.as_bytes()).unwrap();
+}
+
+/// Carries this many values round a loop that looks up a texture.
+fn carrying(values: usize) -> Module {
+    let each = |text: &str| -> String {
+        let one = |n: usize| text.replace('#', &n.to_string()).replace('@', &((n + 1) % values).to_string());
+        (0..values).map(one).collect()
+    };
+    let (start, step, sum) = (each("float v# = uv.x + #;"), each("v# = max(v#, v@ - t);"), each("+ v#"));
+    let main = format!(
+        "{start}\nfor (int n = 0; n < (count & 3); n++) {{ float t = textureLod(image, uv + n, 0).x; {step} }}
+        colour = vec4(0 {sum}) / 4096;"
+    );
+    let text = format!("#version 460\n{INPUTS} layout(location = 0) out vec4 colour; void main() {{\n{main} }}");
+    let (sources, options) = ([Source::new(Path::new("test"), &text)], Options { lines: true, ..Options::default() });
+    let words = qpuc_glsl::link(&[(Stage::Fragment, &sources)], &options).unwrap().modules.remove(0);
+    Module::from_spirv(&Vec::from_iter(words.into_iter().flat_map(u32::to_le_bytes))).unwrap()
+}
+
+#[test]
+fn pressure_decides_the_threads() {
+    for (values, threads) in [(20, 2), (54, 1)] {
+        assert_eq!(proven(carrying(values)).programs()[0].threads(), threads, "{values} values");
+    }
+}
+
+#[test]
+fn a_shader_that_cannot_fit_is_refused_with_the_place_and_the_shortfall() {
+    let shortfall = |values| {
+        let error = compile(carrying(values)).unwrap_err();
+        assert_eq!(error.kind(), ErrorKind::Limit);
+        assert!(matches!(error.place(), Some(Place::Line(6 | 7))), "{error}");
+        let text = error.to_string();
+        let (_, rest) = text.split_once("the shader needs ").unwrap();
+        rest.split_once(" more than the 64 registers").unwrap().0.parse::<u32>().unwrap()
+    };
+    assert!((16..24).contains(&shortfall(80)));
+    assert_eq!(shortfall(100), shortfall(80) + 20);
+}
+
+#[test]
+fn values_that_are_cheap_to_make_are_made_again_rather_than_refused() {
+    let pass = |name: &str| -> String {
+        (0..80).map(|n| format!("{name} = max({name} * 0.5, uv.x * {n}.25) - uv.y;")).collect()
+    };
+    let main = format!("float x = uv.y; {} float y = x * x; {} colour = vec4(y / 100);", pass("x"), pass("y"));
+    proven(fragment(INPUTS, &main));
+}
+
+#[test]
+fn what_the_chip_cannot_do_is_refused_by_name() {
+    let cases = [
+        ("layout(binding = 0) buffer B { float f; };", "f = 1;", "a store to ssbo memory"),
+        ("layout(binding = 0) uniform sampler3D s;", "colour = texture(s, gl_FragCoord.xyz);", "a 3D texture"),
+        (
+            "layout(binding = 0) uniform sampler2D s[2];",
+            "colour = texture(s[int(gl_FragCoord.x)], vec2(0));",
+            "a descriptor index",
+        ),
+        ("layout(location = 0) noperspective in vec4 v;", "colour = v;", "a varying without perspective"),
+        ("layout(location = 1) out vec4 second;", "second = vec4(1);", "2 colour targets exceed the limit of 1"),
+    ];
+    for (declarations, main, named) in cases {
+        let error = compile(fragment(declarations, main)).unwrap_err().to_string();
+        assert!(error.contains(named), "{error}");
+    }
+    let error = compile(vertex("", "gl_Position = vec4(gl_VertexIndex);")).unwrap_err();
+    assert!(error.to_string().contains("the vertex or instance index on vc4 is not supported"), "{error}");
+}
