@@ -2,11 +2,12 @@
 
 use clap::Parser;
 use qpuc_compiler::Target;
-use qpuc_hw_tests::fuzz::Program;
+use qpuc_hw_tests::fuzz::{Failure, Program};
 use qpuc_hw_tests::verify::Subject;
 use rayon::iter::{IntoParallelIterator, ParallelIterator};
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 /// Compares random programs on the emulator with the interpreter
 #[derive(Parser)]
@@ -25,9 +26,13 @@ struct Args {
     shrink: Option<PathBuf>,
 }
 
-fn fails(args: &Args, seed: u64, subject: Subject) -> std::io::Result<bool> {
+fn fails(args: &Args, seed: u64, subject: Subject, too_large: &AtomicU64) -> std::io::Result<bool> {
     let program = Program::generate(seed, args.target.unwrap_or(Target::V3d71));
     let Err(failure) = program.check(subject) else { return Ok(false) };
+    if let Failure::TooLarge(_) = failure {
+        too_large.fetch_add(1, Ordering::Relaxed);
+        return Ok(false);
+    }
     println!("seed {seed}: {failure}");
     if let Some(directory) = &args.shrink {
         let (program, failure) = program.shrink(failure, &|program| program.check(subject));
@@ -47,8 +52,10 @@ fn main() -> std::io::Result<ExitCode> {
         panic.location().into_iter().for_each(|place| eprintln!("panic at {place}"))
     }));
     let subject = args.target.map_or(Subject::Optimiser, Subject::Gpu);
+    let too_large = AtomicU64::new(0);
     let seeds = (args.first..args.first.saturating_add(args.count)).into_par_iter();
-    let failures: u64 = seeds.map(|seed| fails(&args, seed, subject).map(u64::from)).sum::<Result<_, _>>()?;
-    println!("{failures} of {} programs failed", args.count);
+    let failures: u64 =
+        seeds.map(|seed| fails(&args, seed, subject, &too_large).map(u64::from)).sum::<Result<_, _>>()?;
+    println!("{failures} of {} programs failed; {} needed too many registers", args.count, too_large.into_inner());
     Ok(if failures == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }

@@ -10,7 +10,8 @@ mod tree;
 
 use crate::verify::{FRAME, Finding, Subject, verify_launch};
 use fastrand::Rng;
-use qpuc_compiler::{Module, Target};
+use qpuc_compiler::{ErrorKind, Module, Target};
+use qpuc_driver::Error;
 use qpuc_ir::interpret::{Bytes, Launch, Region};
 use qpuc_ir::{AtomicOp, Keyword, Shader, Stage};
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -49,6 +50,9 @@ pub enum Failure {
     /// The compiler or the driver gave an error.
     #[error("{0}")]
     Refused(String),
+    /// Not a fault: a GPU that cannot spill has too few registers for it.
+    #[error("{0}")]
+    TooLarge(String),
     #[error("panicked: {0}")]
     Panicked(String),
 }
@@ -94,6 +98,9 @@ impl Program {
             Ok(Ok(Finding::Agrees)) => Ok(()),
             Ok(Ok(Finding::Differs(difference))) => Err(Failure::Wrong(difference)),
             Ok(Ok(Finding::Undecided(reason))) => panic!("seed {} is not defined: {reason}", self.seed),
+            Ok(Err(Error::Compile(error))) if !self.has_storage && error.kind() == ErrorKind::Limit => {
+                Err(Failure::TooLarge(error.to_string()))
+            }
             Ok(Err(error)) => Err(Failure::Refused(error.to_string())),
             Err(panic) => {
                 let message = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref().copied());
@@ -122,7 +129,7 @@ mod tests {
         for &target in Target::ALL {
             for seed in 0..120 {
                 let outcome = Program::generate(seed, target).check(Subject::Gpu(target));
-                assert_eq!(outcome, Ok(()), "seed {seed} on {target}");
+                assert!(matches!(outcome, Ok(()) | Err(Failure::TooLarge(_))), "seed {seed} on {target}: {outcome:?}");
             }
         }
     }

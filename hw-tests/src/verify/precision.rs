@@ -8,6 +8,10 @@ use qpuc_ir::{AluOp, Kind, float_from_bits, float_to_bits};
 pub(super) struct Rounding {
     /// Without one, every result is correctly rounded.
     rng: Option<Rng>,
+    seed: u64,
+    /// The share of each bound that this run uses. Real errors are mostly small, and only small ones keep a chain of
+    /// dependent lookups near the path that a GPU takes.
+    reach: f64,
     chip: Chip,
     /// The shader's own arithmetic is left alone.
     is_exact: bool,
@@ -33,21 +37,23 @@ pub(super) fn ulp(width: u8, number: f64) -> f64 {
 
 impl Rounding {
     pub fn nearest() -> Self {
-        Self { rng: None, chip: Chip::default(), is_exact: true, is_biased: false }
+        Self { rng: None, seed: 0, reach: 0.0, chip: Chip::default(), is_exact: true, is_biased: false }
     }
 
     pub fn perturbed(seed: u64, chip: Chip, is_exact: bool) -> Self {
-        Self { rng: Some(Rng::with_seed(seed)), chip, is_exact, is_biased: chip.truncates && seed.is_multiple_of(4) }
+        let mut rng = Rng::with_seed(seed);
+        let reach = if seed % 8 < 4 { 1.0 } else { 0.5_f64.powi(rng.i32(1..10)) };
+        Self { rng: Some(rng), seed, reach, chip, is_exact, is_biased: chip.truncates && seed.is_multiple_of(4) }
     }
 
     /// A number within the bound of this one, as often at either end as between.
     pub fn within(&mut self, number: f64, bound: f64) -> f64 {
-        self.rng.as_mut().map_or(number, |rng| number + bound * (4.0 * rng.f64() - 2.0).clamp(-1.0, 1.0))
+        self.rng.as_mut().map_or(number, |rng| number + self.reach * bound * (4.0 * rng.f64() - 2.0).clamp(-1.0, 1.0))
     }
 
     /// Gradients may come from any row and column of a quad, or from each invocation's own.
-    pub fn gradient_origin(&mut self) -> Option<usize> {
-        self.rng.as_mut().map(|rng| rng.usize(..5)).filter(|&corner| corner < 4)
+    pub fn gradient_origin(&self) -> Option<usize> {
+        Some((self.seed % 5) as usize).filter(|&corner| corner < 4 && self.rng.is_some())
     }
 
     /// Either neighbour of a number that the width cannot hold.
@@ -57,7 +63,14 @@ impl Rounding {
         if is_exact { nearest } else { float_to_bits(width, self.within(number, ulp(width, number) / 2.0)) }
     }
 
-    pub fn arithmetic(&mut self, arithmetic: Arithmetic<'_>) -> Option<u64> {
+    /// Equal operands give equal results throughout a run, as they do on a GPU.
+    pub fn arithmetic(&self, arithmetic: Arithmetic<'_>) -> Option<u64> {
+        let mix = |hash: u64, &bits: &u64| (hash.rotate_left(23) ^ bits).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        let rng = |_| Rng::with_seed(arithmetic.operands.iter().fold(mix(self.seed, &(arithmetic.op as u64)), mix));
+        Self { rng: self.rng.as_ref().map(rng), ..*self }.moved(arithmetic)
+    }
+
+    fn moved(&mut self, arithmetic: Arithmetic<'_>) -> Option<u64> {
         let Arithmetic { op, exact, operand_bits, operands, result_bits: width, result } = arithmetic;
         if op.result() != Some(Kind::Float) && op != AluOp::PackHalves {
             return Some(result);

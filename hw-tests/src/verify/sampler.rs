@@ -177,13 +177,23 @@ impl Lookup<'_> {
                     .sqrt()
             });
             let bias = if access.has(ImageOperand::Bias) { floats(self.request, ImageOperand::Bias)[0] } else { 0.0 };
-            // A gradient's length may be approximated to within a factor of the root of 2. A cube's may be measured
-            // between the quad's own points on their faces, where this one is a tangent.
+            // A gradient's length may be approximated to within a factor of the root of 2.
             let longest = Some(lengths[0].max(lengths[1])).filter(|_| !lengths.iter().any(|length| length.is_nan()))?;
-            let is_chord = access.needs_derivatives() && self.picture.ty.dim == Dim::Cube;
-            rounding.within(longest.log2(), if is_chord { 2.0 } else { 0.5 }) + bias
+            // A quad that lies across a cube's edge is measured as the GPU sees fit.
+            let is_astride = access.needs_derivatives() && self.picture.ty.dim == Dim::Cube && self.nears_an_edge();
+            rounding.within(longest.log2(), if is_astride { 16.0 } else { 0.5 }) + bias
         };
         Some(rounding.within(lod, FRACTION_ERROR)).filter(|lod| !lod.is_nan())
+    }
+
+    /// Whether another invocation of the quad may look at another face.
+    fn nears_an_edge(&self) -> bool {
+        let [at, across, down] =
+            [ImageOperand::Coord, ImageOperand::Ddx, ImageOperand::Ddy].map(|operand| floats(self.request, operand));
+        let corner = |[x, y]: [f64; 2]| std::array::from_fn(|axis| at[axis] + x * across[axis] + y * down[axis]);
+        [[1.0, 1.0], [1.0, -1.0], [-1.0, 1.0], [-1.0, -1.0]]
+            .into_iter()
+            .any(|step| cube_face(corner(step)).0 != cube_face(at).0)
     }
 
     fn level(&self, lod: f64) -> u32 {

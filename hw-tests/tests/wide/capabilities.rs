@@ -78,7 +78,8 @@ fn each_row_compiles_wherever_it_is_not_said_to_be_refused() {
         }
         for (target, cell) in by_target(&row) {
             let (compiler, shader) = (Compiler::new(target).with_checks(true), module(&words).unwrap());
-            let linked = |_| compiler.link([vertex("layout(location = 0) out vec4 v;", ""), shader.clone()]);
+            let writer = || vertex("layout(location = 0) in vec4 a; layout(location = 0) out vec4 v;", "v = a;");
+            let linked = |_| compiler.link([writer(), shader.clone()]);
             let result = compiler.compile(shader.clone()).or_else(linked);
             let error = result.err().map(|error| error.to_string());
             if error.is_some() != (cell == "refused") || error.as_ref().is_some_and(|error| error.contains("internal"))
