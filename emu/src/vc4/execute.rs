@@ -133,7 +133,12 @@ impl Qpu<'_, '_> {
     fn set_flags(&mut self, flags: [Truth; 3], cond: Cond) {
         let passing = self.passing(cond);
         for (index, name) in ["Z", "N", "C"].into_iter().enumerate() {
-            let flag = passing.choose(flags[index], self.thread.flags[index]);
+            // Where the condition fails, the flag that it tests is known, even if the outcome of the test is not.
+            let kept = match cond.test() {
+                Some((tested, set)) if tested as usize == index => Truth::known(if set { 0 } else { !0 }),
+                _ => self.thread.flags[index],
+            };
+            let flag = passing.choose(flags[index], kept);
             self.thread.flags[index] = flag;
             if self.machine.trace.is_some() {
                 self.note(name, &flag.as_bits(1));

@@ -77,6 +77,12 @@ fn flags_change_only_where_the_condition_holds() {
 }
 
 #[test]
+fn a_conditional_flag_write_can_decide_an_undefined_flag() {
+    let of = |update| result(&format!("mov r0, 0 | mov.sf -, r3 | {update} | mov.zs r0, 1"), &[])[0];
+    assert_eq!(["mov.zs.sf -, 1", "mov.zc.sf -, 0", "mov.zs.sf -, 0"].map(of), [Some(0), Some(1), None]);
+}
+
+#[test]
 fn only_the_mul_alu_s_nop_spoils_its_destination() {
     assert_eq!(result("mov r0, 5 | nop r0, r0, r0", &[]), [Some(5); 16]);
     assert_eq!(result("mov r0, 5 | nop; nop r0, r0, r0", &[]), [None; 16]);
