@@ -106,6 +106,7 @@ fn a_frame_that_cannot_be_drawn_leaves_no_file() {
         ("-o a.png", "binding 3 of set 0 needs an image"),
         ("-o a.png --texture photo=a.frag", "a.frag: not a PNG file"),
         ("-o a.png --texture photo=cut.png", "cut.png: the PNG file is damaged"),
+        ("-o a.png --vertices 3", "need a vertex shader"),
         ("-o a.png --trace --device drm", "only the emulator can trace"),
     ] {
         folder.run(&format!("run a.frag -t pi5 {options}")).refused_with(message);

@@ -22,7 +22,7 @@ impl Buffer {
 
     /// Part of it, from an offset that is a multiple of 16.
     pub fn slice(self, offset: u32, size: u32) -> Result<Self, Error> {
-        if offset % 16 != 0 {
+        if !offset.is_multiple_of(16) {
             return Err(Error::Invalid(format!("a buffer's part starts at a multiple of 16, not at {offset}")));
         }
         Ok(Self { address: self.locate(offset, size as usize)?, size })

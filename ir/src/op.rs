@@ -4,8 +4,10 @@ use crate::{
     Access, AluOp, AtomicOp, Barrier, Barycentric, ImageAccess, ImageOp, IoAccess, MachineOp, MemoryAccess, ResourceId,
     RoutineId, Space, SubgroupOp, SystemValue, Value, VarId,
 };
+use core::hash::{Hash, Hasher};
+use core::mem::discriminant;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Eq)]
 pub enum Op {
     /// A scalar; the bits above its width are zero.
     Const(u64),
@@ -108,6 +110,34 @@ pub enum Op {
     Machine(MachineOp),
 }
 
+/// Passes compare each instruction with one operation or another. The derived comparison is too large to be inlined,
+/// where this one comes down to a test of the tag.
+impl PartialEq for Op {
+    #[inline(always)]
+    fn eq(&self, other: &Self) -> bool {
+        discriminant(self) == discriminant(other) && self.has_fields_of(other)
+    }
+}
+
+/// Takes the fields in which operations with the same operands mostly differ.
+impl Hash for Op {
+    #[inline(always)]
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        let fields = match *self {
+            Self::Const(bits) => bits,
+            Self::Alu(op) => op as u64,
+            Self::Extract(component) => component.into(),
+            Self::Param(number) | Self::Member(number) | Self::Machine(MachineOp::Uniform(number)) => number.into(),
+            Self::Var(id) => id.as_u32().into(),
+            Self::Resource(id) => id.as_u32().into(),
+            Self::LoadIo(ref io) => u64::from(io.base) << 8 | u64::from(io.component),
+            Self::Load(ref memory) => memory.base.into(),
+            _ => 0,
+        };
+        (discriminant(self), fields).hash(state);
+    }
+}
+
 keywords! {
     /// What a pass may do with an instruction, from the most freedom to the least.
     pub enum Effects {
@@ -126,6 +156,28 @@ keywords! {
 }
 
 impl Op {
+    /// For another operation of the same kind.
+    #[inline(always)]
+    fn has_fields_of(&self, other: &Self) -> bool {
+        macro_rules! compare {
+            ($($with:ident($($field:tt),*)),*; $($without:ident)*) => {
+                match other {
+                    $(Self::$with { .. } => true $(&& matches!(
+                        (self, other), (Self::$with { $field: a, .. }, Self::$with { $field: b, .. }) if a == b
+                    ))*,)*
+                    $(Self::$without)|* => true,
+                }
+            };
+        }
+        compare! {
+            Const(0), Alu(0), Extract(0), Exit(0), Continue(0), Param(0), Call(0), Var(0), Member(0),
+            StoreVar(write_mask), AtomicVar(0), InterpolateVar(0), Barycentric(0), LoadIo(0), StoreIo(0), System(0, 1),
+            Resource(0), Load(0), Store(0), Atomic(0, 1), Image(0), Barrier(0), Subgroup(0), EmitVertex(stream),
+            EndPrimitive(stream), Machine(0);
+            Undef Vec If Else Block Loop End Phi Return Index LoadVar BufferSize Ddx Ddy Demote Terminate IsHelper Clock
+        }
+    }
+
     #[inline(always)]
     pub fn effects(&self) -> Effects {
         // Most instructions are these, and every pass asks.

@@ -46,6 +46,7 @@ impl Divergence {
 }
 
 /// Whether an operation's result is uniform whatever its operands are, or divergent whatever they are.
+#[inline(always)]
 pub(crate) fn always_uniform(op: &Op) -> Option<bool> {
     use SystemValue as System;
     match op {

@@ -60,14 +60,17 @@ impl Emit for Code {
 
 impl Code {
     pub fn with_capacity(insts: usize) -> Self {
+        let mut shader = Shader::new(Stage::Compute);
+        shader.variables.reserve(16);
+        shader.types.reserve(16);
         Self {
-            shader: Shader::new(Stage::Compute),
+            shader,
             builder: Builder::with_capacity(insts),
             misused: None,
             visible: Vec::with_capacity(insts),
-            arms: Vec::new(),
+            arms: Vec::with_capacity(16),
             recent_constants: [None; 128],
-            vector_types: Vec::new(),
+            vector_types: Vec::with_capacity(16),
             patches: BTreeMap::new(),
         }
     }

@@ -178,7 +178,7 @@ impl<'m> Module<'m> {
 
     fn add_note(&mut self, id: Id, member: Option<u32>, kind: Option<Decoration>, operands: &'m [u32]) -> Result<()> {
         let index = self.checked(id)?;
-        if member.is_none() && self.notes(id).count() == limits::NOTES {
+        if member.is_none() && self.notes.len() >= limits::NOTES && self.notes(id).count() == limits::NOTES {
             too_large!("the names and decorations of %{id} exceed the limit of {}", limits::NOTES);
         }
         self.has_invariants |= kind == Some(Decoration::Invariant);

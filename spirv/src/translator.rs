@@ -114,9 +114,9 @@ impl<'m> Translator<'m> {
             offset: 0,
             parts: Vec::with_capacity(estimate),
             links: Vec::with_capacity(estimate / 8),
-            written: Vec::new(),
+            written: Vec::with_capacity(32),
             blocks: Vec::new(),
-            handles: Vec::new(),
+            handles: Vec::with_capacity(16),
             targets: Targets::new(module.bound()),
             pending: Vec::with_capacity(8),
             blocks_in_arm: 0,
@@ -215,7 +215,7 @@ impl<'m> Translator<'m> {
     }
 
     /// The components of a result that must be a scalar or a vector.
-    #[inline]
+    #[inline(always)]
     pub fn result_leaf(&self, inst: Instruction<'_>) -> Result<(Scalar, u8)> {
         let leaf = self.types[self.result_type(inst)?].leaf;
         leaf.ok_or_else(|| fault!(Malformed, "its result is not a scalar or a vector"))
@@ -233,7 +233,7 @@ impl<'m> Translator<'m> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn value(&mut self, id: Id) -> Result<(TypeId, Run)> {
         match self.item(id) {
             Item::Value(ty, run) => Ok((ty, run)),
@@ -301,8 +301,12 @@ impl<'m> Translator<'m> {
     }
 
     /// The scalar at this place in `parts`.
-    #[inline]
+    #[inline(always)]
     pub fn lane(&mut self, place: usize) -> Value {
+        if let Part::Value(value) = self.parts[place] { value } else { self.build_lane(place) }
+    }
+
+    fn build_lane(&mut self, place: usize) -> Value {
         let part = self.parts[place];
         let value = self.materialise(part);
         if let Part::Component(..) = part {

@@ -66,6 +66,9 @@ impl DrawArgs {
         driver: &mut Driver,
     ) -> Result<ResultFile> {
         let generated = frame_pipeline(compiler, pipeline)?;
+        let shapes = !self.attribute.is_empty() || self.topology.is_some() || self.vertices.is_some();
+        ensure!(generated.is_none() || !shapes, "--attribute, --topology and --vertices need a vertex shader");
+        ensure!(pipeline.program(ProgramStage::Fragment).is_some(), "a draw needs a fragment shader too");
         let programs = Vec::from_iter([pipeline].into_iter().chain(&generated).flat_map(Pipeline::programs));
         let vertex = programs.iter().find(|program| program.stage() == ProgramStage::Vertex);
         let (inputs, mut state) = (vertex.context("a draw needs a vertex shader")?.inputs(), self.state());
@@ -75,7 +78,6 @@ impl DrawArgs {
             }
             Vertices::corners(inputs)?
         } else {
-            ensure!(generated.is_none(), "--attribute needs a vertex shader");
             Vertices::given(inputs, &self.attribute)?
         };
         let given = vertices.count().map(|count| count as u32);

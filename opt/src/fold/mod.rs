@@ -94,6 +94,10 @@ impl Region {
 /// Rules call for further rules; beyond this depth, which no sound chain reaches, they are emitted as they stand.
 const DEEPEST_REWRITE: u32 = 24;
 
+/// Arithmetic from further back is done again. A long shader would otherwise keep thousands of values live that its
+/// author did not, and the allocator's work grows with values times blocks.
+const FARTHEST_SHARED: usize = 2048;
+
 pub struct Folder {
     pub builder: Builder,
     pub setting: Setting,
@@ -256,6 +260,19 @@ impl Folder {
         self.share(Op::Const(bits), ty, &[], facts, Value::new(0))
     }
 
+    fn component(&mut self, vector: Value, component: u8, ty: Type) -> Value {
+        let inst = &self.function()[vector];
+        match inst.op {
+            Op::Vec => self.function().args(vector)[usize::from(component)],
+            Op::Undef => self.undef(ty),
+            _ if inst.ty.components == 1 => vector,
+            _ => {
+                let facts = Facts::new(Range::ANY, self.varies(vector));
+                self.share(Op::Extract(component), ty, &[vector], facts, Value::new(0))
+            }
+        }
+    }
+
     fn arithmetic(&mut self, op: AluOp, ty: Type, given: &[Value]) -> Value {
         if op == AluOp::Mov {
             return given[0];
@@ -325,7 +342,7 @@ impl Folder {
             }
         }
         let facts = Facts { outline: sketch.outline(op), ..Facts::new(range, varies) };
-        self.share(Op::Alu(op), ty, args, facts, Value::new(0))
+        self.share(Op::Alu(op), ty, args, facts, Value::new(self.next().index().saturating_sub(FARTHEST_SHARED)))
     }
 
     #[inline(always)]
@@ -372,11 +389,6 @@ impl Folder {
     fn shortcut(&mut self, op: &Op, ty: Type, args: &[Value]) -> Option<Value> {
         let function = self.function();
         match *op {
-            Op::Extract(component) => match function[args[0]].op {
-                Op::Vec => Some(function.args(args[0])[usize::from(component)]),
-                Op::Undef => Some(self.undef(ty)),
-                _ => (function[args[0]].ty.components == 1).then_some(args[0]),
-            },
             Op::Vec => {
                 let whole = *function.args(args[0]).first().filter(|&&whole| function[whole].ty == ty)?;
                 let in_place = |(component, &part): (u8, &Value)| {
@@ -445,6 +457,7 @@ impl Emit for Folder {
         match op {
             Op::Alu(op) => self.arithmetic(op, ty, args),
             Op::Const(bits) => self.literal(ty, bits),
+            Op::Extract(component) => self.component(args[0], component, ty),
             Op::Load(_) | Op::Store(_) | Op::Atomic(..) => self.access(op, ty, args),
             _ => self.other(op, ty, args),
         }

@@ -19,12 +19,6 @@ struct Entry {
     next: u32,
 }
 
-/// Kept apart, so that the common operations are hashed in line.
-#[inline(never)]
-fn hash_any(op: &Op, hasher: &mut FxHasher) {
-    op.hash(hasher);
-}
-
 impl Numbering {
     pub fn with_capacity(values: usize) -> Self {
         Self { heads: vec![0; values.next_power_of_two().max(16)], entries: Vec::with_capacity(values) }
@@ -33,12 +27,7 @@ impl Numbering {
     #[inline(always)]
     pub fn hash(op: &Op, args: &[Value]) -> u32 {
         let mut hasher = FxHasher::default();
-        match *op {
-            Op::Alu(op) => hasher.write_u8(op as u8),
-            Op::Const(bits) => hasher.write_u64(!bits),
-            Op::Extract(component) => hasher.write_u16(u16::from(component) << 8),
-            _ => hash_any(op, &mut hasher),
-        }
+        op.hash(&mut hasher);
         args.iter().for_each(|arg| arg.hash(&mut hasher));
         hasher.finish() as u32
     }

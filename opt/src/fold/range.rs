@@ -171,6 +171,7 @@ impl Range {
     }
 
     /// The result of an operation that is not arithmetic.
+    #[inline(always)]
     pub fn of_source(op: &Op, workgroup_size: Option<[u32; 3]>) -> Self {
         let size = |axis: u8| Some(i64::from(*workgroup_size?.get(usize::from(axis))?));
         let last = match *op {

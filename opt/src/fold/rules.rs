@@ -4,7 +4,7 @@
 //! Operands that commute match either way round, but a constant is written second.
 
 use super::pattern::{Fidelity, Match, Pattern, Rule, pattern, rules};
-use qpuc_ir::{AluOp, Emit, float_from_bits};
+use qpuc_ir::{AluOp, Emit, Value, float_from_bits};
 
 pub const RULES: &[Rule] = rules! {
     Exact  (Select a b b) => b;
@@ -48,7 +48,8 @@ pub const RULES: &[Rule] = rules! {
     Exact  (Fadd (Fmul (Fneg a) b) c) => (Fsub c (Fmul a b)) if unshared;
     Exact  (Fadd (Fmul a K) b) => (Fsub b (Fmul a (Fneg K))) if unshared && k_is_negative;
     Real   (Fadd (Fmul a b) (Fmul a c)) => (Fmul a (Fadd b c)) if unshared;
-    Real   (Fadd (Fmul (Fsub 1.0 c) a) (Fmul b c)) => (Fadd a (Fmul c (Fsub b a))) if unshared;
+    Finite (Fadd (Fmul (Fsub 1.0 c) a) (Fmul b c)) => (Select (Feq c 0.0) a b) if c_is_zero_or_one;
+    Real   (Fadd (Fmul (Fsub 1.0 c) a) (Fmul b c)) => (Fadd a (Fmul c (Fsub b a))) if unshared && a_is_moderate;
     Real   (Fadd (Fmul a K) a) => (Fmul a (Fadd K 1.0));
     // A select whose other operand is the old value is only a condition on the write.
     Finite (Fadd (Select a b 0.0) c) => (Select a (Fadd b c) c) if unshared;
@@ -302,6 +303,7 @@ pub fn rules_for(op: AluOp) -> &'static [Rule] {
 
 const A: usize = 0;
 const B: usize = 1;
+const C: usize = 2;
 const K: usize = 4;
 const L: usize = 5;
 
@@ -353,6 +355,20 @@ fn b_is_uniform(found: &Match<'_>) -> bool {
 
 fn b_varies(found: &Match<'_>) -> bool {
     !b_is_constant(found)
+}
+
+fn c_is_zero_or_one(found: &Match<'_>) -> bool {
+    let function = found.folder.function();
+    let is_zero_or_one = |&choice: &Value| {
+        function.constant(choice).is_some_and(|bits| [0.0, 1.0].contains(&float_from_bits(found.width(C), bits)))
+    };
+    let select = found.values[C].and_then(|value| function.alu(value)).filter(|&(op, _)| op == AluOp::Select);
+    select.is_some_and(|(_, args)| args[1..].iter().all(is_zero_or_one))
+}
+
+/// A mix from a huge constant, which stands for "none yet", must not lose its other end to rounding.
+fn a_is_moderate(found: &Match<'_>) -> bool {
+    found.bits(A).is_none() || found.float(A).abs() <= 1024.0
 }
 
 fn k_is_negative(found: &Match<'_>) -> bool {

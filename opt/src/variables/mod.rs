@@ -141,6 +141,7 @@ impl Pointers {
 }
 
 /// The components that a load or store touches, and their width.
+#[inline(always)]
 fn touched(shader: &Shader, access: Value) -> (impl Iterator<Item = u8> + Clone + use<>, u8) {
     let function = &shader.main;
     let (mask, ty) = match function[access].op {
