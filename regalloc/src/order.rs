@@ -11,6 +11,10 @@ use qpuc_mir::{BlockId, Dst, EntityRef, Function, Group, GroupKind, Liveness, Ma
 /// Registers that later passes like to have free, for hoisting and for uniforms.
 const ROOM: u32 = 8;
 
+type Arrange = fn(&mut Graph, &[Group]) -> Vec<Group>;
+/// Each is tried unless that many registers are free already.
+const STEPS: [(u32, Arrange); 4] = [(ROOM, Graph::on_demand), (2, Graph::sunk), (2, Graph::hoisted), (2, Graph::sunk)];
+
 /// Drops the groups whose results nothing reads, which selection leaves when it folds an operation into its user.
 pub(crate) fn remove_dead(function: &mut Function) {
     let Function { blocks, insts, vreg_count, .. } = function;
@@ -65,9 +69,7 @@ pub(crate) fn order(function: &mut Function, liveness: &Liveness, machine: &Mach
             // A store may overwrite what a later load needs, so the given order cannot stand.
             lowest = u32::MAX;
         }
-        let steps: [(u32, fn(&mut Graph, &[Group]) -> Vec<Group>); 4] =
-            [(ROOM, Graph::on_demand), (2, Graph::sunk), (2, Graph::hoisted), (2, Graph::sunk)];
-        for (room, arrange) in steps {
+        for (room, arrange) in STEPS {
             if lowest > capacity - room {
                 let graph = graph.get_or_insert_with(|| Graph::new(function));
                 graph.build(function, &best, liveness, block, machine);

@@ -68,6 +68,7 @@ struct Instance<'a> {
 }
 
 impl Instance<'_> {
+    /// A constant, a parameter, or at times a boolean as a float.
     fn leaf(&mut self, width: u8, constant: bool) -> Value {
         let bits = match self.floats.filter(|_| width > 8) {
             Some(fidelity) => float(self.rng, width, fidelity),
@@ -75,6 +76,12 @@ impl Instance<'_> {
         };
         if constant {
             return self.folder.constant(width, bits);
+        }
+        if self.floats.is_some() && width > 8 && self.rng.u8(..16) == 0 {
+            let condition = self.leaf(1, false);
+            let [one, zero] = [1.0, 0.0].map(|number| self.folder.constant(width, float_to_bits(width, number)));
+            let facts = super::Facts::new(super::Range::ANY, true);
+            return self.folder.append(Op::Alu(AluOp::Select), Type::scalar(width), &[condition, one, zero], facts);
         }
         self.parameters.push(bits);
         self.folder.emit(Op::Param(self.parameters.len() as u32 - 1), Type::scalar(width), &[])
