@@ -63,7 +63,10 @@ fn modifier(op: AluOp) -> Option<Unpack> {
 impl Selector<'_> {
     pub(super) fn alu(&mut self, value: Value, op: AluOp, args: &[Value]) -> Option<()> {
         let inst = match op {
-            AluOp::Select => return Some(self.select_value(value, args[0], args[1], args[2])),
+            AluOp::Select => {
+                self.select_value(value, args[0], args[1], args[2]);
+                return Some(());
+            }
             _ if self.function[value].ty == Type::BOOL => return self.boolean(value, op, args),
             AluOp::Mov => Inst::mov(Dst::None, self.src(args[0])),
             AluOp::Fneg => Inst::alu(Qpu::Xor, Dst::None, self.src(args[0]), Src::constant(SIGN)),

@@ -14,7 +14,10 @@ impl Selector<'_> {
 
     pub(super) fn subgroup(&mut self, value: Value, op: SubgroupOp, args: &[Value], mask: Option<Value>) -> Option<()> {
         let qpu = match op {
-            SubgroupOp::Elect => return Some(self.elect(value, mask)),
+            SubgroupOp::Elect => {
+                self.elect(value, mask);
+                return Some(());
+            }
             SubgroupOp::Ballot => Qpu::Ballot,
             SubgroupOp::BroadcastFirst => Qpu::Bcastf,
             SubgroupOp::AllEqual => Qpu::Alleq,
