@@ -44,5 +44,7 @@ fn an_object_that_cannot_be_used_is_named_with_the_cause() {
     }
     folder.run("compile a.qpo a.qpo -t pi5").refused_with("cannot be linked");
     folder.run("compile a.qpo -t pi5 --emit ir").refused_with("keeps no IR");
+    folder.run("compile a.qpo -t pi5 --revision 10").refused_with("compiled already, so it takes no --revision");
+    folder.run("compile a.qpo -t pi5 --mesa-only").refused_with("compiled already, so it takes no --mesa-only");
     folder.run("check a.qpo -t pi5 --threads 4").refused_with("says how it is launched");
 }

@@ -7,7 +7,7 @@ mod report;
 use crate::support::compiler::CompilerOptions;
 use crate::support::shader::{self, Build, Selection};
 use crate::support::{Outcome, code, input, output};
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use qpuc_compiler::{Compiler, Pipeline, Program, State};
 use std::num::NonZeroU8;
 use std::path::{Path, PathBuf};
@@ -44,8 +44,8 @@ pub struct Args {
     #[arg(long, value_name = "FILE")]
     state: Option<PathBuf>,
     /// The last part of the chip's version: 10 for a Pi 5 with V3D 7.1.10, whose shader record differs
-    #[arg(long, value_name = "N", default_value_t = 0)]
-    revision: u8,
+    #[arg(long, value_name = "N")]
+    revision: Option<u8>,
     /// The chip's QPUs [default: as on the boards]
     #[arg(long, value_name = "N")]
     qpus: Option<NonZeroU8>,
@@ -93,6 +93,9 @@ pub fn run(args: &Args) -> Result<Outcome> {
     }
     let compiler = args.compiler()?;
     let build = args.options.timed(|| shader::build(&compiler, &args.inputs, &args.selection))?;
+    if let Some(option) = args.option_for_source().filter(|_| build.origins.is_empty()) {
+        bail!("{}: a program object is compiled already, so it takes no {option}", input::name(&args.inputs[0]));
+    }
     let files = args.render(emit, &build)?;
     let paths = Vec::from_iter(files.iter().filter_map(|(path, _)| path.clone()));
     // Made first, so that a name that it cannot hold leaves nothing written.
@@ -118,8 +121,21 @@ impl Args {
     fn compiler(&self) -> Result<Compiler> {
         let read = |path| serde_json::from_str::<State>(&input::read_text(path)?).with_context(|| input::name(path));
         let state = self.state.as_deref().map(read).transpose()?.unwrap_or_default();
-        let compiler = self.options.compiler(state).with_revision(self.revision);
+        let compiler = self.options.compiler(state).with_revision(self.revision.unwrap_or(0));
         Ok(self.qpus.into_iter().fold(compiler, Compiler::with_qpus))
+    }
+
+    /// The first option given that changes what is compiled.
+    fn option_for_source(&self) -> Option<&'static str> {
+        let options = [
+            ("--revision", self.revision.is_some()),
+            ("--qpus", self.qpus.is_some()),
+            ("--state", self.state.is_some()),
+            ("--mesa-only", self.options.mesa_only),
+            ("--spec", !self.selection.options().specialization().is_empty()),
+            ("-D", !self.selection.defines.is_empty()),
+        ];
+        options.into_iter().find_map(|(name, is_given)| is_given.then_some(name))
     }
 
     fn files_read(&self) -> Vec<&Path> {

@@ -11,7 +11,7 @@ pub struct CompilerOptions {
     pub target: Target,
     /// Use only what Mesa's code also relies on, and nothing that rests on a board test alone
     #[arg(long)]
-    mesa_only: bool,
+    pub mesa_only: bool,
     #[arg(long, help = super::device::BARE_METAL_HELP)]
     bare_metal: bool,
     /// Have the compiler check its own work after each pass
