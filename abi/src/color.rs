@@ -22,6 +22,7 @@ pub enum NumberFormat {
 /// A colour attachment.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[non_exhaustive]
+#[serde(deny_unknown_fields)]
 pub struct ColorTarget {
     /// How its bits stand for numbers.
     pub number: NumberFormat,

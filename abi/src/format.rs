@@ -28,6 +28,7 @@ pub enum AttributeEncoding {
 /// A vertex attribute in memory. Components that it lacks read as 0, 0, 0 and 1.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[non_exhaustive]
+#[serde(deny_unknown_fields)]
 pub struct AttributeFormat {
     /// How each component is encoded.
     pub encoding: AttributeEncoding,

@@ -49,6 +49,17 @@ fn the_state_and_the_chip_reach_the_output() {
 }
 
 #[test]
+fn an_unknown_field_deep_in_the_state_is_refused() {
+    for (state, field) in [
+        (r#"{"color_targets": [{"blending": {}}]}"#, "blending"),
+        (r#"{"attribute_formats": [[1, {"encoding": "unorm", "bits": [8, 8, 8, 8], "bgra": true}]]}"#, "bgra"),
+    ] {
+        let run = examples().with("a.json", state).run("compile lit.frag -t pi5 --state a.json");
+        run.refused_with(&format!("a.json: unknown field `{field}`"));
+    }
+}
+
+#[test]
 fn mesa_only_code_passes_the_checker_under_the_same_option() {
     let rotate = "#version 450\nlayout(local_size_x = 16) in;\nlayout(binding = 0) buffer B { uint b[]; };\n\
                   void main() { uint i = gl_LocalInvocationIndex; for (uint n = 0; n < b[16]; n++) \
