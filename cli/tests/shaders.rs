@@ -89,6 +89,17 @@ fn errors_name_the_file_at_fault_and_write_nothing() {
 }
 
 #[test]
+fn an_output_replaces_no_input_and_makes_no_files_beside_what_is_no_file() {
+    let folder = examples();
+    folder.run("compile saxpy.comp -t pi5 -o ./saxpy.comp").refused_with("saxpy.comp is an input");
+    folder.run("compile saxpy.comp -t pi5 -o a.h --depfile saxpy.comp").refused_with("saxpy.comp is an input");
+    assert_eq!(folder.read("saxpy.comp"), SAXPY.as_bytes());
+    fs::create_dir(folder.path("out")).unwrap();
+    folder.run("compile lit.vert -t pi5 -o out").refused_with("choose one with --program");
+    assert!(!folder.path("out.vs.bin").exists());
+}
+
+#[test]
 fn names_and_line_endings_do_not_change_the_code() {
     let saved = format!("\u{feff}{}", SAXPY.replace('\n', "\r\n"));
     let folder = examples().with("\u{c9}.COMP", saved).with("a.comp.glsl", SAXPY);

@@ -98,6 +98,12 @@ pub fn run(args: &Args) -> Result<Outcome> {
     }
     let files = args.render(emit, &build)?;
     let paths = Vec::from_iter(files.iter().filter_map(|(path, _)| path.clone()));
+    let (read, includes) = (args.files_read(), build.includes.iter().map(PathBuf::as_path));
+    let inputs = Vec::from_iter(read.into_iter().chain(includes).filter_map(|path| path.canonicalize().ok()));
+    for path in paths.iter().chain(&args.depfile).filter(|path| path.is_file()) {
+        let is_input = path.canonicalize().is_ok_and(|path| inputs.contains(&path));
+        ensure!(!is_input, "{} is an input, so it cannot be an output too", path.display());
+    }
     // Made first, so that a name that it cannot hold leaves nothing written.
     let rule = args.depfile.as_ref().map(|_| depfile::text(&paths, &args.files_read(), &build.includes)).transpose()?;
     for (path, contents) in &files {
@@ -182,9 +188,12 @@ fn binaries(path: Option<&Path>, programs: &[&Program]) -> Result<Vec<File>> {
     if let [only] = programs {
         return Ok(vec![(path.map(Path::to_owned), code::to_bytes(only.code()))]);
     }
-    let path = path.filter(|path| !input::is_standard_stream(path));
-    let path =
-        path.with_context(|| format!("there are {} programs: choose one with --program, or give -o", programs.len()))?;
+    // A device or a pipe, such as /dev/null, has no name to make others from.
+    let is_stream = |path: &Path| input::is_standard_stream(path) || (path.exists() && !path.is_file());
+    let path = path.filter(|path| !is_stream(path));
+    let path = path.with_context(|| {
+        format!("there are {} programs: choose one with --program, or name a file with -o", programs.len())
+    })?;
     let extension = path.extension().map_or("bin".into(), |extension| extension.to_string_lossy());
     let file = |program: &&Program| {
         (Some(path.with_extension(format!("{}.{extension}", program.stage()))), code::to_bytes(program.code()))
