@@ -187,6 +187,14 @@ mod wgsl {
     }
 
     #[test]
+    fn the_stage_chooses_among_all_entry_points() {
+        let folder = Folder::new().with("a.wgsl", format!("{TRIANGLE} @compute @workgroup_size(1) fn work() {{}}"));
+        let run = |stage: &str| folder.run(&format!("compile a.wgsl -t pi5 --stage {stage}"));
+        assert!(run("comp").done().starts_with("cs: ") && run("frag").done().starts_with("fs: "));
+        run("geom").refused_with("a.wgsl: it has no geometry entry point");
+    }
+
+    #[test]
     fn an_error_has_its_place() {
         let sum = |terms| format!("@compute @workgroup_size(1) fn f() {{\nvar x = 1; x = x{}; }}", "+x".repeat(terms));
         for (text, message) in [

@@ -133,14 +133,8 @@ fn add_glsl(_: &mut Vec<Shader>, files: Vec<Glsl>, _: &Selection) -> Result<Vec<
 
 #[cfg(feature = "wgsl")]
 fn from_wgsl(name: &str, text: &str, selection: &Selection) -> Result<Vec<Shader>> {
-    let modules = super::wgsl::to_spirv(Path::new(name), text, &selection.options())?;
-    let mut sources = Vec::from_iter(modules.into_iter().map(Source::Spirv));
-    if let (Some(stage), [first, _]) = (selection.stage, &sources[..]) {
-        // Of a vertex and a fragment shader, only the one that is asked for.
-        let is_wanted = first.module(&SpirvOptions::default()).is_ok_and(|module| module.stage() == stage);
-        sources.remove(is_wanted.into());
-    }
-    Ok(sources.into_iter().map(|source| Shader { name: name.into(), source, text: Some(text.into()) }).collect())
+    let sources = super::wgsl::to_spirv(Path::new(name), text, selection)?.into_iter().map(Source::Spirv);
+    Ok(sources.map(|source| Shader { name: name.into(), source, text: Some(text.into()) }).collect())
 }
 
 #[cfg(not(feature = "wgsl"))]

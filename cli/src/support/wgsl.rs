@@ -1,11 +1,12 @@
 //! WGSL to SPIR-V, through naga.
 
+use super::selection::Selection;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use naga::back::{PipelineConstants, pipeline_constants, spv};
 use naga::proc::{BoundsCheckPolicies, BoundsCheckPolicy};
 use naga::valid::{Capabilities, ValidationFlags, Validator};
 use naga::{EntryPoint, Module, Scalar, ScalarKind, ShaderStage, SourceLocation, TypeInner};
-use qpuc_compiler::SpirvOptions;
+use qpuc_compiler::{SpirvOptions, Stage};
 use std::path::Path;
 
 const MAX_SOURCE_BYTES: usize = 4 << 20;
@@ -13,13 +14,13 @@ const MAX_SOURCE_BYTES: usize = 4 << 20;
 const MAX_OPERATORS: usize = 4000;
 const STACK_BYTES: usize = 256 << 20;
 
-/// A module for each entry point that is chosen: the one named, or else the first, with the first of the other stage
-/// if it is a vertex or a fragment shader.
-pub fn to_spirv(path: &Path, text: &str, options: &SpirvOptions) -> Result<Vec<Vec<u8>>> {
+/// A module for each entry point that is chosen: the one named, or the first of the stage given, or else the first,
+/// with the first of the other stage if it is a vertex or a fragment shader.
+pub fn to_spirv(path: &Path, text: &str, selection: &Selection) -> Result<Vec<Vec<u8>>> {
     check_size(path, text)?;
     std::thread::scope(|scope| {
         let worker = std::thread::Builder::new().stack_size(STACK_BYTES);
-        let worker = worker.spawn_scoped(scope, || translate(path, text, options))?;
+        let worker = worker.spawn_scoped(scope, || translate(path, text, selection))?;
         worker.join().unwrap_or_else(|_| bail!("{}: the WGSL front end failed", path.display()))
     })
 }
@@ -47,7 +48,8 @@ fn check_size(path: &Path, text: &str) -> Result<()> {
     Ok(())
 }
 
-fn translate(path: &Path, text: &str, options: &SpirvOptions) -> Result<Vec<Vec<u8>>> {
+fn translate(path: &Path, text: &str, selection: &Selection) -> Result<Vec<Vec<u8>>> {
+    let options = &selection.options();
     let place = |location: Option<SourceLocation>| match location {
         Some(location) => format!("{}:{}:{}", path.display(), location.line_number, location.line_position),
         None => path.display().to_string(),
@@ -69,17 +71,28 @@ fn translate(path: &Path, text: &str, options: &SpirvOptions) -> Result<Vec<Vec<
         let words = spv::write_vec(&module, &info, &options, Some(&pipeline))?;
         Ok(words.into_iter().flat_map(u32::to_le_bytes).collect())
     };
-    let modules = chosen(&module, options.entry_point()).and_then(|entries| entries.into_iter().map(write).collect());
+    let entries = chosen(&module, options.entry_point(), selection.stage);
+    let modules = entries.and_then(|entries| entries.into_iter().map(write).collect());
     modules.with_context(|| place(None))
 }
 
-fn chosen<'a>(module: &'a Module, name: Option<&str>) -> Result<Vec<&'a EntryPoint>> {
+fn chosen<'a>(module: &'a Module, name: Option<&str>, stage: Option<Stage>) -> Result<Vec<&'a EntryPoint>> {
     let entries = &module.entry_points;
     let first = entries.first().context("it has no entry point")?;
     if let Some(name) = name {
         let names: Vec<_> = entries.iter().map(|entry| entry.name.as_str()).collect();
         let named = entries.iter().find(|entry| entry.name == name);
         return Ok(vec![named.with_context(|| format!("it has no entry point `{name}`, only {}", names.join(", ")))?]);
+    }
+    if let Some(stage) = stage {
+        let is_wanted = |entry: &&EntryPoint| match entry.stage {
+            ShaderStage::Vertex => stage == Stage::Vertex,
+            ShaderStage::Fragment => stage == Stage::Fragment,
+            ShaderStage::Compute => stage == Stage::Compute,
+            ShaderStage::Mesh => stage == Stage::Mesh,
+            _ => false,
+        };
+        return Ok(vec![entries.iter().find(is_wanted).with_context(|| format!("it has no {stage} entry point"))?]);
     }
     let partner = entries.iter().find(|entry| {
         use ShaderStage::{Fragment, Vertex};
