@@ -114,6 +114,20 @@ fn specialisation_reaches_the_shader() {
 }
 
 #[test]
+fn a_specialisation_must_suit_its_constant() {
+    let shader = "#version 450\nlayout(constant_id = 0) const float f = 1; layout(constant_id = 1) const int i = 1;\n\
+                  layout(constant_id = 2) const double d = 1; layout(binding = 0) buffer B { float x[3]; };\n\
+                  void main() { x[0] = f; x[1] = float(i); x[2] = float(d); }";
+    let folder = Folder::new().with("a.comp", shader);
+    let run = |values: &str| folder.run(&format!("run a.comp -t pi5 --set x=0,0,0 --print x --spec {values}"));
+    assert_eq!(run("0=2.0 --spec 1=-3 --spec 2=0x4010000000000000").done(), "2.0 -3.0 4.0\n");
+    run("0=2").refused_with("a.comp: --spec 0: the constant is a float");
+    run("1=2.0").refused_with("the constant is an integer");
+    run("1=5000000000").refused_with("does not fit the constant's 32 bits");
+    run("2=2.0").refused_with("the constant is a 64-bit float");
+}
+
+#[test]
 fn stats_reports_in_order_and_carries_on_past_a_bad_file() {
     let run = examples().run("stats lit.vert missing.spv saxpy.comp -t pi4 --json --repeat 2");
     let rows = rows(&run.stdout);

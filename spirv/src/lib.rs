@@ -34,6 +34,7 @@ mod memory;
 mod module;
 mod pointer;
 mod resources;
+mod specialisation;
 mod subgroup;
 mod switch;
 mod system;
@@ -45,6 +46,7 @@ mod variables;
 
 pub use capabilities::capabilities;
 pub use error::{Error, ErrorKind};
+pub use specialisation::{SpecConstant, spec_constants};
 
 use alloc::vec::Vec;
 use qpuc_ir::{Shader, Stage};

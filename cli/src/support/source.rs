@@ -73,6 +73,11 @@ pub fn read(paths: &[impl AsRef<Path>], selection: &Selection) -> Result<Content
         }
     }
     let includes = if glsl.is_empty() { Vec::new() } else { add_glsl(&mut shaders, glsl, selection)? };
+    for Shader { name, source, .. } in &shaders {
+        if let Source::Spirv(bytes) = source {
+            selection.check_constants(bytes).with_context(|| name.clone())?;
+        }
+    }
     Ok(Contents::Shaders { shaders, includes })
 }
 

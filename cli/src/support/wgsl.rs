@@ -61,6 +61,7 @@ fn translate(path: &Path, text: &str, selection: &Selection) -> Result<Vec<Vec<u
         anyhow::Error::new(error.into_inner()).context(place(innermost))
     })?;
     let write = |entry: &EntryPoint| {
+        check_overrides(&module, selection)?;
         let constants = overrides(&module, options);
         let (module, info) =
             pipeline_constants::process_overrides(&module, &info, Some((entry.stage, &entry.name)), &constants)?;
@@ -99,6 +100,16 @@ fn chosen<'a>(module: &'a Module, name: Option<&str>, stage: Option<Stage>) -> R
         matches!((first.stage, entry.stage), (Vertex, Fragment) | (Fragment, Vertex))
     });
     Ok([first].into_iter().chain(partner).collect())
+}
+
+/// They are gone from the SPIR-V, so they are checked here. [`overrides`] reads each value as 32 bits.
+fn check_overrides(module: &Module, selection: &Selection) -> Result<()> {
+    for (_, constant) in module.overrides.iter() {
+        let Some(id) = constant.id else { continue };
+        let is_float = module.types[constant.ty].inner.scalar_kind() == Some(ScalarKind::Float);
+        selection.check_constant(qpuc_spirv::SpecConstant { id: id.into(), is_float, bits: 32 })?;
+    }
+    Ok(())
 }
 
 /// The values that the options give to `override`s that have an `@id`.

@@ -1,0 +1,39 @@
+//! The types of a module's specialisation constants, for tools that read their values from text.
+
+use crate::binary::{self, HEADER_WORDS, Instruction};
+use alloc::{collections::BTreeMap, vec::Vec};
+use spirv::{Decoration, Op};
+
+/// A specialisation constant that is a number.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct SpecConstant {
+    pub id: u32,
+    pub is_float: bool,
+    pub bits: u32,
+}
+
+/// Stops at anything malformed, which [`translate`](crate::translate) reports.
+pub fn spec_constants(bytes: &[u8]) -> Vec<SpecConstant> {
+    let words = binary::words(bytes).unwrap_or_default();
+    let (mut ids, mut types, mut constants) = (BTreeMap::new(), BTreeMap::new(), Vec::new());
+    let mut offset = HEADER_WORDS;
+    while let Ok(inst) = Instruction::at(&words, offset) {
+        match (inst.op(), inst.operands) {
+            (Some(Op::Decorate), &[target, kind, id]) if kind == Decoration::SpecId as u32 => {
+                ids.insert(target, id);
+            }
+            (Some(Op::TypeInt | Op::TypeFloat), &[ty, bits, ..]) => {
+                types.insert(ty, (inst.is(Op::TypeFloat), bits));
+            }
+            (Some(Op::SpecConstant), &[ty, result, ..]) => {
+                if let (Some(&id), Some(&(is_float, bits))) = (ids.get(&result), types.get(&ty)) {
+                    constants.push(SpecConstant { id, is_float, bits });
+                }
+            }
+            (Some(Op::Function), _) => break,
+            _ => {}
+        }
+        offset += inst.length();
+    }
+    constants
+}
