@@ -113,4 +113,5 @@ fn a_file_that_cannot_be_used_is_named_with_the_cause() {
     folder.run("compile a.txt -t pi5").refused_with("a.txt: the name does not say what this is");
     folder.run("compile a.spv -t pi5").refused_with("error: a.spv: ");
     folder.run("opt a.qir").refused_with("a.qir: not UTF-8 text");
+    folder.with("b.qir", b"qir 1\n; caf\xe9").run("opt b.qir").refused_with("b.qir: not UTF-8 text, at line 2");
 }

@@ -1,6 +1,6 @@
 //! Reading input files. `-` is standard input.
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
@@ -40,6 +40,9 @@ pub fn read_text(path: &Path) -> Result<String> {
 
 /// The same, for a file that has been read.
 pub fn text(path: &Path, bytes: Vec<u8>) -> Result<String> {
-    let text = String::from_utf8(bytes).with_context(|| format!("{}: not UTF-8 text", name(path)))?;
+    let text = String::from_utf8(bytes).map_err(|error| {
+        let line = error.as_bytes()[..error.utf8_error().valid_up_to()].split(|&byte| byte == b'\n').count();
+        anyhow!("{}: not UTF-8 text, at line {line}; save it as UTF-8", name(path))
+    })?;
     Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n"))
 }
