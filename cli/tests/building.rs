@@ -83,6 +83,15 @@ fn timings_name_the_passes_and_leave_the_output_alone() {
 }
 
 #[test]
+fn glsl_that_nests_too_deeply_is_told_so() {
+    let text = format!("#version 450\nvoid main() {{ bool b; {} {{}} }}", "if (b) {} else ".repeat(2100));
+    Folder::new()
+        .with("a.comp", text)
+        .run("compile a.comp -t pi5")
+        .refused_with("a.comp:2: statements nest too deeply");
+}
+
+#[test]
 fn the_command_describes_itself() {
     let folder = Folder::new();
     assert_eq!(folder.run("--version").done(), concat!("qpuc ", env!("CARGO_PKG_VERSION"), "\n"));

@@ -88,7 +88,11 @@ impl Diagnostic {
 
 fn tidy(message: &str) -> String {
     let message = message.trim_start_matches("'' :").replace("' : ", "': ").replace(PREFIX, "");
-    message.split_whitespace().collect::<Vec<_>>().join(" ")
+    match message.trim() {
+        // What glslang's parser says when its stack, of a fixed size, is full.
+        "memory exhausted" => "statements nest too deeply for the GLSL parser; each `else if` is a level".into(),
+        message => message.split_whitespace().collect::<Vec<_>>().join(" "),
+    }
 }
 
 impl fmt::Display for Diagnostic {
