@@ -58,6 +58,7 @@ impl ColorTarget {
     }
 
     /// Whether the shader sends the tile buffer a word for each channel, rather than pairs of half floats.
+    #[doc(hidden)]
     pub const fn takes_words(&self) -> bool {
         self.is_integer() || self.bits[0] > 16
     }

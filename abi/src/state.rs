@@ -32,6 +32,7 @@ impl Topology {
 
 /// The width at which the texture unit returns each channel.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[non_exhaustive]
 #[serde(rename_all = "snake_case")]
 pub enum ReturnWidth {
     /// Two channels to a word, which suffices for 8-bit and half-float formats.

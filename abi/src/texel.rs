@@ -31,12 +31,16 @@ pub struct TexelLayout {
 
 impl TexelLayout {
     /// The byte of [`word`](Self::word) that holds the bits of the first channel.
+    #[doc(hidden)]
     pub const CHANNEL_BITS_BYTE: u32 = 0;
     /// The byte that holds the bits of the fourth.
+    #[doc(hidden)]
     pub const ALPHA_BITS_BYTE: u32 = 1;
     /// The byte that holds [`words`](Self::words).
+    #[doc(hidden)]
     pub const WORDS_BYTE: u32 = 2;
     /// The byte whose low two bits hold the encoding, and whose top bit says that blue comes first.
+    #[doc(hidden)]
     pub const ENCODING_BYTE: u32 = 3;
 
     /// A format with red first.
