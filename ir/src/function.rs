@@ -65,12 +65,6 @@ impl Function {
         &self.args[inst.first_arg as usize..][..inst.arg_count as usize]
     }
 
-    #[inline]
-    pub fn args_mut(&mut self, value: Value) -> &mut [Value] {
-        let inst = &self.insts[value.index()];
-        &mut self.args[inst.first_arg as usize..][..inst.arg_count as usize]
-    }
-
     /// For changes that need no new instruction.
     #[inline]
     pub fn inst_mut(&mut self, value: Value) -> &mut Inst {
