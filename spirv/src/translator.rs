@@ -309,7 +309,8 @@ impl<'m> Translator<'m> {
     fn build_lane(&mut self, place: usize) -> Value {
         let part = self.parts[place];
         let value = self.materialise(part);
-        if let Part::Component(..) = part {
+        // A vector that is out of scope was read back here, and that copy does not exist on other paths.
+        if matches!(part, Part::Component(vector, _) if self.code.is_visible(vector)) {
             self.parts[place] = Part::Value(value);
         }
         value
