@@ -172,6 +172,8 @@ bitflags::bitflags! {
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
     pub struct ShaderFlags: u8 {
         const EARLY_FRAGMENT_TESTS = 1;
+        /// Single-precision subnormals must not be flushed to zero.
+        const SUBNORMAL_SINGLES = 2;
     }
 }
 

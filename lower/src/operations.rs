@@ -8,7 +8,7 @@ use alloc::{format, vec::Vec};
 use arrayvec::ArrayVec;
 use core::cell::{OnceCell, RefCell};
 use qpuc_abi::{State, Target, Uniform};
-use qpuc_ir::{AluOp, Barrier, EntityRef, Function, MachineOp, Op, Shader, Stage, Value};
+use qpuc_ir::{AluOp, Barrier, EntityRef, Function, MachineOp, Op, Shader, ShaderFlags, Stage, Value};
 use qpuc_opt::Divergence;
 
 /// The components of a result. Those that nothing reads may be anything.
@@ -23,6 +23,9 @@ pub fn lower_operations(shader: &mut Shader, context: &mut Context<'_>) -> Resul
     }
     let is_vc4 = context.target == Target::Vc4;
     if is_vc4 {
+        if shader.flags.contains(ShaderFlags::SUBNORMAL_SINGLES) {
+            return Err(LowerError::unsupported("DenormPreserve for 32-bit floats on vc4", "the chip flushes them"));
+        }
         vc4::lower_lookups(shader, context)?;
     }
     let old = &shader.main;

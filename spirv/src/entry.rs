@@ -93,15 +93,12 @@ impl<'m> Translator<'m> {
             Mode::Xfb => self.captures_outputs = true,
             Mode::SignedZeroInfNanPreserve => self.always_exact = true,
             Mode::FPFastMathDefault => self.always_exact |= !allows_fast_math(self.mode_operand(inst, 1)?),
-            // The hardware flushes single-precision subnormals, and the other widths keep theirs.
-            Mode::DenormPreserve | Mode::DenormFlushToZero => {
-                let width = inst.word(2)?;
-                if (width == 32) != (mode == Mode::DenormFlushToZero) {
-                    unsupported!("the execution mode {mode:?} for {width}-bit floats");
-                }
-            }
+            // Subnormals are kept everywhere but in VC4's singles, for which lowering refuses the flag.
+            Mode::DenormPreserve if inst.word(2)? == 32 => self.code.shader.flags |= ShaderFlags::SUBNORMAL_SINGLES,
+            Mode::DenormFlushToZero => unsupported!("the execution mode {mode:?}"),
             // These are how shaders always run, or are promises that nothing here relies on.
             Mode::OriginUpperLeft
+            | Mode::DenormPreserve
             | Mode::RoundingModeRTE
             | Mode::DepthReplacing
             | Mode::DepthGreater

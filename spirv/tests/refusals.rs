@@ -2,7 +2,7 @@
 
 use crate::{Binary, string, translate_words};
 use qpuc_spirv::{ErrorKind, Options};
-use spirv::{Capability, Decoration, Op};
+use spirv::{Capability, Decoration, ExecutionMode, Op};
 
 const TEXT: &str = "struct Pair { vec2 a; mat2 b; };
 shared uint counts[8];
@@ -100,4 +100,14 @@ fn the_deepest_types_take_little_stack() {
     let shader = std::thread::Builder::new().stack_size(256 << 10).spawn(translate).unwrap().join().unwrap();
     assert_eq!(shader.resources.values().flat_map(|resource| &resource.fields).count(), 1);
     assert_refused(&nested_structs(60), ErrorKind::Limit, "types nest deeper than the limit of 60");
+}
+
+#[test]
+fn flushing_subnormals_is_refused() {
+    let binary = patched(|binary| {
+        let main = binary.first(Op::EntryPoint)[1];
+        let mode = [main, ExecutionMode::DenormFlushToZero as u32, 32];
+        binary.insert_before(Op::ExecutionMode, Op::ExecutionMode, &mode);
+    });
+    assert_refused(&binary, ErrorKind::Unsupported, "DenormFlushToZero");
 }
