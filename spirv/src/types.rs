@@ -166,6 +166,17 @@ impl<'m> Types<'m> {
         }
     }
 
+    /// A matrix's size depends on the layout that its member gives it.
+    fn member_bytes(&self, member: &Member<'_>) -> u32 {
+        let MatrixLayout { stride, row_major } = member.matrix;
+        match self[member.ty].shape {
+            Shape::Matrix { column, length } if stride != 0 => {
+                stride.saturating_mul(if row_major { self.length(column) } else { length })
+            }
+            _ => self[member.ty].bytes,
+        }
+    }
+
     fn describe(&self, id: Id, shape: Shape) -> TypeInfo {
         let opaque =
             TypeInfo { id, shape, leaf: None, scalars: u32::MAX, bytes: 0, align: 1, slots: 0, depth: 0, data: None };
@@ -199,7 +210,7 @@ impl<'m> Types<'m> {
                     let part = &self[member.ty];
                     TypeInfo {
                         scalars: whole.scalars.saturating_add(part.scalars),
-                        bytes: whole.bytes.max(member.offset.saturating_add(part.bytes)),
+                        bytes: whole.bytes.max(member.offset.saturating_add(self.member_bytes(member))),
                         align: whole.align.max(part.align),
                         slots: whole.slots.saturating_add(part.slots),
                         depth: whole.depth.max(part.depth + 1),
