@@ -4,7 +4,8 @@ use crate::binary::{Id, Instruction};
 use crate::control::{Flow, Pending, SecondArm};
 use crate::error::Result;
 use crate::translator::Translator;
-use alloc::vec::Vec;
+use alloc::collections::{BTreeMap, BTreeSet};
+use alloc::{vec, vec::Vec};
 use qpuc_ir::{AluOp, Emit, Op, Value};
 
 /// Up to this many cases, a switch without fall-through is nested `if`s, which can become selects.
@@ -41,6 +42,20 @@ impl Switch {
     }
 }
 
+/// Puts each case just before the one that it falls to, and the rest in the module's order.
+fn order_cases(cases: &mut [Case], next: &BTreeMap<Id, Id>) {
+    cases.sort_by_key(|case| case.offset);
+    let (followers, mut places) = (next.values().copied().collect::<BTreeSet<Id>>(), BTreeMap::<Id, usize>::new());
+    for case in cases.iter().filter(|case| !followers.contains(&case.label)) {
+        let mut following = Some(case.label);
+        while let Some(label) = following.filter(|label| !places.contains_key(label)) {
+            places.insert(label, places.len());
+            following = next.get(&label).copied();
+        }
+    }
+    cases.sort_by_key(|case| places.get(&case.label).copied());
+}
+
 impl<'m> Translator<'m> {
     pub fn switch(&mut self, from: Id, inst: Instruction<'m>, merge: Option<Id>) -> Result<Flow> {
         let Some(merge) = merge else { malformed!("no OpSelectionMerge comes before it") };
@@ -57,25 +72,70 @@ impl<'m> Translator<'m> {
                 cases.push(case(label, Some(inst.literal(position, width)?))?);
             }
         }
-        let known = self.code.function().constant(selector);
-        if known.is_some() || cases.is_empty() {
-            let taken = cases.iter().find(|case| case.literal == known).map_or(default, |case| case.label);
-            self.open_region(merge)?;
-            return self.edge(from, taken);
-        }
         cases.sort_by_key(|case| case.offset);
         cases.push(case(default, None)?);
         let falls_through = cases.iter().any(|case| case.label != merge && self.module.is_branched_to(case.label));
+        let next = if falls_through { self.fall_throughs(&cases, merge)? } else { BTreeMap::new() };
+        let known = self.code.function().constant(selector);
+        if known.is_some() || cases.len() == 1 {
+            let taken = cases.iter().find(|case| case.literal == known).map_or(default, |case| case.label);
+            self.open_region(merge)?;
+            // A case may fall through from several of its blocks, and the next must still be translated once.
+            let later = core::iter::successors(next.get(&taken), |&label| next.get(label));
+            for &label in later.take(next.len()).collect::<Vec<_>>().into_iter().rev() {
+                self.open_region(label)?;
+            }
+            return self.edge(from, taken);
+        }
         let mut switch = Switch { from, merge, selector, cases, begun: 0 };
         if !falls_through && switch.cases.len() <= NESTED_CASES {
             return self.nested_case(switch);
         }
-        switch.cases.sort_by_key(|case| case.offset);
+        order_cases(&mut switch.cases, &next);
         self.open_region(merge)?;
         for group in switch.cases.chunk_by(|a, b| a.label == b.label) {
             self.edge(from, group[0].label)?;
         }
         self.case_in_a_row(switch, None)
+    }
+
+    /// For each case that falls through, the case that it falls to.
+    fn fall_throughs(&mut self, cases: &[Case], merge: Id) -> Result<BTreeMap<Id, Id>> {
+        let labels: BTreeSet<Id> = cases.iter().map(|case| case.label).collect();
+        let (mut next, mut seen) = (BTreeMap::new(), BTreeSet::new());
+        for &label in &labels {
+            let mut waiting = vec![label];
+            while let Some(block) = waiting.pop() {
+                if block == merge || self.target(block).is_some() {
+                    continue;
+                }
+                if block != label && labels.contains(&block) {
+                    next.insert(label, block);
+                } else if seen.insert(block) {
+                    waiting.extend_from_slice(self.blocks_after(block)?);
+                }
+            }
+        }
+        Ok(next)
+    }
+
+    /// Where a block branches to, or for a header, where its construct merges.
+    fn blocks_after(&mut self, label: Id) -> Result<&'m [Id]> {
+        use spirv::Op as S;
+        let mut offset = self.module.start(label, S::Label)?;
+        let mut inst = Instruction::at(self.module.words, offset)?;
+        loop {
+            self.charge(1)?;
+            offset += inst.length();
+            inst = Instruction::at(self.module.words, offset)?;
+            let positions = match inst.op() {
+                Some(S::SelectionMerge | S::LoopMerge | S::Branch) => 0..1,
+                Some(S::BranchConditional) => 1..3,
+                Some(S::Label | S::FunctionEnd) => 0..0,
+                _ => continue,
+            };
+            return Ok(inst.operands.get(positions).unwrap_or_default());
+        }
     }
 
     /// Whether the selector is one of the literals of these cases, of which one at least is not the default.

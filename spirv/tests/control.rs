@@ -92,3 +92,11 @@ fn a_table_that_a_loop_changes_is_fresh_in_each_iteration() {
     }";
     assert_computes(text, |x| 3 * (1 + x % 2));
 }
+
+#[test]
+fn a_case_that_is_fallen_to_is_translated_once() {
+    // glslang puts the default's block before that of the case that falls to it.
+    let shader = Binary::kernel("void main() { switch (MINE) { case 1: MINE += 2; default: MINE *= 3; } }").translate();
+    let products = shader.main.iter().filter(|(_, inst)| inst.op == qpuc_ir::Op::Alu(qpuc_ir::AluOp::Imul));
+    assert_eq!((products.count(), run(&shader, &[1, 2])), (1, vec![9, 6]));
+}
