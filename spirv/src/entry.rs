@@ -3,9 +3,9 @@
 use crate::binary::{Id, Instruction};
 use crate::error::Result;
 use crate::translator::{Translator, allows_fast_math};
-use alloc::{format, string::String, vec::Vec};
+use alloc::{collections::BTreeSet, format, string::String, vec::Vec};
 use qpuc_ir::{GeometryInfo, Primitive, ShaderFlags, Stage};
-use spirv::{ExecutionMode as Mode, ExecutionModel, Op};
+use spirv::{ExecutionMode as Mode, ExecutionModel, Op, StorageClass as Class};
 
 fn stage(entry: Instruction<'_>) -> Result<Stage> {
     match entry.choice(0, "execution model", ExecutionModel::from_u32)? {
@@ -27,7 +27,7 @@ impl<'m> Translator<'m> {
             let (input, output) = (Primitive::Points, Primitive::Points);
             self.code.shader.geometry = Some(GeometryInfo { input, output, max_vertices: 0, invocations: 1 });
         }
-        let globals = self.declarations()?;
+        let mut globals = self.declarations()?;
         for &offset in &self.module.modes {
             let inst = self.read(offset)?;
             if inst.word(0)? == function {
@@ -44,7 +44,12 @@ impl<'m> Translator<'m> {
             }
             self.code.shader.workgroup_size = size;
         }
-        self.declare_outputs(entry.text(2).following())?;
+        let interface = entry.text(2).following();
+        self.declare_outputs(interface)?;
+        // Other entry points' variables are left alone. Before SPIR-V 1.4, only inputs and outputs are listed.
+        let lists_all = self.module.words[1] >= 0x1_0400;
+        let listed: BTreeSet<Id> = interface.iter().copied().collect();
+        globals.initialised.retain(|(id, _, class)| listed.contains(id) || !(lists_all || *class == Class::Output));
         self.initialise(&globals.initialised)?;
         self.offset = offset;
         let start = self.begin_call(function, &[])?;

@@ -115,3 +115,16 @@ fn a_product_in_a_variable_is_forgotten_when_that_changes() {
     }";
     assert_eq!(run(&Binary::kernel(text).translate(), &[4]), [750]);
 }
+
+#[test]
+fn another_entry_points_output_is_not_initialised() {
+    let text = "#version 450\nlayout(location = 0) out vec4 colour;\nvoid main() { colour = vec4(1); }";
+    let mut binary = Binary::compile(Stage::Fragment, text, false);
+    let (clean, null, position) = (binary.translate(), binary.new_id(), binary.new_id());
+    let (vector, pointer) = (binary.first(Op::TypeVector)[0], binary.first(Op::TypePointer)[0]);
+    let decoration = [position, spirv::Decoration::BuiltIn as u32, spirv::BuiltIn::Position as u32];
+    binary.insert_before(Op::Decorate, Op::Decorate, &decoration);
+    binary.insert_before(Op::Function, Op::ConstantNull, &[vector, null]);
+    binary.insert_before(Op::Function, Op::Variable, &[pointer, position, spirv::StorageClass::Output as u32, null]);
+    assert_eq!(binary.translate(), clean);
+}
