@@ -53,6 +53,8 @@ pub struct Module<'m> {
     pub addresses_shared_memory: bool,
     /// Whether anything is decorated `Invariant`.
     pub has_invariants: bool,
+    /// Whether a device address is said to alias others.
+    pub has_aliased_pointers: bool,
     sets: Vec<(Id, InstructionSet)>,
     notes: Vec<Note<'m>>,
     /// By id, as are the next three: its own last note and its members' last, counted from 1.
@@ -182,6 +184,7 @@ impl<'m> Module<'m> {
             too_large!("the names and decorations of %{id} exceed the limit of {}", limits::NOTES);
         }
         self.has_invariants |= kind == Some(Decoration::Invariant);
+        self.has_aliased_pointers |= matches!(kind, Some(Decoration::AliasedPointer | Decoration::Aliased));
         let last = &mut self.last_note[index][usize::from(member.is_some())];
         self.notes.push(Note { member, decoration: kind, operands, previous: *last });
         *last = self.notes.len() as u32;

@@ -128,3 +128,19 @@ fn another_entry_points_output_is_not_initialised() {
     binary.insert_before(Op::Function, Op::Variable, &[pointer, position, spirv::StorageClass::Output as u32, null]);
     assert_eq!(binary.translate(), clean);
 }
+
+#[test]
+fn what_an_aliased_reference_points_to_is_not_read_only() {
+    let is_read_only = |qualifier: &str| {
+        let text = format!(
+            "#version 450
+            #extension GL_EXT_buffer_reference : require
+            layout(buffer_reference) readonly buffer Reader {{ uint word; }};
+            layout(binding = 0) buffer Data {{ Reader given; uint result; }};
+            void main() {{ {qualifier} Reader reader = given; result = reader.word; }}"
+        );
+        let shader = Binary::compile(Stage::Compute, &text, false).translate();
+        shader.main.iter().any(|(_, inst)| matches!(inst.op, qpuc_ir::Op::Load(memory) if memory.is_read_only()))
+    };
+    assert_eq!([is_read_only(""), is_read_only("restrict")], [false, true]);
+}
