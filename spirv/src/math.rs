@@ -240,19 +240,21 @@ pub fn frexp(code: &mut Code, x: Value) -> (Value, Value) {
         return (code.convert(A::F2f, 16, significand), exponent);
     }
     let is_zero = code.with_float(A::Feq, x, 0.0);
+    // Scaling makes a subnormal normal.
+    let least_normal = if width == 64 { f64::MIN_POSITIVE } else { f64::from(f32::MIN_POSITIVE) };
+    let magnitude = code.fabs(x);
+    let is_subnormal = code.with_float(A::Flt, magnitude, least_normal);
+    let scaled = code.exactly(|code| code.with_float(A::Fmul, x, (1_u64 << 54) as f64));
+    let normal = code.select(is_subnormal, scaled, x);
     let (significand, exponent) = if width == 64 {
-        // Scaling makes a subnormal normal. Single precision has none.
-        let magnitude = code.fabs(x);
-        let is_subnormal = code.with_float(A::Flt, magnitude, f64::MIN_POSITIVE);
-        let scaled = code.with_float(A::Fmul, x, (1_u64 << 54) as f64);
-        let normal = code.select(is_subnormal, scaled, x);
         let (low, high) = (code.alu(A::Low32, &[normal]), code.alu(A::High32, &[normal]));
         let (high, exponent) = split_exponent(code, high, 11);
-        let unscaled = code.with_constant(A::Isub, exponent, 54);
-        (code.alu(A::Pack64, &[low, high]), code.select(is_subnormal, unscaled, exponent))
+        (code.alu(A::Pack64, &[low, high]), exponent)
     } else {
-        split_exponent(code, x, 8)
+        split_exponent(code, normal, 8)
     };
+    let unscaled = code.with_constant(A::Isub, exponent, 54);
+    let exponent = code.select(is_subnormal, unscaled, exponent);
     let zero = code.word(0);
     (code.select(is_zero, x, significand), code.select(is_zero, zero, exponent))
 }

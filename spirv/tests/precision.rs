@@ -69,3 +69,9 @@ fn exact_functions() {
         0.0,
     );
 }
+
+#[test]
+fn frexp_splits_a_subnormal() {
+    let text = "void main() { int e; float m = frexp(uintBitsToFloat(MINE), e); MINE = uint(m * 4) * 1000 - e; }";
+    assert_eq!(run(&Binary::kernel(text).translate(), &[0, 1, 0x300, 0x80_0000]), [0, 2148, 3139, 2125]);
+}
