@@ -122,9 +122,14 @@ impl<'m> Translator<'m> {
         self.module.notes(id).for_each(|note| qualifiers.add(note));
         self.check_size(ty, limits::SCALARS)?;
         let element = self.types.innermost(ty);
-        if matches!(self.types[element].shape, Shape::Struct { .. })
-            && self.module.has(self.types[element].id, Decoration::Block)
-        {
+        // A struct whose members say how they are interpolated takes the same locations as a block would.
+        let interpolates = |note: Note<'_>| {
+            use Decoration::{Centroid, Flat, NoPerspective, Sample};
+            matches!(note.decoration, Some(Flat | NoPerspective | Centroid | Sample))
+        };
+        let is_block = self.module.has(self.types[element].id, Decoration::Block)
+            || self.module.member_notes(self.types[ty].id).any(interpolates);
+        if matches!(self.types[element].shape, Shape::Struct { .. }) && is_block {
             self.declare_block(mode, ty, qualifiers)?;
             let block = self.blocks.len() as u32 - 1;
             return Ok(Pointer { ty, place: Place::Block { block, indices: Run::default() } });
@@ -195,9 +200,14 @@ impl<'m> Translator<'m> {
     }
 
     pub fn block_member(&mut self, block: u32, indices: Run, member: u32) -> Result<Pointer> {
+        let Block { mode, ty, ref members } = self.blocks[block as usize];
+        let (ty, _) = self.types.part(self.types.innermost(ty), member)?;
+        let builtin = members[member as usize].0.builtin.and_then(BuiltIn::from_u32);
+        if let Some(builtin) = builtin.filter(|&it| mode == Mode::Input && self.builtin_slot(it, mode).is_none()) {
+            return Ok(Pointer { ty, place: Place::System { builtin, component: None } });
+        }
         let root = self.member_variable(block, member)?;
         let link = indices.range().fold(root, |link, place| self.link(link, Step::Element(self.parts[place])));
-        let (ty, _) = self.types.part(self.types.innermost(self.blocks[block as usize].ty), member)?;
         Ok(Pointer { ty, place: Place::Variable(link) })
     }
 

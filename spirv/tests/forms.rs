@@ -144,3 +144,30 @@ fn what_an_aliased_reference_points_to_is_not_read_only() {
     };
     assert_eq!([is_read_only(""), is_read_only("restrict")], [false, true]);
 }
+
+/// A fragment shader that reads the one member of `given`, which has this decoration.
+fn with_decorated_member(declaration: &str, decoration: &[u32]) -> Shader {
+    let text = format!(
+        "#version 450
+        layout(location = 0) in {declaration} {{ vec4 member; }} given;
+        layout(location = 0) out vec4 colour;
+        void main() {{ colour = given.member; }}"
+    );
+    let mut binary = Binary::compile(Stage::Fragment, &text, false);
+    let operands = [vec![binary.first(Op::TypeStruct)[0], 0], decoration.to_vec()].concat();
+    binary.insert_before(Op::Decorate, Op::MemberDecorate, &operands);
+    binary.translate()
+}
+
+#[test]
+fn a_structs_member_may_be_flat() {
+    let shader = with_decorated_member("struct Plain", &[spirv::Decoration::Flat as u32]);
+    let mut interface = shader.variables.iter().filter_map(|(_, variable)| variable.io);
+    assert!(interface.any(|io| io.interpolation == qpuc_ir::Interpolation::Flat), "{shader}");
+}
+
+#[test]
+fn a_blocks_member_may_be_a_system_value() {
+    let shader = with_decorated_member("Block", &[spirv::Decoration::BuiltIn as u32, spirv::BuiltIn::FragCoord as u32]);
+    assert!(shader.main.iter().any(|(_, inst)| matches!(inst.op, qpuc_ir::Op::System(..))), "{shader}");
+}
