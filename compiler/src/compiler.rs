@@ -104,7 +104,7 @@ impl Compiler {
                 Stage::Fragment => &mut graphics.fragment,
                 _ => return self.pipeline(vec![unit.compile_compute()?]),
             };
-            if let Some(other) = place.replace(unit) {
+            if let Some(other) = place.replace(unit.into()) {
                 return Err(Error::new(ErrorKind::Link, format!("the pipeline has two {} shaders", other.stage())));
             }
         }

@@ -5,17 +5,18 @@
 
 use crate::unit::Unit;
 use crate::{Channel, Compiler, Error, ErrorKind, Launch, Program, ProgramStage, Stage, Topology};
-use alloc::{collections::BTreeMap, format, vec::Vec};
+use alloc::{boxed::Box, collections::BTreeMap, format, vec::Vec};
 use qpuc_io::Written;
 use qpuc_ir::{Op, SystemValue};
 use qpuc_lower::stage::{self, Rasterised, Rows};
 
 /// At least one of the three. A stage that is missing after the last one here is compiled apart.
+/// They are boxed so that optimised code cannot read ahead into a missing one, which valgrind would report.
 pub(crate) struct Graphics<'a> {
     pub compiler: &'a Compiler,
-    pub vertex: Option<Unit<'a>>,
-    pub geometry: Option<Unit<'a>>,
-    pub fragment: Option<Unit<'a>>,
+    pub vertex: Option<Box<Unit<'a>>>,
+    pub geometry: Option<Box<Unit<'a>>>,
+    pub fragment: Option<Box<Unit<'a>>>,
 }
 
 /// A stage's binning variant, and then its rendering variant.
@@ -28,13 +29,13 @@ impl<'a> Graphics<'a> {
         let mut programs = Vec::new();
         let Some(last) = self.geometry.as_ref().or(self.vertex.as_ref()) else {
             let rasterised = Rasterised { topology, outputs: &self.compiler.state.earlier_outputs };
-            return self.fragment.into_iter().map(|fragment| Ok(compile_fragment(fragment, rasterised)?.0)).collect();
+            return self.fragment.into_iter().map(|fragment| Ok(compile_fragment(*fragment, rasterised)?.0)).collect();
         };
         let written = qpuc_io::channels_written(&last.shader).map_err(|error| last.blame(error))?;
         let varyings = match self.fragment.take() {
             Some(fragment) => {
                 let (program, varyings) =
-                    compile_fragment(fragment, Rasterised { topology, outputs: &tested(&written) })?;
+                    compile_fragment(*fragment, Rasterised { topology, outputs: &tested(&written) })?;
                 programs.push(program);
                 varyings
             }
@@ -68,7 +69,10 @@ impl<'a> Graphics<'a> {
 
     /// Optimises each stage with what is known of the one before, and gives the primitives that are rasterised.
     fn link(&mut self) -> Result<Topology, Error> {
-        [&mut self.vertex, &mut self.geometry, &mut self.fragment].into_iter().flatten().try_for_each(Unit::flatten)?;
+        [&mut self.vertex, &mut self.geometry, &mut self.fragment]
+            .into_iter()
+            .flatten()
+            .try_for_each(|unit| unit.flatten())?;
         let drawn = self.drawn()?;
         if let Some(vertex) = &mut self.vertex {
             vertex.optimise()?;
@@ -79,7 +83,7 @@ impl<'a> Graphics<'a> {
                     return Err(vertex.blame(Error::new(ErrorKind::Unsupported, message)));
                 }
                 let generated = qpuc_io::pass_through(&vertex.shader, fragment, drawn)?;
-                self.geometry = Some(Unit::new(self.compiler, generated)?);
+                self.geometry = Some(Box::new(Unit::new(self.compiler, generated)?));
             }
         }
         let mut writer = self.vertex.as_ref();
@@ -117,7 +121,7 @@ impl<'a> Graphics<'a> {
         let mut geometry = [None, None];
         if let Some(unit) = self.geometry {
             let written = self.vertex.as_ref().map(|vertex| qpuc_io::channels_written(&vertex.shader)).transpose()?;
-            for (variant, mut unit) in prune(unit, &rows)?.into_iter().enumerate() {
+            for (variant, mut unit) in prune(*unit, &rows)?.into_iter().enumerate() {
                 let (mut context, inputs) = (unit.context(), qpuc_io::channels_read(&unit.shader));
                 let launch = unit
                     .try_run("lower_geometry", |shader| stage::lower_geometry(shader, &mut context, &rows[variant]))?;
@@ -128,7 +132,7 @@ impl<'a> Graphics<'a> {
         }
         let mut vertex = [None, None];
         if let Some(unit) = self.vertex {
-            let units = prune(unit, &rows)?;
+            let units = prune(*unit, &rows)?;
             let records = stage::attribute_records(units.each_ref().map(|unit| &unit.shader), &units[0].context());
             let records = records.map_err(|error| units[0].blame(error))?;
             for (variant, (mut unit, records)) in units.into_iter().zip(records).enumerate() {

@@ -37,10 +37,11 @@ fn ldexp<'a>(float: Term<'a>, exponent: Term<'a>) -> Term<'a> {
     if exponent.constant().is_some_and(|bits| (-126..=127).contains(&(bits as i32))) {
         return scale(float, exponent);
     }
-    // One factor cannot span the exponents from a subnormal to a large number.
-    let exponent = exponent.imax(-252_i32 as u32).imin(254);
-    let half = exponent.ishr(1);
-    scale(scale(float, half), exponent - half)
+    // It takes three factors to span the exponents from a subnormal to a large number.
+    let last = exponent.imax(-126_i32 as u32).imin(127);
+    let rest = (exponent - last).imax(-252_i32 as u32).imin(254);
+    let half = rest.ishr(1);
+    scale(scale(scale(float, half), rest - half), last)
 }
 
 /// Computes in single precision. That has over twice a half's digits, so rounding again changes no basic operation.

@@ -3,7 +3,7 @@
 use qpuc_abi::{State, Target};
 use qpuc_ir::{
     AluOp, Builder, Emit, EntityRef, Function, Keyword, Kind, MachineOp, Op, ResultWidth, Shader, Stage, Type, Value,
-    evaluate, float_from_bits, float_to_bits, sign_extend,
+    evaluate, float_from_bits, float_to_bits,
 };
 use qpuc_lower::{Context, lower_operations};
 
@@ -185,7 +185,7 @@ impl Signature {
             AluOp::Fsign => exact_if(!number(0).is_nan()),
             AluOp::Fldexp if self.width < 64 => {
                 // A subnormal result may be rounded twice, and so be one unit out.
-                (sign_extend(32, operands[1]).abs() <= 252).then_some((1.5 * 2_f64.powi(-149), 0.0))
+                Some((1.5 * 2_f64.powi(-149), 0.0))
             }
             AluOp::Frsqrt if self.width == 64 => Some((0.0, 2.0 * f64::EPSILON)),
             AluOp::Fdiv | AluOp::Frcp | AluOp::Fsqrt if self.width == 64 => Some((0.0, 0.0)),
