@@ -4,7 +4,7 @@ use crate::{IoError, place_of};
 use alloc::{collections::BTreeMap, string::String, vec::Vec};
 use qpuc_ir::{
     DataType, Emit, Function, IoAccess, IoKind, Kind, Mode, Op, Rewriter, Scalar, Shader, Slot, Stage, Step, Type,
-    VarId, Variable, rewrite,
+    VarId, Variable, rewrite_where,
 };
 
 /// One word of output, and the local that stands for it.
@@ -26,17 +26,21 @@ pub fn buffer_outputs(shader: &mut Shader) -> Result<bool, IoError> {
         let place = place_of(rewriter.old, rewriter.current)?;
         Some(rewriter.emit(Op::Var(outputs[&place].local), Type::B32, &[]))
     };
-    Ok(rewrite(&mut shader.main, |rewriter, inst, args| match inst.op {
-        Op::LoadIo(IoAccess { kind: IoKind::Output, .. }) => pointer(rewriter)
-            .map_or(Step::Keep, |pointer| Step::Replace(rewriter.emit(Op::LoadVar, inst.ty, &[pointer]))),
-        Op::StoreIo(IoAccess { kind: IoKind::Output, .. }) => pointer(rewriter).map_or(Step::Keep, |pointer| {
-            rewriter.effect(Op::StoreVar { write_mask: 1 }, &[pointer, args[0]]);
-            Step::Drop
-        }),
-        Op::EmitVertex { stream } => store_all(rewriter, &outputs, stream),
-        Op::Return if !is_geometry => store_all(rewriter, &outputs, 0),
-        _ => Step::Keep,
-    }))
+    Ok(rewrite_where(
+        &mut shader.main,
+        |old, value| !old[value].op.is_arithmetic(),
+        |rewriter, inst, args| match inst.op {
+            Op::LoadIo(IoAccess { kind: IoKind::Output, .. }) => pointer(rewriter)
+                .map_or(Step::Keep, |pointer| Step::Replace(rewriter.emit(Op::LoadVar, inst.ty, &[pointer]))),
+            Op::StoreIo(IoAccess { kind: IoKind::Output, .. }) => pointer(rewriter).map_or(Step::Keep, |pointer| {
+                rewriter.effect(Op::StoreVar { write_mask: 1 }, &[pointer, args[0]]);
+                Step::Drop
+            }),
+            Op::EmitVertex { stream } => store_all(rewriter, &outputs, stream),
+            Op::Return if !is_geometry => store_all(rewriter, &outputs, 0),
+            _ => Step::Keep,
+        },
+    ))
 }
 
 /// Most shaders store each output once, outside control flow, and need no locals.

@@ -6,7 +6,7 @@ use alloc::vec::Vec;
 use arrayvec::ArrayVec;
 use qpuc_ir::{
     AluOp, Emit, Function, Inst, IoAccess, MemoryAccess, Op, Rewriter, Shader, Slot, Space, Stage, Step, Value,
-    XfbRange, rewrite,
+    XfbRange, rewrite_where,
 };
 
 bitflags::bitflags! {
@@ -51,22 +51,31 @@ pub fn io_to_scalar_where(shader: &mut Shader, modes: Modes, mut filter: impl Fn
     let readers = Readers::of(shader);
     let mut changed = false;
     for function in shader.routines.values_mut().chain([&mut shader.main]) {
-        if !function.any(|op| modes.intersects(Modes::of(op))) {
+        let may_change = |function: &Function, value: Value| match &function[value].op {
+            op if op.is_arithmetic() || !modes.intersects(Modes::of(op)) => false,
+            Op::StoreIo(io) => !is_needed_channel(function, value, io, &readers),
+            Op::Store(_) => true,
+            _ => function[value].ty.components > 1,
+        };
+        if !function.values().any(|value| may_change(function, value)) {
             continue;
         }
-        changed |= rewrite(function, |rewriter, inst, args| {
-            if !modes.intersects(Modes::of(&inst.op)) || !filter(rewriter.old, rewriter.current) {
-                return Step::Keep;
-            }
-            match inst.op {
-                Op::StoreIo(io) => split_output(rewriter, &io, args, &readers),
-                Op::Store(memory) if rewriter.ty(args[0]).components > 1 => split_store(rewriter, &memory, args),
-                Op::LoadIo(_) | Op::Load(_) if inst.ty.components > 1 => split_load(rewriter, inst, args),
-                _ => Step::Keep,
-            }
+        let wanted = |function: &Function, value| may_change(function, value) && filter(function, value);
+        changed |= rewrite_where(function, wanted, |rewriter, inst, args| match inst.op {
+            Op::StoreIo(io) => split_output(rewriter, &io, args, &readers),
+            Op::Store(memory) if rewriter.ty(args[0]).components > 1 => split_store(rewriter, &memory, args),
+            Op::LoadIo(_) | Op::Load(_) => split_load(rewriter, inst, args),
+            _ => Step::Keep,
         });
     }
     changed
+}
+
+/// Whether an output store has one channel already, and must stay.
+fn is_needed_channel(function: &Function, store: Value, io: &IoAccess, readers: &Readers) -> bool {
+    let args = function.args(store);
+    let offset = function.constant(args[args.len() - 1]);
+    function[args[0]].ty.components == 1 && io.write_mask & 1 != 0 && readers.need(&io_channel(io, 0), offset)
 }
 
 fn split_load(rewriter: &mut Rewriter<'_>, inst: &Inst, args: &[Value]) -> Step {
@@ -102,9 +111,6 @@ fn split_output(rewriter: &mut Rewriter<'_>, io: &IoAccess, args: &[Value], read
         let (scalar, distance) = (io_channel(io, channel), position(io, channel) / 4);
         if !readers.need(&scalar, offset.map(|offset| offset + u64::from(distance))) {
             continue;
-        }
-        if channels == 1 {
-            return Step::Keep;
         }
         store_channel(rewriter, Op::StoreIo(scalar), args, channel, distance);
     }

@@ -62,7 +62,8 @@ impl Function {
     #[inline(always)]
     pub fn args(&self, value: Value) -> &[Value] {
         let inst = &self[value];
-        &self.args[inst.first_arg as usize..][..inst.arg_count as usize]
+        let first = inst.first_arg as usize;
+        &self.args[first..first + inst.arg_count as usize]
     }
 
     /// For changes that need no new instruction.
@@ -96,8 +97,9 @@ impl Function {
     #[inline(always)]
     pub fn push_copy(&mut self, from: &Self, value: Value, moved: &[Value]) -> Value {
         let first_arg = self.args.len() as u32;
-        for arg in from.args(value) {
-            self.args.push(moved[arg.index()]);
+        match *from.args(value) {
+            [a, b] => self.args.extend([moved[a.index()], moved[b.index()]]),
+            ref args => args.iter().for_each(|arg| self.args.push(moved[arg.index()])),
         }
         let mut inst = Inst { first_arg, ..from[value] };
         if let Op::Exit(target) | Op::Continue(target) = &mut inst.op {

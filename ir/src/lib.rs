@@ -43,7 +43,7 @@ pub use keyword::Keyword;
 pub use machine::{Lookup, MachineOp, MachineValue, TmuRegister, VaryingMode};
 pub use memory::{Access, AtomicOp, Barrier, MemoryAccess, Space};
 pub use op::{Effects, Op};
-pub use rewrite::{Rewriter, Step, rewrite, try_rewrite};
+pub use rewrite::{Rewriter, Step, rewrite, rewrite_where, try_rewrite, try_rewrite_where};
 pub use shader::{
     Field, GeometryInfo, Mode, NameId, Primitive, Resource, ResourceId, ResourceKind, RoutineId, Shader, ShaderFlags,
     Stage, VarId, Variable, VariableIo, XfbPlace,

@@ -178,14 +178,15 @@ impl Op {
         }
     }
 
+    /// Whether it only makes a value of other values. Most instructions do, and few passes have work to do on them.
+    #[inline(always)]
+    pub fn is_arithmetic(&self) -> bool {
+        matches!(self, Self::Const(_) | Self::Undef | Self::Alu(_) | Self::Vec | Self::Extract(_))
+    }
+
     #[inline(always)]
     pub fn effects(&self) -> Effects {
-        // Most instructions are these, and every pass asks.
-        if matches!(self, Self::Const(_) | Self::Alu(_) | Self::Extract(_)) {
-            Effects::Pure
-        } else {
-            self.look_up_effects()
-        }
+        if self.is_arithmetic() { Effects::Pure } else { self.look_up_effects() }
     }
 
     fn look_up_effects(&self) -> Effects {

@@ -1,7 +1,7 @@
 //! The frame of a pass: copy a function, replacing some instructions on the way.
 
 use crate::{Builder, Emit, Function, Inst, Op, Type, Value};
-use alloc::vec::Vec;
+use alloc::{vec, vec::Vec};
 use core::convert::Infallible;
 use cranelift_entity::EntityRef;
 
@@ -47,20 +47,33 @@ impl Emit for Rewriter<'_> {
 /// Nothing may be emitted ahead of a phi. On an error the function is left as it was.
 pub fn try_rewrite<E>(
     function: &mut Function,
+    visit: impl FnMut(&mut Rewriter<'_>, &Inst, &[Value]) -> Result<Step, E>,
+) -> Result<bool, E> {
+    try_rewrite_where(function, |_, _| true, visit)
+}
+
+/// [`try_rewrite`] that keeps without a visit, and much sooner, each instruction that is not `wanted`.
+pub fn try_rewrite_where<E>(
+    function: &mut Function,
+    mut wanted: impl FnMut(&Function, Value) -> bool,
     mut visit: impl FnMut(&mut Rewriter<'_>, &Inst, &[Value]) -> Result<Step, E>,
 ) -> Result<bool, E> {
     let old = &*function;
     let builder = Builder::with_capacity(old.len() + old.len() / 2);
-    let mut rewriter = Rewriter { old, current: Value::new(0), builder, moved: Vec::with_capacity(old.len()) };
+    let mut rewriter = Rewriter { old, current: Value::new(0), builder, moved: vec![Value::new(0); old.len()] };
     let mut args = Vec::with_capacity(16);
     let mut changed = false;
     for (value, inst) in old.iter() {
+        if !wanted(old, value) {
+            rewriter.moved[value.index()] = rewriter.builder.function.push_copy(old, value, &rewriter.moved);
+            continue;
+        }
         args.clear();
         old.args(value).iter().for_each(|&arg| args.push(rewriter.moved(arg)));
         (rewriter.current, rewriter.builder.exact, rewriter.builder.line) = (value, inst.exact, inst.line);
         let step = visit(&mut rewriter, inst, &args)?;
         changed |= step != Step::Keep;
-        let new = match step {
+        rewriter.moved[value.index()] = match step {
             Step::Keep => {
                 let Builder { function, exact, .. } = &mut rewriter.builder;
                 let copy = function.push_copy(old, value, &rewriter.moved);
@@ -70,14 +83,23 @@ pub fn try_rewrite<E>(
             Step::Replace(new) => new,
             Step::Drop => Value::new(0),
         };
-        rewriter.moved.push(new);
     }
     *function = rewriter.builder.function;
     Ok(changed)
 }
 
 /// [`try_rewrite`] for a pass that cannot fail.
-pub fn rewrite(function: &mut Function, mut visit: impl FnMut(&mut Rewriter<'_>, &Inst, &[Value]) -> Step) -> bool {
-    let Ok(changed) = try_rewrite::<Infallible>(function, |rewriter, inst, args| Ok(visit(rewriter, inst, args)));
+pub fn rewrite(function: &mut Function, visit: impl FnMut(&mut Rewriter<'_>, &Inst, &[Value]) -> Step) -> bool {
+    rewrite_where(function, |_, _| true, visit)
+}
+
+/// [`try_rewrite_where`] for a pass that cannot fail.
+pub fn rewrite_where(
+    function: &mut Function,
+    wanted: impl FnMut(&Function, Value) -> bool,
+    mut visit: impl FnMut(&mut Rewriter<'_>, &Inst, &[Value]) -> Step,
+) -> bool {
+    let Ok(changed) =
+        try_rewrite_where::<Infallible>(function, wanted, |rewriter, inst, args| Ok(visit(rewriter, inst, args)));
     changed
 }

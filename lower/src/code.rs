@@ -22,23 +22,29 @@ struct State {
 }
 
 impl State {
+    #[inline(always)]
     fn push(&mut self, op: Op, ty: Type, args: &[Value], bound: u32) -> Value {
         self.bounds.push(bound);
         self.builder.emit(op, ty, args)
     }
 
+    #[inline(always)]
     fn materialise(&mut self, word: Word, is_boolean: bool) -> Value {
         match word {
             Word::Value(value) => value,
-            Word::Constant(bits) if is_boolean => self.push(Op::Const(bits.into()), Type::BOOL, &[], bits),
-            Word::Constant(bits) => {
-                let slot = (bits.wrapping_mul(0x9e37_79b1) >> 26) as usize;
-                let known = self.constants[slot].filter(|&(known, _)| known == bits).map(|(_, value)| value);
-                let value = known.unwrap_or_else(|| self.push(Op::Const(bits.into()), Type::B32, &[], bits));
-                self.constants[slot] = Some((bits, value));
-                value
-            }
+            Word::Constant(bits) => self.constant(bits, is_boolean),
         }
+    }
+
+    fn constant(&mut self, bits: u32, is_boolean: bool) -> Value {
+        if is_boolean {
+            return self.push(Op::Const(bits.into()), Type::BOOL, &[], bits);
+        }
+        let slot = (bits.wrapping_mul(0x9e37_79b1) >> 26) as usize;
+        let known = self.constants[slot].filter(|&(known, _)| known == bits).map(|(_, value)| value);
+        let value = known.unwrap_or_else(|| self.push(Op::Const(bits.into()), Type::B32, &[], bits));
+        self.constants[slot] = Some((bits, value));
+        value
     }
 }
 
@@ -101,6 +107,14 @@ impl Code {
     pub fn plain(&self, op: Op, width: u8, operands: &[Term<'_>]) -> Term<'_> {
         let value = self.push(op, if width == 1 { Type::BOOL } else { Type::B32 }, operands);
         Term::new(self, width, Word::Value(value))
+    }
+
+    /// [`Self::plain`] for arithmetic on two words.
+    #[inline]
+    pub fn binary(&self, op: AluOp, a: Term<'_>, b: Term<'_>) -> Term<'_> {
+        let state = &mut *self.0.borrow_mut();
+        let args = [state.materialise(a.raw_words()[0], false), state.materialise(b.raw_words()[0], false)];
+        Term::new(self, 32, Word::Value(state.push(Op::Alu(op), Type::B32, &args, u32::MAX)))
     }
 
     /// Appends an instruction that gives up to four words.

@@ -8,7 +8,7 @@ use alloc::{format, vec::Vec};
 use arrayvec::ArrayVec;
 use core::cell::{OnceCell, RefCell};
 use qpuc_abi::{State, Target, Uniform};
-use qpuc_ir::{AluOp, Barrier, EntityRef, Function, MachineOp, Op, Shader, ShaderFlags, Stage, Value};
+use qpuc_ir::{AluOp, Barrier, EntityRef, Function, MachineOp, Op, Shader, ShaderFlags, Stage, Type, Value};
 use qpuc_opt::Divergence;
 
 /// The components of a result. Those that nothing reads may be anything.
@@ -94,6 +94,7 @@ pub(crate) struct Lowering<'a> {
 
 impl<'a> Lowering<'a> {
     /// What a scalar of the old function has become.
+    #[inline(always)]
     pub fn term(&self, old: Value) -> Term<'a> {
         self.terms[self.starts[old.index()] as usize]
     }
@@ -128,21 +129,28 @@ impl<'a> Lowering<'a> {
     }
 
     /// Lowers an instruction and records its result's components.
+    #[inline(always)]
     fn instruction(&mut self, value: Value) -> Result<(), LowerError> {
         let (inst, args, code) = (&self.old[value], self.old.args(value), self.code);
         let width = inst.ty.bits;
-        let operand = |position: usize| self.term(args[position]);
         let scalar = match inst.op {
             Op::Const(bits) => code.constant(width, bits),
+            // The commonest operations have nothing to lower or simplify.
+            Op::Alu(op @ (AluOp::Fadd | AluOp::Fsub | AluOp::Fmul))
+                if width == 32 && self.term(args[0]).constant().is_none() =>
+            {
+                code.binary(op, self.term(args[0]), self.term(args[1]))
+            }
             Op::Alu(op) => alu::lower(op, width, &args.iter().map(|&arg| self.term(arg)).collect::<Terms<'_>>()),
             Op::Extract(component) => self.components(args[0])[usize::from(component)],
+            Op::Machine(_) if inst.ty == Type::B32 && args.is_empty() => code.plain(inst.op, 32, &[]),
             Op::Phi => code.nullary(Op::Phi, width),
             Op::System(system, component) => self.system_value(system, component)?,
-            Op::Resource(resource) => self.handle(resource, operand(0))?,
+            Op::Resource(resource) => self.handle(resource, self.term(args[0]))?,
             Op::BufferSize => self.buffer_size(args[0]),
             Op::Atomic(op, memory) => self.atomic(op, &memory, args)?,
             Op::Ddx | Op::Ddy => {
-                code.scalar(inst.op, 32, &[operand(0).convert(AluOp::F2f, 32)]).convert(AluOp::F2f, width)
+                code.scalar(inst.op, 32, &[self.term(args[0]).convert(AluOp::F2f, 32)]).convert(AluOp::F2f, width)
             }
             Op::Subgroup(op) => self.subgroup(op, args)?,
             Op::Clock => self.read_clock(),
@@ -172,6 +180,7 @@ impl<'a> Lowering<'a> {
     }
 
     /// Lowers an instruction that may give a vector, or nothing.
+    #[inline(never)]
     fn other_instruction(&self, value: Value) -> Result<Terms<'a>, LowerError> {
         let (inst, args, code) = (&self.old[value], self.old.args(value), self.code);
         let (ty, used) = (inst.ty, self.survey.used[value.index()]);

@@ -10,7 +10,7 @@
 
 use alloc::{vec, vec::Vec};
 use arrayvec::ArrayVec;
-use qpuc_ir::{AluOp, Effects, Emit, EntityRef, Function, Op, Rewriter, Step, Value, rewrite};
+use qpuc_ir::{AluOp, Effects, Emit, EntityRef, Function, Op, Rewriter, Step, Value, rewrite_where};
 
 const MOST_OPERANDS: usize = 6;
 
@@ -54,8 +54,10 @@ fn is_float_sum(function: &Function, value: Value) -> bool {
 pub fn reassociate(function: &mut Function) -> bool {
     let _span = tracing::info_span!("reassociate").entered();
     let Some(nodes) = survey(function) else { return false };
-    let mut regrouper = Regrouper { pairs: pairs(function, &nodes), nodes, waiting: Vec::new() };
-    rewrite(function, |rewriter, _, _| regrouper.visit(rewriter))
+    let mut regrouper = Regrouper { pairs: pairs(function, &nodes), nodes: &nodes, waiting: Vec::new() };
+    let is_absorbed = |value: &Value| nodes[value.index()].absorbed;
+    let wanted = |old: &Function, value| is_absorbed(&value) || old.args(value).iter().any(is_absorbed);
+    rewrite_where(function, wanted, |rewriter, _, _| regrouper.visit(rewriter))
 }
 
 /// `None` if no chain is longer than one operation.
@@ -129,22 +131,19 @@ fn pairs(function: &Function, nodes: &[Node]) -> Vec<Pair> {
     pairs
 }
 
-struct Regrouper {
-    nodes: Vec<Node>,
+struct Regrouper<'a> {
+    nodes: &'a [Node],
     pairs: Vec<Pair>,
     /// Absorbed values that have not been emitted, each with its chain.
     waiting: Vec<(Value, Chain)>,
 }
 
-impl Regrouper {
+impl Regrouper<'_> {
     fn visit(&mut self, rewriter: &mut Rewriter<'_>) -> Step {
         let (old, value) = (rewriter.old, rewriter.current);
         let is_sum = is_float_sum(old, value);
         let Some(op) = chain_op(old, value).or(is_sum.then_some(AluOp::Fmul)) else { return Step::Keep };
         let (a, b) = (old.args(value)[0], old.args(value)[1]);
-        if ![value, a, b].iter().any(|value| self.nodes[value.index()].absorbed) {
-            return Step::Keep;
-        }
         let (mut chain, other) = (self.chain_of(rewriter, a), self.chain_of(rewriter, b));
         if is_sum {
             chain = self.factor_sum(rewriter, chain, other);

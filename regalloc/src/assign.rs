@@ -176,11 +176,16 @@ impl Assigner<'_> {
     }
 
     /// `leads` makes the register its web's wish, even if the web had another.
-    #[inline]
+    #[inline(always)]
     fn take(&mut self, vreg: Vreg, register: Rf, leads: bool) {
         self.homes[vreg.index()] = register.into();
         self.free &= !bit(register.into());
-        let Some(web) = self.webs.web(vreg) else { return };
+        if let Some(web) = self.webs.web(vreg) {
+            self.update_wish(web, register, leads);
+        }
+    }
+
+    fn update_wish(&mut self, web: usize, register: Rf, leads: bool) {
         self.unassigned[web] -= 1;
         let old = self.wishes[web];
         self.wishes[web] = old.filter(|_| !leads).or(Some(register)).filter(|_| self.unassigned[web] > 0);

@@ -21,10 +21,14 @@ impl Webs {
     ) -> Self {
         let mut webs = Self { leaders: Vec::new(), sizes: vec![1; function.vreg_count] };
         for (id, block) in &function.blocks {
-            insts(id).for_each(|inst| webs.join(inst.dst.reg(), inst.prior.reg()));
+            insts(id)
+                .filter_map(|inst| inst.dst.reg().zip(inst.prior.reg()))
+                .for_each(|(dst, prior)| webs.join(dst, prior));
             if let Transfer::Jump { target, args } = &block.transfer {
                 for (&phi, arg) in function.blocks[*target].phis.iter().zip(args) {
-                    webs.join(Some(phi), arg.reg().filter(|&arg| !outlives(arg, *target)));
+                    if let Some(arg) = arg.reg().filter(|&arg| !outlives(arg, *target)) {
+                        webs.join(phi, arg);
+                    }
                 }
             }
         }
@@ -48,9 +52,7 @@ impl Webs {
         value
     }
 
-    #[inline]
-    fn join(&mut self, a: Option<Vreg>, b: Option<Vreg>) {
-        let Some((a, b)) = a.zip(b) else { return };
+    fn join(&mut self, a: Vreg, b: Vreg) {
         self.leaders.extend(self.leaders.len() as u32..self.sizes.len() as u32);
         let (a, b) = (self.find(a.index()), self.find(b.index()));
         if a != b {

@@ -40,6 +40,23 @@ fn checked_words(bytes: &[u8]) -> Result<Vec<u32>> {
     Ok(words)
 }
 
+/// By opcode: the operations that make up most of a module, which a table finds sooner than the general search.
+static COMMON_OPS: [Option<Op>; 256] = {
+    use Op::*;
+    #[rustfmt::skip]
+    let ops = [
+        Name, MemberName, Decorate, MemberDecorate, TypeFloat, TypeInt, TypeVector, TypeStruct, TypePointer, Constant,
+        ConstantComposite, Variable, Load, Store, AccessChain, CompositeExtract, CompositeConstruct, VectorShuffle,
+        ExtInst, FAdd, FSub, FMul, IAdd, IMul, VectorTimesScalar, Label, Branch, BranchConditional, SelectionMerge, Line,
+    ];
+    let (mut table, mut position) = ([None; 256], 0);
+    while position < ops.len() {
+        table[ops[position] as usize] = Some(ops[position]);
+        position += 1;
+    }
+    table
+};
+
 #[derive(Clone, Copy)]
 pub struct Instruction<'m> {
     pub opcode: u16,
@@ -66,7 +83,7 @@ impl<'m> Instruction<'m> {
 
     #[inline]
     pub fn op(self) -> Option<Op> {
-        Op::from_u32(self.opcode.into())
+        COMMON_OPS.get(usize::from(self.opcode)).copied().flatten().or_else(|| Op::from_u32(self.opcode.into()))
     }
 
     #[inline]

@@ -39,22 +39,13 @@ impl Emit for Code {
         &self.builder.function
     }
 
+    #[inline(always)]
     fn emit(&mut self, op: Op, ty: Type, args: &[Value]) -> Value {
         match op {
-            Op::Const(bits) => return self.shared_constant(ty, bits),
-            Op::Alu(alu) if !self.widths_fit(alu, ty, args) => self.misused = self.misused.or(Some(alu)),
-            Op::Alu(alu) => {
-                if let Some(folded) = self.fold(alu, ty, args) {
-                    return folded;
-                }
-            }
-            _ => {}
+            Op::Const(bits) => self.shared_constant(ty, bits),
+            Op::Alu(op) => self.arithmetic(op, ty, args),
+            _ => self.other(op, ty, args),
         }
-        if args.iter().all(|&arg| self.is_visible(arg)) {
-            return self.push(op, ty, args);
-        }
-        let args: Lanes = args.iter().map(|&arg| self.bring_into_scope(arg)).collect();
-        self.push(op, ty, &args)
     }
 }
 
@@ -79,6 +70,28 @@ impl Code {
     fn push(&mut self, op: Op, ty: Type, args: &[Value]) -> Value {
         self.visible.push(true);
         self.builder.emit(op, ty, args)
+    }
+
+    fn arithmetic(&mut self, op: AluOp, ty: Type, args: &[Value]) -> Value {
+        if !self.widths_fit(op, ty, args) {
+            self.misused = self.misused.or(Some(op));
+        } else if let Some(folded) = self.fold(op, ty, args) {
+            return folded;
+        }
+        if self.are_visible(args) { self.push(Op::Alu(op), ty, args) } else { self.other(Op::Alu(op), ty, args) }
+    }
+
+    fn other(&mut self, op: Op, ty: Type, args: &[Value]) -> Value {
+        if self.are_visible(args) {
+            return self.push(op, ty, args);
+        }
+        let args: Lanes = args.iter().map(|&arg| self.bring_into_scope(arg)).collect();
+        self.push(op, ty, &args)
+    }
+
+    #[inline]
+    fn are_visible(&self, values: &[Value]) -> bool {
+        values.iter().all(|&value| self.is_visible(value))
     }
 
     #[inline]

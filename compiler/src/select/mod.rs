@@ -62,7 +62,9 @@ pub(crate) fn select(shader: &Shader, uniforms: &[Uniform], machine: &Machine) -
     }
     selector.start_block(Vec::new());
     selector.load_rows_early();
-    function.values().try_for_each(|value| selector.instruction(value))?;
+    for value in function.values() {
+        selector.instruction(value)?;
+    }
     Ok(selector.out)
 }
 
@@ -152,6 +154,7 @@ struct Selector<'a> {
 }
 
 impl Selector<'_> {
+    #[inline(always)]
     fn instruction(&mut self, value: Value) -> Result<(), Unselected> {
         let inst = &self.function[value];
         let unselected = || Unselected(format!("`{:?}` on {} bits", inst.op, inst.ty.bits));
@@ -203,6 +206,7 @@ impl Selector<'_> {
     }
 
     /// The value as an operand. What is undefined reads as zero.
+    #[inline]
     fn src(&mut self, value: Value) -> Src {
         match self.values[value.index()].src {
             Src::None if self.function[value].op == Op::Undef => Src::constant(0),
@@ -242,6 +246,7 @@ impl Selector<'_> {
     }
 
     /// Computes a value with one instruction, which its user may take over.
+    #[inline]
     fn define(&mut self, value: Value, inst: Inst) {
         let inst = Inst { dst: self.result(value), ..inst };
         self.values[value.index()].producer = Some((self.block, self.out.insts.len() as u32));

@@ -5,9 +5,9 @@ mod memory;
 
 use crate::{Extent, IoError, Layouts};
 use alloc::{vec, vec::Vec};
-use core::mem::take;
+use core::{cell::Cell, mem::take};
 use cranelift_entity::{EntityRef, SecondaryMap};
-use qpuc_ir::{Emit, Function, Mode, Op, Rewriter, Shader, Step, Value, VarId, try_rewrite};
+use qpuc_ir::{Emit, Function, Mode, Op, Rewriter, Shader, Step, Value, VarId, try_rewrite_where};
 
 /// What becomes of a dynamic index into an input or output. One into a vector, a compact array or a captured output
 /// is always expanded, since an offset counts whole slots and a capture has one place.
@@ -45,18 +45,21 @@ pub fn lower_io(shader: &mut Shader, indices: DynamicIndices) -> Result<bool, Io
     let offsets = memory::place_variables(shader, &layouts, &mut shared);
     let templates = interface::templates(shader, &layouts)?;
     let mut main = take(&mut shader.main);
-    let mut roots: Vec<Option<VarId>> = vec![None; main.len()];
+    let roots: Vec<Cell<Option<VarId>>> = vec![Cell::new(None); main.len()];
+    let has_root = |value: &Value| roots[value.index()].get().is_some();
+    let wanted =
+        |old: &Function, value: Value| matches!(old[value].op, Op::Var(_)) || old.args(value).iter().any(has_root);
     let mut links = Vec::new();
-    let outcome = try_rewrite(&mut main, |rewriter, inst, args| {
+    let outcome = try_rewrite_where(&mut main, wanted, |rewriter, inst, args| {
         let old_args = rewriter.old.args(rewriter.current);
-        let pointer = old_args.iter().position(|arg| roots[arg.index()].is_some());
-        let root = pointer.and_then(|position| roots[old_args[position].index()]);
+        let pointer = old_args.iter().position(has_root);
+        let root = pointer.and_then(|position| roots[old_args[position].index()].get());
         match (inst.op, root) {
             (Op::Var(id), _) if shader.variables[id].mode == Mode::Local => {
                 Ok(Step::Replace(rewriter.emit(Op::Var(local_ids[id]), inst.ty, &[])))
             }
             (Op::Var(id), _) | (Op::Index | Op::Member(_), Some(id)) => {
-                roots[rewriter.current.index()] = Some(id);
+                roots[rewriter.current.index()].set(Some(id));
                 Ok(Step::Drop)
             }
             (_, None) => Ok(Step::Keep),

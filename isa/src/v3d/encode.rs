@@ -116,7 +116,7 @@ fn immediate_field(add: &AluOp, mul: &AluOp) -> Result<Option<u8>, EncodeError> 
     Ok(found)
 }
 
-#[inline]
+#[inline(always)]
 fn encode_op(alu_op: &AluOp, alu: Alu, reads: Reads) -> Result<u64, EncodeError> {
     let (op, version, fields) = (alu_op.op, reads.version(), alu.fields());
     let form = op.form(version, alu).ok_or(EncodeError::NoSuchOp { op, alu, version })?;

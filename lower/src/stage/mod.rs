@@ -85,3 +85,9 @@ fn common_system_value(
         }
     }
 }
+
+/// What a stage's lowering must see: the first instruction, for what goes ahead of it, and all but arithmetic.
+#[inline]
+fn starts_or_acts(function: &qpuc_ir::Function, value: qpuc_ir::Value) -> bool {
+    value.as_u32() == 0 || !function[value].op.is_arithmetic()
+}

@@ -7,7 +7,7 @@ use super::{SECTOR_ROWS, common_system_value, current_channel};
 use crate::{Context, LowerError, vc4};
 use alloc::{collections::BTreeMap, format, vec::Vec};
 use qpuc_abi::{Attribute, Channel, Uniform, VertexLaunch};
-use qpuc_ir::{Emit, Op, Rewriter, Shader, Step, SystemValue, Value, Vc4Op, try_rewrite};
+use qpuc_ir::{Emit, Op, Rewriter, Shader, Step, SystemValue, Value, Vc4Op, try_rewrite_where};
 
 pub fn lower_vertex(
     shader: &mut Shader,
@@ -32,7 +32,7 @@ pub fn lower_vertex(
 
     let mut outputs = BTreeMap::new();
     let mut raw_words = Vec::new();
-    try_rewrite(&mut shader.main, |rewriter, inst, args| {
+    try_rewrite_where(&mut shader.main, super::starts_or_acts, |rewriter, inst, args| {
         if is_raw && raw_words.is_empty() {
             let rows = 0..attribute_row(&launch, launch.attributes.len());
             raw_words.extend(rows.map(|_| vc4::emit(rewriter, Vc4Op::Attribute, &[])));

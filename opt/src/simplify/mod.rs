@@ -174,13 +174,18 @@ impl Copier<'_> {
         let mut args = core::mem::take(&mut self.args);
         let op = loop {
             let inst = &self.old[position];
-            args.clear();
-            self.old.args(position).iter().for_each(|arg| args.push(self.moved[arg.index()]));
             (self.out.builder.exact, self.out.builder.line) = (inst.exact, inst.line);
-            if matches!(inst.op, Op::If | Op::Block | Op::Loop | Op::Exit(_) | Op::Continue(_) | Op::Return) {
-                break inst.op;
-            }
-            let new = self.out.emit(inst.op, inst.ty, &args);
+            // Most instructions are of this form, which needs no list.
+            let new = if let Some((op, &[a, b])) = self.old.alu(position) {
+                self.out.emit(Op::Alu(op), inst.ty, &[self.moved[a.index()], self.moved[b.index()]])
+            } else {
+                args.clear();
+                self.old.args(position).iter().for_each(|arg| args.push(self.moved[arg.index()]));
+                if matches!(inst.op, Op::If | Op::Block | Op::Loop | Op::Exit(_) | Op::Continue(_) | Op::Return) {
+                    break inst.op;
+                }
+                self.out.emit(inst.op, inst.ty, &args)
+            };
             self.bind(position, new);
             position = after(position, 1);
         };

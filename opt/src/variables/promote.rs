@@ -38,7 +38,7 @@ pub(crate) fn promote(shader: &mut Shader) -> bool {
     }
     let mut promoter = Promoter {
         shader,
-        structure: Structure::of(&shader.main),
+        structure: Structure::if_any(&shader.main),
         pointers,
         first_cells,
         cells,

@@ -15,7 +15,7 @@ use outputs::Outputs;
 use qpuc_abi::{Channel, FragmentLaunch, Target, Topology};
 use qpuc_ir::{
     AluOp, Emit, Function, MachineOp, MachineValue, Op, Rewriter, Sampling, Shader, Step, SystemValue, Value,
-    try_rewrite,
+    try_rewrite_where,
 };
 use tile::Fetched;
 use varyings::{Plan, Varyings};
@@ -58,7 +58,7 @@ pub fn lower_fragment(
     discards.leave_loops(&mut shader.main);
     let mut fetched = Fetched::new(shader, state)?;
     let mut start = None;
-    try_rewrite(&mut shader.main, |rewriter, inst, args| {
+    try_rewrite_where(&mut shader.main, super::starts_or_acts, |rewriter, inst, args| {
         let Start { varyings, coverage } = start.get_or_insert_with(|| {
             let varyings = plan.read(rewriter);
             let coverage = machine(rewriter, MachineOp::SampleMask, &[]);

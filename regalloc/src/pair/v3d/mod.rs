@@ -286,7 +286,10 @@ impl Pairer<'_> {
         slot.closed_alus = if existing.is_some() { BOTH_ALUS } else { u8::from(demand.alus != BOTH_ALUS) << alu };
         slot.immediate = immediate;
         slot.peripherals = slot.peripherals.union(demand.peripherals);
-        inst.for_each_use(|vreg| self.read(vreg, time));
+        inst.for_each_use(
+            #[inline(always)]
+            |vreg| self.read(vreg, time),
+        );
         promotions.iter().for_each(|&(vreg, fast)| self.promote(vreg, fast));
         true
     }
