@@ -1,6 +1,6 @@
 //! From lowered IR to encoded instructions.
 
-use crate::select::{Unselected, select};
+use crate::select::{Selection, Unselected, select};
 use alloc::vec::Vec;
 use qpuc_abi::{Launch, Target, Uniform};
 use qpuc_emit::{Emitted, EncodeError, Workload};
@@ -8,7 +8,7 @@ use qpuc_ir::{EntityRef, Op, Shader};
 use qpuc_isa::v3d::Version;
 use qpuc_lower::Context;
 use qpuc_mir::{Machine, Vreg, Word};
-use qpuc_regalloc::{OutOfRegisters, WrongValue};
+use qpuc_regalloc::{Allocation, OutOfRegisters, WrongValue};
 
 /// A word for each of a thread's lanes.
 const SCRATCH_WORD_BYTES: u32 = 64;
@@ -65,11 +65,7 @@ pub(crate) fn generate(
         Launch::Fragment(_) => Workload::Fragments,
         _ => Workload::Vertices,
     };
-    let function = select(shader, &context.uniforms, &machine)?;
-    let lines = function.lines.clone();
-    let line_of = |value: Option<Vreg>| value.and_then(|value| lines.get(value.index()).copied()).unwrap_or(0);
-    let allocation = qpuc_regalloc::allocate(function, &machine)
-        .map_err(|shortage| BackendError::OutOfRegisters(shortage, line_of(shortage.value)))?;
+    let (allocation, lines) = allocate(shader, context, &machine, false)?;
     if check {
         qpuc_regalloc::check(&allocation, &machine)?;
     }
@@ -95,10 +91,32 @@ pub(crate) fn generate(
         starts_in_final_section: allocation.starts_in_final_section,
         scratch_bytes_per_thread: allocation.scratch_words * SCRATCH_WORD_BYTES,
         registers: allocation.registers,
-        lines: subjects.into_iter().map(line_of).collect(),
+        lines: subjects.into_iter().map(|value| line_of(&lines, value)).collect(),
         spills: allocation.spills,
         fills: allocation.fills,
         nops,
         loops: shader.main.iter().filter(|(_, inst)| inst.op == Op::Loop).count() as u32,
     })
+}
+
+/// Also gives each value's source line.
+fn allocate(
+    shader: &Shader,
+    context: &Context,
+    machine: &Machine,
+    will_spill: bool,
+) -> Result<(Allocation, Vec<u32>), BackendError> {
+    let Selection { function, must_not_spill } = select(shader, &context.uniforms, machine, will_spill)?;
+    let lines = function.lines.clone();
+    let allocation = qpuc_regalloc::allocate(function, machine)
+        .map_err(|shortage| BackendError::OutOfRegisters(shortage, line_of(&lines, shortage.value)))?;
+    if must_not_spill && allocation.spills > 0 {
+        allocate(shader, context, machine, true)
+    } else {
+        Ok((allocation, lines))
+    }
+}
+
+fn line_of(lines: &[u32], value: Option<Vreg>) -> u32 {
+    value.and_then(|value| lines.get(value.index()).copied()).unwrap_or(0)
 }

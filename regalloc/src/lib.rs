@@ -86,6 +86,12 @@ impl Ordered {
 
 pub fn allocate(mut function: Function, machine: &Machine) -> Result<Allocation, OutOfRegisters> {
     webs::share_constants(&mut function);
+    let evicted = relieve::evict(&mut function, machine);
+    let allocation = choose_threads(function, machine)?;
+    Ok(Allocation { spills: allocation.spills + evicted.spills, fills: allocation.fills + evicted.fills, ..allocation })
+}
+
+fn choose_threads(function: Function, machine: &Machine) -> Result<Allocation, OutOfRegisters> {
     let (most, fewest) = (machine.most_threads, machine.fewest_threads);
     let ordered = Ordered::new(function, machine);
     let may_have_most = may_share(&ordered.function, machine);

@@ -98,11 +98,17 @@ impl Selector<'_> {
     }
 
     pub(super) fn load(&mut self, value: Value, address: Value, bytes: u8, read_only: bool, mask: Option<Value>) {
-        if read_only && bytes == 4 && mask.is_none() && !self.divergence.is_divergent(address) {
-            return self.load_through_unifa(value, address);
+        let is_uniform = read_only && bytes == 4 && mask.is_none() && !self.divergence.is_divergent(address);
+        if is_uniform {
+            let needs_dead_lane = self.traits.sets_sample_mask && self.src(address).reg().is_some();
+            if !(needs_dead_lane && self.will_spill) {
+                self.must_not_spill |= needs_dead_lane;
+                return self.load_through_unifa(value, address);
+            }
         }
         // Loading for a whole quad would also use the addresses of lanes that are masked or discarded.
-        let for_helpers = self.out.is_fragment && self.traits.needs_helpers && mask.is_none() && !self.has_discarded;
+        let for_helpers =
+            is_uniform || self.out.is_fragment && self.traits.needs_helpers && mask.is_none() && !self.has_discarded;
         let config = config(!for_helpers, LOAD_OR_STORE, bytes, self.function[value].ty.components.into());
         let insts = Insts::from_iter([launch(self.deliver(address, Dst::None), config)]);
         self.add_lookup(if read_only { MemoryEffect::None } else { MemoryEffect::Reads }, insts, Some(value), mask);

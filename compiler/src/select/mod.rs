@@ -23,7 +23,19 @@ use qpuc_opt::Divergence;
 #[error("no instruction was found for {0}")]
 pub(crate) struct Unselected(String);
 
-pub(crate) fn select(shader: &Shader, uniforms: &[Uniform], machine: &Machine) -> Result<mir::Function, Unselected> {
+pub(crate) struct Selection {
+    pub function: mir::Function,
+    /// It takes an address from lane 0 of a register, and may discard that lane. A spill keeps only live quads.
+    pub must_not_spill: bool,
+}
+
+/// With `will_spill`, the code relies on nothing that a spill loses.
+pub(crate) fn select(
+    shader: &Shader,
+    uniforms: &[Uniform],
+    machine: &Machine,
+    will_spill: bool,
+) -> Result<Selection, Unselected> {
     let _span = tracing::trace_span!("select").entered();
     let divergence = divergence_of(&shader.main, shader.stage);
     let masked = mask::apply_masks(&shader.main, &divergence);
@@ -51,6 +63,8 @@ pub(crate) fn select(shader: &Shader, uniforms: &[Uniform], machine: &Machine) -
         early_rows: Vec::new(),
         tile_writes: Vec::new(),
         has_discarded: false,
+        will_spill,
+        must_not_spill: false,
         memory: vc4::Memory::default(),
         spare_keys: function.len() as u32,
     };
@@ -65,7 +79,7 @@ pub(crate) fn select(shader: &Shader, uniforms: &[Uniform], machine: &Machine) -
     for value in function.values() {
         selector.instruction(value)?;
     }
-    Ok(selector.out)
+    Ok(Selection { function: selector.out, must_not_spill: selector.must_not_spill })
 }
 
 /// Here a uniform value is also one that every lane with an invocation holds, active or not.
@@ -148,6 +162,8 @@ struct Selector<'a> {
     tile_writes: Vec<Inst>,
     /// Some lanes may have been discarded by now.
     has_discarded: bool,
+    will_spill: bool,
+    must_not_spill: bool,
     memory: vc4::Memory,
     /// Names booleans that the IR does not have.
     spare_keys: u32,

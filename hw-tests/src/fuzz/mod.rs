@@ -135,6 +135,17 @@ mod tests {
     }
 
     #[test]
+    fn a_spilled_address_is_not_taken_from_a_discarded_lane() {
+        for seed in [3960, 4429] {
+            assert_eq!(
+                Program::generate(seed, Target::V3d71).check(Subject::Gpu(Target::V3d71)),
+                Ok(()),
+                "seed {seed}"
+            );
+        }
+    }
+
+    #[test]
     fn shrinking_leaves_only_what_the_failure_needs() {
         fn size(node: &Node) -> usize {
             1 + node.children.iter().map(size).sum::<usize>()

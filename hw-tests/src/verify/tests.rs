@@ -162,3 +162,25 @@ fn a_shader_with_no_defined_result_is_skipped_with_the_reason() {
         assert!(matches!(&finding, Finding::Undecided(text) if text.contains(reason)), "{body}: {finding:?}");
     }
 }
+
+#[test]
+fn a_nest_with_far_too_many_live_values_keeps_them_all() {
+    let levels = 0..70;
+    let open = |level| match level % 3 {
+        0 => format!("for (uint k{level} = 0; k{level} < 1 + uint(i == {level} / 2); k{level}++)"),
+        1 => format!("if (i != {level})"),
+        _ => format!("if (words[i] != 0xabcdef{level})"),
+    };
+    let enter = |level| format!("uint a{level} = t * 3 + i, b{level} = t >> 3; {} {{ t ^= a{level} + 1;", open(level));
+    let leave = |level| format!("sums[i] += t; }} t = t * a{level} + b{level};");
+    let body = String::from_iter(levels.clone().map(enter).chain(levels.rev().map(leave)));
+    let text = format!(
+        "layout(local_size_x = 32) in; layout(binding = 0) readonly buffer In {{ uint words[]; }};
+        layout(binding = 1) buffer Out {{ uint sums[]; }};
+        void main() {{
+            if (gl_WorkGroupID != uvec3(0)) return;
+            uint i = gl_LocalInvocationIndex, t = words[i]; {body} sums[i] ^= t;
+        }}"
+    );
+    finds(Stage::Compute, &V3D, &text, &[["t * a40 + b40", "t * a40 + b39", "buffer 0:1"]]);
+}

@@ -5,11 +5,14 @@
 //! it from scratch memory. Between blocks a value is always in a register or never, so no phis are needed.
 
 mod choose;
+mod evict;
 mod gaps;
 mod recompute;
+mod scratch;
 mod slots;
 mod spill;
 
+pub(crate) use evict::evict;
 pub(crate) use gaps::frequency;
 pub(crate) use recompute::recompute;
 pub(crate) use spill::spill;
