@@ -97,6 +97,8 @@ const DEEPEST_REWRITE: u32 = 24;
 /// Arithmetic from further back is done again. A long shader would otherwise keep thousands of values live that its
 /// author did not, and the allocator's work grows with values times blocks.
 const FARTHEST_SHARED: usize = 2048;
+/// The same for a fixed offset from a value, of which there can be many, each as cheap to make as to keep.
+const FARTHEST_OFFSET: usize = 256;
 
 pub struct Folder {
     pub builder: Builder,
@@ -342,7 +344,10 @@ impl Folder {
             }
         }
         let facts = Facts { outline: sketch.outline(op), ..Facts::new(range, varies) };
-        self.share(Op::Alu(op), ty, args, facts, Value::new(self.next().index().saturating_sub(FARTHEST_SHARED)))
+        let is_fixed =
+            |&arg: &Value| matches!(self.function()[arg].op, Op::Const(_) | Op::Machine(MachineOp::Uniform(_)));
+        let reach = if op == AluOp::Iadd && args.iter().any(is_fixed) { FARTHEST_OFFSET } else { FARTHEST_SHARED };
+        self.share(Op::Alu(op), ty, args, facts, Value::new(self.next().index().saturating_sub(reach)))
     }
 
     #[inline(always)]
