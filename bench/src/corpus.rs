@@ -4,7 +4,7 @@ use crate::Args;
 use crate::measure::{MIB, Measurement, measure};
 use crate::plot::{Plot, Point};
 use anyhow::{Context, Result};
-use qpuc_compiler::{Compiler, Program};
+use qpuc_compiler::{Compiler, Program, Target};
 use qpuc_isa::v3d::Instruction;
 use serde::Deserialize;
 use std::collections::BTreeMap;
@@ -28,6 +28,7 @@ struct Totals<'a> {
     /// By program: its size over its lower bound.
     slack: Vec<f64>,
     speedups: Vec<f64>,
+    micros_per_instruction: Vec<f64>,
     micros: Vec<(f64, &'a str)>,
     peaks: Vec<(f64, &'a str)>,
     refused: usize,
@@ -67,12 +68,17 @@ fn read_baseline(path: &Path) -> Result<BTreeMap<String, Vec<MesaRow>>> {
 
 /// Half the operations that the two ALUs perform, which no schedule of them can beat.
 fn lower_bound(program: &Program) -> Result<usize> {
-    let version = crate::instruction_set(program.target())?;
     let mut operations = 0_usize;
     for &word in program.code() {
-        let instruction = Instruction::decode(word, version)?;
-        operations +=
-            instruction.as_alu().map_or(0, |alu| usize::from(!alu.add.is_nop()) + usize::from(!alu.mul.is_nop()));
+        let nops = match program.target() {
+            Target::Vc4 => {
+                qpuc_isa::vc4::Instruction::decode(word)?.as_alu().map(|alu| [alu.add.is_nop(), alu.mul.is_nop()])
+            }
+            target => Instruction::decode(word, crate::instruction_set(target)?)?
+                .as_alu()
+                .map(|alu| [alu.add.is_nop(), alu.mul.is_nop()]),
+        };
+        operations += nops.into_iter().flatten().filter(|&is_nop| !is_nop).count();
     }
     Ok(operations.div_ceil(2).max(1))
 }
@@ -96,6 +102,7 @@ impl<'a> Totals<'a> {
         self.peaks.push((peak, path));
 
         let size: usize = programs.iter().map(|program| program.code().len()).sum();
+        self.micros_per_instruction.push(micros / size as f64);
         let mesa_size = mesa.iter().filter_map(|row| row.instructions).map(f64::from).reduce(|a, b| a + b);
         let or_dash = |value: Option<f64>| value.map_or("-".into(), |value| format!("{value:.0}"));
         Ok(format!("{size:12} {:>9} {micros:12.0} {:>10} {peak:9.2}", or_dash(mesa_size), or_dash(mesa_micros)))
@@ -111,6 +118,9 @@ impl<'a> Totals<'a> {
         }
         if let Some(mean) = geometric_mean(&Vec::from_iter(self.micros.iter().map(|module| module.0))) {
             writeln!(out, "compile time: {mean:.0} us (geometric mean)")?;
+        }
+        if let Some(mean) = geometric_mean(&self.micros_per_instruction) {
+            writeln!(out, "compile time for each instruction: {mean:.2} us (geometric mean)")?;
         }
         if let Some(speedup) = geometric_mean(&self.speedups) {
             writeln!(

@@ -19,7 +19,7 @@ use std::path::PathBuf;
 /// Measure the compiler over a corpus, and the emulator
 #[derive(Parser)]
 struct Args {
-    /// The GPU: v3d42 or v3d71
+    /// The GPU: v3d42, v3d71 or vc4
     #[arg(long, short)]
     target: Target,
     /// The folder that the baseline's paths are relative to; without it, only the emulator is measured
@@ -45,19 +45,21 @@ fn instruction_set(target: Target) -> Result<Version> {
     match target {
         Target::V3d42 => Ok(Version::V42),
         Target::V3d71 => Ok(Version::V71),
-        _ => bail!("the benchmark is for v3d42 and v3d71, not for {target}"),
+        _ => bail!("the emulator's benchmark is for v3d42 and v3d71, not for {target}"),
     }
 }
 
 fn main() -> Result<()> {
     let args = Args::parse();
-    instruction_set(args.target)?;
     let out = &mut io::stdout().lock();
     if args.growth {
         return growth::report(out, &args);
     }
     if let Some((data, baseline)) = args.data.as_deref().zip(args.baseline.as_deref()) {
         corpus::report(out, &args, data, baseline)?;
+        if args.target == Target::Vc4 {
+            return Ok(());
+        }
     }
     emulator::report(out, args.target)
 }
