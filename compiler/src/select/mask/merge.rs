@@ -25,7 +25,8 @@ impl Masker<'_> {
         let has_empty_else =
             self.plain_condition(index).is_some() && self.old[Value::new(end.index() - 2)].op == Op::Else;
         for (column, result) in self.old.phis_after(end).enumerate() {
-            let carried = self.carried_out(index, column);
+            // A uniform result must be good in every lane, which a variable that lanes write apart is not.
+            let carried = self.carried_out(index, column).filter(|_| self.divergence.is_divergent(result));
             let carried = carried.filter(|&carried| !frame.exit.values.contains(&frame.again.values[carried]));
             let forwarded_into = self.forwarded_to(opener, result);
             let preset = (has_empty_else && forwarded_into.is_none()).then(|| self.old.args(last_jump)[column]);
@@ -118,6 +119,8 @@ impl Masker<'_> {
                 let before = match carried.map(|carried| Value::new(construct.opener.index() + 1 + carried)) {
                     Some(phi) if outside == Some(phi) => return Some(arg),
                     Some(phi) => self.moved[phi.index()],
+                    // All the lanes that are left go together, so no later iteration overwrites it.
+                    None if !self.divergence.is_divergent(phi) => return Some(arg),
                     None => self.load(variable, self.out.ty(arg)),
                 };
                 return Some(self.out.select(iteration, arg, before));
