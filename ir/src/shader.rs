@@ -174,6 +174,8 @@ bitflags::bitflags! {
         const EARLY_FRAGMENT_TESTS = 1;
         /// Single-precision subnormals must not be flushed to zero.
         const SUBNORMAL_SINGLES = 2;
+        /// Set by lowering: a fragment whose samples are cleared may have ended, rather than become a helper.
+        const TERMINATES = 4;
     }
 }
 

@@ -106,12 +106,27 @@ impl Selector<'_> {
                 return self.load_through_unifa(value, address);
             }
         }
-        // Loading for a whole quad would also use the addresses of lanes that are masked or discarded.
-        let for_helpers =
-            is_uniform || self.out.is_fragment && self.traits.needs_helpers && mask.is_none() && !self.has_discarded;
+        let for_helpers = is_uniform || self.helpers.join(value);
         let config = config(!for_helpers, LOAD_OR_STORE, bytes, self.function[value].ty.components.into());
-        let insts = Insts::from_iter([launch(self.deliver(address, Dst::None), config)]);
+        let (address, mask) = match mask {
+            Some(mask) if for_helpers => (Inst::mov(Dst::None, self.divert(address, mask)), None),
+            _ => (self.deliver(address, Dst::None), mask),
+        };
+        let insts = Insts::from_iter([launch(address, config)]);
         self.add_lookup(if read_only { MemoryEffect::None } else { MemoryEffect::Reads }, insts, Some(value), mask);
+    }
+
+    /// An access for whole quads cannot be masked, so the lanes outside the mask go to a word that holds nothing.
+    fn divert(&mut self, address: Value, mask: Value) -> Src {
+        let word = self.spare_word.unwrap_or(self.out.scratch_words);
+        (self.spare_word, self.out.scratch_words) = (Some(word), self.out.scratch_words.max(word + 1));
+        let base = self.computed(Inst::mov(Dst::None, Src::Word(Word::ScratchAddress)));
+        let prior = self.computed(Inst::alu(Qpu::Add, Dst::None, base, Src::constant(4 * SUBGROUP * word)));
+        let (source, active) = (self.src(address), self.test(mask));
+        let (dst, chosen) = self.temporary();
+        let write = Inst { prior, flags: active.holds(), ..Inst::mov(dst, source) };
+        self.add_tested(GroupKind::Pure, Some(&active), &[write]);
+        chosen
     }
 
     fn load_through_unifa(&mut self, value: Value, address: Value) {
@@ -143,7 +158,16 @@ impl Selector<'_> {
     }
 
     /// Four words and an address would overflow a 4-way thread's queue, so they go as two pairs.
-    pub(super) fn store(&mut self, address: Value, data: &[Value], bytes: u8, mask: Option<Value>) {
+    pub(super) fn store(&mut self, value: Value, address: Value, data: &[Value], bytes: u8, mask: Option<Value>) {
+        if let (&[word], true) = (data, self.helpers.store(value)) {
+            let address = match mask {
+                Some(mask) => self.divert(address, mask),
+                None => self.src(address),
+            };
+            let config = config(false, LOAD_OR_STORE, bytes, 1);
+            let insts = [self.deliver(word, Dst::Magic(Magic::Tmud)), launch(Inst::mov(Dst::None, address), config)];
+            return self.add_lookup(MemoryEffect::Writes, Insts::from_iter(insts), None, None);
+        }
         let words = if data.len() < self.machine.queue_depth(Threads::Four) { data.len() } else { 2 };
         for (part, chunk) in (0..).zip(data.chunks(words)) {
             let mut insts: Insts = chunk.iter().map(|&word| self.deliver(word, Dst::Magic(Magic::Tmud))).collect();

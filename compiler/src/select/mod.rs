@@ -3,6 +3,7 @@
 mod alu;
 mod condition;
 mod control;
+mod helpers;
 mod lanes;
 mod mask;
 mod memory;
@@ -12,6 +13,7 @@ mod vc4;
 use alloc::{format, string::String, vec, vec::Vec};
 use control::Frame;
 use hashbrown::HashMap;
+use helpers::Helpers;
 use qpuc_abi::Uniform;
 use qpuc_ir::{AluOp, Effects, EntityRef, Function, MachineOp, MachineValue, Op, Shader, Stage, SubgroupOp, Value};
 use qpuc_isa::v3d::Op as Qpu;
@@ -41,11 +43,13 @@ pub(crate) fn select(
     let masked = mask::apply_masks(&shader.main, &divergence);
     let function = masked.as_ref().unwrap_or(&shader.main);
     let traits = Traits::of(function);
+    let divergence = masked.as_ref().map_or(divergence, |masked| divergence_of(masked, shader.stage));
     let mut selector = Selector {
         shader,
         function,
         is_masked: masked.is_some(),
-        divergence: masked.as_ref().map_or(divergence, |masked| divergence_of(masked, shader.stage)),
+        helpers: Helpers::of(shader, function, masked.is_some(), &divergence, uniforms, &traits),
+        divergence,
         uniforms,
         machine,
         loop_exits: if traits.sets_sample_mask { control::loop_exits(function) } else { HashMap::new() },
@@ -62,7 +66,7 @@ pub(crate) fn select(
         stream_bases: HashMap::new(),
         early_rows: Vec::new(),
         tile_writes: Vec::new(),
-        has_discarded: false,
+        spare_word: None,
         will_spill,
         must_not_spill: false,
         memory: vc4::Memory::default(),
@@ -150,6 +154,7 @@ struct Selector<'a> {
     uniforms: &'a [Uniform],
     machine: &'a Machine,
     traits: Traits,
+    helpers: Helpers,
     loop_exits: HashMap<Value, bool>,
     values: Vec<Selected>,
     out: mir::Function,
@@ -160,8 +165,8 @@ struct Selector<'a> {
     /// Input rows that were read at the very start.
     early_rows: Vec<(u32, Vreg)>,
     tile_writes: Vec<Inst>,
-    /// Some lanes may have been discarded by now.
-    has_discarded: bool,
+    /// A word of scratch memory that holds nothing.
+    spare_word: Option<u32>,
     will_spill: bool,
     must_not_spill: bool,
     memory: vc4::Memory,
@@ -202,7 +207,7 @@ impl Selector<'_> {
                 MachineOp::LoadVpm => self.load_vpm(value, args).ok_or_else(unselected)?,
                 MachineOp::StoreVpm => self.store_vpm(args[0], args[1], mask),
                 MachineOp::Load { bytes, read_only } => self.load(value, args[0], bytes, read_only, mask),
-                MachineOp::Store { bytes } => self.store(args[0], &args[1..], bytes, mask),
+                MachineOp::Store { bytes } => self.store(value, args[0], &args[1..], bytes, mask),
                 MachineOp::Atomic(op) => self.atomic(value, op, args[0], &args[1..], mask),
                 MachineOp::Lookup(lookup) => self.lookup(value, &lookup, args, mask),
                 MachineOp::SampleMask => self.read_sample_mask(value),
@@ -287,10 +292,8 @@ impl Selector<'_> {
         }
     }
 
-    /// Helper lanes have a say in branches if derivatives need them and nothing can leave them undefined or looping.
-    fn vote(&self) -> Vote {
-        let Traits { needs_helpers, sets_sample_mask, reaches_memory, has_loop } = self.traits;
-        let helpers_are_sound = !(reaches_memory || sets_sample_mask && has_loop);
-        if self.out.is_fragment && needs_helpers && helpers_are_sound { Vote::LiveQuads } else { Vote::Live }
+    /// Whose answers count in a vote.
+    fn vote(&self, vote: Value) -> Vote {
+        if self.helpers.join(vote) { Vote::LiveQuads } else { Vote::Live }
     }
 }

@@ -143,7 +143,6 @@ impl Selector<'_> {
     }
 
     pub(super) fn set_sample_mask(&mut self, lanes: Value, mask: Value) {
-        self.has_discarded = true;
         let set = self.operation(Qpu::Setmsf, &[mask]);
         let condition = (self.function.constant(lanes) != Some(1)).then(|| self.test(lanes));
         let flags = condition.as_ref().map_or(FlagUse::None, |condition| condition.holds());

@@ -14,8 +14,8 @@ use crate::{Context, LowerError, vc4};
 use outputs::Outputs;
 use qpuc_abi::{Channel, FragmentLaunch, Target, Topology};
 use qpuc_ir::{
-    AluOp, Emit, Function, MachineOp, MachineValue, Op, Rewriter, Sampling, Shader, Step, SystemValue, Value,
-    try_rewrite_where,
+    AluOp, Emit, Function, MachineOp, MachineValue, Op, Rewriter, Sampling, Shader, ShaderFlags, Step, SystemValue,
+    Value, try_rewrite_where,
 };
 use tile::Fetched;
 use varyings::{Plan, Varyings};
@@ -52,6 +52,7 @@ pub fn lower_fragment(
     if let Some((_, inst)) = asks_lanes.filter(|_| context.target == Target::Vc4) {
         return Err(vc4::no_subgroups().at(inst.line));
     }
+    shader.flags.set(ShaderFlags::TERMINATES, shader.main.any(|op| *op == Op::Terminate));
     let plan = Plan::new(&shader.main, context, rasterised, &mut launch)?;
     let mut outputs = Outputs::new(shader, context, plan.discards());
     let discards = outputs.discards;
