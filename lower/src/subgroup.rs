@@ -6,7 +6,7 @@ use crate::LowerError;
 use crate::operations::Lowering;
 use crate::term::Term;
 use arrayvec::ArrayVec;
-use qpuc_ir::{AluOp, MachineOp, Op, Scan, SubgroupOp, SystemValue, Value, evaluate};
+use qpuc_ir::{AluOp, MachineOp, Op, Scan, Stage, SubgroupOp, SystemValue, Value, evaluate};
 
 const LANES: u32 = 16;
 
@@ -68,6 +68,25 @@ impl<'a> Lowering<'a> {
         self.target.features().cross_lane_ops
     }
 
+    /// A fragment shader's helpers and discarded lanes count as inactive, but the GPU's votes, ballots and broadcasts
+    /// can take in whole quads.
+    fn has_helpers(&self) -> bool {
+        self.shader.stage == Stage::Fragment
+    }
+
+    /// The condition, made false in those lanes.
+    fn without_helpers(&self, condition: Term<'a>) -> Term<'a> {
+        if self.has_helpers() { condition & self.code.machine(MachineOp::SampleMask, &[]).ine(0) } else { condition }
+    }
+
+    fn any(&self, condition: Term<'a>) -> Term<'a> {
+        vote(SubgroupOp::Any, self.without_helpers(condition))
+    }
+
+    fn all(&self, condition: Term<'a>) -> Term<'a> {
+        if self.has_helpers() { !self.any(!condition) } else { vote(SubgroupOp::All, condition) }
+    }
+
     pub fn subgroup(&self, op: SubgroupOp, args: &[Value]) -> Result<Term<'a>, LowerError> {
         let Some(operand) = args.first().map(|&arg| self.term(arg)) else { return Ok(self.elect()) };
         let is_native = match op {
@@ -82,13 +101,19 @@ impl<'a> Lowering<'a> {
             ));
         }
         Ok(match op {
-            SubgroupOp::Elect | SubgroupOp::Any | SubgroupOp::All => vote(op, operand),
-            SubgroupOp::AllEqual | SubgroupOp::AllFloatEqual if is_native && operand.width == 32 => vote(op, operand),
-            SubgroupOp::AllEqual => vote(SubgroupOp::All, operand.ieq(self.broadcast_first(operand))),
-            SubgroupOp::AllFloatEqual => {
-                vote(SubgroupOp::All, operand.binary(AluOp::Feq, self.broadcast_first(operand)))
+            SubgroupOp::Elect => vote(op, operand),
+            SubgroupOp::Any => self.any(operand),
+            SubgroupOp::All => self.all(operand),
+            SubgroupOp::AllEqual | SubgroupOp::AllFloatEqual
+                if is_native && operand.width == 32 && !self.has_helpers() =>
+            {
+                vote(op, operand)
             }
-            SubgroupOp::Ballot if is_native => self.code.scalar(Op::Subgroup(op), 32, &[operand]).at_most(0xffff),
+            SubgroupOp::AllEqual => self.all(operand.ieq(self.broadcast_first(operand))),
+            SubgroupOp::AllFloatEqual => self.all(operand.binary(AluOp::Feq, self.broadcast_first(operand))),
+            SubgroupOp::Ballot if is_native => {
+                self.code.scalar(Op::Subgroup(op), 32, &[self.without_helpers(operand)]).at_most(0xffff)
+            }
             SubgroupOp::Ballot => take_where(operand, self.code.word(1) << self.code.lane()).at_most(0xffff),
             SubgroupOp::BroadcastFirst => self.broadcast_first(operand),
             SubgroupOp::Shuffle if !is_native && !self.is_divergent(args[1]) => {
@@ -96,8 +121,8 @@ impl<'a> Lowering<'a> {
             }
             SubgroupOp::Shuffle => self.shuffle(operand, self.term(args[1]), self.evaluate_per_lane(args[1], 6)),
             SubgroupOp::QuadShuffle => self.quad_shuffle(operand, args[1]),
-            SubgroupOp::Combine { op: AluOp::And, .. } if is_native => vote(SubgroupOp::All, operand),
-            SubgroupOp::Combine { op: AluOp::Or, .. } if is_native => vote(SubgroupOp::Any, operand),
+            SubgroupOp::Combine { op: AluOp::And, .. } if is_native => self.all(operand),
+            SubgroupOp::Combine { op: AluOp::Or, .. } if is_native => self.any(operand),
             SubgroupOp::Combine { op, scan, cluster } => {
                 self.combine(op, scan, u32::from(cluster).clamp(1, LANES), operand)
             }
@@ -114,7 +139,7 @@ impl<'a> Lowering<'a> {
     }
 
     fn broadcast_first(&self, term: Term<'a>) -> Term<'a> {
-        if !self.has_cross_lane_ops() {
+        if !self.has_cross_lane_ops() || self.has_helpers() {
             return self.first_in_every_lane(term);
         }
         move_words(term, term, |word, _| self.code.scalar(Op::Subgroup(SubgroupOp::BroadcastFirst), 32, &[word]))

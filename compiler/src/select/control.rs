@@ -117,7 +117,7 @@ impl Selector<'_> {
     fn branch(&mut self, condition: Value, when_dead: Option<bool>) {
         let (root, mut negated) = self.without_nots(condition);
         let (vote, test) = match self.function[root].op {
-            Op::Subgroup(op @ (SubgroupOp::Any | SubgroupOp::All)) => {
+            Op::Subgroup(op @ (SubgroupOp::Any | SubgroupOp::All)) if self.values[root.index()].src == Src::None => {
                 let mut test = self.test(self.function.args(root)[0]);
                 test.negated ^= op == SubgroupOp::All;
                 negated ^= op == SubgroupOp::All;

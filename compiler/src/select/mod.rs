@@ -103,6 +103,7 @@ fn divergence_of(function: &Function, stage: Stage) -> Divergence {
 struct Traits {
     needs_helpers: bool,
     sets_sample_mask: bool,
+    last_discard: Option<Value>,
     reaches_memory: bool,
     has_loop: bool,
 }
@@ -110,7 +111,7 @@ struct Traits {
 impl Traits {
     fn of(function: &Function) -> Self {
         let mut traits = Self::default();
-        for (_, inst) in function.iter() {
+        for (value, inst) in function.iter() {
             match inst.op {
                 Op::Ddx | Op::Ddy | Op::Machine(MachineOp::Shuffle | MachineOp::Rotate(_)) => {
                     traits.needs_helpers = true
@@ -119,7 +120,9 @@ impl Traits {
                     traits.needs_helpers |= lookup.effects == Effects::Convergent;
                     traits.reaches_memory |= lookup.effects >= Effects::Reads;
                 }
-                Op::Machine(MachineOp::SetSampleMask) => traits.sets_sample_mask = true,
+                Op::Machine(MachineOp::SetSampleMask) => {
+                    (traits.sets_sample_mask, traits.last_discard) = (true, Some(value))
+                }
                 Op::Machine(MachineOp::Load { .. } | MachineOp::Atomic(_)) => traits.reaches_memory = true,
                 Op::Loop => traits.has_loop = true,
                 _ => {}
@@ -189,6 +192,9 @@ impl Selector<'_> {
             _ if !matches!(inst.ty.bits, 0 | 1 | 32) => return Err(unselected()),
             _ if self.machine.version.is_none() && self.for_vc4(value, args).ok_or_else(unselected)? => {}
             Op::Const(bits) => self.values[value.index()].src = Src::constant(bits as u32),
+            Op::Subgroup(SubgroupOp::Any | SubgroupOp::All) if self.may_outlast_voters(value) => {
+                self.values[value.index()].src = self.vote_register(value)
+            }
             Op::Undef | Op::Phi | Op::Subgroup(SubgroupOp::Any | SubgroupOp::All) => {}
             Op::Extract(component) => self.values[value.index()].src = self.component(args[0], component),
             Op::Alu(op) => self.alu(value, op, args).ok_or_else(unselected)?,
@@ -224,6 +230,13 @@ impl Selector<'_> {
         }
         self.out.lines.resize(self.out.vreg_count, inst.line);
         Ok(())
+    }
+
+    /// A vote is normally taken where it is used, but lanes may have been discarded by then.
+    fn may_outlast_voters(&self, vote: Value) -> bool {
+        let next = Value::new(vote.index() + 1);
+        let is_used_at_once = self.values[vote.index()].last_user == Some(next) && self.function[next].op == Op::If;
+        self.traits.last_discard > Some(vote) && !is_used_at_once
     }
 
     /// The value as an operand. What is undefined reads as zero.
