@@ -5,7 +5,7 @@ use crate::error::Result;
 use crate::translator::{Translator, allows_fast_math};
 use alloc::{collections::BTreeSet, format, string::String, vec::Vec};
 use qpuc_ir::{GeometryInfo, Primitive, ShaderFlags, Stage};
-use spirv::{ExecutionMode as Mode, ExecutionModel, Op, StorageClass as Class};
+use spirv::{BuiltIn, Decoration, ExecutionMode as Mode, ExecutionModel, Op, StorageClass as Class};
 
 fn stage(entry: Instruction<'_>) -> Result<Stage> {
     match entry.choice(0, "execution model", ExecutionModel::from_u32)? {
@@ -46,6 +46,10 @@ impl<'m> Translator<'m> {
         }
         let interface = entry.text(2).following();
         self.declare_outputs(interface)?;
+        let mut builtins = interface.iter().filter_map(|&id| self.module.decoration(id, Decoration::BuiltIn));
+        if builtins.any(|it| matches!(BuiltIn::from_u32(it), Some(BuiltIn::SampleId | BuiltIn::SamplePosition))) {
+            self.code.shader.flags |= ShaderFlags::SAMPLE_SHADING;
+        }
         // Other entry points' variables are left alone. Before SPIR-V 1.4, only inputs and outputs are listed.
         let lists_all = self.module.words[1] >= 0x1_0400;
         let listed: BTreeSet<Id> = interface.iter().copied().collect();

@@ -12,8 +12,8 @@ use crate::variables::{LinkId, Step};
 use alloc::{string::String, vec::Vec};
 use arrayvec::ArrayVec;
 use qpuc_ir::{
-    Barycentric, DataType, DataTypeId, Emit, Interpolation, Kind, Mode, Op, Sampling, Slot, Stage, Type, Value,
-    VariableIo, XfbPlace,
+    Barycentric, DataType, DataTypeId, Emit, Interpolation, Kind, Mode, Op, Sampling, ShaderFlags, Slot, Stage, Type,
+    Value, VariableIo, XfbPlace,
 };
 use spirv::{BuiltIn, Decoration, StorageClass};
 
@@ -259,6 +259,9 @@ impl<'m> Translator<'m> {
             // AMD's two components are the weights of the second and third corners.
             qualifiers.component = sampling.is_some().into();
             (qualifiers.interpolation, qualifiers.sampling) = (Some(interpolation), sampling.or(qualifiers.sampling));
+        }
+        if (self.stage(), mode, qualifiers.sampling) == (Stage::Fragment, Mode::Input, Some(Sampling::Sample)) {
+            self.code.shader.flags |= ShaderFlags::SAMPLE_SHADING;
         }
         let is_integer = matches!(location, Slot::Layer | Slot::Viewport | Slot::PrimitiveId);
         let unqualified = if is_integer { Interpolation::Flat } else { Interpolation::Smooth };

@@ -40,7 +40,9 @@ pub fn lower_fragment(
     }
     let state = context.state;
     let mut launch = FragmentLaunch::default();
-    launch.sample_shading = state.multisample && (state.sample_shading || asks_for_samples(&shader.main));
+    let names_samples = shader.flags.contains(ShaderFlags::SAMPLE_SHADING);
+    launch.sample_shading =
+        state.multisample && (state.sample_shading || names_samples || asks_for_samples(&shader.main));
     if !context.target.features().converts_formats && (launch.sample_shading || !state.framebuffer_fetch.is_empty()) {
         let feature = if launch.sample_shading { "sample shading" } else { "framebuffer fetch" };
         return Err(vc4::refuse(
