@@ -64,6 +64,8 @@ impl Unit<'_> {
             Some(number) => format!("#line {number} \"{MAIN_FILE}\"\n"),
             None => format!("{line}\n"),
         };
+        // glslang prints a pragma's words with nothing between them.
+        let text = text.replace("#pragma STDGLinvariant(all)", "#pragma STDGL invariant(all)");
         Ok(text.lines().map(name_main_file).collect())
     }
 

@@ -47,6 +47,21 @@ fn a_missing_entry_point_and_an_unknown_version_are_named() {
 }
 
 #[test]
+fn a_pragma_makes_all_outputs_invariant() {
+    let is_invariant = |version: &str, pragma: &str| {
+        let text = format!("#version {version}\n{pragma}\nvoid main() {{ gl_Position = vec4(1); }}");
+        let module = compile(Stage::Vertex, &[Source::new(Path::new("a.vert"), &text)]).unwrap();
+        let invariant = spirv::Decoration::Invariant as u32;
+        instructions(&module).any(|(op, words)| {
+            op == Op::Decorate && words[2] == invariant || op == Op::MemberDecorate && words[3] == invariant
+        })
+    };
+    for version in ["100", "300 es", "450"] {
+        assert!(is_invariant(version, "#pragma STDGL invariant(all)") && !is_invariant(version, ""), "{version}");
+    }
+}
+
+#[test]
 fn units_link() {
     let units = ["#version 450\nvoid f();\nvoid main() { f(); }", "#version 450\nvoid f() {}"];
     let sources = units.map(|text| Source::new(Path::new("a.comp"), text));
