@@ -7,7 +7,7 @@ const OTHER_KEYWORDS: &str = "active atomic_uint common default double filter la
     sampler subpassInput switch uint";
 
 /// Built-in functions, after the desktop version that added them. Older shaders often define their own.
-const LATER_FUNCTIONS: [(u32, &str); 6] = [
+const LATER_FUNCTIONS: [(u32, &str); 8] = [
     (120, "outerProduct transpose"),
     (
         130,
@@ -20,7 +20,14 @@ const LATER_FUNCTIONS: [(u32, &str); 6] = [
     (
         400,
         "bitCount bitfieldExtract bitfieldInsert bitfieldReverse findLSB findMSB fma frexp ldexp packSnorm4x8 \
-        packUnorm4x8 textureGather unpackSnorm4x8 unpackUnorm4x8",
+        packUnorm2x16 packUnorm4x8 textureGather unpackSnorm4x8 unpackUnorm2x16 unpackUnorm4x8",
+    ),
+    (420, "packHalf2x16 packSnorm2x16 unpackHalf2x16 unpackSnorm2x16"),
+    // glslang declares these even if their extensions are not enabled.
+    (
+        u32::MAX,
+        "absoluteDifference addSaturate average averageRounded countLeadingZeros countTrailingZeros max3 mid3 \
+        min3 subtractSaturate",
     ),
 ];
 

@@ -143,6 +143,19 @@ fn a_shaders_own_names_win_over_later_keywords_and_functions() {
 }
 
 #[test]
+fn a_shader_may_define_what_an_extension_would() {
+    for version in ["100", "120", "330"] {
+        let text = format!(
+            "#version {version}\nuniform vec4 u;
+            float max3(float a, float b, float c) {{ return max(a, max(b, c)); }}
+            float packHalf2x16(vec2 v) {{ return v.x + 256.0 * v.y; }}
+            void main() {{ gl_FragColor = vec4(max3(u.x, u.y, packHalf2x16(u.zw))); }}"
+        );
+        assert_eq!(count(&fragment(&text).unwrap(), Op::FunctionCall), 2, "{version}");
+    }
+}
+
+#[test]
 fn old_built_ins_and_es_extensions_have_their_counterparts() {
     let module = fragment(
         "#version 100
