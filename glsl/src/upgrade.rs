@@ -26,7 +26,10 @@ pub fn upgrade(text: &str, stage: Stage, from: Version<'_>) -> Result<String, Re
     let code = Code::new(text);
     code.check_uniforms()?;
     code.check_structures()?;
-    let rewriter = Rewriter { names: Names::declared_in(&code), code: &code, stage, from, to };
+    let is_overloaded =
+        |(name, forms): &(&'static str, &[&[&str]])| from.as_desktop() < 130 && code.overloads(name, forms[0].len());
+    let overloaded = words::ONCE_FLOAT_ONLY.into_iter().filter(is_overloaded).collect();
+    let rewriter = Rewriter { names: Names::declared_in(&code), overloaded, code: &code, stage, from, to };
     let mut replacements: Vec<_> = (0..code.tokens.len()).map(|index| rewriter.replacement(index)).collect();
     rewriter.rewrite_phrases(&mut replacements);
 
@@ -81,6 +84,18 @@ impl<'a> Code<'a> {
             (before, ";" | "," | "=" | "[" | "(" | ")" | "{") => is_word(before) && words::could_be_type(before),
             _ => false,
         }
+    }
+
+    /// Whether a function of this name is declared with this many parameters, of which some are integers or booleans.
+    fn overloads(&self, name: &'a str, count: usize) -> bool {
+        self.uses(name).filter(|&index| self.at(index, 1) == "(" && self.declares(index)).any(|index| {
+            let list: Vec<_> =
+                self.tokens[index..].iter().map(|token| token.text).take_while(|&text| text != ")").collect();
+            list.iter().filter(|&&text| text == ",").count() + 1 == count
+                && list
+                    .iter()
+                    .any(|&text| matches!(text, "int" | "bool") || text.starts_with("ivec") || text.starts_with("bvec"))
+        })
     }
 
     fn check_uniforms(&self) -> Result<(), Refusal> {
@@ -142,9 +157,29 @@ impl<'a> Names<'a> {
     }
 }
 
+/// Gives the float forms of a built-in function the name that the shader's own forms of it get.
+fn forwarders(name: &str, forms: &[&[&str]]) -> String {
+    let mut definitions = BTreeSet::new();
+    for ty in ["float", "vec2", "vec3", "vec4"] {
+        for form in forms {
+            let arguments = &["a", "b", "c"][..form.len()];
+            let parameters: Vec<_> = form
+                .iter()
+                .zip(arguments)
+                .map(|(given, argument)| format!("{} {argument}", given.replace('T', ty)))
+                .collect();
+            let (parameters, arguments) = (parameters.join(", "), arguments.join(", "));
+            definitions.insert(format!("{ty} {PREFIX}{name}({parameters}) {{ return {name}({arguments}); }}"));
+        }
+    }
+    definitions.into_iter().collect()
+}
+
 struct Rewriter<'a> {
     code: &'a Code<'a>,
     names: Names<'a>,
+    /// The built-in functions to which the shader adds a form that the new version may have too.
+    overloaded: Vec<(&'static str, &'static [&'static [&'static str]])>,
     stage: Stage,
     from: Version<'a>,
     to: Version<'a>,
@@ -189,7 +224,8 @@ impl Rewriter<'_> {
             (!self.from.is_es() && self.code.tokens.iter().any(|token| token.text.starts_with("shadow")))
                 .then(|| format!("vec4 {PREFIX}luminance(float value) {{ return vec4(value, value, value, 1.0); }}")),
         ];
-        declarations.into_iter().flatten().collect()
+        let float_forms = self.overloaded.iter().map(|(name, forms)| forwarders(name, forms));
+        declarations.into_iter().flatten().chain(float_forms).collect()
     }
 
     fn replacement(&self, index: usize) -> Option<String> {
@@ -204,6 +240,7 @@ impl Rewriter<'_> {
         Some(match word {
             "shared" | "packed" if in_layout => "std140".into(),
             _ if is_reserved => format!("{PREFIX}{word}"),
+            _ if is_call && self.overloaded.iter().any(|&(name, _)| name == word) => format!("{PREFIX}{word}"),
             "gl_FragColor" | "gl_FragData" | "gl_DepthRange" | "gl_DepthRangeParameters" => format!("{PREFIX}{word}"),
             "attribute" if self.stage == Stage::Vertex => "in".into(),
             "varying" if self.stage == Stage::Vertex => "out".into(),

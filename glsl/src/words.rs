@@ -31,6 +31,16 @@ const LATER_FUNCTIONS: [(u32, &str); 8] = [
     ),
 ];
 
+/// Functions that took only floats until desktop 1.30, with the parameters that they had. `T` is any float or vector.
+pub const ONCE_FLOAT_ONLY: [(&str, &[&[&str]]); 6] = [
+    ("abs", &[&["T"]]),
+    ("sign", &[&["T"]]),
+    ("min", &[&["T", "T"], &["T", "float"]]),
+    ("max", &[&["T", "T"], &["T", "float"]]),
+    ("clamp", &[&["T", "T", "T"], &["T", "float", "float"]]),
+    ("mix", &[&["T", "T", "T"], &["T", "T", "float"]]),
+];
+
 /// What OpenGL's GLSL has no use for.
 const VULKAN_ONLY: &str = "VULKAN constant_id gl_InstanceIndex gl_VertexIndex input_attachment_index local_size_x_id \
     push_constant";

@@ -180,6 +180,18 @@ fn old_built_ins_and_es_extensions_have_their_counterparts() {
 }
 
 #[test]
+fn an_old_shader_may_add_integer_forms_to_a_float_function() {
+    let module = fragment(
+        "precision mediump float; uniform vec4 u;
+        int abs(int x) { return x < 0 ? -x : x; }
+        int max(int a, int b) { return a > b ? a : b; }
+        void main() { gl_FragColor = max(abs(u), float(max(abs(int(u.x)), 2))); }",
+    )
+    .unwrap();
+    assert_eq!((count(&module, Op::FunctionCall), count(&module, Op::ExtInst)), (4, 2));
+}
+
+#[test]
 fn errors_are_in_the_authors_words_and_on_the_authors_lines() {
     for version in ["// none", "#version 100", "#version 120"] {
         let error = |body: &str| fragment(&format!("/* A\nshader. */\n{version}\n#define X\n\n{body}")).unwrap_err();
