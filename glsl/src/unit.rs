@@ -49,7 +49,7 @@ impl Unit<'_> {
             let line_breaks = "\n".repeat(body[directive.clone()].matches('\n').count());
             body.replace_range(directive, &line_breaks);
         }
-        let text = self.header(options).map_err(refuse)? + body.as_str();
+        let text = self.header(options).map_err(refuse)? + without_requiring_draw_buffers(body).as_str();
         let mut includes = Includes::new(self.source, options.include_dirs);
         let text = Shader::preprocess(self.stage, rules, &text, &mut includes)
             .map_err(|log| Error::from_log(&log, self.source).with_cause(includes.failure))?;
@@ -81,6 +81,20 @@ impl Unit<'_> {
         }
         Ok(format!("{header}#line {} 0\n", self.source.first_line.saturating_sub(self.version.line_bias())))
     }
+}
+
+/// glslang does not know the extensions that give `gl_FragData` more than one element, so it can only "enable" them.
+fn without_requiring_draw_buffers(mut text: String) -> String {
+    let mut recent = [""; 5];
+    let requirements = tokens(&text).filter(|token| {
+        recent = [recent[1], recent[2], recent[3], recent[4], token.text];
+        matches!(recent, ["#", "extension", "GL_EXT_draw_buffers" | "GL_ARB_draw_buffers", ":", "require"])
+    });
+    let places: Vec<_> = requirements.map(|token| token.start..token.start + token.text.len()).collect();
+    for place in places {
+        text.replace_range(place, "enable ");
+    }
+    text
 }
 
 /// `FILE:LINE` of the end of `before`, which is the start of a preprocessed text.

@@ -207,6 +207,17 @@ fn errors_are_in_the_authors_words_and_on_the_authors_lines() {
 }
 
 #[test]
+fn draw_buffers_may_be_required() {
+    for (version, vendor) in [("100", "EXT"), ("120", "ARB")] {
+        let text = format!(
+            "#version {version}\n#extension GL_{vendor}_draw_buffers : require
+            void main() {{ gl_FragData[1] = vec4(1); }}"
+        );
+        assert_eq!(decorations(&fragment(&text).unwrap(), Decoration::Location)["gl_FragData"], 0);
+    }
+}
+
+#[test]
 fn a_structure_may_hold_samplers_but_not_with_arrays() {
     let shader = |declaration: &str, map: &str| {
         fragment(&format!(
