@@ -122,6 +122,7 @@ impl<'a> Code<'a> {
             match token.text {
                 "struct" => structure = Some(index + 1),
                 ";" | "{" | "(" | ")" | "=" => declares_samplers = false,
+                "," if self.enclosing[index].is_some() => declares_samplers = false,
                 "}" => {
                     declares_samplers = structure.take().is_some_and(|name| with_samplers.contains(self.at(name, 0)))
                 }

@@ -237,6 +237,14 @@ fn a_structure_may_hold_samplers_but_not_with_arrays() {
 }
 
 #[test]
+fn an_array_parameter_may_follow_a_structure_with_a_sampler() {
+    let text = "struct Material { sampler2D map; }; uniform Material m;
+        vec4 look(Material given, float at[2]) { return texture2D(given.map, vec2(at[0], at[1])); }
+        void main() { float at[2]; at[0] = at[1] = 0.5; gl_FragColor = look(m, at); }";
+    assert_eq!(count(&fragment(text).unwrap(), Op::ImageSampleImplicitLod), 1);
+}
+
+#[test]
 fn stages_that_disagree_do_not_link() {
     let fragment = "varying vec2 coord; uniform vec4 u; void main() { gl_FragColor = u * coord.x; }";
     for (vertex, named) in
