@@ -133,6 +133,15 @@ impl Shader {
         // SAFETY: the handle and its input are live. Parsing never calls the include callbacks.
         shader.outcome(unsafe {
             sys::glslang_shader_set_options(shader.handle, if rules == Rules::Relaxed { relaxed.0 } else { 0 });
+            if rules == Rules::Relaxed {
+                // This tells binding 0 from none, until `module::complete_bindings` undoes it.
+                use sys::glslang_resource_type_t::{
+                    Acceleration, CombinedSampler, Image, SSBO, Sampler, Tensor, Texture, UBO,
+                };
+                for kind in [Sampler, Texture, Image, UBO, SSBO, CombinedSampler, Acceleration, Tensor] {
+                    sys::glslang_shader_shift_binding(shader.handle, kind, 1);
+                }
+            }
             sys::glslang_shader_set_preprocessed_code(shader.handle, shader.text.as_ptr());
             sys::glslang_shader_parse(shader.handle, &raw const *shader.input)
         })?;

@@ -153,6 +153,7 @@ fn link_as(rules: Rules, units: &[Unit<'_>], options: &Options<'_>) -> Result<Li
     }
     if rules == Rules::Relaxed {
         linked.modules.iter_mut().for_each(module::restore_names);
+        module::complete_bindings(&mut linked.modules);
         module::separate_namespaces(&mut linked.modules);
     }
     if options.lines {

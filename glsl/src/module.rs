@@ -59,6 +59,45 @@ pub fn keep_main_file_lines(module: &mut Vec<u32>) {
     });
 }
 
+/// The name by which other stages know each variable: its own, or its block's.
+fn link_names(module: &[u32]) -> BTreeMap<u32, String> {
+    let mut names: BTreeMap<u32, String> = BTreeMap::new();
+    for (op, words) in instructions(module) {
+        match (op, &words[1..]) {
+            (Op::Name, &[id, ..]) => names.extend([(id, string(&words[2..]))]),
+            (Op::TypeArray | Op::TypeRuntimeArray, &[id, inner, ..])
+            | (Op::TypePointer, &[id, _, inner])
+            | (Op::Variable, &[inner, id, ..]) => {
+                let inherited = names.get(&inner).cloned();
+                names.extend(inherited.map(|name| (id, name)));
+            }
+            _ => {}
+        }
+    }
+    names
+}
+
+/// Binds the resources that glslang took for unused, as it does some that only a global's initialiser uses. Those
+/// arrive with binding 0, and the rest with one more than theirs.
+pub fn complete_bindings(modules: &mut [Vec<u32>]) {
+    let is_binding = |op: Op, operands: &[u32]| op == Op::Decorate && operands[1] == Decoration::Binding as u32;
+    let all = modules.iter().flat_map(|module| instructions(module));
+    let first_free =
+        all.filter(|&(op, words)| is_binding(op, &words[1..])).map(|(_, words)| words[3]).max().unwrap_or(0);
+    let mut added: BTreeMap<Option<String>, u32> = BTreeMap::new();
+    for module in modules {
+        let names = link_names(module);
+        edit(module, |op, operands| {
+            is_binding(op, operands).then(|| {
+                let (id, next) = (operands[0], first_free + added.len() as u32);
+                let binding =
+                    operands[2].checked_sub(1).unwrap_or_else(|| *added.entry(names.get(&id).cloned()).or_insert(next));
+                (op, vec![id, operands[1], binding])
+            })
+        });
+    }
+}
+
 /// What OpenGL numbers separately, in the order of the descriptor sets that keep them apart.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Namespace {

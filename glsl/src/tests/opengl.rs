@@ -7,7 +7,7 @@ use crate::{Options, Source, Stage, link};
 use proptest::prelude::proptest;
 use proptest::test_runner::{Config, RngSeed};
 use spirv::{Decoration, Op};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 fn pair(vertex: &str, fragment: &str) -> Result<Vec<Vec<u32>>, String> {
@@ -109,6 +109,21 @@ fn kinds_of_resource_that_share_a_binding_get_a_set_each() {
         [sets["block"], sets["maps"]]
     };
     assert_eq!([sets(0), sets(1)], [[0, 1], [0, 0]]);
+}
+
+#[test]
+fn what_only_initialisers_use_has_a_binding_of_its_own() {
+    let module = fragment(
+        "#version 420
+        layout(binding = 0) uniform sampler2D given; uniform sampler2D unused, a, b; uniform vec2 uv; out vec4 c;
+        vec4 x = texture(a, uv), y = texture(b, uv);
+        void main() { c = x + y + texture(given, vec2(0)); }",
+    )
+    .unwrap();
+    let bindings = decorations(&module, Decoration::Binding);
+    assert_eq!(bindings["given"], 0);
+    assert_eq!(BTreeSet::from(["given", "a", "b", ""].map(|name| bindings[name])).len(), 4);
+    assert!(decorations(&module, Decoration::DescriptorSet).values().all(|&set| set == 0));
 }
 
 #[test]
