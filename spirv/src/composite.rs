@@ -21,6 +21,9 @@ impl Translator<'_> {
             let (_, run) = self.value(id)?;
             self.parts.extend_from_within(run.range());
         }
+        if self.types.is_empty_struct(self.result_type(inst)?) {
+            self.parts.push(Part::word(0));
+        }
         self.define_from(inst, start)
     }
 

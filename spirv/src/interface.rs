@@ -121,6 +121,9 @@ impl<'m> Translator<'m> {
         let mut qualifiers = Qualifiers::default();
         self.module.notes(id).for_each(|note| qualifiers.add(note));
         self.check_size(ty, limits::SCALARS)?;
+        if self.types.holds_empty_struct(ty) {
+            unsupported!("an input or output that holds an empty struct");
+        }
         let element = self.types.innermost(ty);
         // A struct whose members say how they are interpolated takes the same locations as a block would.
         let interpolates = |note: Note<'_>| {

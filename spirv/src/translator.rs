@@ -259,6 +259,8 @@ impl<'m> Translator<'m> {
         if let Some((Scalar { bits: width, .. }, count)) = self.types[ty].leaf {
             let part = if zero { Part::Constant { width, bits: 0 } } else { Part::Undefined { width } };
             self.parts.resize(start + usize::from(count), part);
+        } else if self.types.is_empty_struct(ty) {
+            self.parts.push(Part::word(0));
         } else {
             for index in 0..self.types.length(ty) {
                 self.blank(self.types.part(ty, index)?.0, zero)?;

@@ -166,6 +166,15 @@ impl<'m> Types<'m> {
         }
     }
 
+    pub fn is_empty_struct(&self, ty: TypeId) -> bool {
+        matches!(self[ty].shape, Shape::Struct { length: 0, .. })
+    }
+
+    pub fn holds_empty_struct(&self, ty: TypeId) -> bool {
+        let ty = self.innermost(ty);
+        self.is_empty_struct(ty) || self.members(ty).iter().any(|member| self.holds_empty_struct(member.ty))
+    }
+
     /// A matrix's size depends on the layout that its member gives it.
     fn member_bytes(&self, member: &Member<'_>) -> u32 {
         let MatrixLayout { stride, row_major } = member.matrix;
@@ -205,7 +214,9 @@ impl<'m> Types<'m> {
             Shape::Vector { component, length } => self[component].leaf.map_or(opaque, |part| leaf(part.0, length)),
             Shape::Matrix { column, length } => repeated(&self[column], length, self[column].bytes),
             Shape::Array { element, length, stride } => repeated(&self[element], length, stride),
-            Shape::Struct { first, length: 1.. } => {
+            // No run is empty, so this has a word that nothing reads and that takes no room in a buffer.
+            Shape::Struct { length: 0, .. } => TypeInfo { scalars: 1, ..opaque },
+            Shape::Struct { first, .. } => {
                 self.members[first as usize..].iter().fold(TypeInfo { scalars: 0, ..opaque }, |whole, member| {
                     let part = &self[member.ty];
                     TypeInfo {
@@ -339,7 +350,8 @@ impl<'m> Translator<'m> {
                 let element = self.data_type(element)?;
                 self.code.shader.types.push(DataType::Array { element, length })
             }
-            (_, Shape::Struct { length: length @ 1.., .. }) => {
+            (_, Shape::Struct { length: 0, .. }) => self.code.vector_type(Scalar { kind: Kind::Uint, bits: 32 }, 1),
+            (_, Shape::Struct { length, .. }) => {
                 let members = (0..length).map(|index| self.data_type(self.types.part(ty, index)?.0));
                 let members = members.collect::<Result<_>>()?;
                 self.code.shader.types.push(DataType::Struct { members })

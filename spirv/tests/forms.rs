@@ -19,6 +19,31 @@ fn byte_order_does_not_matter() {
 }
 
 #[test]
+fn a_struct_may_hold_an_empty_one() {
+    let mut binary = Binary::kernel(
+        "struct Inner { uint gone; }; struct Outer { uint a; Inner inner; uint b; };
+        void main() {
+            Outer pair[2];
+            pair[0] = Outer(MINE, Inner(MINE), 10);
+            pair[1] = Outer(20, Inner(7), MINE);
+            Outer chosen = pair[MINE & 1];
+            MINE = 100 * chosen.a + chosen.b;
+        }",
+    );
+    let name = string("Inner");
+    let inner =
+        binary.instructions.iter().find(|(op, operands)| *op == Op::Name && operands[1..] == name).unwrap().1[0];
+    for (op, operands) in &mut binary.instructions {
+        match op {
+            Op::TypeStruct if operands[0] == inner => operands.truncate(1),
+            Op::CompositeConstruct | Op::ConstantComposite if operands[0] == inner => operands.truncate(2),
+            _ => {}
+        }
+    }
+    assert_eq!(run(&binary.translate(), &INPUTS), [10, 2001, 210]);
+}
+
+#[test]
 fn lines_are_kept() {
     let shader = Binary::compile(Stage::Compute, &format!("{PRELUDE}{TEXT}"), true).translate();
     let line_of = |op| shader.main.iter().find(|(_, inst)| inst.op == qpuc_ir::Op::Alu(op)).unwrap().1.line;
