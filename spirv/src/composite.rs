@@ -4,7 +4,7 @@ use crate::binary::Instruction;
 use crate::code::Lanes;
 use crate::error::Result;
 use crate::limits;
-use crate::translator::{Part, Run, Translator};
+use crate::translator::{Item, Part, Run, Translator};
 use crate::types::TypeId;
 use qpuc_ir::{AluOp, Emit};
 
@@ -49,6 +49,9 @@ impl Translator<'_> {
     }
 
     pub fn extract(&mut self, inst: Instruction<'_>) -> Result<()> {
+        if let Item::Textures(array) = self.item(inst.word(2)?) {
+            return self.extract_texture(inst, array);
+        }
         let (ty, whole) = self.value(inst.word(2)?)?;
         self.define_run(inst, self.indexed(ty, whole, inst.rest(3))?)
     }

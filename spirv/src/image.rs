@@ -5,7 +5,7 @@ use crate::code::{Lanes, gather};
 use crate::error::Result;
 use crate::pointer::{Place, Pointer};
 use crate::translator::{Item, Part, Translator};
-use crate::types::{Shape, TypeId};
+use crate::types::Shape;
 use arrayvec::ArrayVec;
 use qpuc_ir::{
     Access, AluOp, AtomicOp, Dim, Emit, ImageAccess, ImageFormat, ImageOp, ImageOperand as Operand, ImageType, Kind,
@@ -73,15 +73,28 @@ pub fn image_type(inst: Instruction<'_>, texel: Scalar) -> Result<ImageType> {
 }
 
 impl<'m> Translator<'m> {
-    /// What loading a descriptor of this type gives.
-    pub fn loaded_texture(&self, ty: TypeId, descriptor: Descriptor) -> Option<Texture> {
-        let (image, sampler) = match self.types[ty].shape {
+    /// What a load gives, if it is of an image, a sampler or an array of them.
+    #[inline]
+    pub fn loaded_textures(&self, pointer: Pointer) -> Option<Item> {
+        let Place::Descriptor { descriptor, .. } = pointer.place else { return None };
+        let element = self.types.innermost(pointer.ty);
+        let (image, sampler) = match self.types[element].shape {
             Shape::Image { .. } => (Some(descriptor), None),
             Shape::Sampler => (None, Some(descriptor)),
             Shape::SampledImage(_) => (Some(descriptor), Some(descriptor)),
             _ => return None,
         };
-        Some(Texture { image, sampler })
+        Some(if element == pointer.ty { Item::Texture(Texture { image, sampler }) } else { Item::Textures(pointer) })
+    }
+
+    /// `OpCompositeExtract` from an array of images or samplers.
+    pub fn extract_texture(&mut self, inst: Instruction<'_>, mut pointer: Pointer) -> Result<()> {
+        for &index in inst.rest(3) {
+            self.types.part(pointer.ty, index)?;
+            pointer = self.element(pointer, Part::word(index))?;
+        }
+        let Some(item) = self.loaded_textures(pointer) else { malformed!("its result is not an image or a sampler") };
+        self.set(inst.word(1)?, item)
     }
 
     fn texture(&self, id: Id) -> Result<Texture> {

@@ -21,10 +21,8 @@ pub enum Action<'a> {
 impl<'m> Translator<'m> {
     pub fn load_instruction(&mut self, inst: Instruction<'m>) -> Result<()> {
         let pointer = self.pointer(inst.word(2)?)?;
-        if let Place::Descriptor { descriptor, .. } = pointer.place {
-            if let Some(texture) = self.loaded_texture(pointer.ty, descriptor) {
-                return self.set(inst.word(1)?, Item::Texture(texture));
-            }
+        if let Some(item) = self.loaded_textures(pointer) {
+            return self.set(inst.word(1)?, item);
         }
         let product = if let Place::Variable(link) = pointer.place { self.product_in(link) } else { None };
         let run = product.map_or_else(|| self.load(with_operands(pointer, inst.rest(3))), Ok)?;
@@ -74,7 +72,7 @@ impl<'m> Translator<'m> {
     }
 
     pub fn store_id(&mut self, pointer: Pointer, id: Id) -> Result<()> {
-        if let Item::Texture(_) = self.item(id) {
+        if let Item::Texture(_) | Item::Textures(_) = self.item(id) {
             unsupported!("an image or sampler that is stored in a variable or chosen by a branch");
         }
         let (_, run) = self.value(id)?;

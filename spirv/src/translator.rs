@@ -63,6 +63,8 @@ pub enum Item {
     /// With its own type, rather than its pointee's.
     Pointer(TypeId, Pointer),
     Texture(Texture),
+    /// An array of images or samplers that was loaded whole. They never change, so each is loaded as it is extracted.
+    Textures(Pointer),
 }
 
 pub struct Translator<'m> {

@@ -64,6 +64,26 @@ fn non_semantic_instructions_are_skipped_wherever_they_stand() {
 }
 
 #[test]
+fn an_array_of_samplers_may_be_loaded_whole() {
+    let mut binary = Binary::compile(
+        Stage::Fragment,
+        "#version 450
+        layout(binding = 0) uniform sampler2D maps[3];
+        layout(location = 0) out vec4 colour;
+        void main() { colour = texture(maps[2], vec2(0.5)); }",
+        false,
+    );
+    let (clean, all, array) = (binary.translate(), binary.new_id(), binary.first(Op::TypeArray)[0]);
+    let (chain, load) = (binary.position(Op::AccessChain), binary.position(Op::Load));
+    let (maps, loaded) = (binary.instructions[chain].1[2], binary.instructions[load].1.clone());
+    binary.instructions[chain] = (Op::Load, vec![array, all, maps]);
+    binary.instructions[load] = (Op::CompositeExtract, vec![loaded[0], loaded[1], all, 2]);
+    assert_eq!(binary.translate(), clean);
+    binary.instructions[load].1[3] = 3;
+    assert_eq!(binary.translate_with(&Options::default()).unwrap_err().kind, ErrorKind::Malformed);
+}
+
+#[test]
 fn an_entry_point_is_chosen_by_name_or_stage() {
     let mut binary = Binary::kernel(TEXT);
     let other = binary.first(Op::FunctionCall)[2];
