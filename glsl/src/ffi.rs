@@ -77,6 +77,8 @@ impl Shader {
         };
         let (client_version, target_language_version) = match stage {
             Stage::Task | Stage::Mesh => (Client::Vulkan1_2, Spirv::SPIRV1_5),
+            // A block in shared memory needs SPIR-V 1.4.
+            Stage::Compute if text.contains("GL_EXT_shared_memory_block") => (Client::Vulkan1_2, Spirv::SPIRV1_5),
             _ => (Client::Vulkan1_1, Spirv::SPIRV1_3),
         };
         let text = c_string(text)?;

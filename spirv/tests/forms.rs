@@ -101,6 +101,17 @@ fn an_entry_point_is_chosen_by_name_or_stage() {
 }
 
 #[test]
+fn blocks_in_shared_memory_alias() {
+    let binary = Binary::kernel(
+        "#extension GL_EXT_shared_memory_block : require
+        shared Words { uint words[2]; };
+        shared Pair { uvec2 pair; };
+        void main() { words[1] = MINE + 5; barrier(); MINE = pair.y; }",
+    );
+    assert_eq!(run(&binary.translate(), &INPUTS), [5, 6, 7]);
+}
+
+#[test]
 fn specialisation_reaches_expressions_and_array_lengths() {
     let binary = Binary::kernel(
         "layout(constant_id = 4) const uint COUNT = 2;
