@@ -10,7 +10,8 @@ use qpuc_ir::interpret::{
     Arithmetic, Emitted, Environment, Fault, ImageRequest, Input, Location, Outputs, Region, Results, Site, interpret,
 };
 use qpuc_ir::{
-    Interpolation, Kind, Primitive, Sampling, Scalar, Shader, Slot, Stage, SystemValue, float_from_bits, sign_extend,
+    Interpolation, Kind, Primitive, Sampling, Scalar, Shader, ShaderFlags, Slot, Stage, SystemValue, float_from_bits,
+    sign_extend,
 };
 
 /// Each word of a colour target where nothing is drawn, and the depth there.
@@ -242,7 +243,8 @@ impl World<'_> {
                 let stored = written.and_then(|bits| self.channel(widened(scalar, bits)));
                 put(location, stored, Some(clear_channel(chip, location.component)));
             }
-            let (depth, is_early) = (Location::new(Slot::Depth, 0), !self.shader.flags.is_empty());
+            let (depth, is_early) =
+                (Location::new(Slot::Depth, 0), self.shader.flags.contains(ShaderFlags::EARLY_FRAGMENT_TESTS));
             let drawn = match self.needs.writes(Slot::Depth) && !is_early {
                 true => outputs.get(&depth).copied().flatten().filter(|&bits| bits <= 1_f32.to_bits()),
                 false => word(self.frag_coord(invocation, 2)),

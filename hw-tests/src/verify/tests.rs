@@ -94,6 +94,8 @@ fn faults_in_a_fragment_shader_are_found() {
     finds(Stage::Fragment, Target::ALL, FRAGMENT, &faults);
     let faults = [["* 0.25", "* 0.25001", "color0"], ["colour =", "gl_FragDepth = 0.3; colour =", "depth"]];
     finds(Stage::Fragment, &V3D, FRAGMENT, &faults);
+    let per_sample = "void main() { gl_FragDepth = 0.25 + gl_SampleID; }";
+    finds(Stage::Fragment, &V3D, per_sample, &[["0.25", "0.5", "depth"]]);
 }
 
 #[test]
