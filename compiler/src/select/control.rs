@@ -139,7 +139,9 @@ impl Selector<'_> {
     }
 
     fn jump(&mut self, target: Option<BlockId>, args: &[Value]) {
-        let is_undefined = |this: &Self, arg: Value| this.function[arg].op == Op::Undef;
+        // Booleans are joined bit by bit, so even an undefined one must be true or false.
+        let is_undefined =
+            |this: &Self, arg: Value| this.function[arg].op == Op::Undef && this.function[arg].ty.bits != 1;
         let args = args.iter().map(|&arg| if is_undefined(self, arg) { Src::None } else { self.src(arg) }).collect();
         let head = self.frames.last().map(|frame| frame.head);
         self.jump_with(target, args, head);

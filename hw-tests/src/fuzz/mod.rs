@@ -134,24 +134,25 @@ mod tests {
         }
     }
 
-    fn agree_on_v3d71(seeds: &[u64]) {
+    fn agree_on(target: Target, seeds: &[u64]) {
         for &seed in seeds {
-            assert_eq!(
-                Program::generate(seed, Target::V3d71).check(Subject::Gpu(Target::V3d71)),
-                Ok(()),
-                "seed {seed}"
-            );
+            assert_eq!(Program::generate(seed, target).check(Subject::Gpu(target)), Ok(()), "seed {seed}");
         }
     }
 
     #[test]
     fn a_spilled_address_is_not_taken_from_a_discarded_lane() {
-        agree_on_v3d71(&[3960, 4429]);
+        agree_on(Target::V3d71, &[3960, 4429]);
     }
 
     #[test]
     fn a_uniform_result_of_a_loop_is_good_in_the_lanes_that_left_early() {
-        agree_on_v3d71(&[36811, 40844]);
+        agree_on(Target::V3d71, &[36811, 40844]);
+    }
+
+    #[test]
+    fn a_boolean_that_starts_undefined_can_be_set_by_an_or() {
+        agree_on(Target::Vc4, &[43558]);
     }
 
     #[test]
