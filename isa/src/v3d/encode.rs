@@ -90,8 +90,11 @@ impl AluInstruction {
             if self.signal_dest != Dest::Discard {
                 return Err(EncodeError::UnusedSignalDest);
             }
-            FlagUse::encode_pair(self.add.flags, self.mul.flags).ok_or(EncodeError::FlagPair)
-        } else if (self.add.flags, self.mul.flags) != (FlagUse::None, FlagUse::None) {
+            match (self.add.flags, self.mul.flags) {
+                (FlagUse::None, FlagUse::None) => Ok(0),
+                (add, mul) => FlagUse::encode_pair(add, mul).ok_or(EncodeError::FlagPair),
+            }
+        } else if !matches!((self.add.flags, self.mul.flags), (FlagUse::None, FlagUse::None)) {
             Err(EncodeError::FlagsWithSignalDest)
         } else {
             dest_field(self.signal_dest, version)
@@ -99,8 +102,13 @@ impl AluInstruction {
     }
 }
 
+#[inline(always)]
 fn dest_field(dest: Dest, version: Version) -> Result<u8, EncodeError> {
-    if dest.exists_on(version) { Ok(dest.field()) } else { Err(EncodeError::NoSuchDest(version)) }
+    match dest {
+        Dest::Rf(register) => Ok(register.index()),
+        _ if dest.exists_on(version) => Ok(dest.field()),
+        _ => Err(EncodeError::NoSuchDest(version)),
+    }
 }
 
 /// On 7.1, which of the four read addresses holds an immediate.

@@ -42,16 +42,23 @@ impl Unpacks {
     }
 
     pub const fn code(self, unpack: Unpack) -> u16 {
-        match unpack {
-            Unpack::None => self.plain_code,
-            Unpack::Abs => 0,
-            Unpack::Ff | Unpack::Ul => 1,
-            Unpack::L | Unpack::Ll | Unpack::Uh => 2,
-            Unpack::H | Unpack::Hh | Unpack::Il => 3,
-            Unpack::Sat | Unpack::Swp | Unpack::Ih => 4,
-            Unpack::Nsat => 5,
-            Unpack::Max0 => 6,
-        }
+        const CODES: [u8; Unpack::ALL.len()] = {
+            let (mut codes, mut position) = ([0; Unpack::ALL.len()], 0);
+            while position < codes.len() {
+                codes[position] = match Unpack::ALL[position] {
+                    Unpack::None | Unpack::Abs => 0,
+                    Unpack::Ff | Unpack::Ul => 1,
+                    Unpack::L | Unpack::Ll | Unpack::Uh => 2,
+                    Unpack::H | Unpack::Hh | Unpack::Il => 3,
+                    Unpack::Sat | Unpack::Swp | Unpack::Ih => 4,
+                    Unpack::Nsat => 5,
+                    Unpack::Max0 => 6,
+                };
+                position += 1;
+            }
+            codes
+        };
+        if matches!(unpack, Unpack::None) { self.plain_code } else { CODES[unpack as usize] as u16 }
     }
 }
 

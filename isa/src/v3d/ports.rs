@@ -93,6 +93,7 @@ impl Reads {
     }
 
     /// Whether the add op's operands, as they stand, spell that op rather than its twin.
+    #[inline(always)]
     pub fn order_selects_op(self, add: &AluOp) -> bool {
         match add.op.form(self.version(), Alu::Add).map(|form| form.variant) {
             Some(Variant::Descending(descending)) => {

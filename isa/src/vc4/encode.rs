@@ -51,7 +51,7 @@ impl AluInstruction {
     pub fn encode(&self) -> Result<u64, EncodeError> {
         let reads = Reads::assign(self)?;
         let (unpack, unpack_mode) = reads.unpack()?;
-        let signal = match (self.has_immediate(), self.signal) {
+        let signal = match (reads.has_immediate(), self.signal) {
             (false, signal) => signal as u8,
             (true, Signal::None) => word::SIGNAL_SMALL_IMM,
             (true, signal) => return Err(EncodeError::SignalWithImmediate(signal)),
@@ -62,12 +62,10 @@ impl AluInstruction {
             | word::RADDR[0].put(reads.address(File::A))
             | word::RADDR[1].put(self.rotation.map_or(reads.address(File::B), |rotation| rotation.code()))
             | encode_writes([self.add.write, self.mul.write], unpack_mode, self.routing)?;
-        for &alu in Alu::ALL {
-            let op = self.op(alu).op;
+        for alu in [Alu::Add, Alu::Mul] {
+            let (op, [first, second]) = (self.op(alu).op, word::SELECTORS[alu as usize]);
             bits |= word::OPCODE[alu as usize].put(op.opcode(alu).ok_or(EncodeError::NoSuchOp { op, alu })?);
-            for (field, (operand, unpack)) in word::SELECTORS[alu as usize].iter().zip(self.op(alu).sources()) {
-                bits |= field.put(reads.selector(operand, unpack));
-            }
+            bits |= first.put(reads.selectors[2 * alu as usize]) | second.put(reads.selectors[2 * alu as usize + 1]);
         }
         Ok(bits)
     }
@@ -98,6 +96,7 @@ impl Branch {
     }
 }
 
+#[inline]
 fn encode_writes(writes: [Write; 2], unpack_mode: Option<bool>, routing: Routing) -> Result<u64, EncodeError> {
     let ports = Writes::assign(writes)?;
     if ports.pack_mode().zip(unpack_mode).is_some_and(|(pack, unpack)| pack != unpack) {

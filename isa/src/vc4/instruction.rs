@@ -257,7 +257,8 @@ impl Instruction {
 
     /// Whether the instruction has no op, no signal and no effect.
     pub fn is_nop(&self) -> bool {
-        self.as_alu().is_some_and(|alu| AluInstruction { routing: Routing::DEFAULT, ..*alu } == AluInstruction::NOP)
+        let idle = self.as_alu().filter(|alu| alu.add.is_nop() && alu.mul.is_nop());
+        idle.is_some_and(|alu| AluInstruction { routing: Routing::DEFAULT, ..*alu } == AluInstruction::NOP)
     }
 
     pub fn signal(&self) -> Signal {

@@ -2,13 +2,19 @@
 
 use super::word::SELECT_PORT_A;
 use super::{Acc, AluInstruction, Dest, EncodeError, File, Input, Operand, Pack, Unpack, Write};
+use arrayvec::ArrayVec;
+
+/// A port's contents are a read address, or a small immediate's code with this bit.
+const IMMEDIATE: u8 = 64;
 
 /// What the two read ports carry.
 pub(super) struct Reads {
-    ports: [Option<Operand>; 2],
+    ports: [Option<u8>; 2],
     /// The unpack of port A, once an operand has fixed it.
     unpack_a: Option<Unpack>,
     unpack_r4: Option<Unpack>,
+    /// For the add ALU's two operands, and then the mul ALU's.
+    pub selectors: [u8; 4],
 }
 
 /// Stores `value`, unless a different one is there already.
@@ -16,67 +22,88 @@ fn agree<T: PartialEq + Copy>(slot: &mut Option<T>, value: T) -> bool {
     *slot.get_or_insert(value) == value
 }
 
+fn contents(operand: Operand) -> u8 {
+    operand.address() | if matches!(operand, Operand::Imm(_)) { IMMEDIATE } else { 0 }
+}
+
 impl Reads {
+    #[inline]
     pub fn assign(instruction: &AluInstruction) -> Result<Self, EncodeError> {
-        let rotation = instruction.rotation.map(|rotation| Operand::Imm(rotation.immediate()));
-        let mut reads = Self { ports: [None, rotation], unpack_a: None, unpack_r4: None };
-        for (&file, operand) in File::ALL.iter().zip(instruction.unselected) {
-            operand.map_or(Ok(()), |operand| reads.claim(file, operand))?;
+        let rotation = instruction.rotation.map(|rotation| contents(rotation.immediate().into()));
+        let mut reads = Self { ports: [None, rotation], unpack_a: None, unpack_r4: None, selectors: [0; 4] };
+        for file in [File::A, File::B] {
+            match instruction.unselected[file as usize] {
+                None => {}
+                Some(operand) if operand.file() == Some(file.other()) || matches!(operand, Operand::Acc(_)) => {
+                    return Err(EncodeError::WrongPort(file));
+                }
+                Some(operand) => reads.claim(file, contents(operand))?,
+            }
         }
         // Inputs that can come through either port wait until the others have theirs.
-        let is_free = |&(operand, unpack): &(Operand, Unpack)| {
-            matches!(operand, Operand::Input(input) if input.file().is_none()) && unpack == Unpack::None
-        };
-        for (operand, unpack) in instruction.sources().filter(|source| !is_free(source)) {
-            reads.place(operand.file().unwrap_or(File::A), operand, unpack)?;
+        let mut waiting = ArrayVec::<(usize, u8), 4>::new();
+        for (first, op) in [(0, &instruction.add), (2, &instruction.mul)] {
+            for slot in 0..if op.is_nop() { 0 } else { 2 } {
+                let (operand, unpack) = (op.operands[slot], op.unpacks[slot]);
+                match (operand, operand.file()) {
+                    (Operand::Acc(acc), _) => reads.selectors[first + slot] = reads.accumulator(acc, unpack)?,
+                    (_, None) if unpack == Unpack::None => waiting.push((first + slot, contents(operand))),
+                    (_, file) => {
+                        reads.selectors[first + slot] =
+                            reads.place(file.unwrap_or(File::A), contents(operand), unpack)?
+                    }
+                }
+            }
         }
         let preferred = if instruction.routing.input_in_b { File::B } else { File::A };
-        for (operand, unpack) in instruction.sources().filter(is_free) {
-            let is_idle = |file: &File| reads.ports[*file as usize].is_none();
-            let idle = [preferred, preferred.other()].into_iter().find(is_idle);
-            reads.place(reads.port_of(operand, unpack).or(idle).ok_or(EncodeError::TooManyReads)?, operand, unpack)?;
+        for &(position, input) in &waiting {
+            let idle = || [preferred, preferred.other()].into_iter().find(|&file| reads.ports[file as usize].is_none());
+            let file = reads.raw_port_of(input).or_else(idle).ok_or(EncodeError::TooManyReads)?;
+            reads.selectors[position] = reads.place(file, input, Unpack::None)?;
         }
         Ok(reads)
     }
 
-    fn claim(&mut self, file: File, operand: Operand) -> Result<(), EncodeError> {
-        if operand.file() == Some(file.other()) || matches!(operand, Operand::Acc(_)) {
-            return Err(EncodeError::WrongPort(file));
-        }
-        if agree(&mut self.ports[file as usize], operand) { Ok(()) } else { Err(EncodeError::TwoReads(file)) }
+    fn claim(&mut self, file: File, contents: u8) -> Result<(), EncodeError> {
+        if agree(&mut self.ports[file as usize], contents) { Ok(()) } else { Err(EncodeError::TwoReads(file)) }
     }
 
-    fn place(&mut self, file: File, operand: Operand, unpack: Unpack) -> Result<(), EncodeError> {
-        let is_accumulator = matches!(operand, Operand::Acc(_));
-        if !is_accumulator {
-            self.claim(file, operand)?;
+    /// Gives the selector.
+    #[inline(always)]
+    fn accumulator(&mut self, acc: Acc, unpack: Unpack) -> Result<u8, EncodeError> {
+        match acc {
+            Acc::R4 if !agree(&mut self.unpack_r4, unpack) => Err(EncodeError::TwoUnpacks),
+            _ if acc != Acc::R4 && unpack != Unpack::None => Err(EncodeError::UnpackSource),
+            _ => Ok(acc as u8),
         }
-        let shared = match operand {
-            Operand::Acc(Acc::R4) => &mut self.unpack_r4,
-            _ if file == File::A && !is_accumulator => &mut self.unpack_a,
-            _ if unpack == Unpack::None => return Ok(()),
-            _ => return Err(EncodeError::UnpackSource),
-        };
-        if agree(shared, unpack) { Ok(()) } else { Err(EncodeError::TwoUnpacks) }
     }
 
-    fn port_of(&self, operand: Operand, unpack: Unpack) -> Option<File> {
-        if self.ports[0] == Some(operand) && self.unpack_a.is_none_or(|shared| shared == unpack) {
+    /// Gives the selector.
+    #[inline(always)]
+    fn place(&mut self, file: File, contents: u8, unpack: Unpack) -> Result<u8, EncodeError> {
+        self.claim(file, contents)?;
+        match file {
+            File::A if !agree(&mut self.unpack_a, unpack) => Err(EncodeError::TwoUnpacks),
+            File::B if unpack != Unpack::None => Err(EncodeError::UnpackSource),
+            _ => Ok(SELECT_PORT_A + file as u8),
+        }
+    }
+
+    /// The port that gives the input with no unpack already.
+    fn raw_port_of(&self, input: u8) -> Option<File> {
+        if self.ports[0] == Some(input) && self.unpack_a.unwrap_or_default() == Unpack::None {
             Some(File::A)
         } else {
-            (self.ports[1] == Some(operand)).then_some(File::B)
-        }
-    }
-
-    pub fn selector(&self, operand: Operand, unpack: Unpack) -> u8 {
-        match operand {
-            Operand::Acc(acc) => acc as u8,
-            _ => SELECT_PORT_A + u8::from(self.port_of(operand, unpack) == Some(File::B)),
+            (self.ports[1] == Some(input)).then_some(File::B)
         }
     }
 
     pub fn address(&self, file: File) -> u8 {
-        self.ports[file as usize].unwrap_or(Input::Nothing.into()).address()
+        self.ports[file as usize].map_or(contents(Input::Nothing.into()), |contents| contents & !IMMEDIATE)
+    }
+
+    pub fn has_immediate(&self) -> bool {
+        self.ports[File::B as usize] >= Some(IMMEDIATE)
     }
 
     /// The instruction's one unpack, and the pack mode that it needs.
@@ -99,6 +126,7 @@ pub(super) struct Writes {
 }
 
 impl Writes {
+    #[inline]
     pub fn assign([add, mul]: [Write; 2]) -> Result<Self, EncodeError> {
         let pack = match (add.pack, mul.pack) {
             (pack, _) if pack.is_unorm() => return Err(EncodeError::UnormOnAdd),
