@@ -89,6 +89,7 @@ pub trait Emit {
     }
 
     /// One component of a vector. A scalar is its own first component.
+    #[inline]
     fn extract(&mut self, vector: Value, component: u8) -> Value {
         let ty = self.ty(vector);
         match self.function()[vector].op {

@@ -2,7 +2,7 @@
 
 use crate::{AluOp, Op, Type};
 use alloc::{vec, vec::Vec};
-use core::ops::Index;
+use core::{mem::replace, ops::Index};
 use cranelift_entity::{EntityRef, entity_impl};
 
 /// An instruction, and its result if it has one: a position in its function.
@@ -24,7 +24,7 @@ pub struct Inst {
 
 /// Operands come before their uses and are in scope there: a value is visible until the end of the arm, block or
 /// loop that defines it, and leaves only as an operand of an [`Op::Exit`]. The last instruction is the one `return`.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default)]
 pub struct Function {
     insts: Vec<Inst>,
     args: Vec<Value>,
@@ -87,6 +87,7 @@ impl Function {
             [] => {}
             [a] => self.args.push(a),
             [a, b] => self.args.extend([a, b]),
+            [a, b, c] => self.args.extend([a, b, c]),
             _ => self.args.extend_from_slice(args),
         }
         self.insts.push(Inst { op, ty, exact, line, first_arg, arg_count });
@@ -107,6 +108,35 @@ impl Function {
         }
         self.insts.push(inst);
         Value::new(self.insts.len() - 1)
+    }
+
+    /// Drops the instructions that are not `live`, and what jumps pass to the phis among them. `end_of` gives a
+    /// construct's `end`.
+    pub fn retain(&mut self, live: &[bool], end_of: impl Fn(Value) -> Value) {
+        let mut moved = Vec::with_capacity(live.len());
+        let mut kept = 0;
+        self.insts.retain_mut(|inst| {
+            let value = Value::new(moved.len());
+            moved.push(Value(kept));
+            if !live[value.index()] {
+                return false;
+            }
+            kept += 1;
+            let args = &mut self.args[inst.first_arg as usize..][..inst.arg_count as usize];
+            args.iter_mut().for_each(|arg| *arg = moved[arg.index()]);
+            let phis_follow = match &mut inst.op {
+                Op::Loop => value,
+                Op::Continue(target) => replace(target, moved[target.index()]),
+                Op::Exit(target) => end_of(replace(target, moved[target.index()])),
+                _ => return true,
+            };
+            inst.arg_count = 0;
+            for column in (0..args.len()).filter(|column| live[phis_follow.index() + 1 + column]) {
+                args[inst.arg_count as usize] = args[column];
+                inst.arg_count += 1;
+            }
+            true
+        });
     }
 
     /// Drops every instruction from position `len` on.
@@ -171,6 +201,15 @@ impl Function {
             self.args(value).iter().for_each(|arg| counts[arg.index()] += 1);
         }
         counts
+    }
+}
+
+/// Where the operands are stored does not count.
+impl PartialEq for Function {
+    fn eq(&self, other: &Self) -> bool {
+        let unplaced = |inst: &Inst| Inst { first_arg: 0, ..*inst };
+        self.insts.iter().map(unplaced).eq(other.insts.iter().map(unplaced))
+            && self.values().all(|value| self.args(value) == other.args(value))
     }
 }
 

@@ -186,7 +186,8 @@ impl Op {
 
     #[inline(always)]
     pub fn effects(&self) -> Effects {
-        if self.is_arithmetic() { Effects::Pure } else { self.look_up_effects() }
+        let is_pure = self.is_arithmetic() || matches!(self, Self::Machine(MachineOp::Uniform(_)));
+        if is_pure { Effects::Pure } else { self.look_up_effects() }
     }
 
     fn look_up_effects(&self) -> Effects {

@@ -7,11 +7,13 @@ use qpuc_ir::{Effects, EntityRef, Function, Op, Value};
 /// A loop without effects goes too, even if it would never end.
 pub fn remove_dead(function: &mut Function) {
     let _span = tracing::info_span!("remove_dead").entered();
-    let structure = Structure::if_any(function);
-    let live =
-        if structure.constructs.is_empty() { live_in_a_line(function) } else { Marker::run(function, &structure) };
+    let mut structure = Structure::default();
+    let live = live_in_a_line(function).unwrap_or_else(|| {
+        structure = Structure::of(function);
+        Marker::run(function, &structure)
+    });
     if live.contains(&false) {
-        *function = keep(function, &structure, &live);
+        function.retain(&live, |opener| structure.at(opener).end);
     }
 }
 
@@ -19,16 +21,18 @@ fn is_root(op: &Op) -> bool {
     matches!(op, Op::Return) || op.effects() == Effects::Writes
 }
 
-/// A use follows its definition, so without loops one backward walk finds whole dead chains.
-fn live_in_a_line(function: &Function) -> Vec<bool> {
+/// A use follows its definition, so one backward walk finds whole dead chains. `None` if there is control flow.
+fn live_in_a_line(function: &Function) -> Option<Vec<bool>> {
     let mut live = vec![false; function.len()];
     for (value, inst) in function.iter().rev() {
         if live[value.index()] || is_root(&inst.op) {
             live[value.index()] = true;
             function.args(value).iter().for_each(|arg| live[arg.index()] = true);
+        } else if matches!(inst.op, Op::End) {
+            return None;
         }
     }
-    live
+    Some(live)
 }
 
 /// Walks backward too. What it marks behind itself, as back edges and jumps make it do, waits in a list.
@@ -94,27 +98,4 @@ impl<'a> Marker<'a> {
             mark(structure.constructs[owner].opener);
         }
     }
-}
-
-fn keep(old: &Function, structure: &Structure, live: &[bool]) -> Function {
-    let mut new = Function::with_capacity(live.iter().filter(|&&live| live).count());
-    let mut moved = vec![Value::new(0); old.len()];
-    let mut args = Vec::new();
-    for (value, inst) in old.iter().filter(|(value, _)| live[value.index()]) {
-        let phis_follow = match inst.op {
-            Op::Loop => value,
-            Op::Continue(target) => target,
-            Op::Exit(target) => structure.at(target).end,
-            _ => {
-                moved[value.index()] = new.push_copy(old, value, &moved);
-                continue;
-            }
-        };
-        let columns = old.args(value).iter().zip(&live[phis_follow.index() + 1..]);
-        args.clear();
-        args.extend(columns.filter(|&(_, &live)| live).map(|(arg, _)| moved[arg.index()]));
-        let op = inst.op.retargeted(|target| moved[target.index()]);
-        moved[value.index()] = new.push(op, inst.ty, &args, inst.exact, inst.line);
-    }
-    new
 }

@@ -124,8 +124,12 @@ struct Planner<'a> {
 pub fn combine_accesses(function: &mut Function) -> bool {
     let _span = tracing::info_span!("combine_accesses").entered();
     let mut planner = Planner { function, groups: Vec::new(), open: Vec::new(), fates: Vec::new(), gains: false };
-    for (value, inst) in function.iter().filter(|(_, inst)| inst.op.effects() != Effects::Pure) {
-        match (Span::of(function, value), inst.op.effects()) {
+    for (value, inst) in function.iter().filter(|(_, inst)| !inst.op.is_arithmetic()) {
+        let span = Span::of(function, value);
+        if span.is_none() && planner.open.is_empty() {
+            continue;
+        }
+        match (span, inst.op.effects()) {
             // These come a word at a time, through the uniform path.
             (Some(_), _) if has_fixed_address(function, value) => {}
             (Some(span), _) if span.is_store => planner.store(value, span),

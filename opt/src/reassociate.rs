@@ -107,8 +107,15 @@ fn survey(function: &Function) -> Option<Vec<Node>> {
     found.then_some(nodes)
 }
 
-/// An operation and two of its chain's operands, the earlier first.
-type Pair = (AluOp, Value, Value);
+/// An operation and two of its chain's operands, as one number, which sorts quickly.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Pair(u64);
+
+impl Pair {
+    fn new(op: AluOp, a: Value, b: Value) -> Self {
+        Self((op as u64) << 56 | u64::from(a.min(b).as_u32()) << 28 | u64::from(a.max(b).as_u32()))
+    }
+}
 
 /// Every pair of operands in every chain, sorted.
 fn pairs(function: &Function, nodes: &[Node]) -> Vec<Pair> {
@@ -123,8 +130,8 @@ fn pairs(function: &Function, nodes: &[Node]) -> Vec<Pair> {
             is_inner[link.index()] = true;
             operands.extend(function.args(link).iter().copied());
         }
-        for (position, &a) in operands.iter().enumerate() {
-            pairs.extend(operands[..position].iter().map(|&b| (op, a.min(b), a.max(b))));
+        for (position, &a) in operands.iter().enumerate().skip(1) {
+            pairs.extend(operands[..position].iter().map(|&b| Pair::new(op, a, b)));
         }
     }
     pairs.sort_unstable();
@@ -185,7 +192,7 @@ impl Regrouper<'_> {
     /// How many chains have both operands.
     fn popularity(&self, op: AluOp, a: &Operand, b: &Operand) -> usize {
         let (Some(a), Some(b)) = (a.old, b.old) else { return 1 };
-        let pair = (op, a.min(b), a.max(b));
+        let pair = Pair::new(op, a, b);
         self.pairs.partition_point(|other| *other <= pair) - self.pairs.partition_point(|other| *other < pair)
     }
 

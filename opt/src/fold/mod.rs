@@ -262,6 +262,10 @@ impl Folder {
         self.share(Op::Const(bits), ty, &[], facts, Value::new(0))
     }
 
+    fn uniform(&mut self, ty: Type, index: u32) -> Value {
+        self.share(Op::Machine(MachineOp::Uniform(index)), ty, &[], Facts::new(Range::ANY, false), Value::new(0))
+    }
+
     fn component(&mut self, vector: Value, component: u8, ty: Type) -> Value {
         let inst = &self.function()[vector];
         match inst.op {
@@ -275,7 +279,17 @@ impl Folder {
         }
     }
 
-    fn arithmetic(&mut self, op: AluOp, ty: Type, given: &[Value]) -> Value {
+    /// Most arithmetic has two operands, and with their number known the loops over them are straight code.
+    fn binary(&mut self, op: AluOp, ty: Type, operands: [Value; 2]) -> Value {
+        self.fold_arithmetic(op, ty, &operands)
+    }
+
+    fn arithmetic(&mut self, op: AluOp, ty: Type, operands: &[Value]) -> Value {
+        self.fold_arithmetic(op, ty, operands)
+    }
+
+    #[inline(always)]
+    fn fold_arithmetic(&mut self, op: AluOp, ty: Type, given: &[Value]) -> Value {
         if op == AluOp::Mov {
             return given[0];
         }
@@ -358,7 +372,7 @@ impl Folder {
                 return Some(value);
             }
         }
-        if let Some(value) = self.apply_rules(rules::rules_for(op), ty, args, features) {
+        if let Some(value) = self.apply_rules(rules::rules_for(op, features), ty, args, features) {
             return Some(value);
         }
         match (op.operands()[0], args) {
@@ -460,7 +474,11 @@ impl Emit for Folder {
     #[inline(always)]
     fn emit(&mut self, op: Op, ty: Type, args: &[Value]) -> Value {
         match op {
-            Op::Alu(op) => self.arithmetic(op, ty, args),
+            Op::Alu(op) => match *args {
+                [a, b] => self.binary(op, ty, [a, b]),
+                _ => self.arithmetic(op, ty, args),
+            },
+            Op::Machine(MachineOp::Uniform(index)) => self.uniform(ty, index),
             Op::Const(bits) => self.literal(ty, bits),
             Op::Extract(component) => self.component(args[0], component, ty),
             Op::Load(_) | Op::Store(_) | Op::Atomic(..) => self.access(op, ty, args),

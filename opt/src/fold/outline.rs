@@ -23,7 +23,7 @@ pub struct Outline {
     /// The `own` bits of its operands.
     operands: u32,
     /// A bit for each of its operands, by position.
-    names: u32,
+    names: u64,
 }
 
 impl Outline {
@@ -50,15 +50,15 @@ pub struct Features {
 #[derive(Default)]
 pub struct Sketch {
     pub features: Features,
-    names: u32,
+    names: u64,
     /// The same, with the operands' operands.
-    seen: u32,
+    seen: u64,
 }
 
 impl Sketch {
     #[inline(always)]
     pub fn add(&mut self, operand: Value, outline: Outline) {
-        let name = 1 << (operand.index() % 32);
+        let name = 1 << (operand.index() % 64);
         let repeat = if self.seen & (name | outline.names) != 0 { REPEAT } else { 0 };
         self.features.first_level |= outline.own | repeat;
         self.features.second_level |= outline.operands;
@@ -73,6 +73,23 @@ impl Sketch {
 }
 
 impl Features {
+    pub const NONE: Self = Self { first_level: 0, second_level: 0 };
+
+    pub const fn union(self, other: Self) -> Self {
+        Self { first_level: self.first_level | other.first_level, second_level: self.second_level | other.second_level }
+    }
+
+    /// All but being made of float sums and products, as most expressions are.
+    pub const fn unusual(self) -> Self {
+        let usual = bit_of(AluOp::Fadd) | bit_of(AluOp::Fmul);
+        Self { first_level: self.first_level & !usual, second_level: self.second_level & !usual }
+    }
+
+    #[inline]
+    pub const fn intersect(self, other: Self) -> bool {
+        (self.first_level & other.first_level) | (self.second_level & other.second_level) != 0
+    }
+
     #[inline]
     pub fn include(self, needed: Self) -> bool {
         (needed.first_level & !self.first_level) | (needed.second_level & !self.second_level) == 0
@@ -80,7 +97,7 @@ impl Features {
 
     /// What every expression has whose operands match these patterns.
     pub const fn needed_by(operands: &[Pattern]) -> Self {
-        let (mut needed, mut seen, mut position) = (Self { first_level: 0, second_level: 0 }, 0, 0);
+        let (mut needed, mut seen, mut position) = (Self::NONE, 0, 0);
         while position < operands.len() {
             let (own, mut variables) = demands(&operands[position]);
             if let Pattern::Op(_, inner) = operands[position] {

@@ -43,7 +43,7 @@ pub struct Rule {
     pub operands: &'static [Pattern],
     pub replacement: Pattern,
     pub guard: fn(&Match<'_>) -> bool,
-    needs: Features,
+    pub needs: Features,
     /// How many of its operations could have their operands either way round.
     swaps: u32,
 }

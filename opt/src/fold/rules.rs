@@ -3,6 +3,7 @@
 //! No rule adds an operation that the hardware lacks unless it started from one, so all hold after lowering too.
 //! Operands that commute match either way round, but a constant is written second.
 
+use super::outline::Features;
 use super::pattern::{Fidelity, Match, Pattern, Rule, pattern, rules};
 use qpuc_ir::{AluOp, Emit, Value, float_from_bits};
 
@@ -283,22 +284,37 @@ pub const RULES: &[Rule] = rules! {
     Exact  (High32 (Pack64 a b)) => b;
 };
 
-/// By operation: where its rules start and end.
-static SPANS: [(u16, u16); 128] = {
-    let (mut spans, mut position) = ([(0, 0); 128], 0);
+/// The rules of one operation.
+#[derive(Clone, Copy)]
+struct Span {
+    start: u16,
+    end: u16,
+    /// Each of them needs one of these at least, unless it is `None`.
+    signs: Option<Features>,
+}
+
+/// By operation.
+static SPANS: [Span; 128] = {
+    let (mut spans, mut position) = ([Span { start: 0, end: 0, signs: Some(Features::NONE) }; 128], 0);
     while position < RULES.len() as u16 {
-        let span = &mut spans[RULES[position as usize].op as usize];
-        assert!(span.1 == 0 || span.1 == position, "an operation's rules must stand together");
-        *span = (if span.1 == 0 { position } else { span.0 }, position + 1);
+        let rule = &RULES[position as usize];
+        let (span, signs) = (&mut spans[rule.op as usize], rule.needs.unusual());
+        assert!(span.end == 0 || span.end == position, "an operation's rules must stand together");
+        (span.start, span.end) = (if span.end == 0 { position } else { span.start }, position + 1);
+        span.signs = match span.signs {
+            Some(earlier) if signs.intersect(signs) => Some(earlier.union(signs)),
+            _ => None,
+        };
         position += 1;
     }
     spans
 };
 
+/// The operation's rules, or none if no rule can fit an expression with these features.
 #[inline]
-pub fn rules_for(op: AluOp) -> &'static [Rule] {
-    let (start, end) = SPANS[op as usize];
-    &RULES[start.into()..end.into()]
+pub fn rules_for(op: AluOp, found: Features) -> &'static [Rule] {
+    let Span { start, end, signs } = SPANS[op as usize];
+    if signs.is_none_or(|signs| signs.intersect(found)) { &RULES[start.into()..end.into()] } else { &[] }
 }
 
 const A: usize = 0;

@@ -144,7 +144,9 @@ fn check_once(rule: &Rule, rng: &mut Rng) -> bool {
     let Some(before) = instance.build(&from, result_width) else { return false };
     let Instance { mut folder, parameters, .. } = instance;
     let Some(found) = folder.try_rule(rule, folder.ty(before), folder.function().args(before)) else { return false };
-    assert!(rule.may_fit(sketch(folder.function(), before).features), "the outline rules out {from:?}");
+    let features = sketch(folder.function(), before).features;
+    let is_offered = !super::rules::rules_for(rule.op, features).is_empty();
+    assert!(is_offered && rule.may_fit(features), "the outline rules out {from:?}");
     folder.setting.fidelity = rule.fidelity;
     let after = folder.instantiate(&rule.replacement, result_width, &found);
     assert_eq!(folder.ty(after), folder.ty(before), "{from:?}");

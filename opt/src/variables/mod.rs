@@ -45,7 +45,8 @@ struct Pointers {
 }
 
 pub fn uses_locals(shader: &Shader) -> bool {
-    shader.main.any(|op| matches!(op, Op::Var(variable) if shader.variables[*variable].mode == Mode::Local))
+    let is_local = |op: &Op| matches!(op, Op::Var(variable) if shader.variables[*variable].mode == Mode::Local);
+    !shader.variables.is_empty() && shader.main.any(is_local)
 }
 
 /// By type: how many scalars it has.
