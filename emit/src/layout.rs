@@ -1,7 +1,7 @@
 //! Decides which blocks remain and which branches join them.
 
 use crate::moves::add_moves;
-use crate::{Chip, Slot, Workload, register_bit};
+use crate::{Chip, SPARE_SLOTS, Slot, Workload, register_bit};
 use alloc::{vec, vec::Vec};
 use core::mem::take;
 use qpuc_isa::v3d::{BranchCond, FlagTest, FlagUse, IgnoredLanes};
@@ -107,7 +107,8 @@ fn bodies<C: Chip>(chip: &C, allocation: &Allocation, machine: &Machine) -> (Bod
     let mut moves: Vec<&[Move]> = allocation.blocks.values().map(|block| &block.moves[..]).collect();
     let mut bodies = Vec::with_capacity(allocation.blocks.len());
     for (id, block) in &allocation.blocks {
-        let mut body = chip.slots(&block.bundles, &allocation.homes);
+        let mut body = Vec::with_capacity(if block.bundles.is_empty() { 0 } else { block.bundles.len() + SPARE_SLOTS });
+        body.extend(chip.slots(&block.bundles, &allocation.homes));
         add_moves(chip, &mut body, moves[id.index()], machine);
         if let Transfer::Branch { any, otherwise, .. } = block.transfer {
             for (edge, other) in [(any, otherwise), (otherwise, any)] {

@@ -17,6 +17,9 @@ use qpuc_isa::v3d::{BranchCond, Dest};
 use qpuc_mir::{Machine, Vreg, Word};
 use qpuc_regalloc::{Allocation, Bundle, Move};
 
+/// Room that is left after a block's instructions, for a branch or the end and their delay slots.
+const SPARE_SLOTS: usize = 4;
+
 /// What the program is launched as, so far as that limits its branches and its end.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Workload {
@@ -74,7 +77,7 @@ trait Chip {
     /// The lowest address that a branch may have.
     const FIRST_BRANCH: usize;
 
-    fn slots(&self, bundles: &[Bundle], homes: &[Dest]) -> Vec<Slot<Self::Instruction>>;
+    fn slots(&self, bundles: &[Bundle], homes: &[Dest]) -> impl Iterator<Item = Slot<Self::Instruction>>;
 
     fn writes(slot: &Slot<Self::Instruction>, home: Dest) -> bool;
 
@@ -138,8 +141,10 @@ fn emit_for<C: Chip>(
     workload: Workload,
 ) -> Result<Emitted, EncodeError> {
     let Layout { mut blocks } = Layout::of(chip, allocation, machine, workload);
-    let mut out = Emitted::default();
-    out.words.reserve(blocks.iter().map(|block| block.body.len() + 4).sum());
+    let length = blocks.iter().map(|block| block.body.len() + SPARE_SLOTS).sum();
+    let (words, stream, subjects) =
+        (Vec::with_capacity(length), Vec::with_capacity(length), Vec::with_capacity(length));
+    let mut out = Emitted { words, stream, subjects, ..Emitted::default() };
     let mut starts = vec![Address::default(); blocks.len()];
     let mut branches: Vec<(Address, Leave)> = Vec::new();
     // By block: the registers that its first instruction reads, and those that are still being written as it starts.

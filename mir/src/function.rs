@@ -140,7 +140,7 @@ pub struct Function {
     /// Words of each lane's scratch memory that are taken before any spill.
     pub scratch_words: u32,
     pub vreg_count: usize,
-    /// By value: its source line, or 0. Values that are added later have no entry.
+    /// By value: its source line, or 0, as it is for those beyond the end.
     pub lines: Vec<u32>,
 }
 
@@ -159,6 +159,7 @@ impl Function {
         Group { kind, test, first: first as u32, end: self.insts.len() as u32 }
     }
 
+    #[inline]
     pub fn add_group(&mut self, kind: GroupKind, insts: &[Inst]) -> Group {
         self.insts.extend_from_slice(insts);
         self.group_from(self.insts.len() - insts.len(), kind, None)

@@ -5,7 +5,7 @@ use alloc::{vec, vec::Vec};
 use cranelift_entity::{EntityRef, SecondaryMap};
 
 /// Sets start with room for this many values, which spares most of them from growing.
-const USUAL_LIVE: usize = 32;
+const USUAL_LIVE: usize = 16;
 
 /// A phi is defined in its block, and its operands are live out of the blocks that jump there.
 #[derive(Debug)]
@@ -23,15 +23,18 @@ impl Liveness {
     /// Walks back from each use to the definition, so the work is the size of the answer.
     pub fn of<'a, I: Iterator<Item = &'a Inst>>(function: &Function, insts: impl Fn(BlockId) -> I) -> Self {
         let blocks = function.blocks.len();
-        let mut liveness =
-            Self { live_in: SecondaryMap::with_capacity(blocks), live_out: SecondaryMap::with_capacity(blocks) };
+        let mut liveness = Self { live_in: SecondaryMap::new(), live_out: SecondaryMap::new() };
         if blocks == 1 {
             let entry = BlockId::new(0);
             let is_read = |&vreg: &Vreg| insts(entry).any(|inst| inst.uses().any(|used| used == vreg));
-            liveness.live_in[entry].extend(function.payload.iter().map(|payload| payload.0).filter(is_read));
-            liveness.live_in[entry].sort_unstable();
+            for vreg in function.payload.iter().map(|payload| payload.0).filter(is_read) {
+                liveness.live_in[entry].push(vreg);
+                liveness.live_in[entry].sort_unstable();
+            }
             return liveness;
         }
+        liveness.live_in.resize(blocks);
+        liveness.live_out.resize(blocks);
         // The payload has no home, so it is live into the first block.
         let mut home: Vec<Option<BlockId>> = vec![None; function.vreg_count];
         let mut seen_in = home.clone();

@@ -90,7 +90,9 @@ impl Bundle {
     /// A value that tells which line of the source it is for.
     pub fn subject(&self) -> Option<Vreg> {
         let operands = || self.each_operation().flat_map(|operation| operation.reads).filter_map(Read::value);
-        self.defs().min().or_else(|| operands().min())
+        let mut first = None::<Vreg>;
+        self.for_each_def(|vreg| first = Some(first.map_or(vreg, |first| first.min(vreg))));
+        first.or_else(|| operands().min())
     }
 
     #[inline]
@@ -111,6 +113,19 @@ impl Bundle {
             if let Some(prior) = operation.prior {
                 visit(prior);
             }
+        }
+    }
+
+    /// Unlike a loop over [`Self::defs`], this compiles to straight code.
+    #[inline(always)]
+    pub(crate) fn for_each_def(&self, mut visit: impl FnMut(Vreg)) {
+        for operation in &self.operations {
+            if let Some(Operation { dst: Dst::Reg(result), .. }) = *operation {
+                visit(result);
+            }
+        }
+        if let Dst::Reg(result) = self.signal_dst {
+            visit(result);
         }
     }
 

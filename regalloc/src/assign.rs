@@ -18,6 +18,7 @@ const NEVER: u32 = u32::MAX;
 /// Two files take turns in the numbering of registers.
 const FIRST_FILE: u64 = 0x5555_5555_5555_5555;
 
+#[inline(never)]
 pub(crate) fn assign(
     sequence: Sequence,
     mut paired: Paired,

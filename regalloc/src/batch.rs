@@ -2,10 +2,10 @@
 //! in sequence.
 
 use crate::pressure::Pressure;
-use alloc::{vec, vec::Vec};
+use alloc::{borrow::Cow, vec, vec::Vec};
 use arrayvec::ArrayVec;
 use core::{mem::take, ops::Range};
-use cranelift_entity::SecondaryMap;
+use cranelift_entity::PrimaryMap;
 use qpuc_mir::{BlockId, EntityRef, Function, Group, GroupKind, Liveness, Machine, MemoryEffect, Threads, Vreg};
 
 /// How many groups ahead a load may come from.
@@ -17,25 +17,28 @@ pub(crate) const LOOKUPS_IN_FLIGHT: usize = 8;
 /// Reading past this many bytes costs no more than setting the pointer.
 pub(crate) const STREAM_GAP: u32 = 4;
 
-pub(crate) fn batch(
-    function: &Function,
+/// Each block's groups, in the order chosen.
+pub(crate) type Orders<'a> = PrimaryMap<BlockId, Cow<'a, [Group]>>;
+
+pub(crate) fn batch<'a>(
+    function: &'a Function,
     liveness: &Liveness,
     machine: &Machine,
     threads: Threads,
     limit: u32,
-) -> SecondaryMap<BlockId, Vec<Group>> {
+) -> Orders<'a> {
     let _span = tracing::trace_span!("batch").entered();
     let mut batcher = None;
-    let mut orders = SecondaryMap::with_capacity(function.blocks.len());
+    let mut orders = PrimaryMap::with_capacity(function.blocks.len());
     for (id, block) in &function.blocks {
         let is_load = |group: &&Group| matches!(group.kind, GroupKind::Lookup(_) | GroupKind::Stream { .. });
-        orders[id] = if limit == 0 || block.groups.iter().filter(is_load).nth(1).is_none() {
-            block.groups.clone()
+        orders.push(if limit == 0 || block.groups.iter().filter(is_load).nth(1).is_none() {
+            Cow::Borrowed(&block.groups[..])
         } else {
             let batcher = batcher.get_or_insert_with(|| Batcher::new(function, machine, limit));
             batcher.pressure.measure(function, liveness, id, &block.groups);
-            batcher.block(&block.groups, threads)
-        };
+            batcher.block(&block.groups, threads).into()
+        });
     }
     orders
 }

@@ -1,10 +1,10 @@
 //! Turns ordered groups into plain sequences: places thread switches, and keeps track of the flags and of the `unifa`
 //! pointer so that neither is set to what it already is.
 
-use crate::batch::{LOOKUPS_IN_FLIGHT, STREAM_GAP};
+use crate::batch::{LOOKUPS_IN_FLIGHT, Orders, STREAM_GAP};
 use alloc::{vec, vec::Vec};
 use core::mem::{replace, take};
-use cranelift_entity::SecondaryMap;
+use cranelift_entity::{PrimaryMap, SecondaryMap};
 use qpuc_isa::v3d::{Cond, FlagUse, Op, Signals};
 use qpuc_mir::{
     Action, Block, BlockId, Dst, EntityRef, Function, Group, GroupKind, Inst, Liveness, Machine, MemoryEffect, Src,
@@ -15,26 +15,28 @@ pub(crate) struct Sequence {
     /// The blocks and their edges, without groups.
     pub function: Function,
     /// Each `prior` is a value that nothing reads afterwards.
-    pub insts: SecondaryMap<BlockId, Vec<Inst>>,
+    pub insts: PrimaryMap<BlockId, Vec<Inst>>,
     pub starts_in_final_section: bool,
     pub early_scoreboard: bool,
 }
 
 pub(crate) fn expand(
     function: &Function,
-    orders: &SecondaryMap<BlockId, Vec<Group>>,
+    orders: &Orders<'_>,
     machine: &Machine,
     threads: Threads,
 ) -> (Sequence, Liveness) {
     let _span = tracing::trace_span!("expand").entered();
     let mut skeleton = Function {
+        blocks: PrimaryMap::with_capacity(function.blocks.len()),
         payload: function.payload.clone(),
         is_fragment: function.is_fragment,
         vreg_count: function.vreg_count,
         scratch_words: function.scratch_words,
         ..Function::default()
     };
-    let mut insts = SecondaryMap::with_capacity(function.blocks.len());
+    let mut insts = PrimaryMap::with_capacity(function.blocks.len());
+    let mut in_flight = InFlight::default();
     let mut entry_flags = SecondaryMap::<BlockId, Flags>::new();
     let (last_switch, early_scoreboard) = match threads {
         Threads::One => (LastSwitch::Never, false),
@@ -45,10 +47,10 @@ pub(crate) fn expand(
             function,
             machine,
             threads,
-            out: Vec::with_capacity(2 * orders[id].len()),
+            out: Vec::with_capacity(orders[id].iter().map(|group| group.range().len() + 1).sum()),
             flags: entry_flags[id],
             stream: None,
-            in_flight: InFlight::default(),
+            in_flight,
             switch_before_tile: (last_switch == LastSwitch::BeforeTile || early_scoreboard)
                 .then_some(!early_scoreboard),
         };
@@ -59,7 +61,8 @@ pub(crate) fn expand(
         if let (&Transfer::Branch { any, otherwise, .. }, true) = (&transfer, machine.keeps_flags) {
             (entry_flags[any], entry_flags[otherwise]) = (expander.flags, expander.flags);
         }
-        insts[id] = expander.out;
+        insts.push(expander.out);
+        in_flight = expander.in_flight;
         skeleton.blocks.push(Block { phis: block.phis.clone(), groups: Vec::new(), transfer, ..*block });
     }
     let starts_in_final_section = last_switch == LastSwitch::Never && threads != Threads::One;
@@ -79,10 +82,10 @@ enum LastSwitch {
 }
 
 /// Also says whether a switch follows a tile access.
-fn plan_last_switch(function: &Function, orders: &SecondaryMap<BlockId, Vec<Group>>) -> (LastSwitch, bool) {
+fn plan_last_switch(function: &Function, orders: &Orders<'_>) -> (LastSwitch, bool) {
     let (mut latest, mut used_tile, mut early_scoreboard) = (None, false, false);
     for id in function.blocks.keys() {
-        for group in &orders[id] {
+        for group in orders[id].iter() {
             used_tile |= group.kind == GroupKind::Tile;
             if matches!(group.kind, GroupKind::Lookup(_))
                 || group.kind == GroupKind::Barrier && !group.range().is_empty()

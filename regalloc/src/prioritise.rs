@@ -22,6 +22,9 @@ const MUL: u8 = 2;
 const SIGNAL: u8 = 4;
 const PERIPHERAL: u8 = 8;
 
+/// A list by VPM row grows by this many at once.
+pub(crate) const SPARE_ROWS: usize = 32;
+
 /// Instructions that share one of these keep their order.
 #[derive(Clone, Copy)]
 enum Chain {
@@ -34,6 +37,7 @@ enum Chain {
 
 const CHAINS: usize = Chain::Varying as usize + 1;
 
+#[inline(never)]
 pub(crate) fn prioritise(sequence: &mut Sequence, liveness: &Liveness, webs: &Webs, machine: &Machine, limit: u8) {
     let _span = tracing::trace_span!("prioritise").entered();
     let count = sequence.function.vreg_count;
@@ -52,7 +56,7 @@ pub(crate) fn prioritise(sequence: &mut Sequence, liveness: &Liveness, webs: &We
         recent_words: [None; 16],
     };
     let (mut times, mut ranks) = (Vec::with_capacity(longest), Vec::with_capacity(longest + 8));
-    let mut pressure = None;
+    let (mut order, mut pressure) = (Vec::with_capacity(longest), None);
     for (id, block) in &sequence.function.blocks {
         let insts = &mut sequence.insts[id];
         if insts.len() < 3 {
@@ -76,11 +80,12 @@ pub(crate) fn prioritise(sequence: &mut Sequence, liveness: &Liveness, webs: &We
         ranks.resize(schedule.slots.len(), 0);
         times.iter().for_each(|&time| ranks[time as usize] += 1);
         ranks.iter_mut().rev().fold(0, |earlier, rank| earlier + replace(rank, earlier));
-        let mut reordered = insts.clone();
-        for (inst, &time) in insts.iter().zip(&times) {
-            reordered[ranks[time as usize]] = *inst;
+        order.resize(insts.len(), 0);
+        for (position, &time) in times.iter().enumerate() {
+            order[ranks[time as usize]] = position;
             ranks[time as usize] += 1;
         }
+        let reordered = Vec::from_iter(order.iter().map(|&position| insts[position]));
         // Instructions that share a time are counted as one, so a crowded block may have come out worse.
         let is_roomy = schedule.slots.iter().all(|slot| u32::from(slot.live) + 2 < schedule.limit);
         let mut peak = |insts: &[Inst]| {
@@ -277,7 +282,9 @@ impl Rows {
     fn record(&mut self, row: Option<usize>, time: u32) {
         self.any_row = self.any_row.max(time);
         let Some(row) = row else { return self.unknown_row = time };
-        self.by_row.resize(self.by_row.len().max(row + 1), 0);
+        if row >= self.by_row.len() {
+            self.by_row.resize(row + SPARE_ROWS, 0);
+        }
         self.by_row[row] = time;
     }
 }

@@ -27,8 +27,8 @@ impl Chip for V3d<'_> {
     const BRANCHES_MOVE_STREAM: bool = true;
     const FIRST_BRANCH: usize = 0;
 
-    fn slots(&self, bundles: &[Bundle], homes: &[Dest]) -> Vec<Slot> {
-        bundles.iter().map(|bundle| Slot::of(bundle, homes, self.version)).collect()
+    fn slots(&self, bundles: &[Bundle], homes: &[Dest]) -> impl Iterator<Item = Slot> {
+        bundles.iter().map(|bundle| Slot::of(bundle, homes, self.version))
     }
 
     fn writes(slot: &Slot, home: Dest) -> bool {

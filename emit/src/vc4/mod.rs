@@ -75,9 +75,9 @@ impl Chip for Vc4<'_> {
     /// Rule K5.
     const FIRST_BRANCH: usize = 2;
 
-    fn slots(&self, bundles: &[Bundle], homes: &[v3d::Dest]) -> Vec<Slot> {
+    fn slots(&self, bundles: &[Bundle], homes: &[v3d::Dest]) -> impl Iterator<Item = Slot> {
         let mut tested = Flag::Zero;
-        bundles.iter().map(|bundle| slot::of(bundle, homes, &mut tested)).collect()
+        bundles.iter().map(move |bundle| slot::of(bundle, homes, &mut tested))
     }
 
     fn writes(slot: &Slot, home: v3d::Dest) -> bool {

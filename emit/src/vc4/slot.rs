@@ -69,8 +69,8 @@ pub(super) fn of(bundle: &Bundle, homes: &[v3d::Dest], tested: &mut Flag) -> Slo
 
 fn only_copies_uniform(instruction: &AluInstruction) -> bool {
     let AluInstruction { add, .. } = *instruction;
-    *instruction == AluInstruction { add, ..AluInstruction::NOP }
-        && (add.is_mov() && add.operands[0] == Operand::UNIFORM && add.write.pack == Pack::None)
+    (add.is_mov() && add.operands[0] == Operand::UNIFORM && add.write.pack == Pack::None)
+        && *instruction == AluInstruction { add, ..AluInstruction::NOP }
 }
 
 fn alu_op(operation: &Operation, alu: Alu, homes: &[v3d::Dest], tested: Flag) -> AluOp {
@@ -86,18 +86,18 @@ fn alu_op(operation: &Operation, alu: Alu, homes: &[v3d::Dest], tested: Flag) ->
         FlagUse::Update(update, _) => Cond::when(tested, update == FlagUpdate::And),
     };
     // An op with one operand has it twice.
-    let sources = [0, usize::from(reads[1] != Read::None)];
-    let operands = sources.map(|source| match reads[source] {
+    let second = usize::from(!matches!(reads[1], Read::None));
+    let read = |source: usize| match reads[source] {
         Read::None => Operand::UNUSED,
         Read::Value(vreg) => operand(homes[vreg.index()]),
         Read::Immediate(small) => SmallImm::from_bits(small.bits()).expect("the chips have the same immediates").into(),
         Read::Port(operand) => operand,
-    });
+    };
     let op: Op = op_on(action, alu).expect("pairing chose an ALU that has the operation");
     AluOp {
         op,
         write: Write { dest, cond, pack: conversions.pack },
-        operands,
-        unpacks: sources.map(|source| conversions.unpacks[source]),
+        operands: [read(0), read(second)],
+        unpacks: [conversions.unpacks[0], conversions.unpacks[second]],
     }
 }

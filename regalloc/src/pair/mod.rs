@@ -15,7 +15,7 @@ use crate::allocation::Bundle;
 use crate::expand::Sequence;
 use crate::webs::Webs;
 use alloc::vec::Vec;
-use cranelift_entity::SecondaryMap;
+use cranelift_entity::PrimaryMap;
 use qpuc_isa::v3d::{Dest, Instruction};
 use qpuc_mir::{Action, BlockId, Inst, Liveness, Machine, Threads, Transfer, Vreg};
 
@@ -26,7 +26,7 @@ const SWITCH_SPAN: usize = 1 + Instruction::SWITCH_DELAY_SLOTS;
 
 #[derive(Default)]
 pub(crate) struct Paired {
-    pub bundles: SecondaryMap<BlockId, Vec<Bundle>>,
+    pub bundles: PrimaryMap<BlockId, Vec<Bundle>>,
     /// By value: its home, if that is outside the general registers.
     pub homes: Vec<Option<Dest>>,
     /// By value, on a chip with two files: which of them it is in otherwise.
@@ -55,6 +55,7 @@ trait Packer {
     fn homes(&self) -> Paired;
 }
 
+#[inline(never)]
 pub(crate) fn pair(
     sequence: &Sequence,
     liveness: &Liveness,
@@ -70,7 +71,7 @@ pub(crate) fn pair(
 }
 
 fn pack(mut packer: impl Packer, sequence: &Sequence, liveness: &Liveness) -> Option<Paired> {
-    let mut bundles = SecondaryMap::with_capacity(sequence.function.blocks.len());
+    let mut bundles = PrimaryMap::with_capacity(sequence.function.blocks.len());
     for (id, block) in &sequence.function.blocks {
         let (insts, live_in, live_out) = (&sequence.insts[id], &liveness.live_in[id], &liveness.live_out[id]);
         let block =
@@ -84,7 +85,7 @@ fn pack(mut packer: impl Packer, sequence: &Sequence, liveness: &Liveness) -> Op
             }
             packer.place(inst, position, next_switch)?;
         }
-        bundles[id] = packer.finish(&block)?;
+        bundles.push(packer.finish(&block)?);
     }
     Some(Paired { bundles, ..packer.homes() })
 }

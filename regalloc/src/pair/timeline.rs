@@ -6,6 +6,8 @@ use alloc::vec::Vec;
 use core::ops::Range;
 use qpuc_isa::v3d::{FlagUse, Peripherals, Signals, SmallImm, Version};
 
+pub(super) const BOTH_ALUS: u8 = 0b11;
+
 /// State outside the register file, all of which a thread switch destroys: one bit of a set.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Fast(u8);
@@ -53,9 +55,7 @@ impl From<Option<Fast>> for Home {
 pub(super) struct Slot {
     pub peripherals: Peripherals,
     pub immediate: Option<SmallImm>,
-    /// On VC4: its only operation could run on the other ALU.
-    pub operation_may_move: bool,
-    /// On V3D: a bit for each ALU that is taken by an operation that cannot move to the other.
+    /// A bit for each ALU that is taken by an operation that cannot move to the other.
     pub closed_alus: u8,
     /// How many bundles after a `thrsw` it is, within the delay slots.
     pub switch_offset: Option<u8>,

@@ -26,6 +26,9 @@ pub(super) fn units(inst: &Inst) -> [u8; 2] {
 }
 
 pub(super) fn chains(inst: &Inst) -> u8 {
+    if inst.is_plain_on_vc4() {
+        return 0;
+    }
     let is_switch = matches!(inst.action, Action::Switch { .. });
     let writes_vpm = inst.port_written().map(Magic::is_vpm);
     let members = [

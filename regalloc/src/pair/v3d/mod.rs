@@ -7,7 +7,7 @@ mod switch;
 
 pub(crate) use ordering::is_tmu_input;
 
-use super::timeline::{Fast, Timeline};
+use super::timeline::{BOTH_ALUS, Fast, Timeline};
 use super::{Block, Packer, Paired};
 use crate::allocation::{Bundle, Operation};
 use crate::expand::Sequence;
@@ -20,7 +20,6 @@ use qpuc_mir::{Action, Dst, EntityRef, Inst, Machine, Src, Threads, Vreg, Word};
 
 /// How many new bundles an instruction can need before it: one for each uniform, and the `unifa` delay.
 const LONGEST_WAIT: usize = 6;
-const BOTH_ALUS: u8 = 0b11;
 
 #[derive(Clone, Copy)]
 struct Value {

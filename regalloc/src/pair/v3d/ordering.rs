@@ -1,6 +1,7 @@
 //! The order that the flags, the multiplier and the peripherals impose, as the first bundle open to each access.
 
 use crate::pair::timeline::{Fast, Timeline};
+use crate::prioritise::SPARE_ROWS;
 use alloc::vec::Vec;
 use qpuc_isa::v3d::{Magic, Op, Peripheral, Signals};
 use qpuc_mir::{Action, Dst, Inst, Src, Word};
@@ -178,7 +179,9 @@ impl Ordering {
                 Access::Vpm { row } => {
                     match row {
                         Some(row) => {
-                            self.after_row.resize(self.after_row.len().max(row + 1), 0);
+                            if row >= self.after_row.len() {
+                                self.after_row.resize(row + SPARE_ROWS, 0);
+                            }
                             self.after_row[row] = after;
                         }
                         None => self.after_unknown_row = after,

@@ -10,19 +10,21 @@ mod ordering;
 mod ports;
 mod results;
 mod stream;
+mod traffic;
 
-use super::timeline::Timeline;
+use super::timeline::{BOTH_ALUS, Timeline};
 use super::{Block, Packer, Paired};
 use crate::allocation::{Bundle, Operation, Read};
 use crate::expand::Sequence;
 use crate::webs::Webs;
 use alloc::vec::Vec;
-use cells::{Cells, Moves};
+use cells::{Cells, Hand, Moves};
 use ordering::Ordering;
 use qpuc_isa::v3d::{FlagUse, Op, Signals, SmallImm};
 use qpuc_isa::vc4::{Input, Operand, Unpack};
 use qpuc_mir::{Action, Conversions, Dst, Inst, Machine, Src, Threads, Vreg, Word};
 use stream::Stream;
+use traffic::Traffic;
 
 /// How many new bundles an instruction can need before it.
 const LONGEST_WAIT: usize = 4;
@@ -32,6 +34,8 @@ const COPY_LEAD: usize = 3;
 pub(super) struct Pairer<'a> {
     machine: &'a Machine,
     timeline: Timeline,
+    /// By bundle.
+    traffic: Vec<Traffic>,
     ordering: Ordering,
     cells: Cells<'a>,
     stream: Stream,
@@ -46,6 +50,7 @@ impl<'a> Pairer<'a> {
         Self {
             machine,
             timeline: Timeline::new(machine.capacity(threads) / 2),
+            traffic: Vec::new(),
             ordering: Ordering::default(),
             cells: Cells::new(sequence, webs),
             stream: Stream::new(&sequence.function),
@@ -58,6 +63,9 @@ impl<'a> Pairer<'a> {
 impl Packer for Pairer<'_> {
     fn begin(&mut self, block: &Block<'_>) -> Option<()> {
         self.timeline.begin(self.cells.begin(block, self.timeline.capacity())?)?;
+        self.timeline.reserve(block.insts.len());
+        self.traffic.clear();
+        self.traffic.reserve(block.insts.len());
         self.ordering.reset(self.stream.follows_start(block.id));
         (self.in_r4, self.last_in_r4) = (None, None);
         self.open_stream(block)
@@ -90,6 +98,14 @@ impl Packer for Pairer<'_> {
 }
 
 impl Pairer<'_> {
+    #[inline]
+    fn reach(&mut self, time: usize) {
+        self.timeline.reach(time);
+        while self.traffic.len() <= time {
+            self.traffic.push(Traffic::NONE);
+        }
+    }
+
     /// Returns the bundle, which is no earlier than `floor`, or `None` if there is no register to be had.
     fn place_operation(&mut self, mut inst: Inst, floor: usize) -> Option<usize> {
         if inst.prior.reg().is_some_and(|prior| Some(prior) == self.in_r4) {
@@ -98,7 +114,8 @@ impl Pairer<'_> {
         if self.stream.loads_immediately(&inst) {
             return self.load_immediate(&inst, floor);
         }
-        let (alus, tail) = (inst.vc4_alus(), self.timeline.len());
+        let ([on_add, on_mul], tail) = (inst.vc4_alus(), self.timeline.len());
+        let alus = u8::from(on_add) | u8::from(on_mul) << 1;
         let mut copies = [0; 2];
         loop {
             let first = self.earliest(&inst).max(floor);
@@ -106,7 +123,13 @@ impl Pairer<'_> {
                 Some(operand) => operand,
                 None => {
                     let mut times = first..first.max(self.timeline.len()) + LONGEST_WAIT;
-                    if let Some(time) = times.find(|&time| self.try_operation(&inst, alus, time)) {
+                    let hand = self.cells.hand(&inst);
+                    let fits = |&time: &usize| {
+                        self.reach(time);
+                        alus & !self.timeline.at(time).1.closed_alus != 0
+                            && self.try_operation(&inst, &hand, alus, time)
+                    };
+                    if let Some(time) = times.find(fits) {
                         self.ordering.record(&inst, time);
                         return Some(time);
                     }
@@ -121,9 +144,9 @@ impl Pairer<'_> {
     }
 
     fn earliest(&self, inst: &Inst) -> usize {
-        let operands = inst.srcs.iter().filter_map(|src| src.reg()).map(|vreg| self.cells.ready(vreg));
-        let overwritten = inst.dst.reg().map(|dst| self.cells.writable_from(dst));
-        operands.chain(overwritten).fold(self.ordering.earliest(inst).max(self.timeline.window_start()), usize::max)
+        let ready = |operand: usize| inst.srcs[operand].reg().map_or(0, |vreg| self.cells.ready(vreg));
+        let overwritten = inst.dst.reg().map_or(0, |dst| self.cells.writable_from(dst));
+        self.ordering.earliest(inst).max(self.timeline.window_start()).max(ready(0)).max(ready(1)).max(overwritten)
     }
 
     /// Gives the instruction a new value in place of an operand. A copy that is wanted for an unpack does the unpack.
@@ -144,39 +167,49 @@ impl Pairer<'_> {
         self.place_operation(copying, floor).map(drop)
     }
 
-    fn try_operation(&mut self, inst: &Inst, alus: [bool; 2], time: usize) -> bool {
-        self.timeline.reach(time);
-        let (bundle, slot) = self.timeline.at(time);
-        let (alu, swaps) = match [bundle.operations[0].is_some(), bundle.operations[1].is_some()] {
-            _ if bundle.loads_immediate => return false,
-            [true, true] => return false,
-            [false, false] => (usize::from(!alus[0]), false),
-            [_, mul_is_taken] if alus[usize::from(!mul_is_taken)] => (usize::from(!mul_is_taken), false),
-            [_, mul_is_taken] if slot.operation_may_move => (usize::from(mul_is_taken), true),
-            _ => return false,
-        };
-        let saved_word = bundle.word;
-        let has_immediate =
-            inst.srcs.iter().any(|src| matches!(src, Src::Word(word) if word.small_immediate().is_some()));
-        for uses_immediates in [true, false].into_iter().take(1 + usize::from(has_immediate)) {
-            let Some((reads, word)) = self.plan_reads(inst, time, uses_immediates) else { continue };
-            let (bundle, _) = self.timeline.at_mut(time);
-            if swaps {
-                bundle.operations.swap(0, 1);
-            }
-            (bundle.operations[alu], bundle.word) = (Some(Operation::of(inst, reads)), word);
-            if let Some(moves) = self.shares_units(time).then(|| self.find_homes(inst, time)).flatten() {
-                self.timeline.at_mut(time).1.operation_may_move = alus == [true; 2];
-                self.commit(inst, reads, time, &moves);
+    /// One of the `alus` is idle, or can be made so.
+    fn try_operation(&mut self, inst: &Inst, hand: &Hand, alus: u8, time: usize) -> bool {
+        let mut uses_immediates = true;
+        loop {
+            let Some((reads, word)) = self.plan_reads(inst, time, uses_immediates) else { return false };
+            if self.add_operation(inst, hand, reads, alus, time) {
+                self.timeline.at_mut(time).0.word = word;
                 return true;
             }
-            let (bundle, _) = self.timeline.at_mut(time);
-            (bundle.operations[alu], bundle.word) = (None, saved_word);
-            if swaps {
-                bundle.operations.swap(0, 1);
+            // An immediate takes the signal's field and file B's port, which the same word in the stream does not.
+            if !reads.iter().any(|read| matches!(read, Read::Immediate(_))) {
+                return false;
+            }
+            uses_immediates = false;
+        }
+    }
+
+    /// Changes nothing if the bundle cannot be made to work with it.
+    fn add_operation(&mut self, inst: &Inst, hand: &Hand, reads: [Read; 2], alus: u8, time: usize) -> bool {
+        let (operation, before, mut moves) = (Operation::of(inst, reads), self.traffic[time], Moves::new());
+        self.traffic[time].add(&operation, &self.cells);
+        let signals = self.timeline.at(time).0.signals;
+        if !(self.traffic[time].shares_units(signals, self.machine) && self.find_homes(hand, time, &mut moves)) {
+            self.traffic[time] = before;
+            return false;
+        }
+        let (bundle, slot) = self.timeline.at_mut(time);
+        let idle = idle_alus(bundle);
+        let alu = if alus & idle != 0 { alus & idle } else { alus }.trailing_zeros() as usize;
+        if let Some(other) = bundle.operations[alu].replace(operation) {
+            bundle.operations[1 - alu] = Some(other);
+        }
+        slot.closed_alus = if idle == BOTH_ALUS { u8::from(alus != BOTH_ALUS) << alu } else { BOTH_ALUS };
+        if self.cells.commit(inst, hand, reads, time, &moves, &mut self.timeline) {
+            self.ordering.note_r4_read(time);
+        }
+        self.in_r4 = self.in_r4.filter(|&value| self.cells.has_reads_left(value));
+        for src in inst.srcs {
+            if let Some(source) = src.reg().filter(|&source| self.cells.is_spent_copy(source)) {
+                self.drop_unread_copy(source);
             }
         }
-        false
+        true
     }
 
     /// The instruction's reads in that bundle, and the bundle's one word of the stream.
@@ -187,7 +220,7 @@ impl Pairer<'_> {
         {
             return None;
         }
-        let mut immediate = bundle.each_operation().flat_map(|operation| operation.reads).find_map(ports::immediate);
+        let mut immediate = self.traffic[time].immediate;
         let mut reads = [Read::None; 2];
         for (operand, read) in reads.iter_mut().enumerate() {
             let (src, is_raw) = (inst.srcs[operand], inst.conversions.unpacks[operand] == Unpack::None);
@@ -215,25 +248,20 @@ impl Pairer<'_> {
         Some((reads, word))
     }
 
-    fn commit(&mut self, inst: &Inst, reads: [Read; 2], time: usize, moves: &Moves) {
-        self.cells.commit(inst, reads, time, moves, &mut self.timeline);
-        if reads.iter().any(|read| read.value().is_some_and(|name| self.cells.is_in_r4(name))) {
-            self.ordering.note_r4_read(time);
-        }
-        self.in_r4 = self.in_r4.filter(|&value| self.cells.has_reads_left(value));
-        for source in inst.srcs.iter().filter_map(|src| src.reg()) {
-            if let Some(born) = self.cells.drop_unread_copy(source, &mut self.timeline) {
-                let (bundle, slot) = self.timeline.at_mut(born);
-                bundle.operations.iter_mut().for_each(|copy| _ = copy.take_if(|copy| copy.dst == Dst::Reg(source)));
-                slot.operation_may_move = false;
-            }
-        }
+    fn drop_unread_copy(&mut self, value: Vreg) {
+        let Some(born) = self.cells.drop_unread_copy(value, &mut self.timeline) else { return };
+        let (bundle, slot) = self.timeline.at_mut(born);
+        bundle.operations.iter_mut().for_each(|copy| _ = copy.take_if(|copy| copy.dst == Dst::Reg(value)));
+        slot.closed_alus = BOTH_ALUS & !idle_alus(bundle);
+        self.traffic[born] = Traffic::of(bundle, &self.cells);
     }
 
     /// Spares a move to a peripheral, if the instruction that made its operand can write there itself.
     fn redirect(&mut self, inst: &Inst) -> bool {
-        let is_plain = Inst { config: inst.config, ..Inst::mov(inst.dst, inst.srcs[0]) } == *inst;
-        let (Some(value), Dst::Port(_), true) = (inst.srcs[0].reg(), inst.dst, is_plain) else { return false };
+        let (Src::Reg(value), Dst::Port(_)) = (inst.srcs[0], inst.dst) else { return false };
+        if (Inst { config: inst.config, ..Inst::mov(inst.dst, inst.srcs[0]) }) != *inst {
+            return false;
+        }
         let Some(time) = self.cells.only_write(value).filter(|&time| time >= self.ordering.earliest(inst)) else {
             return false;
         };
@@ -248,18 +276,23 @@ impl Pairer<'_> {
         source.dst = inst.dst;
         bundle.word = inst.config.or(bundle.word);
         let has_word = inst.config.is_none() || saved.word.is_none() && self.stream.is_open(time);
-        if has_word && !saved.loads_immediate && self.shares_units(time) && self.clash(time).is_none() {
+        if has_word && !saved.loads_immediate && self.survey(time) {
             self.cells.forget(value, &mut self.timeline);
             self.ordering.record(inst, time);
             return true;
         }
-        *self.timeline.at_mut(time).0 = saved;
+        self.restore(time, saved);
         false
+    }
+
+    fn restore(&mut self, time: usize, bundle: Bundle) {
+        self.traffic[time] = Traffic::of(&bundle, &self.cells);
+        *self.timeline.at_mut(time).0 = bundle;
     }
 
     /// Gives a bundle a signal, reading its small immediate from the stream instead if that is in the way.
     fn add_signal(&mut self, time: usize, signal: Signals) -> bool {
-        self.timeline.reach(time);
+        self.reach(time);
         let (bundle, _) = self.timeline.at_mut(time);
         if !bundle.signals.is_empty() || bundle.loads_immediate {
             return false;
@@ -273,12 +306,16 @@ impl Pairer<'_> {
                 }
             }
         }
-        let fits = self.shares_units(time) && self.clash(time).is_none();
+        let fits = self.survey(time);
         if !fits {
-            *self.timeline.at_mut(time).0 = saved;
+            self.restore(time, saved);
         }
         fits
     }
+}
+
+fn idle_alus(bundle: &Bundle) -> u8 {
+    u8::from(bundle.operations[0].is_none()) | u8::from(bundle.operations[1].is_none()) << 1
 }
 
 /// Copying helps only while the instruction does more than copy, or needs its operand in a certain place.

@@ -39,7 +39,12 @@ impl Ordering {
         *self = Self { after_row: core::mem::take(&mut self.after_row), first_tile, ..Self::default() };
     }
 
+    #[inline]
     pub fn earliest(&self, inst: &Inst) -> usize {
+        if inst.is_plain_on_vc4() { 0 } else { self.earliest_access(inst) }
+    }
+
+    fn earliest_access(&self, inst: &Inst) -> usize {
         let tile = || self.after_switch.max(self.after_tile).max(self.after_mask_read).max(self.first_tile);
         let by_destination = match inst.port_written() {
             // The mutex is not taken early, to be held through a lookup.
@@ -73,7 +78,14 @@ impl Ordering {
         by_destination.max(by_action).max(constant_term).max(mask).max(flags)
     }
 
+    #[inline]
     pub fn record(&mut self, inst: &Inst, time: usize) {
+        if !inst.is_plain_on_vc4() {
+            self.record_access(inst, time);
+        }
+    }
+
+    fn record_access(&mut self, inst: &Inst, time: usize) {
         let after = time + 1;
         match inst.port_written() {
             _ if inst.is_fence() => self.after_vpm = [after; 2],

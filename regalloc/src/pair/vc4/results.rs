@@ -52,7 +52,7 @@ impl Pairer<'_> {
         self.empty_r4()?;
         let (earliest, is_waiting) = self.ordering.switch_boundary(SWITCH_SPAN, self.last_in_r4.is_some());
         let boundary = self.timeline.switch_boundaries(earliest, is_waiting).find(|&boundary| {
-            self.timeline.reach(boundary - 1);
+            self.reach(boundary - 1);
             self.timeline.fast_in_use(boundary - 1..boundary) == 0
                 && self.add_signal(boundary - SWITCH_SPAN, Signals::THRSW)
         })?;

@@ -1,11 +1,12 @@
 //! The uniform stream, of which a bundle reads one word, and which Linux wants set again after every branch (K16).
 
 use super::Pairer;
-use crate::allocation::{Operation, Read};
+use crate::allocation::Read;
 use crate::pair::Block;
+use crate::pair::timeline::BOTH_ALUS;
 use alloc::{vec, vec::Vec};
 use qpuc_isa::v3d::{FlagUse, Op};
-use qpuc_isa::vc4::{Magic, Operand};
+use qpuc_isa::vc4::{Alu, Magic, Operand};
 use qpuc_mir::{BlockId, Conversions, Dst, EntityRef, Function, Inst, Src, Transfer, Word};
 
 /// The stream can be read this long after its pointer is written (H6).
@@ -63,7 +64,8 @@ impl Stream {
                 Some(long_words(inst).next().map_or(0, |(operand, _)| operand))
             }
             _ if !has_stream => long_words(inst).next().map(|(operand, _)| operand),
-            _ => long_words(inst).nth(1).filter(|_| inst.srcs[0] != inst.srcs[1]).map(|(operand, _)| operand),
+            [Src::Word(first), Src::Word(second)] if first != second => long_words(inst).nth(1).map(|_| 1),
+            _ => None,
         }
     }
 }
@@ -109,20 +111,13 @@ impl Pairer<'_> {
         let Src::Word(word) = inst.srcs[0] else { return None };
         let reads = [Read::Port(Operand::UNIFORM), Read::None];
         let first = self.earliest(inst).max(floor);
-        let (time, moves) = (first..=first.max(self.timeline.len())).find_map(|time| {
-            self.timeline.reach(time);
-            let (bundle, _) = self.timeline.at_mut(time);
-            let slot = bundle.is_idle().then_some(&mut bundle.operations[0])?;
-            *slot = Some(Operation::of(inst, reads));
-            let moves = self.find_homes(inst, time);
-            if moves.is_none() {
-                self.timeline.at_mut(time).0.operations[0] = None;
-            }
-            Some(time).zip(moves)
+        let hand = self.cells.hand(inst);
+        let time = (first..=first.max(self.timeline.len())).find(|&time| {
+            self.reach(time);
+            self.timeline.at(time).0.is_idle() && self.add_operation(inst, &hand, reads, 1 << Alu::Add as u8, time)
         })?;
-        let (bundle, _) = self.timeline.at_mut(time);
-        (bundle.word, bundle.loads_immediate) = (Some(word), true);
-        self.commit(inst, reads, time, &moves);
+        let (bundle, slot) = self.timeline.at_mut(time);
+        (bundle.word, bundle.loads_immediate, slot.closed_alus) = (Some(word), true, BOTH_ALUS);
         self.ordering.record(inst, time);
         Some(time)
     }

@@ -1,9 +1,8 @@
 //! Which file or accumulator a cell would like, and which have room for it.
 
-use super::{CellId, Cells, Family, Moves, UNPACK_LEANING};
+use super::{CellId, Cells, Family, Hand, Moves, UNPACK_LEANING};
 use crate::pair::timeline::{Fast, Home, Timeline};
 use qpuc_isa::vc4::File;
-use qpuc_mir::{EntityRef, Inst};
 
 /// The most bundles that an accumulator is held for, and the most instructions that it waits for a last read.
 const FAST_SPAN: usize = 24;
@@ -17,7 +16,7 @@ const MOST_VOTES: usize = 8;
 
 impl Cells<'_> {
     pub(super) fn files_by_preference(&self, cell: CellId, in_use: [u8; 2]) -> [u8; 2] {
-        let family = &self.families[self.family(cell.0)];
+        let family = &self.families[self.family(cell.index())];
         let entry = |at: u32| self.partners.get(at as usize);
         let partners = core::iter::successors(entry(family.partner), |partner| entry(partner.1)).take(MOST_VOTES);
         let vote = |partner: &(u32, u32)| {
@@ -26,40 +25,34 @@ impl Cells<'_> {
         };
         let leaning = partners.map(vote).fold(family.leaning, i16::saturating_add);
         let first = match family.file {
-            Some(file) if self.cells[cell.0].is_pinned => file,
+            Some(file) if self.cells[cell.index()].is_pinned => file,
             _ => u8::from(leaning < 0 || leaning == 0 && in_use[1] <= in_use[0]),
         };
         [first, 1 - first]
     }
 
-    /// How often the instruction reads the cell, or overwrites it in part.
-    fn reads_by(&self, cell: CellId, inst: &Inst) -> u32 {
-        let mut reads = 0;
-        inst.for_each_use(|vreg| reads += u32::from(self.cell_of[vreg.index()] == cell));
-        reads
-    }
-
-    /// The bundles after which the cell is live once `inst` is at `time`, and whether more reads are to be placed.
-    fn stretch(&self, id: CellId, inst: &Inst, time: usize, timeline: &Timeline) -> (core::ops::Range<usize>, bool) {
-        let cell = &self.cells[id.0];
-        let is_open = cell.reads_left > self.reads_by(id, inst);
-        let is_written = inst.dst.reg().is_some_and(|dst| self.cell_of[dst.index()] == id);
+    /// The bundles after which the cell is live once the instruction is at `time`, and whether more reads are to be placed.
+    #[inline(always)]
+    fn stretch(&self, id: CellId, hand: &Hand, time: usize, timeline: &Timeline) -> (core::ops::Range<usize>, bool) {
+        let cell = &self.cells[id.index()];
+        let is_open = cell.reads_left > hand.reads_of(id);
+        let is_written = hand.written == id;
         let end = if is_open { timeline.len() } else { (cell.last_read as usize).max(time + usize::from(is_written)) };
         (if cell.is_placed { cell.born as usize } else { time }..end, is_open)
     }
 
-    pub fn first_home(&mut self, id: CellId, inst: &Inst, time: usize, timeline: &Timeline) -> Option<Home> {
+    pub fn first_home(&mut self, id: CellId, hand: &Hand, time: usize, timeline: &Timeline) -> Option<Home> {
         if self.preference.0 != Some(id) {
             self.preference = (Some(id), self.files_by_preference(id, timeline.open_registers()));
         }
-        let (cell, files) = (&self.cells[id.0], self.preference.1);
-        let (stretch, _) = self.stretch(id, inst, time, timeline);
+        let (cell, files) = (&self.cells[id.index()], self.preference.1);
+        let (stretch, _) = self.stretch(id, hand, time, timeline);
         // The result can take over the register of an operand that dies here.
         let is_freed = |file: u8| {
-            inst.srcs.iter().filter_map(|src| src.reg()).any(|vreg| {
-                let (source, operand) = (self.cell_of[vreg.index()], self.of(vreg));
+            hand.used[..2].iter().any(|&source| {
+                let Some(operand) = self.cells.get(source.index()) else { return false };
                 (operand.is_placed && operand.home == Home::File(file))
-                    && (operand.last_read as usize <= time && operand.reads_left == self.reads_by(source, inst))
+                    && (operand.last_read as usize <= time && operand.reads_left == hand.reads_of(source))
             })
         };
         let has = |file: u8, wanted: u8| timeline.file_has(file, stretch.clone(), wanted);
@@ -67,16 +60,16 @@ impl Cells<'_> {
         if cell.needs_file_a {
             return has_room(0, 1).then_some(Home::File(0));
         }
-        let wants_a = self.families[self.family(id.0)].leaning >= UNPACK_LEANING;
+        let wants_a = self.families[self.family(id.index())].leaning >= UNPACK_LEANING;
         let roomy = files
             .into_iter()
             .find(|&file| has_room(file, if file == 0 { 1 + if wants_a { 1 } else { KEPT_IN_A } } else { 1 }));
         let file = roomy.or_else(|| files.into_iter().find(|&file| has_room(file, 1)));
-        file.map(Home::File).or_else(|| self.accumulator_for(id, inst, time, 0, timeline))
+        file.map(Home::File).or_else(|| self.accumulator_for(id, hand, time, 0, timeline))
     }
 
-    fn accumulator_for(&self, id: CellId, inst: &Inst, time: usize, claimed: u8, timeline: &Timeline) -> Option<Home> {
-        let (cell, (stretch, is_open)) = (&self.cells[id.0], self.stretch(id, inst, time, timeline));
+    fn accumulator_for(&self, id: CellId, hand: &Hand, time: usize, claimed: u8, timeline: &Timeline) -> Option<Home> {
+        let (cell, (stretch, is_open)) = (&self.cells[id.index()], self.stretch(id, hand, time, timeline));
         let last_reader = cell.last_reader as usize;
         // One accumulator is never promised to a read that is still to come, so that a copy can always have it.
         let may_wait = last_reader < self.next_switch.min(self.position + FAST_SPAN)
@@ -92,24 +85,29 @@ impl Cells<'_> {
         &self,
         id: CellId,
         file: Option<File>,
-        inst: &Inst,
+        hand: &Hand,
         time: usize,
         moves: &Moves,
         timeline: &Timeline,
     ) -> Option<Home> {
-        let cell = &self.cells[id.0];
+        let cell = &self.cells[id.index()];
         let now = if let Home::File(file) = cell.home { Some(File::ALL[usize::from(file)]) } else { None };
         if cell.is_pinned || now == file {
             return None;
         }
-        let others = moves.iter().map(|&(moved, _)| moved).chain(self.new_cell(inst)).filter(|&other| other != id);
-        let claims = others.map(|other| self.cells[other.0].home);
-        let Some(file) = file.map(|file| file as u8) else {
-            let claimed = claims.fold(0, |set, home| if let Home::Fast(fast) = home { set | fast.bit() } else { set });
-            return self.accumulator_for(id, inst, time, claimed, timeline);
+        let (mut claimed, mut in_files) = (0, [0; 2]);
+        let mut claim = |other: CellId| match self.home(other) {
+            _ if other == id => {}
+            Home::Fast(fast) => claimed |= fast.bit(),
+            Home::File(file) => in_files[usize::from(file)] += 1,
         };
-        let (stretch, is_open) = self.stretch(id, inst, time, timeline);
-        let wanted = 1 + u8::from(file == 0 && is_open) + claims.filter(|&home| home == Home::File(file)).count() as u8;
+        moves.iter().for_each(|&(moved, _)| claim(moved));
+        hand.new.into_iter().for_each(claim);
+        let Some(file) = file.map(|file| file as u8) else {
+            return self.accumulator_for(id, hand, time, claimed, timeline);
+        };
+        let (stretch, is_open) = self.stretch(id, hand, time, timeline);
+        let wanted = 1 + u8::from(file == 0 && is_open) + in_files[usize::from(file)];
         (stretch.len() <= FILE_SPAN && timeline.file_has(file, stretch, wanted)).then_some(Home::File(file))
     }
 }

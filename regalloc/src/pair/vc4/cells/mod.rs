@@ -1,16 +1,18 @@
 //! Where values live. A *cell* is a value together with those that overwrite it in part, as they share one register.
 
+mod commit;
 mod homes;
 
-use crate::allocation::{Bundle, Read};
+use crate::allocation::Bundle;
 use crate::expand::Sequence;
 use crate::pair::timeline::{Fast, Home, Timeline};
 use crate::pair::{Block, Paired};
 use crate::webs::Webs;
-use alloc::{vec, vec::Vec};
+use alloc::vec::Vec;
 use arrayvec::ArrayVec;
+use core::iter::repeat_n;
 use qpuc_isa::v3d::{Acc, Dest};
-use qpuc_isa::vc4::{File, Input, Pack, Unpack};
+use qpuc_isa::vc4::{File, Pack, Unpack};
 use qpuc_mir::{EntityRef, Inst, Src, Vreg};
 
 /// How strongly an unpack draws its operand to file A.
@@ -19,7 +21,34 @@ const END: u32 = u32::MAX;
 
 /// The number of a cell's first value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct CellId(usize);
+pub(super) struct CellId(u32);
+
+impl CellId {
+    pub const NONE: Self = Self(END);
+
+    fn of(first: Vreg) -> Self {
+        Self(first.as_u32())
+    }
+
+    fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+/// The cells of the instruction that is being placed.
+pub(super) struct Hand {
+    /// Its two sources, and what it overwrites in part.
+    used: [CellId; 3],
+    written: CellId,
+    /// The cell that it is the first to write.
+    pub new: Option<CellId>,
+}
+
+impl Hand {
+    fn reads_of(&self, cell: CellId) -> u32 {
+        self.used.map(|used| u32::from(used == cell)).iter().sum()
+    }
+}
 
 /// Cells that have moved for the instruction in hand, each with the home that it left.
 pub(super) type Moves = ArrayVec<(CellId, Home), 3>;
@@ -58,6 +87,11 @@ struct Cell {
 }
 
 impl Cell {
+    /// Its last read, unless more are to be placed.
+    fn end(&self) -> Option<usize> {
+        (self.reads_left == 0).then_some(self.last_read as usize)
+    }
+
     const UNSEEN: Self = Self {
         home: Home::File(0),
         is_placed: false,
@@ -88,6 +122,17 @@ struct Family {
     free_at: u32,
 }
 
+impl Family {
+    const UNSEEN: Self = Self { file: None, leaning: 0, partner: END, free_at: 0 };
+}
+
+/// A list by value, with room for the copies that pairing adds.
+fn with_room<T>(entries: impl ExactSizeIterator<Item = T>) -> Vec<T> {
+    let mut list = Vec::with_capacity(entries.len() + entries.len() / 2);
+    list.extend(entries);
+    list
+}
+
 pub(super) struct Cells<'a> {
     webs: &'a Webs,
     /// By value.
@@ -110,12 +155,12 @@ impl<'a> Cells<'a> {
         let count = sequence.function.vreg_count;
         let mut cells = Self {
             webs,
-            cell_of: (0..count).map(CellId).collect(),
-            cells: vec![Cell::UNSEEN; count],
-            settled: vec![Home::File(0); count],
-            families: vec![Family { file: None, leaning: 0, partner: END, free_at: 0 }; count],
-            partners: Vec::new(),
-            touches: Vec::new(),
+            cell_of: with_room((0..count as u32).map(CellId)),
+            cells: with_room(repeat_n(Cell::UNSEEN, count)),
+            settled: with_room(repeat_n(Home::File(0), count)),
+            families: with_room(repeat_n(Family::UNSEEN, count)),
+            partners: Vec::with_capacity(2 * count),
+            touches: Vec::with_capacity(3 * count),
             preference: (None, [0, 1]),
             position: 0,
             next_switch: 0,
@@ -150,16 +195,16 @@ impl<'a> Cells<'a> {
     }
 
     fn of(&self, vreg: Vreg) -> &Cell {
-        &self.cells[self.cell_of[vreg.index()].0]
+        &self.cells[self.cell_of[vreg.index()].index()]
     }
 
     fn of_mut(&mut self, vreg: Vreg) -> &mut Cell {
-        &mut self.cells[self.cell_of[vreg.index()].0]
+        &mut self.cells[self.cell_of[vreg.index()].index()]
     }
 
     fn reset(&mut self, vreg: Vreg) -> &mut Cell {
         let family = self.family(vreg.index());
-        (self.cell_of[vreg.index()], self.families[family].free_at) = (CellId(vreg.index()), 0);
+        (self.cell_of[vreg.index()], self.families[family].free_at) = (CellId::of(vreg), 0);
         self.cells[vreg.index()] = Cell::UNSEEN;
         &mut self.cells[vreg.index()]
     }
@@ -173,11 +218,12 @@ impl<'a> Cells<'a> {
             *self.reset(vreg) = Cell { home, is_placed: true, is_pinned: true, ..Cell::UNSEEN };
         }
         for (position, inst) in (0..).zip(block.insts) {
-            for vreg in inst.uses() {
+            let unpacks = !matches!(inst.conversions.unpacks, [Unpack::None, Unpack::None]);
+            inst.for_each_use(|vreg| {
                 let cell = self.of_mut(vreg);
                 (cell.reads_left, cell.last_reader) = (cell.reads_left + 1, position);
-                cell.is_unpacked |= inst.conversions.unpacks != [Unpack::None; 2];
-            }
+                cell.is_unpacked |= unpacks;
+            });
             let Some(dst) = inst.dst.reg() else { continue };
             match inst.prior.reg() {
                 Some(prior) => self.cell_of[dst.index()] = self.cell_of[prior.index()],
@@ -194,12 +240,12 @@ impl<'a> Cells<'a> {
         let mut live = [0; 2];
         for (position, &vreg) in block.live_in.iter().chain(block.phis).enumerate() {
             if position >= block.live_in.len() && self.has_reads_left(vreg) {
-                let files = self.files_by_preference(CellId(vreg.index()), live.map(|count| count as u8));
+                let files = self.files_by_preference(CellId::of(vreg), live.map(|count| count as u8));
                 let home =
                     Home::File(files.into_iter().min_by_key(|&file| {
                         (live[usize::from(file)] + usize::from(file == 0) + 1).max(capacity.into())
                     })?);
-                self.set_home(CellId(vreg.index()), home);
+                self.set_home(CellId::of(vreg), home);
                 self.settled[vreg.index()] = home;
             }
             if let (Home::File(file), true) = (self.of(vreg).home, self.has_reads_left(vreg)) {
@@ -210,8 +256,8 @@ impl<'a> Cells<'a> {
     }
 
     pub fn settle(&mut self, bundles: &[Bundle]) {
-        for vreg in bundles.iter().flat_map(Bundle::defs) {
-            self.settled[vreg.index()] = self.of(vreg).home;
+        for bundle in bundles {
+            bundle.for_each_def(|vreg| self.settled[vreg.index()] = self.of(vreg).home);
         }
     }
 
@@ -227,10 +273,10 @@ impl<'a> Cells<'a> {
     /// A new value, for the instruction in hand to read.
     pub fn temporary(&mut self, reads: u32, needs_file_a: bool) -> Vreg {
         let vreg = Vreg::new(self.cells.len());
-        self.cell_of.push(CellId(vreg.index()));
+        self.cell_of.push(CellId::of(vreg));
         self.cells.push(Cell { reads_left: reads, last_reader: self.position as u32, needs_file_a, ..Cell::UNSEEN });
         self.settled.push(Home::File(0));
-        self.families.push(Family { file: None, leaning: 0, partner: END, free_at: 0 });
+        self.families.push(Family::UNSEEN);
         vreg
     }
 
@@ -258,10 +304,6 @@ impl<'a> Cells<'a> {
         Some(name)
     }
 
-    pub fn is_in_r4(&self, name: Vreg) -> bool {
-        self.of(name).home == Home::Fast(Fast::R4)
-    }
-
     pub fn has_reads_left(&self, vreg: Vreg) -> bool {
         self.of(vreg).reads_left > 0
     }
@@ -280,11 +322,15 @@ impl<'a> Cells<'a> {
         self.of(vreg).is_attribute && self.of(vreg).born as usize == time
     }
 
-    /// If the value is a copy whose readers all took the original, frees its register and gives its bundle.
-    pub fn drop_unread_copy(&mut self, vreg: Vreg, timeline: &mut Timeline) -> Option<usize> {
+    /// Whether it is a copy from a port or r4, and no read of it is to come.
+    pub fn is_spent_copy(&self, vreg: Vreg) -> bool {
         let cell = self.of(vreg);
-        let is_spent_copy = (cell.is_attribute || cell.passage.is_some()) && cell.is_placed && cell.reads_left == 0;
-        if !is_spent_copy || self.bundles_of(self.cell_of[vreg.index()]).nth(1).is_some() {
+        (cell.is_attribute || cell.passage.is_some()) && cell.is_placed && cell.reads_left == 0
+    }
+
+    /// If a spent copy's readers all took the original, frees its register and gives its bundle.
+    pub fn drop_unread_copy(&mut self, vreg: Vreg, timeline: &mut Timeline) -> Option<usize> {
+        if self.bundles_of(self.cell_of[vreg.index()]).nth(1).is_some() {
             return None;
         }
         let cell = self.of_mut(vreg);
@@ -298,7 +344,7 @@ impl<'a> Cells<'a> {
         let pinned = |operand: usize| {
             let vreg = inst.srcs[operand].reg()?;
             let cell = self.of(vreg);
-            (cell.is_pinned && cell.is_placed && cell.passage.is_none()).then(|| self.place_of(vreg))
+            (cell.is_pinned && cell.is_placed && cell.passage.is_none()).then(|| (self.cell_of(vreg), cell.home))
         };
         match (pinned(0), pinned(1)) {
             (Some((first, home)), Some((second, other))) if first != second && home == other => Some(1),
@@ -319,22 +365,22 @@ impl<'a> Cells<'a> {
         self.of(dst).last_read.max(self.families[self.family(dst.index())].free_at) as usize
     }
 
-    pub fn place_of(&self, name: Vreg) -> (CellId, Home) {
-        (self.cell_of[name.index()], self.of(name).home)
+    pub fn cell_of(&self, name: Vreg) -> CellId {
+        self.cell_of[name.index()]
+    }
+
+    pub fn home(&self, cell: CellId) -> Home {
+        self.cells[cell.index()].home
     }
 
     /// Whether it may have a pack or an unpack of file A.
     pub fn is_converted(&self, cell: CellId) -> bool {
-        self.cells[cell.0].needs_file_a || self.cells[cell.0].is_unpacked
-    }
-
-    pub fn is_written_by(&self, cell: CellId, bundle: &Bundle) -> bool {
-        bundle.defs().any(|vreg| self.cell_of[vreg.index()] == cell)
+        self.cells[cell.index()].needs_file_a || self.cells[cell.index()].is_unpacked
     }
 
     pub fn bundles_of(&self, cell: CellId) -> impl Iterator<Item = usize> {
         let entry = |at: u32| self.touches.get(at as usize);
-        core::iter::successors(entry(self.cells[cell.0].touch), move |touch| entry(touch.1))
+        core::iter::successors(entry(self.cells[cell.index()].touch), move |touch| entry(touch.1))
             .map(|touch| touch.0 as usize)
     }
 
@@ -353,61 +399,16 @@ impl<'a> Cells<'a> {
         timeline.release(cell.home, cell.born as usize);
     }
 
-    /// The cell that the instruction is the first to write.
-    pub fn new_cell(&self, inst: &Inst) -> Option<CellId> {
-        inst.dst.reg().filter(|&dst| !self.of(dst).is_placed).map(|dst| self.cell_of[dst.index()])
+    pub fn hand(&self, inst: &Inst) -> Hand {
+        let cell = |vreg: Option<Vreg>| vreg.map_or(CellId::NONE, |vreg| self.cell_of(vreg));
+        let (used, written) =
+            ([cell(inst.srcs[0].reg()), cell(inst.srcs[1].reg()), cell(inst.prior.reg())], cell(inst.dst.reg()));
+        let is_new = self.cells.get(written.index()).is_some_and(|cell| !cell.is_placed);
+        Hand { used, written, new: is_new.then_some(written) }
     }
 
     /// Returns the home that it had.
     pub fn set_home(&mut self, cell: CellId, home: Home) -> Home {
-        core::mem::replace(&mut self.cells[cell.0].home, home)
-    }
-
-    /// Records an instruction that is in its bundle, with the moves that it took.
-    pub fn commit(&mut self, inst: &Inst, reads: [Read; 2], time: usize, moves: &Moves, timeline: &mut Timeline) {
-        let is_open = |cell: &Cell| cell.reads_left > 0;
-        // Each moved cell is taken off the timeline, and put back below as the instruction leaves it.
-        let moved: Moves = moves.iter().copied().filter(|(id, _)| self.cells[id.0].is_placed).collect();
-        for &(id, before) in &moved {
-            let cell = &self.cells[id.0];
-            timeline.vacate(before, cell.born as usize, (!is_open(cell)).then_some(cell.last_read as usize));
-        }
-        let written = inst.dst.reg().filter(|&dst| !self.is_in_r4(dst));
-        for name in reads.into_iter().filter_map(Read::value).chain(written) {
-            let id = self.cell_of[name.index()];
-            let cell = &mut self.cells[id.0];
-            cell.last_read = cell.last_read.max(time as u32 + u32::from(Some(name) == written));
-            self.touches.push((time as u32, cell.touch));
-            cell.touch = self.touches.len() as u32 - 1;
-        }
-        for vreg in inst.uses() {
-            let (id, family) = (self.cell_of[vreg.index()], self.family(vreg.index()));
-            let cell = &mut self.cells[id.0];
-            cell.reads_left -= 1;
-            if !is_open(cell) && cell.is_placed {
-                self.families[family].free_at = self.families[family].free_at.max(cell.last_read);
-                if moved.iter().all(|&(other, _)| other != id) {
-                    timeline.release(cell.home, cell.last_read as usize);
-                }
-            }
-        }
-        let new = self.new_cell(inst);
-        if let Some(dst) = written {
-            let cell = self.of_mut(dst);
-            cell.ready = time as u32 + 1;
-            if cell.is_placed {
-                (cell.passage, cell.is_attribute) = (None, false);
-            } else {
-                cell.is_attribute = *inst == Inst::mov(inst.dst, Src::Port(Input::Vpm.into()));
-                (cell.is_placed, cell.born) = (true, time as u32);
-            }
-        }
-        for id in moved.iter().map(|&(id, _)| id).chain(new) {
-            let (cell, family) = (&self.cells[id.0], self.family(id.0));
-            timeline.occupy(cell.home, cell.born as usize, (!is_open(cell)).then_some(cell.last_read as usize));
-            if let Home::File(file) = cell.home {
-                self.families[family].file = Some(file);
-            }
-        }
+        core::mem::replace(&mut self.cells[cell.index()].home, home)
     }
 }
