@@ -46,7 +46,7 @@ pub fn buffer_outputs(shader: &mut Shader) -> Result<bool, IoError> {
 /// Most shaders store each output once, outside control flow, and need no locals.
 fn is_buffered(function: &Function) -> bool {
     let mut depth = 0;
-    let mut stored = Vec::new();
+    let mut stored = Vec::with_capacity(32);
     for (value, inst) in function.iter() {
         match &inst.op {
             Op::If | Op::Block | Op::Loop => depth += 1,

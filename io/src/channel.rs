@@ -36,7 +36,8 @@ pub fn channel_of(function: &Function, value: Value) -> Option<Channel> {
 /// The channels that a shader loads from the stage before, or as attributes, in order.
 pub fn channels_read(shader: &Shader) -> Vec<Channel> {
     let loads = shader.main.iter().filter(|(_, inst)| matches!(&inst.op, Op::LoadIo(io) if !io.kind.is_output()));
-    let mut channels: Vec<Channel> = loads.filter_map(|(value, _)| channel_of(&shader.main, value)).collect();
+    let mut channels = Vec::with_capacity(32);
+    channels.extend(loads.filter_map(|(value, _)| channel_of(&shader.main, value)));
     channels.sort_unstable();
     channels.dedup();
     channels
@@ -62,15 +63,15 @@ pub fn channels_written(shader: &Shader) -> Result<BTreeMap<Channel, Written>, I
     let mut written = BTreeMap::<Channel, Written>::new();
     let (mut depth, mut vertex, mut awaits_emit) = (0, 0, false);
     for (store, inst) in function.iter() {
-        let not_flat = IoError::NotFlat { line: inst.line };
+        let not_flat = || IoError::NotFlat { line: inst.line };
         match &inst.op {
-            Op::If | Op::Block | Op::Loop | Op::Else | Op::End if awaits_emit => return Err(not_flat),
+            Op::If | Op::Block | Op::Loop | Op::Else | Op::End if awaits_emit => return Err(not_flat()),
             Op::If | Op::Block | Op::Loop => depth += 1,
             Op::End => depth -= 1,
             Op::EmitVertex { .. } => (vertex, awaits_emit) = (vertex + 1, false),
             Op::StoreIo(io) => {
                 awaits_emit = shader.stage == Stage::Geometry;
-                let channel = channel_of(function, store).filter(|_| awaits_emit || depth == 0).ok_or(not_flat)?;
+                let channel = channel_of(function, store).filter(|_| awaits_emit || depth == 0).ok_or_else(not_flat)?;
                 let value = function.args(store)[0];
                 let captured = Some(io.xfb[usize::from(io.component)]).filter(|range| range.length != 0);
                 if function[value].op != Op::Undef || captured.is_some() {

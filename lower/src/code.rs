@@ -51,7 +51,7 @@ impl State {
 impl Code {
     pub fn new(insts: usize, expand: Option<Expand>) -> Self {
         let (builder, bounds) = (Builder::with_capacity(insts), Vec::with_capacity(insts));
-        Self(RefCell::new(State { builder, bounds, constants: [None; 64], args: Vec::new() }), expand)
+        Self(RefCell::new(State { builder, bounds, constants: [None; 64], args: Vec::with_capacity(16) }), expand)
     }
 
     pub fn finish(self) -> Function {
@@ -110,7 +110,7 @@ impl Code {
     }
 
     /// [`Self::plain`] for arithmetic on two words.
-    #[inline]
+    #[inline(always)]
     pub fn binary(&self, op: AluOp, a: Term<'_>, b: Term<'_>) -> Term<'_> {
         let state = &mut *self.0.borrow_mut();
         let args = [state.materialise(a.raw_words()[0], false), state.materialise(b.raw_words()[0], false)];

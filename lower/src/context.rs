@@ -5,6 +5,9 @@ use hashbrown::HashMap;
 use qpuc_abi::{State, Target, Uniform};
 use qpuc_ir::{Emit, MachineOp, Op, Type, Value};
 
+/// Room for this many spares most programs' tables from growing.
+const USUAL_UNIFORMS: usize = 28;
+
 #[derive(Clone, Debug)]
 pub struct Context<'a> {
     pub target: Target,
@@ -21,6 +24,10 @@ impl<'a> Context<'a> {
 
     /// The word's index in [`Self::uniforms`], where it is added if new.
     pub fn intern(&mut self, word: Uniform) -> u32 {
+        if self.uniforms.is_empty() {
+            self.uniforms.reserve(USUAL_UNIFORMS);
+            self.indices.reserve(USUAL_UNIFORMS);
+        }
         *self.indices.entry(word).or_insert_with(|| {
             self.uniforms.push(word);
             self.uniforms.len() as u32 - 1

@@ -49,7 +49,7 @@ pub fn lower_operations(shader: &mut Shader, context: &mut Context<'_>) -> Resul
         invocation_index: code.word(0),
         shared_base: code.word(0),
         scratch_base: code.word(0),
-        terms: Vec::with_capacity(old.len()),
+        terms: Vec::with_capacity(old.len() + old.len() / 2),
         starts: Vec::with_capacity(old.len()),
     };
     for (value, inst) in old.iter() {
@@ -141,8 +141,20 @@ impl<'a> Lowering<'a> {
             {
                 code.binary(op, self.term(args[0]), self.term(args[1]))
             }
-            Op::Alu(op) => alu::lower(op, width, &args.iter().map(|&arg| self.term(arg)).collect::<Terms<'_>>()),
             Op::Extract(component) => self.components(args[0])[usize::from(component)],
+            _ => return self.expand(value),
+        };
+        self.terms.push(scalar);
+        Ok(())
+    }
+
+    /// The same for an instruction that may need work. Being apart keeps the loop over the others small.
+    #[inline(never)]
+    fn expand(&mut self, value: Value) -> Result<(), LowerError> {
+        let (inst, args, code) = (&self.old[value], self.old.args(value), self.code);
+        let width = inst.ty.bits;
+        let scalar = match inst.op {
+            Op::Alu(op) => alu::lower(op, width, &args.iter().map(|&arg| self.term(arg)).collect::<Terms<'_>>()),
             Op::Machine(_) if inst.ty == Type::B32 && args.is_empty() => code.plain(inst.op, 32, &[]),
             Op::Phi => code.nullary(Op::Phi, width),
             Op::System(system, component) => self.system_value(system, component)?,
@@ -180,7 +192,6 @@ impl<'a> Lowering<'a> {
     }
 
     /// Lowers an instruction that may give a vector, or nothing.
-    #[inline(never)]
     fn other_instruction(&self, value: Value) -> Result<Terms<'a>, LowerError> {
         let (inst, args, code) = (&self.old[value], self.old.args(value), self.code);
         let (ty, used) = (inst.ty, self.survey.used[value.index()]);

@@ -48,6 +48,8 @@ static COMMON_OPS: [Option<Op>; 256] = {
         Name, MemberName, Decorate, MemberDecorate, TypeFloat, TypeInt, TypeVector, TypeStruct, TypePointer, Constant,
         ConstantComposite, Variable, Load, Store, AccessChain, CompositeExtract, CompositeConstruct, VectorShuffle,
         ExtInst, FAdd, FSub, FMul, IAdd, IMul, VectorTimesScalar, Label, Branch, BranchConditional, SelectionMerge, Line,
+        Capability, ExtInstImport, MemoryModel, EntryPoint, ExecutionMode, TypeVoid, TypeFunction, TypeMatrix, TypeArray,
+        TypeImage, TypeSampledImage, ImageSampleImplicitLod, MatrixTimesVector, CompositeInsert, Dot, FDiv, Phi, Return,
     ];
     let (mut table, mut position) = ([None; 256], 0);
     while position < ops.len() {

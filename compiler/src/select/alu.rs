@@ -61,6 +61,7 @@ fn modifier(op: AluOp) -> Option<Unpack> {
 }
 
 impl Selector<'_> {
+    #[inline(always)]
     pub(super) fn alu(&mut self, value: Value, op: AluOp, args: &[Value]) -> Option<()> {
         let inst = match op {
             AluOp::Select => {
@@ -191,6 +192,7 @@ impl Selector<'_> {
     }
 
     /// One operand is in the register beforehand, and the other overwrites it under the condition.
+    #[inline(never)]
     fn select_value(&mut self, value: Value, condition: Value, if_true: Value, if_false: Value) {
         let extra_instructions = |written: Value, prior: Value| {
             let dies_here =

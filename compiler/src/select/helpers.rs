@@ -104,7 +104,7 @@ fn marked(function: &Function, is_marked: impl Fn(Value) -> bool) -> Vec<bool> {
 }
 
 fn data_flow(function: &Function, structure: &Structure) -> Vec<Edge> {
-    let mut edges = Vec::new();
+    let mut edges = Vec::with_capacity(2 * function.len());
     for (value, inst) in function.iter() {
         let args = function.args(value).iter().map(|arg| arg.index());
         let marker = match inst.op {
@@ -146,6 +146,9 @@ fn link_private_arrays(function: &Function, uniforms: &[Uniform], edges: &mut Ve
 
 /// Marks all that the edges lead to from what is marked.
 fn spread(mut marks: Vec<bool>, mut edges: Vec<Edge>) -> Vec<bool> {
+    if !marks.contains(&true) {
+        return marks;
+    }
     edges.sort_unstable();
     let mut pending = Vec::from_iter((0..marks.len()).filter(|&position| marks[position]));
     while let Some(position) = pending.pop() {

@@ -25,6 +25,13 @@ use qpuc_opt::Divergence;
 #[error("no instruction was found for {0}")]
 pub(crate) struct Unselected(String);
 
+impl Unselected {
+    #[cold]
+    fn of(inst: &qpuc_ir::Inst) -> Self {
+        Self(format!("`{:?}` on {} bits", inst.op, inst.ty.bits))
+    }
+}
+
 pub(crate) struct Selection {
     pub function: mir::Function,
     /// It takes an address from lane 0 of a register, and may discard that lane. A spill keeps only live quads.
@@ -79,9 +86,15 @@ pub(crate) fn select(
         }
     }
     selector.start_block(Vec::new());
+    selector.out.blocks[selector.block].groups.reserve(function.len());
     selector.load_rows_early();
-    for value in function.values() {
+    for (value, inst) in function.iter() {
+        let known = selector.out.vreg_count;
         selector.instruction(value)?;
+        if inst.line != 0 {
+            selector.out.lines.resize(known, 0);
+            selector.out.lines.resize(selector.out.vreg_count, inst.line);
+        }
     }
     Ok(Selection { function: selector.out, must_not_spill: selector.must_not_spill })
 }
@@ -178,10 +191,35 @@ struct Selector<'a> {
 }
 
 impl Selector<'_> {
+    /// What needs no instruction is settled here, which keeps the loop over all instructions small.
     #[inline(always)]
     fn instruction(&mut self, value: Value) -> Result<(), Unselected> {
         let inst = &self.function[value];
-        let unselected = || Unselected(format!("`{:?}` on {} bits", inst.op, inst.ty.bits));
+        self.values[value.index()].src = match inst.op {
+            Op::Const(bits) if matches!(inst.ty.bits, 1 | 32) => Src::constant(bits as u32),
+            Op::Machine(MachineOp::Uniform(index)) => Src::Word(Word::Driver(index)),
+            Op::Extract(component) => self.component(self.function.args(value)[0], component),
+            Op::Alu(op) => return self.arithmetic(value, op),
+            _ => return self.other(value),
+        };
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn arithmetic(&mut self, value: Value, op: AluOp) -> Result<(), Unselected> {
+        let args = self.function.args(value);
+        let is_selected = match self.function[value].ty.bits {
+            32 if self.machine.version.is_none() && self.vc4_alu(value, op, args) => true,
+            1 | 32 => self.alu(value, op, args).is_some(),
+            _ => false,
+        };
+        if is_selected { Ok(()) } else { Err(Unselected::of(&self.function[value])) }
+    }
+
+    #[inline(never)]
+    fn other(&mut self, value: Value) -> Result<(), Unselected> {
+        let inst = &self.function[value];
+        let unselected = || Unselected::of(inst);
         let (args, mask) = match self.function.args(value) {
             [args @ .., mask] if self.is_masked && mask::takes_mask(&inst.op) => {
                 (args, Some(*mask).filter(|&mask| self.function.constant(mask) != Some(1)))
@@ -191,13 +229,10 @@ impl Selector<'_> {
         match inst.op {
             _ if !matches!(inst.ty.bits, 0 | 1 | 32) => return Err(unselected()),
             _ if self.machine.version.is_none() && self.for_vc4(value, args).ok_or_else(unselected)? => {}
-            Op::Const(bits) => self.values[value.index()].src = Src::constant(bits as u32),
             Op::Subgroup(SubgroupOp::Any | SubgroupOp::All) if self.may_outlast_voters(value) => {
                 self.values[value.index()].src = self.vote_register(value)
             }
             Op::Undef | Op::Phi | Op::Subgroup(SubgroupOp::Any | SubgroupOp::All) => {}
-            Op::Extract(component) => self.values[value.index()].src = self.component(args[0], component),
-            Op::Alu(op) => self.alu(value, op, args).ok_or_else(unselected)?,
             Op::Ddx => self.unary(value, Qpu::Fdx, args[0]),
             Op::Ddy => self.unary(value, Qpu::Fdy, args[0]),
             Op::If | Op::Else | Op::Block | Op::Loop | Op::End | Op::Exit(_) | Op::Continue(_) => {
@@ -207,7 +242,6 @@ impl Selector<'_> {
             Op::Barrier(barrier) => self.barrier(barrier.workgroup),
             Op::Subgroup(op) => self.subgroup(value, op, args, mask).ok_or_else(unselected)?,
             Op::Machine(op) => match op {
-                MachineOp::Uniform(index) => self.values[value.index()].src = Src::Word(Word::Driver(index)),
                 MachineOp::Value(which) => self.machine_value(value, which),
                 MachineOp::Varying(mode) => self.varying(value, mode, args),
                 MachineOp::LoadVpm => self.load_vpm(value, args).ok_or_else(unselected)?,
@@ -223,12 +257,11 @@ impl Selector<'_> {
                 MachineOp::StoreTile { config } => self.store_tile(args[0], config),
                 MachineOp::Shuffle => self.shuffle(value, args[0], args[1]).ok_or_else(unselected)?,
                 MachineOp::Rotate(lanes) => self.rotate(value, args[0], lanes),
-                MachineOp::Vc4(_) => return Err(unselected()),
+                MachineOp::Uniform(_) | MachineOp::Vc4(_) => return Err(unselected()),
                 MachineOp::FillInactive => self.fill_inactive(value, args[0], args[1], mask),
             },
             _ => return Err(unselected()),
         }
-        self.out.lines.resize(self.out.vreg_count, inst.line);
         Ok(())
     }
 
@@ -267,6 +300,7 @@ impl Selector<'_> {
         (Dst::Reg(vreg), Src::Reg(vreg))
     }
 
+    #[inline]
     fn add(&mut self, kind: GroupKind, insts: &[Inst]) {
         let group = self.out.add_group(kind, insts);
         self.out.blocks[self.block].groups.push(group);
@@ -280,7 +314,7 @@ impl Selector<'_> {
     }
 
     /// Computes a value with one instruction, which its user may take over.
-    #[inline]
+    #[inline(always)]
     fn define(&mut self, value: Value, inst: Inst) {
         let inst = Inst { dst: self.result(value), ..inst };
         self.values[value.index()].producer = Some((self.block, self.out.insts.len() as u32));

@@ -27,7 +27,8 @@ pub(super) fn templates(
     layouts: &Layouts,
 ) -> Result<SecondaryMap<VarId, Option<Template>>, IoError> {
     let mut templates = SecondaryMap::<VarId, Option<Template>>::new();
-    let mut occupied: [Vec<Slot>; 2] = Default::default();
+    templates.resize(shader.variables.len());
+    let mut occupied: [Vec<Slot>; 2] = [Vec::with_capacity(16), Vec::with_capacity(16)];
     for (id, variable) in &shader.variables {
         let Some(io) = variable.io else { continue };
         let ty = interface_type(shader, variable);

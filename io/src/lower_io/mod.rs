@@ -36,6 +36,7 @@ pub fn lower_io(shader: &mut Shader, indices: DynamicIndices) -> Result<bool, Io
         return Err(IoError::NotInlined { name: shader.variables[id].name.clone() });
     }
     let mut local_ids = SecondaryMap::with_default(VarId::new(0));
+    local_ids.resize(shader.variables.len());
     for (position, id) in shader.variables.keys().filter(|&id| !is_lowered(id)).enumerate() {
         local_ids[id] = VarId::new(position);
     }

@@ -6,8 +6,8 @@ use crate::{Context, LowerError};
 use arrayvec::ArrayVec;
 use qpuc_abi::{Binding, CompareOp, Descriptor, DescriptorWord, Swizzle, TextureFormat, TextureParameter, Uniform};
 use qpuc_ir::{
-    AluOp, Dim, Effects, Emit, ImageAccess, ImageOp, ImageOperand, Kind, Lookup, MachineOp, Op, Rewriter, Shader,
-    Stage, Step, TmuRegister, Type, Value, Vc4Op, try_rewrite,
+    AluOp, Dim, Effects, Emit, Function, ImageAccess, ImageOp, ImageOperand, Kind, Lookup, MachineOp, Op, Rewriter,
+    Shader, Stage, Step, TmuRegister, Type, Value, Vc4Op, try_rewrite_where,
 };
 
 /// Leaves only the image operations that ask for a size.
@@ -17,11 +17,9 @@ pub(crate) fn lower_lookups(shader: &mut Shader, context: &mut Context<'_>) -> R
         return Ok(());
     }
     let Shader { main, resources, stage, .. } = shader;
-    try_rewrite(main, |rewriter, inst, args| {
-        let access = match inst.op {
-            Op::Image(access) if is_lookup(&inst.op) => access,
-            _ => return Ok(Step::Keep),
-        };
+    let wanted = |old: &Function, value: Value| is_lookup(&old[value].op);
+    try_rewrite_where(main, wanted, |rewriter, inst, args| {
+        let Op::Image(access) = inst.op else { return Ok(Step::Keep) };
         check(&access).map_err(|error| error.at(inst.line))?;
         let descriptor = |handle: Value| {
             let function = rewriter.function();

@@ -59,7 +59,8 @@ pub(super) fn apply_masks(function: &Function, divergence: &Divergence) -> Optio
         mask: all_lanes,
         open_guards: Vec::new(),
     };
-    function.values().for_each(|value| masker.instruction(value));
+    let mut args = Vec::new();
+    function.values().for_each(|value| masker.instruction(value, &mut args));
     let mut shader = Shader { main: masker.out.function, ..masker.variables };
     qpuc_opt::variables_to_ssa(&mut shader);
     qpuc_opt::simplify(&mut shader.main);
@@ -111,16 +112,18 @@ struct Masker<'a> {
 }
 
 impl Masker<'_> {
-    fn instruction(&mut self, value: Value) {
+    /// `args` is only room for the operands.
+    fn instruction(&mut self, value: Value, args: &mut Vec<Value>) {
         let inst = &self.old[value];
         (self.out.exact, self.out.line) = (inst.exact, inst.line);
-        let mut args: Vec<Value> = self.old.args(value).iter().map(|arg| self.moved[arg.index()]).collect();
+        args.clear();
+        args.extend(self.old.args(value).iter().map(|arg| self.moved[arg.index()]));
         let is_deferred = |marker: Value| self.divergence.lanes_part(self.structure.at(marker).opener);
         match inst.op {
-            Op::If | Op::Block | Op::Loop if is_deferred(value) => return self.open(value, &args),
+            Op::If | Op::Block | Op::Loop if is_deferred(value) => return self.open(value, args),
             Op::Else if is_deferred(value) => return self.other_arm(value),
             Op::End if is_deferred(value) => return self.close(value),
-            Op::Exit(target) | Op::Continue(target) if is_deferred(target) => return self.defer(value, target, &args),
+            Op::Exit(target) | Op::Continue(target) if is_deferred(target) => return self.defer(value, target, args),
             Op::Phi if self.moved[value.index()] != Value::new(0) => return,
             Op::Machine(MachineOp::SetSampleMask) | Op::Subgroup(SubgroupOp::Any) => {
                 args[0] = self.out.and(self.mask, args[0])
@@ -140,7 +143,7 @@ impl Masker<'_> {
             _ => {}
         }
         self.moved[value.index()] =
-            self.out.emit(inst.op.retargeted(|target| self.moved[target.index()]), inst.ty, &args);
+            self.out.emit(inst.op.retargeted(|target| self.moved[target.index()]), inst.ty, args);
         if let Some(phi) = self.early_merges[value.index()] {
             self.moved[value.index()] = self.out.select(self.mask, self.moved[value.index()], self.moved[phi.index()]);
         }

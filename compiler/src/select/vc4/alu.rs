@@ -25,7 +25,7 @@ fn packed(pack: Pack, inst: Inst) -> Inst {
 
 impl Selector<'_> {
     /// Says whether the operation was one of these.
-    pub(super) fn vc4_alu(&mut self, value: Value, op: AluOp, args: &[Value]) -> bool {
+    pub(in crate::select) fn vc4_alu(&mut self, value: Value, op: AluOp, args: &[Value]) -> bool {
         let inst = match op {
             AluOp::Frcp => self.special(Magic::Recip, args[0]),
             AluOp::Frsqrt => self.special(Magic::Rsqrt, args[0]),
@@ -93,21 +93,23 @@ impl Selector<'_> {
     /// An instruction with no destination yet. It unpacks one operand itself, if it reads floats.
     pub(in crate::select) fn vc4_operation(&mut self, op: Qpu, operands: &[Value]) -> Inst {
         let mut inst = Inst::alu(op, Dst::None, Src::None, Src::None);
-        let reads_floats = Alu::ALL.iter().filter_map(|&alu| op_on(inst.action, alu)).any(Native::reads_float);
-        let unpackable = operands.iter().filter(|&&operand| reads_floats && self.unpack_of(operand).is_some());
+        let reads_floats = || Alu::ALL.iter().filter_map(|&alu| op_on(inst.action, alu)).any(Native::reads_float);
+        let unpackable = operands.iter().filter(|&&operand| self.unpack_of(operand).is_some() && reads_floats());
         let unpacked = unpackable.min_by_key(|operand| self.values[operand.index()].uses);
         for (position, operand) in operands.iter().enumerate() {
-            inst.srcs[position] = match self.unpack_of(*operand).filter(|_| Some(operand) == unpacked) {
-                Some((unpack, word)) => {
-                    inst.conversions.unpacks[position] = unpack;
-                    self.in_register(word)
-                }
-                None => self.port_of(*operand).unwrap_or_else(|| self.src(*operand)),
-            };
+            inst.srcs[position] =
+                match unpacked.filter(|&unpacked| unpacked == operand).and_then(|_| self.unpack_of(*operand)) {
+                    Some((unpack, word)) => {
+                        inst.conversions.unpacks[position] = unpack;
+                        self.in_register(word)
+                    }
+                    None => self.port_of(*operand).unwrap_or_else(|| self.src(*operand)),
+                };
         }
         inst
     }
 
+    #[inline]
     fn unpack_of(&self, value: Value) -> Option<(Unpack, Value)> {
         let unpack = match self.function[value].op {
             Op::Alu(AluOp::HalfLow) => Unpack::LowHalf,

@@ -5,7 +5,7 @@ mod compute;
 
 use super::Selector;
 use arrayvec::ArrayVec;
-use qpuc_ir::{EntityRef, Lookup, MachineOp, MachineValue, Op, TmuRegister, Type, Value, VaryingMode, Vc4Op};
+use qpuc_ir::{EntityRef, Lookup, MachineOp, MachineValue, Op, TmuRegister, Value, VaryingMode, Vc4Op};
 use qpuc_isa::v3d::{FlagUse, Op as Qpu, Signals, SmallImm};
 use qpuc_isa::vc4::{self, Acc, Input, Magic, Operand, Reg};
 use qpuc_mir::{Action, BlockId, Dst, GroupKind, Inst, MemoryEffect, Src, Word, vc4::number_of};
@@ -32,13 +32,8 @@ fn input(input: Input) -> Src {
 impl Selector<'_> {
     /// Says whether the instruction is selected, or `None` if VC4 has no such thing.
     pub(super) fn for_vc4(&mut self, value: Value, args: &[Value]) -> Option<bool> {
-        let op = match self.function[value].op {
-            Op::Alu(op) => return Some(self.function[value].ty != Type::BOOL && self.vc4_alu(value, op, args)),
-            Op::Machine(op) => op,
-            _ => return Some(false),
-        };
+        let Op::Machine(op) = self.function[value].op else { return Some(false) };
         match op {
-            MachineOp::Uniform(_) => return Some(false),
             MachineOp::Value(MachineValue::FragW) => self.payload(value, number_of(Reg::FRAGMENT_W)),
             MachineOp::Value(MachineValue::FragZ) => self.payload(value, number_of(Reg::FRAGMENT_Z)),
             MachineOp::Value(_) => self.define(value, Inst::mov(Dst::None, self.port_of(value)?)),

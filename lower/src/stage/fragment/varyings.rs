@@ -50,7 +50,8 @@ fn loads_by_urgency(function: &Function, t_first: bool) -> Vec<Value> {
             needed_by[arg.index()] = needed_by[arg.index()].min(needed_by[value.index()]);
         }
     }
-    let mut loads = Vec::from_iter(function.values().filter(|&value| matches!(function[value].op, Op::LoadIo(_))));
+    let mut loads = Vec::with_capacity(32);
+    loads.extend(function.values().filter(|&value| matches!(function[value].op, Op::LoadIo(_))));
     loads.sort_by_key(|load| match needed_by[load.index()] {
         lookup if t_first && lookup != usize::MAX => (lookup, !load.index()),
         lookup => (lookup, load.index()),
@@ -67,8 +68,9 @@ impl Plan {
     ) -> Result<Self, LowerError> {
         let reads_point_coord = function.any(|op| matches!(op, Op::System(SystemValue::PointCoord, _)));
         let has_modes = context.target.features().varying_modes;
+        let loads = loads_by_urgency(function, !has_modes);
         let mut plan = Self {
-            declared: Vec::new(),
+            declared: Vec::with_capacity(loads.len()),
             tests: Vec::new(),
             hardware_primitive_id: false,
             point_coord: reads_point_coord && rasterised.topology == Topology::Points,
@@ -80,7 +82,7 @@ impl Plan {
             multisample: context.state.multisample,
             sample_shading: launch.sample_shading,
         };
-        for load in loads_by_urgency(function, !has_modes) {
+        for load in loads {
             let inst = &function[load];
             let channel = qpuc_io::channel_of(function, load).ok_or(qpuc_io::IoError::NotFlat { line: inst.line })?;
             if channel == Channel::PrimitiveId && !rasterised.outputs.contains(&channel) {
