@@ -43,7 +43,8 @@ impl Helpers {
         let reversed = edges.iter().map(|&(from, to)| (to, from)).collect();
         let needed = spread(marked(function, |value| reads_neighbours(&function[value].op)), reversed);
 
-        // A terminated lane cannot be told from a helper, and must neither load nor loop.
+        // A terminated lane cannot be told from a helper, and must neither load nor loop. Lowering leaves no
+        // `terminate` where a derivative needs either.
         let terminates = shader.flags.contains(ShaderFlags::TERMINATES);
         let first_end = if terminates { first_discard(function, &structure) } else { None };
         // These leave helpers out, so they have no result in code that only helpers run.

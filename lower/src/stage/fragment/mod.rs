@@ -4,6 +4,7 @@ mod blend;
 mod discard;
 mod outputs;
 mod packed;
+mod terminate;
 mod tile;
 mod varyings;
 
@@ -53,6 +54,9 @@ pub fn lower_fragment(
     let asks_lanes = shader.main.iter().find(|(_, inst)| matches!(inst.op, Op::Subgroup(_)));
     if let Some((_, inst)) = asks_lanes.filter(|_| context.target == Target::Vc4) {
         return Err(vc4::no_subgroups().at(inst.line));
+    }
+    if context.target.features().converts_formats {
+        terminate::spare_helpers(shader)?;
     }
     shader.flags.set(ShaderFlags::TERMINATES, shader.main.any(|op| *op == Op::Terminate));
     let plan = Plan::new(&shader.main, context, rasterised, &mut launch)?;
