@@ -75,6 +75,16 @@ fn a_fragment_shader_alone_covers_the_frame() {
 }
 
 #[test]
+fn a_texture_and_a_sampler_may_share_a_binding() {
+    let apart = TINT
+        .replace("sampler2D photo;", "texture2D photo; layout(binding = 3) uniform sampler taker;")
+        .replace("(photo,", "(sampler2D(photo, taker),");
+    let (folder, options) = (tint().with("b.frag", apart), "--texture photo=grey.png --sampler nearest");
+    folder.run(&format!("run b.frag -t pi5 {options} --set tint=1,0,0 --size 2x2 -o a.png")).done();
+    assert_eq!(pixels(&folder, "a.png"), [10, 20, 30, 250].map(|grey| [grey, 0, 0, 255]));
+}
+
+#[test]
 fn a_pair_draws_the_vertices_that_are_given() {
     let folder = Folder::new()
         .with("a.vert", include_str!("../../examples/lit.vert"))

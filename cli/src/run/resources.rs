@@ -145,13 +145,14 @@ impl<'a> Resources<'a> {
     }
 
     fn create_images(&mut self, driver: &mut Driver) -> Result<()> {
+        // These come first, as a texture may share a sampler's binding, and then brings both.
+        for sampler in self.names.resources().filter(|resource| resource.kind == ResourceKind::Sampler) {
+            self.bindings.bind(sampler.binding, self.args.sampler);
+        }
         for (name, source) in &self.args.texture {
             let (binding, image) = (self.names.binding(name)?, source.create(driver)?);
             self.bindings.bind(binding, (image.clone(), self.args.sampler));
             ensure!(self.images.insert(binding, image).is_none(), "image {name} is given twice");
-        }
-        for sampler in self.names.resources().filter(|resource| resource.kind == ResourceKind::Sampler) {
-            self.bindings.bind(sampler.binding, self.args.sampler);
         }
         Ok(())
     }
