@@ -38,10 +38,10 @@ struct World<'a> {
     images: Images<'a>,
 }
 
-/// Quads are in raster order.
+/// A subgroup is a square of four quads, as the emulator packs them.
 fn pixel(invocation: u32) -> [u32; 2] {
-    let quad = invocation / 4;
-    [quad % (FRAME / 2) * 2 + invocation % 2, quad / (FRAME / 2) * 2 + invocation / 2 % 2]
+    let (square, quad, corner) = (invocation / 16, invocation / 4 % 4, invocation % 4);
+    [square % (FRAME / 4) * 4 + quad % 2 * 2 + corner % 2, square / (FRAME / 4) * 4 + quad / 2 * 2 + corner / 2]
 }
 
 fn word(number: f64) -> Option<u32> {

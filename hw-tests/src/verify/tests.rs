@@ -96,6 +96,10 @@ fn faults_in_a_fragment_shader_are_found() {
     finds(Stage::Fragment, &V3D, FRAGMENT, &faults);
     let per_sample = "void main() { gl_FragDepth = 0.25 + gl_SampleID; }";
     finds(Stage::Fragment, &V3D, per_sample, &[["0.25", "0.5", "depth"]]);
+    let across_quads = "#extension GL_KHR_shader_subgroup_arithmetic : require
+        layout(location = 0) out vec4 colour;
+        void main() { colour = subgroupMax(gl_FragCoord.xyxy); }";
+    finds(Stage::Fragment, &V3D, across_quads, &[["subgroupMax", "subgroupMin", "color0"]]);
 }
 
 #[test]
