@@ -12,7 +12,9 @@ fn evaluate(expression: &str, operands: &[[u32; 2]], check: impl Fn([u32; 2], u3
         "int i = int(a), j = int(b); float x = uintBitsToFloat(a), y = uintBitsToFloat(b);
         colour = unpackUnorm4x8(uint({expression}));"
     );
-    let modules = [plain_vertex(), fragment("layout(push_constant) uniform Operands { uint a, b; };", &main)];
+    let declarations = "#extension GL_ARB_gpu_shader_int64 : enable
+        layout(push_constant) uniform Operands { uint a, b; };";
+    let modules = [plain_vertex(), fragment(declarations, &main)];
     for board_tested in [true, false] {
         let Some(mut scene) = pixel() else { return };
         let image = scene.attach(Format::RGBA8, 1);
@@ -50,6 +52,15 @@ fn integers_have_all_32_bits() {
     for (expression, expected) in cases {
         evaluate(expression, &operands, |[a, b], word| word == expected(a, b));
     }
+}
+
+#[test]
+fn wide_integers_have_their_top_bit() {
+    let floats = [5e9_f32, 9_223_372_036_854_775_808.0, 1.8e19].map(|x| [x.to_bits(), 0]);
+    evaluate("uint64_t(x) >> 32", &floats, |[x, _], word| u64::from(word) == f32::from_bits(x) as u64 >> 32);
+    evaluate("packUint2x32(uvec2(a)) / b", &pairs(&[1, 3, u32::MAX]), |[a, b], word| {
+        word == (u64::from(a) * 0x1_0000_0001 / u64::from(b)) as u32
+    });
 }
 
 /// Checks a function of `x` to within `absolute + relative * |result|`.
