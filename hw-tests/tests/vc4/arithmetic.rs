@@ -85,6 +85,13 @@ fn rounding_is_exact() {
 }
 
 #[test]
+fn neither_zero_has_a_fraction() {
+    for expression in ["fract(x + y)", "fract(x - y)", "fract(x * y - x)"] {
+        evaluate(&format!("floatBitsToUint({expression})"), &pairs(&[0, 1 << 31]), |_, word| word << 1 == 0);
+    }
+}
+
+#[test]
 fn special_functions_are_as_good_as_the_page_says() {
     let positive = [1e-20, 0.001, 0.7, 1.0, 3.0, 1234.5, 1e25];
     check_function("1 / x", f32::recip, &positive, [0.0, 1e-6]);

@@ -154,11 +154,20 @@ impl Selector<'_> {
         self.add_tested(GroupKind::Pure, Some(&wrong_way), &[step]);
     }
 
-    /// `x - floor(x)` needs no comparison of its own. That takes -0 for negative, but arithmetic gives no such zero.
+    /// `x - floor(x)` needs no comparison of its own. That takes -0 for negative, so `x` must not be that zero. A
+    /// product of zero is +0, and a sum is -0 only if both its terms are.
     fn fraction(&mut self, value: Value, float: Value, floor: Value) -> bool {
+        let is_plain = |term: Value| {
+            matches!(self.function.alu(term), Some((AluOp::Fmul, _)))
+                || self.function.constant(term).is_some_and(|bits| f32::from_bits(bits as u32).is_normal())
+        };
         let is_fraction = self.function.alu(floor) == Some((AluOp::Ffloor, &[float]))
             && self.values[floor.index()].uses == 1
-            && matches!(self.function.alu(float), Some((AluOp::Fmul | AluOp::Fadd | AluOp::Fsub, _)));
+            && match self.function.alu(float) {
+                Some((AluOp::Fadd, &[a, b])) => is_plain(a) || is_plain(b),
+                Some((AluOp::Fsub, &[a, _])) => is_plain(a),
+                _ => is_plain(float),
+            };
         if is_fraction {
             let truncation = self.truncation(float);
             let (whole, float, (to_rest, rest)) = (self.computed(truncation), self.src(float), self.temporary());
