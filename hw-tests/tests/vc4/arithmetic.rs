@@ -93,7 +93,7 @@ fn neither_zero_has_a_fraction() {
 
 #[test]
 fn special_functions_are_as_good_as_the_page_says() {
-    let positive = [1e-20, 0.001, 0.7, 1.0, 3.0, 1234.5, 1e25];
+    let positive = [f32::MIN_POSITIVE, 2e-38, 1e-20, 0.001, 0.7, 1.0, 3.0, 1234.5, 1e25];
     check_function("1 / x", f32::recip, &positive, [0.0, 1e-6]);
     check_function("inversesqrt(x)", |x| x.sqrt().recip(), &positive, [0.0, 1e-6]);
     check_function("sqrt(x)", f32::sqrt, &[&positive[..], &[0.0]].concat(), [0.0, 1e-6]);

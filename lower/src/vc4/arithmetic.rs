@@ -41,13 +41,21 @@ fn reciprocal(x: Term<'_>) -> Term<'_> {
 
 fn reciprocal_root(x: Term<'_>) -> Term<'_> {
     let guess = estimate(AluOp::Frsqrt, x);
-    guess.fmul(float(x, 1.5).fsub(x.fmul(0.5).fmul(guess).fmul(guess)))
+    guess.fmul(root_correction(x.fmul(guess), guess))
+}
+
+/// Newton's factor for a root and its reciprocal. Halving the radicand instead would flush the smallest floats.
+fn root_correction<'a>(root: Term<'a>, reciprocal: Term<'a>) -> Term<'a> {
+    float(root, 1.5).fsub(root.fmul(reciprocal.fmul(0.5)))
 }
 
 /// Zero times infinity is zero on this chip, so the root of zero needs no care.
 pub(super) fn square_root(x: Term<'_>) -> Term<'_> {
     let guess = estimate(AluOp::Frsqrt, x);
-    x.code.exactly(|| x.fmul(guess).fmul(float(x, 1.5).fsub(x.fmul(0.5).fmul(guess).fmul(guess))))
+    x.code.exactly(|| {
+        let root = x.fmul(guess);
+        root.fmul(root_correction(root, guess))
+    })
 }
 
 /// The whole part as an integer, and the rest, which has the same sign.
