@@ -2,7 +2,7 @@
 
 use super::{PLACE, POSITION, assert_near, cover, pixel, plain_vertex, shade};
 use crate::scene::{Scene, fragment, vertex};
-use qpuc_compiler::{Binding, Blend, BlendEquation, BlendFactor, BlendOp, LogicOp, State};
+use qpuc_compiler::{Binding, Blend, BlendEquation, BlendFactor, BlendOp, Compiler, LogicOp, State, Target};
 use qpuc_driver::{
     Border, Comparison, DepthAttachment, Format, Image, ImageInfo, ImageKind, Sampler, VertexAttribute, Wrap,
 };
@@ -155,6 +155,13 @@ fn a_computed_depth_is_the_one_that_is_tested() {
         let shader = fragment("", &format!("colour = vec4(1); gl_FragDepth = {depth} * 2 * gl_FragCoord.z;"));
         assert_eq!(shade(&mut scene, Format::RGBA8, shader), [expected]);
     }
+}
+
+#[test]
+fn a_sample_mask_after_early_tests_is_refused() {
+    let compiler = Compiler::new(Target::Vc4).with_state(State::default().with_multisample(true).with_depth_test(true));
+    let error = compiler.compile(fragment("layout(early_fragment_tests) in;", "gl_SampleMask[0] = 1;")).unwrap_err();
+    assert!(error.to_string().contains("masking samples after early tests"), "{error}");
 }
 
 #[test]

@@ -66,14 +66,15 @@ pub fn lower_fragment(
     let mut fetched = Fetched::new(shader, state)?;
     let mut start = None;
     try_rewrite_where(&mut shader.main, super::starts_or_acts, |rewriter, inst, args| {
-        let Start { varyings, coverage } = start.get_or_insert_with(|| {
+        let Start { varyings, coverage, clipped } = start.get_or_insert_with(|| {
             let varyings = plan.read(rewriter);
             let coverage = machine(rewriter, MachineOp::SampleMask, &[]);
-            if let Some(rejected) = varyings.clip_and_cull(rewriter) {
-                discards.discard(rewriter, rejected);
+            let clipped = varyings.clip_and_cull(rewriter);
+            if let Some(clipped) = clipped {
+                discards.discard(rewriter, clipped);
             }
             fetched.read(rewriter, state);
-            Start { varyings, coverage }
+            Start { varyings, coverage, clipped }
         });
         let replacement = match inst.op {
             Op::LoadIo(_) => Some(varyings.load(rewriter, *coverage)?),
@@ -94,7 +95,7 @@ pub fn lower_fragment(
                 return Ok(Step::Drop);
             }
             Op::Return => {
-                outputs.write(rewriter, context, &mut launch)?;
+                outputs.write(rewriter, context, &mut launch, *clipped)?;
                 None
             }
             _ => None,
@@ -110,6 +111,7 @@ struct Start<'a> {
     varyings: Varyings<'a>,
     /// The sample mask before any discard.
     coverage: Value,
+    clipped: Option<Value>,
 }
 
 fn asks_for_samples(function: &Function) -> bool {

@@ -5,7 +5,7 @@ use super::discard::Discards;
 use super::packed::{self, Packed};
 use super::tile::{Samples, Tile, write_depth};
 use crate::stage::{machine, writes_memory};
-use crate::{Context, LowerError};
+use crate::{Context, LowerError, vc4};
 use alloc::format;
 use qpuc_abi::{ColorTarget, FragmentLaunch, MAX_COLOR_TARGETS, NumberFormat, State, Uniform};
 use qpuc_ir::{AluOp, Emit, IoAccess, Kind, MachineOp, Op, Rewriter, Shader, ShaderFlags, Slot, SystemValue, Value};
@@ -38,7 +38,7 @@ impl Outputs {
             sample_mask: None,
             formats: context.state.color_targets.unwrap_or_default(),
             asks_for_early_tests: shader.flags.contains(ShaderFlags::EARLY_FRAGMENT_TESTS),
-            needs_late_tests: clips || discards || writes_memory(shader),
+            needs_late_tests: discards || writes_memory(shader),
             reads_depth: shader.main.any(|op| *op == Op::System(SystemValue::FragCoord, 2)),
         }
     }
@@ -74,11 +74,13 @@ impl Outputs {
         Ok(())
     }
 
+    /// `clipped` says that the fragment is outside a clip or cull distance.
     pub fn write(
         &self,
         builder: &mut impl Emit,
         context: &mut Context<'_>,
         launch: &mut FragmentLaunch,
+        clipped: Option<Value>,
     ) -> Result<(), LowerError> {
         for (index, color) in self.colors.iter().enumerate() {
             launch.color_targets[index] = self.formats[index].filter(|_| color.iter().any(Option::is_some));
@@ -89,10 +91,15 @@ impl Outputs {
 
         let changes_mask = self.mask_samples(builder, context);
         let depth = self.depth.filter(|_| !self.asks_for_early_tests);
-        launch.no_early_z =
-            !self.asks_for_early_tests && (self.needs_late_tests || changes_mask || depth.is_some() || needed == 0);
-        if !context.target.features().converts_formats {
-            return self.write_packed(builder, context, launch, depth);
+        let (is_raw, order_shows) =
+            (!context.target.features().converts_formats, self.needs_late_tests || changes_mask);
+        launch.no_early_z = match self.asks_for_early_tests {
+            // An early test would write a clipped fragment's depth, so it is made late where that changes nothing else.
+            true => clipped.is_some() && (is_raw || !order_shows),
+            false => order_shows || clipped.is_some() || depth.is_some() || needed == 0,
+        };
+        if is_raw {
+            return self.write_packed(builder, context, launch, depth, clipped);
         }
         // Reading Z needs the write too (rule TL7), as does a shader with no other (rule TL10).
         launch.writes_z = launch.no_early_z || self.reads_depth || needed == 0;
@@ -109,11 +116,21 @@ impl Outputs {
         context: &mut Context<'_>,
         launch: &mut FragmentLaunch,
         depth: Option<Value>,
+        clipped: Option<Value>,
     ) -> Result<(), LowerError> {
         let (state, kept) = (context.state, self.discards.kept(builder));
         launch.writes_z = state.depth_test || state.stencil_setup_words > 0;
         if launch.writes_z {
-            packed::write_depth(builder, context, depth, kept)?;
+            let masks = state.multisample && (self.sample_mask.is_some() || state.alpha_to_coverage);
+            let tested = match clipped {
+                _ if !self.asks_for_early_tests => kept,
+                _ if masks => {
+                    return Err(vc4::refuse("masking samples after early tests", "the tests take the final mask"));
+                }
+                Some(clipped) => builder.not(clipped),
+                None => builder.boolean(true),
+            };
+            packed::write_depth(builder, context, depth, tested)?;
         }
         let target = match launch.color_targets[0] {
             Some(format) => Packed::new(format, state.color_write_mask)?,

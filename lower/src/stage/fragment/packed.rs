@@ -11,7 +11,7 @@ use qpuc_ir::{AluOp, Emit, MachineValue, Value, Vc4Op};
 
 const ALPHA: usize = 3;
 
-/// Sends the stencil state and then Z, which makes the tests. `kept` says that the fragment is not discarded.
+/// Sends the stencil state and then Z, which makes the tests. `kept` says that the fragment takes them.
 pub(super) fn write_depth(
     builder: &mut impl Emit,
     context: &mut Context<'_>,
