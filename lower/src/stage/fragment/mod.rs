@@ -13,7 +13,7 @@ pub(crate) use blend::saturate;
 use super::{common_system_value, depth_as_float, machine, machine_value};
 use crate::{Context, LowerError, vc4};
 use outputs::Outputs;
-use qpuc_abi::{Channel, FragmentLaunch, Target, Topology};
+use qpuc_abi::{Channel, FragmentLaunch, Target, Topology, Uniform};
 use qpuc_ir::{
     AluOp, Emit, Function, MachineOp, MachineValue, Op, Rewriter, Sampling, Shader, ShaderFlags, Step, SystemValue,
     Value, try_rewrite_where,
@@ -81,6 +81,11 @@ pub fn lower_fragment(
             // The loads that use it look at its operands in the old function.
             Op::Barycentric(_) => return Ok(Step::Drop),
             Op::System(SystemValue::PointCoord, axis) => Some(varyings.point_coord(rewriter, axis)),
+            // VC4's rasteriser knows nothing of the pipeline's sample mask.
+            Op::System(SystemValue::SampleMaskIn, _) if state.multisample && context.target == Target::Vc4 => {
+                let stated = context.uniform(rewriter, Uniform::SampleMask);
+                Some(rewriter.and(*coverage, stated))
+            }
             Op::System(SystemValue::SampleMaskIn, _) if state.multisample => Some(*coverage),
             Op::System(SystemValue::SampleMaskIn, _) => Some(rewriter.with_constant(AluOp::And, *coverage, 1)),
             Op::System(system, component) => system_value(rewriter, context, system, component)?,
