@@ -172,7 +172,7 @@ bitflags::bitflags! {
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
     pub struct ShaderFlags: u8 {
         const EARLY_FRAGMENT_TESTS = 1;
-        /// Single-precision subnormals must not be flushed to zero.
+        /// Singles must be IEEE's, in their subnormals, their rounding or their special values.
         const SUBNORMAL_SINGLES = 2;
         /// Set by lowering: a fragment whose samples are cleared may have ended, rather than become a helper.
         const TERMINATES = 4;

@@ -24,7 +24,8 @@ pub fn lower_operations(shader: &mut Shader, context: &mut Context<'_>) -> Resul
     let is_vc4 = context.target == Target::Vc4;
     if is_vc4 {
         if shader.flags.contains(ShaderFlags::SUBNORMAL_SINGLES) {
-            return Err(LowerError::unsupported("DenormPreserve for 32-bit floats on vc4", "the chip flushes them"));
+            let feature = "DenormPreserve, RoundingModeRTE or SignedZeroInfNanPreserve for 32-bit floats";
+            return Err(vc4::refuse(feature, "the chip flushes subnormals, rounds toward zero and has no NaN"));
         }
         vc4::lower_lookups(shader, context)?;
     }

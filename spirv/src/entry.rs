@@ -102,15 +102,17 @@ impl<'m> Translator<'m> {
             }
             Mode::EarlyFragmentTests => self.code.shader.flags |= ShaderFlags::EARLY_FRAGMENT_TESTS,
             Mode::Xfb => self.captures_outputs = true,
-            Mode::SignedZeroInfNanPreserve => self.always_exact = true,
             Mode::FPFastMathDefault => self.always_exact |= !allows_fast_math(self.mode_operand(inst, 1)?),
-            // Subnormals are kept everywhere but in VC4's singles, for which lowering refuses the flag.
-            Mode::DenormPreserve if inst.word(2)? == 32 => self.code.shader.flags |= ShaderFlags::SUBNORMAL_SINGLES,
+            // Floats are IEEE's everywhere but in VC4's singles, for which lowering refuses the flag.
+            Mode::DenormPreserve | Mode::RoundingModeRTE | Mode::SignedZeroInfNanPreserve => {
+                self.always_exact |= mode == Mode::SignedZeroInfNanPreserve;
+                if inst.word(2)? == 32 {
+                    self.code.shader.flags |= ShaderFlags::SUBNORMAL_SINGLES;
+                }
+            }
             Mode::DenormFlushToZero => unsupported!("the execution mode {mode:?}"),
             // These are how shaders always run, or are promises that nothing here relies on.
             Mode::OriginUpperLeft
-            | Mode::DenormPreserve
-            | Mode::RoundingModeRTE
             | Mode::DepthReplacing
             | Mode::DepthGreater
             | Mode::DepthLess

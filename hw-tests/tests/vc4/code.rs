@@ -104,6 +104,12 @@ fn what_the_chip_cannot_do_is_refused_by_name() {
             "colour = texture(s[int(gl_FragCoord.x)], vec2(0));",
             "a descriptor index",
         ),
+        (
+            "#extension GL_EXT_spirv_intrinsics : require
+            spirv_execution_mode(extensions = [\"SPV_KHR_float_controls\"], capabilities = [4467], 4462, 32);",
+            "colour = gl_FragCoord;",
+            "RoundingModeRTE",
+        ),
         ("layout(location = 0) noperspective in vec4 v;", "colour = v;", "a varying without perspective"),
         ("layout(location = 1) out vec4 second;", "second = vec4(1);", "2 colour targets exceed the limit of 1"),
     ];
