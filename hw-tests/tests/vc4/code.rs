@@ -98,6 +98,16 @@ fn values_that_are_cheap_to_make_are_made_again_rather_than_refused() {
 fn what_the_chip_cannot_do_is_refused_by_name() {
     let cases = [
         ("layout(binding = 0) buffer B { float f; };", "f = 1;", "a store to ssbo memory"),
+        (
+            "layout(binding = 0) uniform sampler2D s[2];",
+            "colour = textureSize(s[int(gl_FragCoord.x)], 0).xyxy;",
+            "a descriptor index",
+        ),
+        (
+            "layout(binding = 0) readonly buffer B { float f[]; } b[2];",
+            "colour = vec4(b[int(gl_FragCoord.x)].f.length());",
+            "a descriptor index",
+        ),
         ("layout(binding = 0) uniform sampler3D s;", "colour = texture(s, gl_FragCoord.xyz);", "a 3D texture"),
         (
             "layout(binding = 0) uniform sampler2D s[2];",

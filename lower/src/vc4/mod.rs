@@ -53,6 +53,9 @@ impl<'a> Lowering<'a> {
             Op::Subgroup(_) | Op::System(SystemValue::SubgroupSize | SystemValue::SubgroupInvocation, _) => {
                 return Err(no_subgroups());
             }
+            Op::BufferSize | Op::Image(_) if !is_compute && !self.is_static(args[0]) => {
+                return Err(memory::varying_descriptor());
+            }
             Op::Barrier(_) => return Ok(Some(Terms::new())),
             Op::Load(memory) => return self.load_words(&memory, args, inst.ty).map(Some),
             Op::Alu(op @ (AluOp::Feq | AluOp::Fne)) if args[0] == args[1] && self.old[args[0]].ty.bits <= 32 => {
