@@ -42,7 +42,7 @@ fn pass_list() -> String {
 
 pub fn run(args: &Args) -> Result<Outcome> {
     let compiler = Compiler::new(args.target).with_checks(true);
-    let mut module = shader::load(&args.input, &args.selection)?;
+    let mut module = shader::load(&args.input, &args.selection, args.target)?;
     for pass in args.passes.iter().map(|pass| pass.trim()).filter(|pass| !pass.is_empty()) {
         compiler.run_pass(&mut module, pass).with_context(|| input::name(&args.input))?;
     }

@@ -31,7 +31,7 @@ pub fn run(args: &Args) -> Result<Outcome> {
 }
 
 fn judge(args: &Args, path: &Path) -> Result<Verdict> {
-    let module = shader::load(path, &args.selection)?;
+    let module = shader::load(path, &args.selection, args.target)?;
     let Report { finding, coverage, issued, cycles } =
         verify(&module, args.target, args.seed).with_context(|| input::name(path))?;
     let (status, error) = match finding {

@@ -26,6 +26,19 @@ fn the_report_covers_each_program_of_a_pipeline() {
 }
 
 #[test]
+fn built_in_constants_are_those_of_the_target() {
+    let vertex = "#version 450\nlayout(location = 0) in vec4 a[gl_MaxVertexAttribs];
+        void main() { gl_Position = vec4(0); for (int n = 0; n < a.length(); n++) gl_Position += a[n]; }";
+    let fragment = "void main() { for (int n = 0; n < gl_MaxDrawBuffers; n++) gl_FragData[n] = vec4(0.5); }";
+    let folder = Folder::new().with("a.vert", vertex).with("a.frag", fragment);
+    for (target, components) in [("pi3", 32), ("pi5", 64)] {
+        let report = folder.run(&format!("compile a.vert -t {target}")).done();
+        assert!(report.contains(&format!(" {components} components\n")), "{report}");
+        folder.run(&format!("compile a.frag -t {target}")).done();
+    }
+}
+
+#[test]
 fn every_output_holds_the_same_code_and_it_passes_the_checker() {
     for target in ["v3d42", "v3d71"] {
         let folder = examples();

@@ -105,7 +105,7 @@ fn report(args: &Args) -> Result<Outcome> {
 fn measure(compiler: &Compiler, path: &Path, args: &Args) -> Result<Vec<Figures>> {
     let partner = partner(path).filter(|_| compiler.target() == Target::Vc4);
     let paths = Vec::from_iter([path].into_iter().chain(partner.iter().map(|(other, _)| other.as_path())));
-    let shaders = match source::read(&paths, &args.selection)? {
+    let shaders = match source::read(&paths, &args.selection, compiler.target())? {
         Contents::Shaders { shaders, .. } => shaders,
         Contents::Object(object) => {
             let pipeline = object.for_target(compiler.target())?;

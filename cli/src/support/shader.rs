@@ -4,7 +4,7 @@ use super::input;
 pub use super::selection::Selection;
 use super::source::{self, Contents, Shader};
 use anyhow::{Context, Result, bail};
-use qpuc_compiler::{Compiler, Module, Pipeline, Stage};
+use qpuc_compiler::{Compiler, Module, Pipeline, Stage, Target};
 use std::path::{Path, PathBuf};
 
 /// A pipeline, and what it was made from.
@@ -22,8 +22,8 @@ pub struct Origin {
 }
 
 /// A file's first shader.
-pub fn load(path: &Path, selection: &Selection) -> Result<Module> {
-    match source::read(&[path], selection)? {
+pub fn load(path: &Path, selection: &Selection, target: Target) -> Result<Module> {
+    match source::read(&[path], selection, target)? {
         Contents::Shaders { shaders, .. } => shaders[0].source.module(&selection.options()).context(input::name(path)),
         Contents::Object(_) => bail!("{}: a program object has no shader to read", input::name(path)),
     }
@@ -36,7 +36,7 @@ pub fn compile(compiler: &Compiler, paths: &[PathBuf], selection: &Selection) ->
 
 pub fn build(compiler: &Compiler, paths: &[PathBuf], selection: &Selection) -> Result<Build> {
     let (mut modules, mut origins) = (Vec::new(), Vec::new());
-    let (shaders, includes) = match source::read(paths, selection)? {
+    let (shaders, includes) = match source::read(paths, selection, compiler.target())? {
         Contents::Shaders { shaders, includes } => (shaders, includes),
         Contents::Object(object) => {
             return Ok(Build { pipeline: object.for_target(compiler.target())?, origins, includes: Vec::new() });

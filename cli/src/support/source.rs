@@ -4,7 +4,7 @@ use super::input;
 use super::object::Object;
 use super::selection::{STAGES, Selection};
 use anyhow::{Context, Result, bail, ensure};
-use qpuc_compiler::{Module, SpirvOptions, Stage};
+use qpuc_compiler::{Module, SpirvOptions, Stage, Target};
 use std::path::{Path, PathBuf};
 
 const SPIRV_MAGIC: u32 = 0x0723_0203;
@@ -57,7 +57,7 @@ enum Language {
 }
 
 /// Reads one pipeline's files. A WGSL file may give two shaders, and an object must be alone.
-pub fn read(paths: &[impl AsRef<Path>], selection: &Selection) -> Result<Contents> {
+pub fn read(paths: &[impl AsRef<Path>], selection: &Selection, target: Target) -> Result<Contents> {
     let (mut shaders, mut glsl) = (Vec::new(), Vec::new());
     for path in paths.iter().map(AsRef::as_ref) {
         let (name, bytes) = (input::name(path), input::read(path)?);
@@ -72,7 +72,7 @@ pub fn read(paths: &[impl AsRef<Path>], selection: &Selection) -> Result<Content
             Language::Glsl(stage) => glsl.push(Glsl { name, stage, text: input::text(path, bytes)? }),
         }
     }
-    let includes = if glsl.is_empty() { Vec::new() } else { add_glsl(&mut shaders, glsl, selection)? };
+    let includes = if glsl.is_empty() { Vec::new() } else { add_glsl(&mut shaders, glsl, selection, target)? };
     for Shader { name, source, .. } in &shaders {
         if let Source::Spirv(bytes) = source {
             selection.check_constants(bytes).with_context(|| name.clone())?;
@@ -112,7 +112,12 @@ fn language(path: &Path, bytes: &[u8], stage: Option<Stage>) -> Result<Language>
 
 /// All stages go through the front end together, since OpenGL's are matched by name. Gives the files included.
 #[cfg(feature = "glsl")]
-fn add_glsl(shaders: &mut Vec<Shader>, files: Vec<Glsl>, selection: &Selection) -> Result<Vec<PathBuf>> {
+fn add_glsl(
+    shaders: &mut Vec<Shader>,
+    files: Vec<Glsl>,
+    selection: &Selection,
+    target: Target,
+) -> Result<Vec<PathBuf>> {
     let stage = |file: &Glsl| {
         let extension = STAGES.iter().find(|&&(own, _)| own == file.stage).map(|(_, names)| names[0]);
         extension.and_then(qpuc_glsl::Stage::from_extension).context("not a GLSL stage")
@@ -120,7 +125,10 @@ fn add_glsl(shaders: &mut Vec<Shader>, files: Vec<Glsl>, selection: &Selection) 
     let units = Vec::from_iter(files.iter().map(|file| [qpuc_glsl::Source::new(Path::new(&file.name), &file.text)]));
     let stages =
         files.iter().zip(&units).map(|(file, unit)| Ok((stage(file)?, &unit[..]))).collect::<Result<Vec<_>>>()?;
-    let defines = Vec::from_iter(selection.defines.iter().map(|(name, value)| (name.as_str(), Some(value.as_str()))));
+    let mut macros = built_in_constants(target);
+    macros.retain(|(name, _)| selection.defines.iter().all(|(given, _)| given != name));
+    macros.extend_from_slice(&selection.defines);
+    let defines = Vec::from_iter(macros.iter().map(|(name, value)| (name.as_str(), Some(value.as_str()))));
     let options = qpuc_glsl::Options { defines: &defines, include_dirs: &selection.include_dirs, lines: true };
     let qpuc_glsl::Linked { modules, includes } = qpuc_glsl::link(&stages, &options)?;
     for (Glsl { name, text, .. }, words) in files.into_iter().zip(modules) {
@@ -130,8 +138,27 @@ fn add_glsl(shaders: &mut Vec<Shader>, files: Vec<Glsl>, selection: &Selection) 
     Ok(includes)
 }
 
+/// Macros for the constants of which glslang's own values would promise more than a GPU has.
+#[cfg(feature = "glsl")]
+fn built_in_constants(target: Target) -> Vec<(String, String)> {
+    let limits = target.limits();
+    let numbers = [
+        ("VertexAttribs", limits.attributes),
+        // `gl_FragData` has four elements at most.
+        ("DrawBuffers", limits.color_targets.min(4)),
+        ("VaryingFloats VaryingComponents VertexOutputComponents FragmentInputComponents", limits.varyings),
+        ("VaryingVectors VertexOutputVectors FragmentInputVectors", limits.varyings / 4),
+    ];
+    let size = format!("ivec3({0}, {0}, 64)", limits.workgroup_invocations);
+    let mut macros = vec![("gl_MaxComputeWorkGroupSize".to_owned(), size)];
+    for (names, number) in numbers {
+        macros.extend(names.split(' ').map(|name| (format!("gl_Max{name}"), number.to_string())));
+    }
+    macros
+}
+
 #[cfg(not(feature = "glsl"))]
-fn add_glsl(_: &mut Vec<Shader>, files: Vec<Glsl>, _: &Selection) -> Result<Vec<PathBuf>> {
+fn add_glsl(_: &mut Vec<Shader>, files: Vec<Glsl>, _: &Selection, _: Target) -> Result<Vec<PathBuf>> {
     let Glsl { name, stage, .. } = &files[0];
     bail!("{name}: this qpuc was built without its `glsl` feature; give it this {stage} shader as SPIR-V")
 }
