@@ -78,14 +78,15 @@ impl Packed {
         for held in held {
             let word = match combiner {
                 None => self.pack(builder, sources[0]),
-                Some(Combiner::Logic(op, _)) => {
+                // The bits of a narrower channel are not those of the byte that holds it.
+                Some(Combiner::Logic(op, format)) if format.bits.iter().all(|bits| bits % 8 == 0) => {
                     let source = self.pack(builder, sources[0]);
                     logic(builder, op, source, held)
                 }
-                Some(blend) => {
+                Some(combiner) => {
                     let destination = self.unpack(builder, held);
-                    let blended = blend.combine(builder, context, sources, destination);
-                    self.pack(builder, blended)
+                    let combined = combiner.combine(builder, context, sources, destination);
+                    self.pack(builder, combined)
                 }
             };
             let word = self.masked(builder, word, held);
