@@ -2,8 +2,8 @@
 
 use crate::{FRAGMENT, VERTEX, alone, count, generic, linked, module, program};
 use qpuc_compiler::{
-    Channel, ColorTarget, Compiler, ErrorKind, FragmentLaunch, Interpolation, Launch, LogicOp, NumberFormat, Pipeline,
-    ProgramStage, State, Target,
+    Binding, Blend, BlendEquation, BlendFactor, BlendOp, Channel, ColorTarget, Compiler, ErrorKind, FragmentLaunch,
+    Interpolation, Launch, LogicOp, NumberFormat, Pipeline, ProgramStage, ReturnWidth, State, Target,
 };
 
 fn launch(pipeline: &Pipeline) -> FragmentLaunch {
@@ -93,6 +93,30 @@ fn the_target_decides_what_goes_to_the_tile_buffer() {
     assert_eq!(traffic(NumberFormat::Unorm, [8; 4], xor.clone()), (2, 2));
     assert_eq!(traffic(NumberFormat::Float, [16; 4], xor.clone()), (0, 2));
     assert_eq!(traffic(NumberFormat::Unorm, [8; 4], xor.with_multisample(true)), (8, 8));
+}
+
+#[test]
+fn a_target_with_a_blend_is_read_first() {
+    let equation = BlendEquation { op: BlendOp::Add, source: BlendFactor::One, destination: BlendFactor::SrcAlpha };
+    let plain = ColorTarget::new(NumberFormat::Unorm, [8; 4]);
+    for (target, loads) in [(plain, 0), (plain.with_blend(Blend { color: equation, alpha: equation }), 2)] {
+        let mut targets = [None; 8];
+        targets[0] = Some(target);
+        let ir = alone(State::default().with_color_targets(targets), FRAGMENT).unwrap().programs()[0].ir();
+        assert_eq!(ir.matches("load_tile").count(), loads);
+    }
+}
+
+#[test]
+fn the_last_return_width_for_a_binding_decides_the_words_of_a_lookup() {
+    let code = "%image = resource @image, 0\n%at = vec %v, %v
+        %texel = image.sample.2d %image, sampler=%image, coord=%at, lod=%v
+        store_io.output %texel, 0 location=color0";
+    let text = shader("descriptor @image combined_image_sampler.2d binding=1", code);
+    let words = |state| count(&alone(state, &text).unwrap().programs()[0], "ldtmu");
+    let halves = |binding| State::default().with_return_width(Binding { set: 0, binding }, ReturnWidth::Half);
+    assert_eq!([words(halves(0)), words(halves(1))], [4, 2]);
+    assert_eq!(words(halves(1).with_return_width(Binding { set: 0, binding: 1 }, ReturnWidth::Full)), 4);
 }
 
 #[test]

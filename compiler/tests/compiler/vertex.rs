@@ -1,9 +1,9 @@
 //! The rows that vertex shaders read and write.
 
-use crate::{FRAGMENT, VERTEX, alone, count, generic, linked, program};
+use crate::{FRAGMENT, VERTEX, alone, count, generic, linked, module, program};
 use qpuc_compiler::{
-    Capture, Channel, Interpolation, Launch, OutputSource, Pipeline, ProgramStage, State, Topology, Varying,
-    VertexLaunch,
+    AttributeEncoding, AttributeFormat, Capture, Channel, Compiler, Interpolation, Launch, OutputSource, Pipeline,
+    ProgramStage, State, Target, Topology, Varying, VertexLaunch,
 };
 
 fn launch(pipeline: &Pipeline, stage: ProgramStage) -> &VertexLaunch {
@@ -209,4 +209,17 @@ fn too_many_attributes_are_refused() {
         alone(State::default(), &text).unwrap_err().to_string(),
         "vertex shader: 17 vertex attributes exceed the limit of 16"
     );
+}
+
+#[test]
+fn the_last_format_for_an_attribute_decides_its_words_on_vc4() {
+    let words = |target, state: &State| {
+        let compiler = Compiler::new(target).with_state(state.clone());
+        attributes(launch(&compiler.compile(module(VERTEX)).unwrap(), ProgramStage::Vertex))
+    };
+    let format = |bits| AttributeFormat::new(AttributeEncoding::Unorm, [bits; 4]);
+    let bytes = State::default().with_attribute_format(0, format(8));
+    assert_eq!(words(Target::Vc4, &bytes), [(Some(0), 1), (Some(1), 2)]);
+    assert_eq!(words(Target::V3d71, &bytes), [(Some(0), 4), (Some(1), 2)]);
+    assert_eq!(words(Target::Vc4, &bytes.with_attribute_format(0, format(16))), [(Some(0), 2), (Some(1), 2)]);
 }
