@@ -1,10 +1,10 @@
 //! SSA construction. Control flow is structured, so phis go at a construct's markers, for the cells stored in it.
 
 use super::{Pointers, Usage, touched, uses_locals};
-use crate::structure::{Construct, Structure};
+use crate::structure::Structure;
 use alloc::{vec, vec::Vec};
 use arrayvec::ArrayVec;
-use core::ops::Range;
+use core::{iter::successors, ops::Range};
 use qpuc_ir::{Builder, Emit, EntityRef, Op, Shader, Type, Value};
 
 /// Larger variables stay in memory, however they are indexed.
@@ -42,7 +42,8 @@ pub(crate) fn promote(shader: &mut Shader) -> bool {
         pointers,
         first_cells,
         cells,
-        stores: Vec::new(),
+        stored: Vec::new(),
+        last_stored: Vec::new(),
         builder: Builder::with_capacity(shader.main.len()),
         frames: Vec::new(),
         changed: Vec::new(),
@@ -67,13 +68,21 @@ struct Cell {
     first_scope_end: Option<Value>,
     /// No load after this point can see a value that it had here.
     last_read: Option<Value>,
-    /// The last construct that listed it as changed.
-    listed_by: Option<Value>,
+    /// The latest store that has been listed with the constructs around it.
+    listed_store: Option<Value>,
 }
 
 impl Cell {
     fn new(initializer: Option<u64>) -> Self {
-        Self { initializer, bits: 32, value: None, born: None, first_scope_end: None, last_read: None, listed_by: None }
+        Self {
+            initializer,
+            bits: 32,
+            value: None,
+            born: None,
+            first_scope_end: None,
+            last_read: None,
+            listed_store: None,
+        }
     }
 
     fn is_read_after(&self, point: Value) -> bool {
@@ -88,8 +97,10 @@ struct Promoter<'a> {
     /// By variable, for those being promoted.
     first_cells: Vec<Option<usize>>,
     cells: Vec<Cell>,
-    /// Each store to a cell, in order.
-    stores: Vec<(Value, usize)>,
+    /// Linked lists, last store first: a cell that a construct changes for later readers, and the next entry.
+    stored: Vec<(usize, Option<usize>)>,
+    /// By construct: the head of its list.
+    last_stored: Vec<Option<usize>>,
     builder: Builder,
     /// By construct: its part of `changed`.
     frames: Vec<Range<usize>>,
@@ -106,7 +117,7 @@ impl Promoter<'_> {
     fn find_lifetimes(&mut self) {
         let function = &self.shader.main;
         let mut loads = Vec::with_capacity(2 * self.pointers.accesses.len());
-        self.stores.reserve(loads.capacity());
+        let mut stores = Vec::with_capacity(loads.capacity());
         for &(access, _) in &self.pointers.accesses {
             let Some(first) = self.first_cell(function.args(access)[0]) else { continue };
             let is_store = !matches!(function[access].op, Op::LoadVar);
@@ -120,16 +131,36 @@ impl Promoter<'_> {
                     Some(_) => {}
                 }
                 cell.bits = bits;
-                if is_store { &mut self.stores } else { &mut loads }.push((access, index));
+                if is_store { &mut stores } else { &mut loads }.push((access, index));
             }
         }
         for (load, index) in loads {
             let cell = &mut self.cells[index];
+            if cell.is_read_after(load) {
+                continue;
+            }
             let (mut last, mut around) = (load, self.structure.loop_around(load));
             while let Some(index) = around.filter(|&index| Some(self.structure.constructs[index].opener) > cell.born) {
                 (last, around) = (self.structure.constructs[index].end, self.structure.outer_loop(index));
             }
-            cell.last_read = cell.last_read.max(Some(last));
+            cell.last_read = Some(last);
+        }
+        self.last_stored.resize(self.structure.constructs.len(), None);
+        self.stored.reserve(stores.len());
+        stores.into_iter().for_each(|(store, index)| self.list_store(store, index));
+    }
+
+    /// Lists the cell with each construct around the store, up to one that holds an earlier store or the cell's birth.
+    fn list_store(&mut self, store: Value, index: usize) {
+        let cell = &mut self.cells[index];
+        let earlier = cell.listed_store.replace(store).max(cell.born);
+        let mut around = self.structure.owner(store);
+        while let Some(number) = around.filter(|&number| Some(self.structure.constructs[number].opener) > earlier) {
+            let construct = &self.structure.constructs[number];
+            if cell.is_read_after(construct.opener) {
+                self.stored.push((index, self.last_stored[number].replace(self.stored.len())));
+            }
+            around = construct.parent;
         }
     }
 
@@ -141,16 +172,11 @@ impl Promoter<'_> {
         }
     }
 
-    fn open(&mut self, construct: &Construct) {
+    fn open(&mut self, opener: Value) {
         let start = self.changed.len();
-        let first = self.stores.partition_point(|&(store, _)| store < construct.opener);
-        for &(_, index) in self.stores[first..].iter().take_while(|&&(store, _)| store < construct.end) {
-            let cell = &mut self.cells[index];
-            let outlives = cell.born < Some(construct.opener) && cell.is_read_after(construct.opener);
-            if outlives && cell.listed_by.replace(construct.opener) != Some(construct.opener) {
-                self.changed.push((index, cell.value));
-            }
-        }
+        let links = successors(self.last_stored[self.structure.index(opener)], |&link| self.stored[link].1);
+        self.changed.extend(links.map(|link| self.stored[link].0).map(|index| (index, self.cells[index].value)));
+        self.changed[start..].reverse();
         self.frames.push(start..self.changed.len());
     }
 
@@ -199,9 +225,9 @@ impl Promoter<'_> {
                     moved[value.index()] = self.builder.extract(args[0], component);
                     continue;
                 }
-                Op::If | Op::Block => self.open(&self.structure.at(value).clone()),
+                Op::If | Op::Block => self.open(value),
                 Op::Loop => {
-                    self.open(&self.structure.at(value).clone());
+                    self.open(value);
                     (passes_to, awaiting_phis) = (Some(value), Some(value));
                 }
                 Op::Else => {
