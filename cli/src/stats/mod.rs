@@ -26,7 +26,7 @@ pub struct Args {
     /// Print a JSON object for each program
     #[arg(long)]
     json: bool,
-    /// Compile each input this many times, and report the least time
+    /// Compile each input this many times, with no other beside it, and report the least time
     #[arg(long, value_name = "N", default_value = "1")]
     repeat: NonZeroU32,
     /// Compare with earlier `--json` output, or with a .tsv file that has path, stage and instructions columns
@@ -75,7 +75,9 @@ fn report(args: &Args) -> Result<Outcome> {
         output::print(HEADER)?;
     }
     let measure = |path: &Path| measure(&compiler, path, args);
-    batch::run(&args.inputs, measure, |path, result| {
+    // Compiles that run side by side slow each other, through the caches and the heap.
+    let threads = (args.repeat.get() > 1).then_some(1);
+    batch::run_on(threads, &args.inputs, measure, |path, result| {
         let path = &path.to_string_lossy();
         refused |= result.is_err();
         match result {

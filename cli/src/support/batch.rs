@@ -17,9 +17,20 @@ const STACK_BYTES: usize = 8 << 20;
 pub fn run<T: Send>(
     inputs: &[PathBuf],
     work: impl Fn(&Path) -> Result<T> + Sync,
+    report: impl FnMut(&Path, Result<T>) -> Result<()>,
+) -> Result<()> {
+    run_on(None, inputs, work, report)
+}
+
+/// [`run`] on this many threads, or else on all cores.
+pub fn run_on<T: Send>(
+    threads: Option<usize>,
+    inputs: &[PathBuf],
+    work: impl Fn(&Path) -> Result<T> + Sync,
     mut report: impl FnMut(&Path, Result<T>) -> Result<()>,
 ) -> Result<()> {
-    let pool = rayon::ThreadPoolBuilder::new().stack_size(STACK_BYTES).build().context("cannot start threads")?;
+    let builder = rayon::ThreadPoolBuilder::new().num_threads(threads.unwrap_or(0)).stack_size(STACK_BYTES);
+    let pool = builder.build().context("cannot start threads")?;
     let progress = if inputs.len() > 1 { ProgressBar::new(inputs.len() as u64) } else { ProgressBar::hidden() };
     progress.set_style(ProgressStyle::with_template("{wide_bar} {pos}/{len}, {eta} left")?);
     let (sender, receiver) = mpsc::channel();
