@@ -113,30 +113,29 @@ impl Function {
     /// Drops the instructions that are not `live`, and what jumps pass to the phis among them. `end_of` gives a
     /// construct's `end`.
     pub fn retain(&mut self, live: &[bool], end_of: impl Fn(Value) -> Value) {
-        let mut moved = Vec::with_capacity(live.len());
+        let mut moved = vec![Value(0); live.len()];
         let mut kept = 0;
-        self.insts.retain_mut(|inst| {
-            let value = Value::new(moved.len());
-            moved.push(Value(kept));
-            if !live[value.index()] {
-                return false;
-            }
-            kept += 1;
+        for value in (0..live.len()).filter(|&position| live[position]).map(Value::new) {
+            let mut inst = self.insts[value.index()];
             let args = &mut self.args[inst.first_arg as usize..][..inst.arg_count as usize];
             args.iter_mut().for_each(|arg| *arg = moved[arg.index()]);
             let phis_follow = match &mut inst.op {
-                Op::Loop => value,
-                Op::Continue(target) => replace(target, moved[target.index()]),
-                Op::Exit(target) => end_of(replace(target, moved[target.index()])),
-                _ => return true,
+                Op::Loop => Some(value),
+                Op::Continue(target) => Some(replace(target, moved[target.index()])),
+                Op::Exit(target) => Some(end_of(replace(target, moved[target.index()]))),
+                _ => None,
             };
-            inst.arg_count = 0;
-            for column in (0..args.len()).filter(|column| live[phis_follow.index() + 1 + column]) {
-                args[inst.arg_count as usize] = args[column];
-                inst.arg_count += 1;
+            if let Some(marker) = phis_follow {
+                inst.arg_count = 0;
+                for column in (0..args.len()).filter(|column| live[marker.index() + 1 + column]) {
+                    args[inst.arg_count as usize] = args[column];
+                    inst.arg_count += 1;
+                }
             }
-            true
-        });
+            (self.insts[kept], moved[value.index()]) = (inst, Value::new(kept));
+            kept += 1;
+        }
+        self.insts.truncate(kept);
     }
 
     /// Drops every instruction from position `len` on.

@@ -184,6 +184,17 @@ impl Inst {
         [self.dst.reg(), constant_term].into_iter().flatten()
     }
 
+    /// Whether it is among the commonest arithmetic, and reaches nothing but registers and words. Then only its
+    /// operands order it.
+    #[inline(always)]
+    pub fn is_plain(&self) -> bool {
+        use Op::{Add, And, Asr, Fadd, Fmax, Fmin, Fmov, Fmul, Fsub, Mov, Or, Shl, Shr, Sub, Xor};
+        let Action::Alu(op) = self.action else { return false };
+        matches!(op, Fadd | Fsub | Fmul | Fmin | Fmax | Fmov | Mov | Add | Sub | And | Or | Xor | Shl | Shr | Asr)
+            && matches!((self.dst, self.flags, self.conversions.special), (Dst::Reg(_), FlagUse::None, None))
+            && !matches!(self.srcs, [Src::Port(_), _] | [_, Src::Port(_)])
+    }
+
     /// Whether it does nothing but give its result.
     pub fn is_removable(&self) -> bool {
         let is_arithmetic = self.op().is_some() || matches!(self.action, Action::Vc4(_));

@@ -1,7 +1,7 @@
 //! What an instruction can have on VC4 alone, and VC4's names for what all QPUs have.
 
 use crate::{Action, Dst, Inst, Src, Word};
-use qpuc_isa::v3d::{self, FlagUse, Rf};
+use qpuc_isa::v3d::{self, Rf};
 use qpuc_isa::vc4::{Alu, File, Input, Magic, Op, Operand, Pack, Reg, Unpack};
 
 /// Conversions on the way into an ALU and out of it.
@@ -31,11 +31,20 @@ pub fn register_at(number: Rf) -> Reg {
 /// The op with which an ALU does the action, if it can.
 #[inline]
 pub fn op_on(action: Action, alu: Alu) -> Option<Op> {
-    let op = match action {
+    if matches!(action, Action::Alu(v3d::Op::Mov)) {
+        Some(Op::mov(alu))
+    } else {
+        only_op(action).filter(|op| op.runs_on(alu))
+    }
+}
+
+/// For any action but a move, which has an op on each ALU.
+#[inline(always)]
+fn only_op(action: Action) -> Option<Op> {
+    Some(match action {
         Action::Vc4(op) => op,
         Action::Rotate(_) => Op::V8min,
         Action::Alu(op) => match op {
-            v3d::Op::Mov => Op::mov(alu),
             v3d::Op::Fmov | v3d::Op::Fmin => Op::Fmin,
             v3d::Op::Fadd => Op::Fadd,
             v3d::Op::Fsub => Op::Fsub,
@@ -59,23 +68,18 @@ pub fn op_on(action: Action, alu: Alu) -> Option<Op> {
             _ => return None,
         },
         _ => return None,
-    };
-    op.runs_on(alu).then_some(op)
+    })
 }
 
 impl Inst {
     /// Whether VC4's add ALU and its mul ALU can run it. Only the first sets flags, and only the second packs unorms.
     pub fn vc4_alus(&self) -> [bool; 2] {
         let allowed = [!self.conversions.pack.is_unorm(), !self.flags.sets_flags()];
-        [allowed[0] && op_on(self.action, Alu::Add).is_some(), allowed[1] && op_on(self.action, Alu::Mul).is_some()]
-    }
-
-    /// Whether it is arithmetic that reaches nothing but registers and words, as most instructions are.
-    #[inline]
-    pub fn is_plain_on_vc4(&self) -> bool {
-        matches!((self.action, self.dst, self.flags), (Action::Alu(_) | Action::Vc4(_), Dst::Reg(_), FlagUse::None))
-            && !matches!(self.srcs, [Src::Port(_), _] | [_, Src::Port(_)])
-            && self.conversions.special.is_none()
+        match only_op(self.action) {
+            Some(op) => [allowed[0] & op.runs_on(Alu::Add), allowed[1] & op.runs_on(Alu::Mul)],
+            None if matches!(self.action, Action::Alu(v3d::Op::Mov)) => allowed,
+            None => [false; 2],
+        }
     }
 
     #[inline]

@@ -35,7 +35,7 @@ pub(crate) fn assign(
         homes: paired.homes.iter().map(|home| home.unwrap_or(Dest::Discard)).collect(),
         files: take(&mut paired.files),
         dies_at: vec![0; paired.homes.len()],
-        wishes: vec![None; function.vreg_count],
+        wishes: vec![None; webs.count()],
         unassigned: webs.sizes.clone(),
         wished_for: [0; Rf::COUNT as usize],
         reserved: 0,

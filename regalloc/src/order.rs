@@ -177,6 +177,7 @@ impl Graph {
         }
     }
 
+    #[inline(never)]
     fn build(&mut self, function: &Function, groups: &[Group], liveness: &Liveness, block: BlockId, machine: &Machine) {
         self.touched.drain(..).for_each(|vreg| self.values[vreg.index()] = UNSEEN);
         self.nodes.clear();
@@ -186,20 +187,23 @@ impl Graph {
         let mut effects = EffectOrder::new(groups, machine);
         for (index, group) in (0..).zip(groups) {
             for inst in function.insts_of(group) {
-                inst.for_each_use(|vreg| {
-                    let value = &mut self.values[vreg.index()];
-                    let number = vreg.index() as u32;
-                    if value.definer != index && !self.inputs.open().contains(&number) {
-                        self.inputs.items.push(number);
-                        if value.definer != NOWHERE {
-                            self.predecessors.items.push(value.definer);
-                            self.nodes[value.definer as usize].outputs += u32::from(value.readers == 0);
+                inst.for_each_use(
+                    #[inline(always)]
+                    |vreg| {
+                        let value = &mut self.values[vreg.index()];
+                        let number = vreg.index() as u32;
+                        if value.definer != index && !self.inputs.open().contains(&number) {
+                            self.inputs.items.push(number);
+                            if value.definer != NOWHERE {
+                                self.predecessors.items.push(value.definer);
+                                self.nodes[value.definer as usize].outputs += u32::from(value.readers == 0);
+                            }
+                            value.readers += 1;
+                            value.reader_sum ^= index;
+                            self.touched.push(vreg);
                         }
-                        value.readers += 1;
-                        value.reader_sum ^= index;
-                        self.touched.push(vreg);
-                    }
-                });
+                    },
+                );
                 inst.for_each_def(|vreg| {
                     self.values[vreg.index()].definer = index;
                     self.touched.push(vreg);

@@ -47,7 +47,7 @@ pub(crate) fn prioritise(sequence: &mut Sequence, liveness: &Liveness, webs: &We
         webs,
         limit: limit.into(),
         due: vec![0; count],
-        overwritten: vec![0; count],
+        overwritten: vec![0; webs.count()],
         written_webs: Vec::new(),
         chains: [0; CHAINS],
         rows: Rows::default(),
@@ -189,11 +189,14 @@ impl Schedule<'_> {
             operands += u8::from(self.due[vreg.index()] == 0);
             self.due[vreg.index()] = self.due[vreg.index()].max(1);
         });
-        let chains = if self.machine.version.is_some() { chains(inst) } else { vc4::chains(inst) };
-        let pointer_delay = if matches!(inst.dst, Dst::Magic(Magic::Unifa)) { 3 } else { 0 };
-        each_bit(chains, |chain| time = time.max(self.chains[chain] + pointer_delay));
-        let uses_vpm =
-            matches!(peripheral, Some(Peripheral::VpmStore | Peripheral::Vpmwt)) || inst.op() == Some(Op::LdvpmvIn);
+        let (mut chains, mut uses_vpm) = (0, false);
+        if !inst.is_plain() {
+            chains = if self.machine.version.is_some() { v3d_chains(inst) } else { vc4::chains(inst) };
+            let pointer_delay = if matches!(inst.dst, Dst::Magic(Magic::Unifa)) { 3 } else { 0 };
+            each_bit(chains, |chain| time = time.max(self.chains[chain] + pointer_delay));
+            uses_vpm =
+                matches!(peripheral, Some(Peripheral::VpmStore | Peripheral::Vpmwt)) || inst.op() == Some(Op::LdvpmvIn);
+        }
         if uses_vpm {
             time = time.max(self.rows.latest(vpm_row(inst)));
         }
@@ -302,7 +305,7 @@ fn each_bit(mut set: u8, mut visit: impl FnMut(usize)) {
 }
 
 #[inline]
-fn chains(inst: &Inst) -> u8 {
+fn v3d_chains(inst: &Inst) -> u8 {
     let bit = |chain: Chain| 1 << chain as u8;
     let by_action = match inst.action {
         Action::Switch { .. } => bit(Chain::Tmu) | bit(Chain::Multiply) | bit(Chain::Varying),

@@ -8,7 +8,7 @@ use qpuc_mir::{BlockId, Dst, EntityRef, Function, Inst, Src, Transfer, Vreg, Wor
 pub(crate) struct Webs {
     /// By value: the member that stands for its web. It is empty if there is no web.
     leaders: Vec<u32>,
-    /// By leader: how many members the web has.
+    /// By leader: how many members the web has. It is empty likewise.
     pub sizes: Vec<u32>,
 }
 
@@ -19,15 +19,15 @@ impl Webs {
         insts: impl Fn(BlockId) -> I,
         outlives: impl Fn(Vreg, BlockId) -> bool,
     ) -> Self {
-        let mut webs = Self { leaders: Vec::new(), sizes: vec![1; function.vreg_count] };
+        let mut webs = Self { leaders: Vec::new(), sizes: Vec::new() };
         for (id, block) in &function.blocks {
             insts(id)
                 .filter_map(|inst| inst.dst.reg().zip(inst.prior.reg()))
-                .for_each(|(dst, prior)| webs.join(dst, prior));
+                .for_each(|(dst, prior)| webs.join(function, dst, prior));
             if let Transfer::Jump { target, args } = &block.transfer {
                 for (&phi, arg) in function.blocks[*target].phis.iter().zip(args) {
                     if let Some(arg) = arg.reg().filter(|&arg| !outlives(arg, *target)) {
-                        webs.join(phi, arg);
+                        webs.join(function, phi, arg);
                     }
                 }
             }
@@ -45,6 +45,11 @@ impl Webs {
         (self.sizes[leader] > 1).then_some(leader)
     }
 
+    /// Every web's number is less.
+    pub fn count(&self) -> usize {
+        self.sizes.len()
+    }
+
     fn find(&self, mut value: usize) -> usize {
         while self.leaders[value] as usize != value {
             value = self.leaders[value] as usize;
@@ -52,8 +57,10 @@ impl Webs {
         value
     }
 
-    fn join(&mut self, a: Vreg, b: Vreg) {
-        self.leaders.extend(self.leaders.len() as u32..self.sizes.len() as u32);
+    fn join(&mut self, function: &Function, a: Vreg, b: Vreg) {
+        if self.leaders.is_empty() {
+            (self.leaders, self.sizes) = ((0..function.vreg_count as u32).collect(), vec![1; function.vreg_count]);
+        }
         let (a, b) = (self.find(a.index()), self.find(b.index()));
         if a != b {
             let (small, large) = if self.sizes[a] < self.sizes[b] { (a, b) } else { (b, a) };

@@ -83,6 +83,7 @@ impl Selector<'_> {
             AluOp::Ror if !self.machine.board_tested && self.machine.version.is_some() => {
                 self.rotate_by_shifts(args[0], args[1])
             }
+            AluOp::Fmul => self.operation(Qpu::Fmul, &[args[0], args[1]]),
             _ => match self.fused(value, op, args) {
                 Some(inst) => inst,
                 None => {
@@ -107,6 +108,7 @@ impl Selector<'_> {
     }
 
     /// An instruction with no destination yet, whose operands have the modifiers that it can apply itself.
+    #[inline]
     pub(super) fn operation(&mut self, op: Qpu, operands: &[Value]) -> Inst {
         if self.machine.version.is_none() {
             return self.vc4_operation(op, operands);

@@ -77,13 +77,10 @@ impl Selector<'_> {
     /// block, all the loads move to the start.
     pub(super) fn load_rows_early(&mut self) {
         let is_row_load = |value: Value| {
-            self.function[value].op == Op::Machine(MachineOp::LoadVpm) && self.function.args(value).len() == 1
+            matches!(self.function[value].op, Op::Machine(MachineOp::LoadVpm)) && self.function.args(value).len() == 1
         };
-        let Some(first_store) =
-            self.function.values().find(|&value| self.function[value].op == Op::Machine(MachineOp::StoreVpm))
-        else {
-            return;
-        };
+        let is_store = |&value: &Value| matches!(self.function[value].op, Op::Machine(MachineOp::StoreVpm));
+        let Some(first_store) = self.function.values().find(is_store) else { return };
         if !self.function.iter().skip(first_store.index()).any(|(_, inst)| inst.op == Op::End) {
             return;
         }

@@ -106,6 +106,7 @@ impl AluInstruction {
 fn dest_field(dest: Dest, version: Version) -> Result<u8, EncodeError> {
     match dest {
         Dest::Rf(register) => Ok(register.index()),
+        Dest::Discard => Ok(const { Dest::Discard.field() }),
         _ if dest.exists_on(version) => Ok(dest.field()),
         _ => Err(EncodeError::NoSuchDest(version)),
     }

@@ -232,6 +232,7 @@ impl Dest {
     /// In a destination field, marks the low six bits as a magic address.
     pub(super) const MAGIC_BIT: u8 = 64;
 
+    #[inline]
     pub const fn exists_on(self, version: Version) -> bool {
         match self {
             Self::Discard | Self::Rf(_) => true,
@@ -249,6 +250,7 @@ impl Dest {
     }
 
     /// The address, with [`Self::MAGIC_BIT`] above it.
+    #[inline]
     pub(super) const fn field(self) -> u8 {
         match self {
             Self::Rf(rf) => rf.index(),

@@ -15,7 +15,8 @@ pub fn lower_vertex(
     attributes: Vec<Attribute>,
     rows: &Rows,
 ) -> Result<VertexLaunch, LowerError> {
-    let reads = |wanted| shader.main.any(|op| matches!(*op, Op::System(system, _) if system == wanted));
+    let reads_any = shader.main.any(|op| matches!(op, Op::System(..)));
+    let reads = |wanted| reads_any && shader.main.any(|op| matches!(*op, Op::System(system, _) if system == wanted));
     let mut launch = VertexLaunch::default();
     launch.reads_instance_id = reads(SystemValue::InstanceIndex);
     launch.reads_base_instance = launch.reads_instance_id || reads(SystemValue::BaseInstance);

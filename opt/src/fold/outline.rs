@@ -10,10 +10,12 @@ const ZERO: u32 = 1 << 30;
 const UNIT: u32 = 1 << 29;
 /// One value is under two operands.
 const REPEAT: u32 = 1 << 28;
+/// The top bit is set.
+const NEGATIVE: u32 = 1 << 27;
 
 /// Operations share the other bits. Those of one family are neighbours, so they get different ones.
 const fn bit_of(op: AluOp) -> u32 {
-    1 << (op as u32 % 28)
+    1 << (op as u32 % 27)
 }
 
 /// What one value brings to the features of an expression that has it as an operand.
@@ -35,7 +37,8 @@ impl Outline {
             1 | u32::MAX | 0x3f80_0000 | 0xbf80_0000 => UNIT,
             _ => 0,
         };
-        Self { own: CONSTANT | special, ..Self::default() }
+        let sign = if bits >> (width - 1) != 0 { NEGATIVE } else { 0 };
+        Self { own: CONSTANT | special | sign, ..Self::default() }
     }
 }
 
@@ -121,6 +124,7 @@ const fn demands(pattern: &Pattern) -> (u32, u32) {
     match *pattern {
         Pattern::Any(variable) => (0, 1 << variable),
         Pattern::Constant(variable) => (CONSTANT, 1 << variable),
+        Pattern::Negative(variable) => (CONSTANT | NEGATIVE, 1 << variable),
         Pattern::Op(op, _) => (bit_of(op), 0),
         Pattern::Int(0) | Pattern::Float(0.0) => (CONSTANT | ZERO, 0),
         Pattern::Int(1 | -1) | Pattern::Float(1.0 | -1.0) => (CONSTANT | UNIT, 0),

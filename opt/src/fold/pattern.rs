@@ -2,7 +2,7 @@
 
 use super::{Folder, outline::Features};
 use arrayvec::ArrayVec;
-use qpuc_ir::{AluOp, Emit, Op, ResultWidth, Type, Value, float_to_bits};
+use qpuc_ir::{AluOp, Emit, Op, ResultWidth, Type, Value, float_from_bits, float_to_bits};
 
 #[derive(Clone, Copy, Debug)]
 pub enum Pattern {
@@ -10,6 +10,8 @@ pub enum Pattern {
     Any(usize),
     /// The same, but only a constant.
     Constant(usize),
+    /// The same, but only a float below zero.
+    Negative(usize),
     Int(i64),
     Float(f64),
     Op(AluOp, &'static [Pattern]),
@@ -72,7 +74,7 @@ impl Pattern {
     }
 
     const fn is_constant(&self) -> bool {
-        matches!(self, Self::Constant(_) | Self::Int(_) | Self::Float(_))
+        matches!(self, Self::Constant(_) | Self::Negative(_) | Self::Int(_) | Self::Float(_))
     }
 
     /// Constants always come second, so only other operands need trying both ways.
@@ -132,6 +134,9 @@ impl Match<'_> {
             (Pattern::Any(variable), _) | (Pattern::Constant(variable), Op::Const(_)) => {
                 *self.values[variable].get_or_insert(value) == value
             }
+            (Pattern::Negative(variable), &Op::Const(bits)) => {
+                float_from_bits(inst.ty.bits, bits) < 0.0 && *self.values[variable].get_or_insert(value) == value
+            }
             (Pattern::Op(op, patterns), Op::Alu(found)) => {
                 op == *found
                     && (exact || !inst.exact)
@@ -172,7 +177,7 @@ impl Folder {
     pub(super) fn instantiate(&mut self, pattern: &Pattern, width: u8, values: &[Option<Value>; VARIABLES]) -> Value {
         let (op, patterns) = match *pattern {
             Pattern::Op(op, patterns) => (op, patterns),
-            Pattern::Any(variable) | Pattern::Constant(variable) => {
+            Pattern::Any(variable) | Pattern::Constant(variable) | Pattern::Negative(variable) => {
                 return values[variable].expect("a replacement uses only what its pattern bound");
             }
             _ => return self.constant(width, pattern.literal(width).unwrap_or(0)),
@@ -203,13 +208,15 @@ pub fn fixed_width(op: AluOp, position: usize) -> Option<u8> {
     if op.is_count(position) { Some(32) } else { (op == AluOp::Select && position == 0).then_some(1) }
 }
 
-/// `a` to `d` are any values, `K`, `L` and `M` are constants, and a negative number goes in brackets.
+/// `a` to `d` are any values, `K`, `L` and `M` are constants, `N` is a negative float in `K`'s place, and a negative
+/// number goes in brackets.
 macro_rules! pattern {
     (a) => { Pattern::Any(0) };
     (b) => { Pattern::Any(1) };
     (c) => { Pattern::Any(2) };
     (d) => { Pattern::Any(3) };
     (K) => { Pattern::Constant(4) };
+    (N) => { Pattern::Negative(4) };
     (L) => { Pattern::Constant(5) };
     (M) => { Pattern::Constant(6) };
     (($op:ident $($operand:tt)*)) => { Pattern::Op(AluOp::$op, const { &[$(pattern!($operand)),*] }) };

@@ -41,13 +41,13 @@ pub const RULES: &[Rule] = rules! {
     Finite (Fadd a 0.0) => a;
     Exact  (Fadd a (Fneg b)) => (Fsub a b);
     // Only positive floats can be small immediates, so constants are added or subtracted as their sign asks.
-    Exact  (Fadd a K) => (Fsub a (Fneg K)) if k_is_negative;
+    Exact  (Fadd a N) => (Fsub a (Fneg N));
     Real   (Fadd (Fadd a K) L) => (Fadd a (Fadd K L));
     Real   (Fadd (Fsub a K) L) => (Fadd a (Fsub L K));
     Real   (Fadd (Fsub K a) L) => (Fsub (Fadd K L) a);
     Real   (Fadd (Fsub a b) b) => a;
     Exact  (Fadd (Fmul (Fneg a) b) c) => (Fsub c (Fmul a b)) if unshared;
-    Exact  (Fadd (Fmul a K) b) => (Fsub b (Fmul a (Fneg K))) if unshared && k_is_negative;
+    Exact  (Fadd (Fmul a N) b) => (Fsub b (Fmul a (Fneg N))) if unshared;
     Real   (Fadd (Fmul a b) (Fmul a c)) => (Fmul a (Fadd b c)) if unshared;
     Finite (Fadd (Fmul (Fsub 1.0 c) a) (Fmul b c)) => (Select (Feq c 0.0) a b) if c_is_zero_or_one;
     Real   (Fadd (Fmul (Fsub 1.0 c) a) (Fmul b c)) => (Fadd a (Fmul c (Fsub b a))) if unshared && a_is_moderate;
@@ -61,7 +61,7 @@ pub const RULES: &[Rule] = rules! {
     Finite (Fsub [-0.0] a) => (Fneg a);
     Finite (Fsub a a) => 0.0;
     Exact  (Fsub a (Fneg b)) => (Fadd a b);
-    Exact  (Fsub a K) => (Fadd a (Fneg K)) if k_is_negative;
+    Exact  (Fsub a N) => (Fadd a (Fneg N));
     Exact  (Fsub (Fneg a) K) => (Fsub (Fneg K) a);
     Finite (Fsub (Fneg a) b) => (Fneg (Fadd a b)) if unshared;
     Real   (Fsub (Fadd a K) L) => (Fadd a (Fsub K L));
@@ -73,7 +73,7 @@ pub const RULES: &[Rule] = rules! {
     Real   (Fsub (Fadd a b) a) => b;
     Real   (Fsub a (Fsub a b)) => b;
     Exact  (Fsub c (Fmul (Fneg a) b)) => (Fadd c (Fmul a b)) if unshared;
-    Exact  (Fsub b (Fmul a K)) => (Fadd b (Fmul a (Fneg K))) if unshared && k_is_negative;
+    Exact  (Fsub b (Fmul a N)) => (Fadd b (Fmul a (Fneg N))) if unshared;
     Exact  (Fsub (Select a K b) (Select a L c)) => (Select a (Fsub K L) (Fsub b c)) if unshared;
     Real   (Fsub (Fmul a b) (Fmul a c)) => (Fmul a (Fsub b c)) if unshared;
 
@@ -385,10 +385,6 @@ fn c_is_zero_or_one(found: &Match<'_>) -> bool {
 /// A mix from a huge constant, which stands for "none yet", must not lose its other end to rounding.
 fn a_is_moderate(found: &Match<'_>) -> bool {
     found.bits(A).is_none() || found.float(A).abs() <= 1024.0
-}
-
-fn k_is_negative(found: &Match<'_>) -> bool {
-    found.float(K) < 0.0
 }
 
 /// Two scalings that each keep a number in range may have a product that is out of range itself.

@@ -90,8 +90,8 @@ impl Instance<'_> {
     /// `None` if the widths chosen do not suit the pattern.
     fn build(&mut self, pattern: &Pattern, width: u8) -> Option<Value> {
         let value = match *pattern {
-            Pattern::Any(variable) | Pattern::Constant(variable) => {
-                let constant = matches!(pattern, Pattern::Constant(_)) || self.rng.u8(..8) == 0;
+            Pattern::Any(variable) | Pattern::Constant(variable) | Pattern::Negative(variable) => {
+                let constant = !matches!(pattern, Pattern::Any(_)) || self.rng.u8(..8) == 0;
                 let value = self.bound[variable].unwrap_or_else(|| self.leaf(width, constant));
                 *self.bound[variable].insert(value)
             }

@@ -33,7 +33,7 @@ pub fn run(function: &mut Function, setting: Setting, copies: &[u32], flatten: b
         old,
         copies,
         flatten,
-        uses: old.use_counts(),
+        uses: use_counts(old),
         moved: vec![Value::new(0); old.len()],
         labels: vec![[None; 2]; structure.constructs.len()],
         destinations: destinations(old, &structure),
@@ -55,6 +55,17 @@ pub fn run(function: &mut Function, setting: Setting, copies: &[u32], flatten: b
     let outcome = copier.outcome;
     *function = copier.out.builder.function;
     outcome
+}
+
+/// By position: how many operands name the value, but for those of arithmetic that is itself unused.
+fn use_counts(function: &Function) -> Vec<u32> {
+    let mut counts = vec![0; function.len()];
+    for (value, inst) in function.iter().rev() {
+        if counts[value.index()] > 0 || !inst.op.is_arithmetic() {
+            function.args(value).iter().for_each(|arg| counts[arg.index()] += 1);
+        }
+    }
+    counts
 }
 
 enum Next {
@@ -174,6 +185,10 @@ impl Copier<'_> {
         let mut args = core::mem::take(&mut self.args);
         let op = loop {
             let inst = &self.old[position];
+            if self.uses[position.index()] == 0 && inst.op.is_arithmetic() {
+                position = after(position, 1);
+                continue;
+            }
             (self.out.builder.exact, self.out.builder.line) = (inst.exact, inst.line);
             // Most instructions are of this form, which needs no list.
             let new = if let Some((op, &[a, b])) = self.old.alu(position) {

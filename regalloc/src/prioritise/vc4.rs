@@ -12,6 +12,7 @@ pub(super) fn extra_latency(inst: &Inst) -> u32 {
 }
 
 /// Two sets of units, either of which will do.
+#[inline(never)]
 pub(super) fn units(inst: &Inst) -> [u8; 2] {
     let is_long = |src: &Src| matches!(src, Src::Word(word) if word.small_immediate().is_none());
     let is_peripheral = inst.conversions.special.is_some() || inst.port_written().is_some_and(|magic| !magic.is_vpm());
@@ -25,10 +26,8 @@ pub(super) fn units(inst: &Inst) -> [u8; 2] {
     }
 }
 
+#[inline(never)]
 pub(super) fn chains(inst: &Inst) -> u8 {
-    if inst.is_plain_on_vc4() {
-        return 0;
-    }
     let is_switch = matches!(inst.action, Action::Switch { .. });
     let writes_vpm = inst.port_written().map(Magic::is_vpm);
     let members = [

@@ -25,6 +25,7 @@ fn packed(pack: Pack, inst: Inst) -> Inst {
 
 impl Selector<'_> {
     /// Says whether the operation was one of these.
+    #[inline(never)]
     pub(in crate::select) fn vc4_alu(&mut self, value: Value, op: AluOp, args: &[Value]) -> bool {
         let inst = match op {
             AluOp::Frcp => self.special(Magic::Recip, args[0]),
@@ -91,6 +92,7 @@ impl Selector<'_> {
     }
 
     /// An instruction with no destination yet. It unpacks one operand itself, if it reads floats.
+    #[inline(never)]
     pub(in crate::select) fn vc4_operation(&mut self, op: Qpu, operands: &[Value]) -> Inst {
         let mut inst = Inst::alu(op, Dst::None, Src::None, Src::None);
         let reads_floats = || Alu::ALL.iter().filter_map(|&alu| op_on(inst.action, alu)).any(Native::reads_float);

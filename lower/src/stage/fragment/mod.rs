@@ -51,14 +51,15 @@ pub fn lower_fragment(
             "a shader runs once for a pixel, and reaches the tile buffer only as it ends",
         ));
     }
-    let asks_lanes = shader.main.iter().find(|(_, inst)| matches!(inst.op, Op::Subgroup(_)));
-    if let Some((_, inst)) = asks_lanes.filter(|_| context.target == Target::Vc4) {
+    let asks_lanes = || shader.main.iter().find(|(_, inst)| matches!(inst.op, Op::Subgroup(_)));
+    if let Some((_, inst)) = (context.target == Target::Vc4).then(asks_lanes).flatten() {
         return Err(vc4::no_subgroups().at(inst.line));
     }
-    if context.target.features().converts_formats {
-        terminate::spare_helpers(shader)?;
+    let mut terminates = shader.main.any(|op| *op == Op::Terminate);
+    if terminates && context.target.features().converts_formats {
+        terminates = !terminate::spare_helpers(shader)?;
     }
-    shader.flags.set(ShaderFlags::TERMINATES, shader.main.any(|op| *op == Op::Terminate));
+    shader.flags.set(ShaderFlags::TERMINATES, terminates);
     let plan = Plan::new(&shader.main, context, rasterised, &mut launch)?;
     let mut outputs = Outputs::new(shader, context, plan.discards());
     let discards = outputs.discards;
@@ -107,7 +108,7 @@ pub fn lower_fragment(
         };
         Ok::<_, LowerError>(replacement.map_or(Step::Keep, Step::Replace))
     })?;
-    launch.uses_center_w = shader.main.any(|op| *op == Op::Machine(MachineOp::Value(MachineValue::FragW)));
+    launch.uses_center_w = shader.main.any(|op| matches!(op, Op::Machine(MachineOp::Value(MachineValue::FragW))));
     Ok(launch)
 }
 

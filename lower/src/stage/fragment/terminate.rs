@@ -6,9 +6,10 @@ use alloc::{vec, vec::Vec};
 use qpuc_ir::{Effects, Emit, EntityRef, Function, ImageOperand, Op, Shader, Step, SubgroupOp, Value, rewrite};
 use qpuc_opt::{Divergence, Structure};
 
-pub(super) fn spare_helpers(shader: &mut Shader) -> Result<(), LowerError> {
+/// Says whether it replaced the `terminate`s.
+pub(super) fn spare_helpers(shader: &mut Shader) -> Result<bool, LowerError> {
     if !starves_a_derivative(&shader.main) {
-        return Ok(());
+        return Ok(false);
     }
     let mut opened = None;
     rewrite(&mut shader.main, |rewriter, inst, args| {
@@ -29,7 +30,7 @@ pub(super) fn spare_helpers(shader: &mut Shader) -> Result<(), LowerError> {
     });
     qpuc_io::buffer_outputs(shader)?;
     qpuc_opt::variables_to_ssa(shader);
-    Ok(())
+    Ok(true)
 }
 
 /// Whether a derivative depends on a divergent load, loop or branch that can follow a `terminate`.

@@ -90,7 +90,7 @@ impl<'a> Pairer<'a> {
             timeline: Timeline::new(machine.capacity(threads)),
             ordering: Ordering::default(),
             values,
-            web_free_at: vec![0; sequence.function.vreg_count],
+            web_free_at: vec![0; webs.count()],
             loaded_words: Vec::with_capacity(sequence.function.vreg_count),
             recurrences: Recurrences::new(),
             position: 0,
@@ -170,10 +170,13 @@ impl Pairer<'_> {
             self.place_switch(last);
             return Some(());
         }
-        let accesses = Accesses::of(inst);
-        let mut time = self.earliest(inst, accesses)?;
+        let accesses = (!inst.is_plain()).then(|| Accesses::of(inst));
+        let mut time = self.earliest(inst, accesses.map_or(0, |accesses| self.ordering.earliest(inst, accesses)))?;
         let last_chance = time.max(self.timeline.len()) + LONGEST_WAIT;
-        let demand = Demand { alus: self.alus_for(inst), peripherals: peripherals(inst) };
+        let demand = Demand {
+            alus: self.alus_for(inst),
+            peripherals: accesses.map_or(Peripherals::NONE, |_| peripherals(inst)),
+        };
         let signal = match (inst.action, moved_word(inst)) {
             (Action::Signal(signal), _) => Some((signal, inst.config)),
             (Action::Varying(_), _) => Some((Signals::LDVARY, None)),
@@ -191,7 +194,9 @@ impl Pairer<'_> {
             }
             time = Some(time + 1).filter(|&time| time < last_chance)?;
         }
-        self.ordering.record(inst, accesses, time, &mut self.timeline);
+        if let Some(accesses) = accesses {
+            self.ordering.record(inst, accesses, time, &mut self.timeline);
+        }
         if let Some(vreg) = inst.dst.reg() {
             let fast = self.values[vreg.index()].must_be_fast.then_some(Fast::RESERVED);
             self.write(vreg, time, fast);
@@ -201,8 +206,8 @@ impl Pairer<'_> {
     }
 
     /// `None` if the order itself needs more registers than there are.
-    fn earliest(&mut self, inst: &Inst, accesses: Accesses) -> Option<usize> {
-        let mut time = self.ordering.earliest(inst, accesses).max(self.timeline.window_start());
+    fn earliest(&mut self, inst: &Inst, floor: usize) -> Option<usize> {
+        let mut time = floor.max(self.timeline.window_start());
         let mut inherits_from = usize::MAX;
         inst.for_each_use(|vreg| {
             let Value { ready, is_slow, fast, reads_left, last_read, .. } = self.values[vreg.index()];

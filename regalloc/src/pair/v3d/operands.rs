@@ -72,7 +72,8 @@ impl Pairer<'_> {
         let known_values = self.values.len();
         let mut use_immediates = true;
         while let Some(mut plan) = self.plan_reads(inst, signal, time, use_immediates) {
-            if self.plan_ports(&mut plan, inst, signal, time).is_some() {
+            let has_ports = self.machine.read_ports >= 4 || self.timeline.at(time).0.each_operation().next().is_none();
+            if has_ports || self.plan_ports(&mut plan, inst, signal, time).is_some() {
                 return Some(plan);
             }
             // An immediate takes a port, which a load into an accumulator does not.
@@ -211,11 +212,10 @@ impl Pairer<'_> {
     }
 
     /// Moves values to accumulators until the bundle has enough read ports.
-    #[inline]
+    #[inline(never)]
     fn plan_ports(&self, plan: &mut Plan, inst: &Inst, signal: Signals, time: usize) -> Option<()> {
         let (bundle, _) = self.timeline.at(time);
-        let other = bundle.operations[0].as_ref().or(bundle.operations[1].as_ref());
-        let Some(other) = other.filter(|_| self.machine.read_ports < 4) else { return Some(()) };
+        let Some(other) = bundle.operations[0].as_ref().or(bundle.operations[1].as_ref()) else { return Some(()) };
         let mut registers = ArrayVec::<Vreg, 4>::new();
         for read in [other.reads[0], other.reads[1], plan.reads[0], plan.reads[1]] {
             match read {
@@ -282,6 +282,7 @@ impl Pairer<'_> {
     }
 
     /// Frees a register by moving a recent, short-lived value to an accumulator.
+    #[cold]
     pub(super) fn make_room(&mut self) -> Option<()> {
         let recent = (self.timeline.len().saturating_sub(FAST_SPAN)..self.timeline.len()).rev();
         let mut open = recent
@@ -293,6 +294,7 @@ impl Pairer<'_> {
     }
 
     /// Keeps the last bundles' results out of the register file, so that they can share the thread end's.
+    #[inline(never)]
     pub(super) fn clear_the_end(&mut self) {
         let len = self.timeline.len();
         let last = len.saturating_sub(1 + Instruction::SWITCH_DELAY_SLOTS).max(self.ordering.after_switch)..len;

@@ -6,6 +6,7 @@ use qpuc_isa::v3d::{Magic, Peripheral, Peripherals, Signals};
 use qpuc_mir::Dst;
 
 impl Pairer<'_> {
+    #[inline(never)]
     pub(super) fn place_switch(&mut self, last: bool) {
         let ordering = &self.ordering;
         let after_requests = ordering.after_launch.max(ordering.after_barrier + SPAN - 1);

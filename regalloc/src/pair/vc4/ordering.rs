@@ -41,7 +41,7 @@ impl Ordering {
 
     #[inline]
     pub fn earliest(&self, inst: &Inst) -> usize {
-        if inst.is_plain_on_vc4() { 0 } else { self.earliest_access(inst) }
+        if inst.is_plain() { 0 } else { self.earliest_access(inst) }
     }
 
     fn earliest_access(&self, inst: &Inst) -> usize {
@@ -80,7 +80,7 @@ impl Ordering {
 
     #[inline]
     pub fn record(&mut self, inst: &Inst, time: usize) {
-        if !inst.is_plain_on_vc4() {
+        if !inst.is_plain() {
             self.record_access(inst, time);
         }
     }

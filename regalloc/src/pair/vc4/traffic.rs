@@ -141,6 +141,7 @@ impl Traffic {
     }
 
     /// The limits that no choice of registers changes: one signal or immediate, and one access to a unit (H4, H5).
+    #[inline]
     pub fn shares_units(&self, signals: Signals, machine: &Machine) -> bool {
         let coupled = self.coupled + u8::from(signals.intersects(Signals::LDTMU | Signals::LDTLB));
         let fields = self.fields + u8::from(!signals.is_empty());

@@ -81,6 +81,7 @@ impl Cells<'_> {
     }
 
     /// That file, or else an accumulator, if the cell is not there yet and has room there beside the moves so far.
+    #[inline]
     pub fn other_home(
         &self,
         id: CellId,
