@@ -1,7 +1,7 @@
 //! What a job's programs can reach: every descriptor set, and the push constants.
 
-use crate::{Buffer, Error, Image, Sampler, vc4};
-use qpuc_compiler::{Binding, Descriptor, State, Target};
+use crate::{Buffer, Error, Image, Numeric, Sampler, vc4};
+use qpuc_compiler::{Binding, Descriptor, ReturnWidth, State, Target};
 use std::collections::BTreeMap;
 
 /// What one descriptor holds.
@@ -80,16 +80,22 @@ impl Bindings {
         Ok(self)
     }
 
-    /// `base`, with what the shaders' code depends on here: on VC4, the textures' formats and some of their samplers.
+    /// `base`, with what the shaders' code depends on here: on V3D, which images cannot give their texels as halves;
+    /// on VC4, the textures' formats and some of their samplers.
     /// An image that is bound without a sampler is taken to have no border, and to compare as less or equal.
     pub fn compile_state(&self, target: Target, mut base: State) -> State {
-        for (descriptor, bound) in self.descriptors.iter().filter(|_| target == Target::Vc4) {
-            let format = match bound {
-                Bound::Image(image) => vc4::texture_format(image.info().format, None),
-                Bound::Sampled(image, sampler) => vc4::texture_format(image.info().format, Some(*sampler)),
-                _ => None,
+        for (&Descriptor { binding, .. }, bound) in &self.descriptors {
+            let (format, sampler) = match bound {
+                Bound::Image(image) => (image.info().format, None),
+                Bound::Sampled(image, sampler) => (image.info().format, Some(*sampler)),
+                _ => continue,
             };
-            base.texture_formats.extend(format.map(|format| (descriptor.binding, format)));
+            let widest_half = if matches!(format.numeric(), Numeric::Unorm | Numeric::Snorm) { 15 } else { 16 };
+            if target == Target::Vc4 {
+                base.texture_formats.extend(vc4::texture_format(format, sampler).map(|format| (binding, format)));
+            } else if format.widths()[0] > widest_half {
+                base.return_widths.push((binding, ReturnWidth::Full));
+            }
         }
         base
     }

@@ -9,7 +9,7 @@ use crate::LowerError;
 use crate::operations::{Lowering, Terms};
 use crate::term::Term;
 use lookup::Request;
-use qpuc_abi::{DescriptorWord, ReturnWidth};
+use qpuc_abi::{DescriptorWord, ReturnWidth, TexelLayout};
 use qpuc_ir::{AluOp, Dim, ImageAccess, ImageOp, ImageOperand, ImageType, Kind, Op, Value};
 
 /// An image instruction of the old function.
@@ -96,7 +96,9 @@ impl<'a> Lowering<'a> {
     fn returns_halves(&self, inst: &Instruction<'_>) -> bool {
         let ImageAccess { op, image, relaxed, .. } = *inst.access;
         let stated = self.state.return_width(self.binding(inst.handle()));
-        let precise_enough = || relaxed || pack::layout(image.format).is_some_and(pack::fits_halves);
+        // The texture unit needs words for other channels of 16 bits or more, however relaxed the precision.
+        let suits_halves = |layout: TexelLayout| pack::fits_halves(layout) || relaxed && layout.bits[0] < 16;
+        let precise_enough = || pack::layout(image.format).map_or(relaxed, suits_halves);
         op != ImageOp::QueryLod
             && stated.map_or_else(|| image.texel == Kind::Float && precise_enough(), |width| width == ReturnWidth::Half)
     }

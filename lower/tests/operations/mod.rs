@@ -33,6 +33,18 @@ fn golden_files() {
 }
 
 #[test]
+fn relaxed_precision_gives_halves_only_of_formats_that_have_them() {
+    for (format, words) in [("rgba8", 2), ("rgba16f", 2), ("rgba16", 8), ("rgba32f", 8)] {
+        let text = format!(
+            "qir 1\nstage compute\ndescriptor @i storage_image.2d binding=0 format={format}\nshared_bytes 4\nmain
+            %i = resource @i, 0\n%at = vec 1, 2\n%texel = image.load.2d %i, coord=%at format={format} relaxed
+            %alpha = extract.w %texel\nstore.shared %alpha, 0\nreturn"
+        );
+        assert!(lower(&text).unwrap().contains(&format!("TextureState({words})")), "{format}");
+    }
+}
+
+#[test]
 fn refusals_give_the_cause_and_the_numbers() {
     let texture = "descriptor @t combined_image_sampler.2d binding=0 count=2";
     let sample = |index: &str, more: &str| {
