@@ -13,6 +13,7 @@ fn evaluate(expression: &str, operands: &[[u32; 2]], check: impl Fn([u32; 2], u3
         colour = unpackUnorm4x8(uint({expression}));"
     );
     let declarations = "#extension GL_ARB_gpu_shader_int64 : enable
+        #extension GL_EXT_shader_explicit_arithmetic_types_float16 : enable
         layout(push_constant) uniform Operands { uint a, b; };";
     let modules = [plain_vertex(), fragment(declarations, &main)];
     for board_tested in [true, false] {
@@ -82,6 +83,15 @@ fn rounding_is_exact() {
     check_function("trunc(x)", f32::trunc, &all, [0.0; 2]);
     check_function("roundEven(x)", f32::round_ties_even, &all, [0.0; 2]);
     check_function("float(uint(x))", f32::trunc, &[0.0, 9.75, 2_147_483_648.0, 4e9], [0.0; 2]);
+}
+
+#[test]
+fn an_infinite_half_rounds_to_itself() {
+    for function in ["trunc", "floor", "ceil", "roundEven"] {
+        evaluate(&format!("packFloat2x16({function}(unpackFloat2x16(a)))"), &[[0xfc00_7c00, 0]], |[a, _], word| {
+            word == a
+        });
+    }
 }
 
 #[test]

@@ -62,9 +62,9 @@ impl<'a> Lowering<'a> {
                 let is_nan = arithmetic::is_nan(single());
                 return Ok(Some(Terms::from_iter([if op == AluOp::Fne { is_nan } else { !is_nan }])));
             }
-            // The guard would add half again to a floor, which is common and seldom has such numbers.
+            // The guard would add half again to a floor, which is common, and in singles seldom has such numbers.
             Op::Alu(op @ (AluOp::Ftrunc | AluOp::Fceil | AluOp::Fround | AluOp::Ffloor))
-                if inst.ty.bits == 32 && (op != AluOp::Ffloor || inst.exact) =>
+                if inst.ty.bits == 16 || inst.ty.bits == 32 && (op != AluOp::Ffloor || inst.exact) =>
             {
                 arithmetic::round_at_any_size(op, single())
             }
