@@ -91,7 +91,9 @@ impl<'a> Lowering<'a> {
         let Some(operand) = args.first().map(|&arg| self.term(arg)) else { return Ok(self.elect()) };
         let is_native = match op {
             SubgroupOp::Any | SubgroupOp::All => true,
-            SubgroupOp::Combine { scan, cluster, .. } => operand.width == 1 && scan == Scan::Reduce && cluster >= 16,
+            SubgroupOp::Combine { op, scan, cluster } => {
+                operand.width == 1 && op != AluOp::Xor && scan == Scan::Reduce && cluster >= 16
+            }
             _ => self.has_cross_lane_ops(),
         };
         if !is_native && !self.has_cross_lane_ops() && !self.state.board_tested_features {

@@ -61,6 +61,7 @@ fn refusals_give_the_cause_and_the_numbers() {
         (texture, sample("const 1", "offset=%far"), "the texel offset [9, 0] is not supported"),
         (texture, sample("system.workgroup_id.x", ""), "an image or sampler chosen at run time is not supported"),
         ("", "%sum = subgroup.combine.iadd 1".into(), "a subgroup operation other than a vote is not supported"),
+        ("", "%first = subgroup.elect\n%odd = subgroup.combine.xor %first".into(), "a subgroup operation other than"),
     ];
     for (declarations, body, message) in cases {
         let text = format!("; no_board_tested\nqir 1\nstage compute\n{declarations}\nmain\n{body}\nreturn");
