@@ -102,7 +102,9 @@ fn halves<'a>(channels: [Term<'a>; 4]) -> [Term<'a>; 2] {
 
 /// The unsigned floats of 11, 11 and 10 bits are the tops of halves, less the sign.
 fn small_floats(channels: [Term<'_>; 4]) -> Term<'_> {
-    let [red, green, blue] = [0, 1, 2].map(|channel| channels[channel].fmax(0.0));
+    // A NaN must stay one, which `fmax` would not ensure. As integers, only negative numbers are at most -infinity.
+    let is_negative = channels.map(|channel| channel.ile(f32::NEG_INFINITY.to_bits()));
+    let [red, green, blue] = [0, 1, 2].map(|channel| channels[channel].unless(is_negative[channel], 0));
     let [first, second] = halves([red, green, blue, blue]);
     ((first >> 4) & 0x7ff) | ((first >> 9) & (0x7ff << 11)) | ((second >> 21) << 22)
 }
