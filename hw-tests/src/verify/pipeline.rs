@@ -109,7 +109,8 @@ pub(super) fn compile(module: &Module, needs: &Needs, target: Target) -> Result<
         None if needs.point_coord || needs.writes(Slot::PointSize) => Topology::Points,
         Some(Primitive::Triangles) | None => Topology::Triangles,
     };
-    let mut base = State::default();
+    // The code runs only on the emulator, which allows the DMA of a VC4 compute shader.
+    let mut base = State::default().with_bare_metal(true);
     for resource in shader.resources.values().filter(|_| needs.chip.is_narrow) {
         if let ResourceKind::SampledImage(image) | ResourceKind::CombinedImageSampler(image) = resource.kind {
             let format = TextureFormat::default().with_depth(needs.depth_images.contains(&image));

@@ -89,6 +89,18 @@ fn faults_in_a_compute_shader_are_found() {
 }
 
 #[test]
+fn faults_in_a_compute_shader_for_bare_metal_are_found() {
+    let text = "layout(local_size_x = 16) in;
+        layout(binding = 0) readonly buffer In { uint inputs[]; };
+        layout(binding = 1) writeonly buffer Out { uint outputs[]; };
+        void main() {
+            uint i = gl_GlobalInvocationID.x + 256 * gl_WorkGroupID.y + 512 * gl_WorkGroupID.z;
+            outputs[i] = inputs[i] * 3 + i;
+        }";
+    finds(Stage::Compute, &[Target::Vc4], text, &[["3 + i", "3 + i + 1", "buffer 0:1"]]);
+}
+
+#[test]
 fn faults_in_a_fragment_shader_are_found() {
     let faults = [["place.xy", "place.yx", "color0"], ["< 1.5", "< 0.5", "pixel 0"], ["* 0.25", "* 0.3", "color0"]];
     finds(Stage::Fragment, Target::ALL, FRAGMENT, &faults);
