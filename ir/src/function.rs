@@ -31,7 +31,9 @@ pub struct Function {
 }
 
 impl Function {
+    /// With a little more room than is asked for, as even the smallest shaders gain a few instructions in most passes.
     pub fn with_capacity(insts: usize) -> Self {
+        let insts = insts + 24;
         Self { insts: Vec::with_capacity(insts), args: Vec::with_capacity(2 * insts) }
     }
 

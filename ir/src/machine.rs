@@ -116,6 +116,7 @@ pub enum MachineOp {
 }
 
 impl MachineOp {
+    #[inline]
     pub fn effects(&self) -> Effects {
         match self {
             Self::Uniform(_) | Self::Value(_) | Self::AlphaToCoverage => Effects::Pure,

@@ -186,8 +186,11 @@ impl Op {
 
     #[inline(always)]
     pub fn effects(&self) -> Effects {
-        let is_pure = self.is_arithmetic() || matches!(self, Self::Machine(MachineOp::Uniform(_)));
-        if is_pure { Effects::Pure } else { self.look_up_effects() }
+        match self {
+            _ if self.is_arithmetic() => Effects::Pure,
+            Self::Machine(op) => op.effects(),
+            _ => self.look_up_effects(),
+        }
     }
 
     fn look_up_effects(&self) -> Effects {

@@ -117,6 +117,12 @@ impl Code {
         Term::new(self, 32, Word::Value(state.push(Op::Alu(op), Type::B32, &args, u32::MAX)))
     }
 
+    /// [`Self::plain`] for a word that has no operand.
+    #[inline(always)]
+    pub fn source(&self, op: Op) -> Term<'_> {
+        Term::new(self, 32, Word::Value(self.0.borrow_mut().push(op, Type::B32, &[], u32::MAX)))
+    }
+
     /// Appends an instruction that gives up to four words.
     pub fn words(&self, op: Op, count: u8, operands: &[Term<'_>]) -> ArrayVec<Term<'_>, 4> {
         let vector = if count == 0 { Type::VOID } else { Type::vector(32, count) };

@@ -105,7 +105,7 @@ impl<'a> Lowering<'a> {
     }
 
     pub fn uniform(&self, word: Uniform) -> Term<'a> {
-        self.code.machine(MachineOp::Uniform((self.intern)(word)), &[])
+        self.code.source(Op::Machine(MachineOp::Uniform((self.intern)(word))))
     }
 
     /// Whether an old value may differ between the active lanes.
@@ -156,7 +156,7 @@ impl<'a> Lowering<'a> {
         let width = inst.ty.bits;
         let scalar = match inst.op {
             Op::Alu(op) => alu::lower(op, width, &args.iter().map(|&arg| self.term(arg)).collect::<Terms<'_>>()),
-            Op::Machine(_) if inst.ty == Type::B32 && args.is_empty() => code.plain(inst.op, 32, &[]),
+            Op::Machine(_) if inst.ty == Type::B32 && args.is_empty() => code.source(inst.op),
             Op::Phi => code.nullary(Op::Phi, width),
             Op::System(system, component) => self.system_value(system, component)?,
             Op::Resource(resource) => self.handle(resource, self.term(args[0]))?,

@@ -18,7 +18,7 @@ pub fn remove_dead(function: &mut Function) {
 }
 
 fn is_root(op: &Op) -> bool {
-    matches!(op, Op::Return) || op.effects() == Effects::Writes
+    matches!(op, Op::Return | Op::StoreIo(_)) || op.effects() == Effects::Writes
 }
 
 /// A use follows its definition, so one backward walk finds whole dead chains. `None` if there is control flow.

@@ -97,7 +97,7 @@ pub struct Translator<'m> {
     /// By id: its place in `items`, the first of which is undefined.
     places: Vec<u32>,
     items: Vec<Item>,
-    /// By id: for an `OpPhi`, its variable's place in `phis`, counted from 1.
+    /// By id, once there is an `OpPhi`: its variable's place in `phis`, counted from 1.
     pub phi_variables: Vec<u32>,
     pub phis: Vec<Pointer>,
     work: usize,
@@ -129,7 +129,7 @@ impl<'m> Translator<'m> {
             captures_outputs: false,
             places: vec![0; module.bound()],
             items,
-            phi_variables: vec![0; module.bound()],
+            phi_variables: Vec::new(),
             phis: Vec::new(),
             work: 0,
         }

@@ -99,6 +99,7 @@ impl<'m> Translator<'m> {
     /// The variable that carries a phi's value along the edges.
     pub fn phi_variable(&mut self, phi: Instruction<'m>) -> Result<Pointer> {
         let (ty, index) = (self.result_type(phi)?, self.module.checked(phi.word(1)?)?);
+        self.phi_variables.resize(self.module.bound(), 0);
         let known = self.phi_variables[index].checked_sub(1).map(|place| self.phis[place as usize]);
         if let Some(variable) = known.filter(|variable| variable.ty == ty) {
             return Ok(variable);

@@ -57,7 +57,8 @@ impl Field {
         let steps = builder.alu(if is_signed { AluOp::I2f } else { AluOp::U2f }, &[integer]);
         // The product is rounded toward zero, so the step is rounded up, or the largest value would fall short of 1.
         let step = 1.0 / one as f64;
-        let step = if f64::from(step as f32) < step { f32::from_bits((step as f32).to_bits() + 1).into() } else { step };
+        let step =
+            if f64::from(step as f32) < step { f32::from_bits((step as f32).to_bits() + 1).into() } else { step };
         let scaled = builder.with_float(AluOp::Fmul, steps, step);
         if encoding == Snorm { builder.with_float(AluOp::Fmax, scaled, -1.0) } else { scaled }
     }

@@ -31,7 +31,7 @@ impl Cells<'_> {
         [first, 1 - first]
     }
 
-    /// The bundles after which the cell is live once the instruction is at `time`, and whether more reads are to be placed.
+    /// The bundles after which the cell is live once the instruction is at `time`, and whether reads are to come.
     #[inline(always)]
     fn stretch(&self, id: CellId, hand: &Hand, time: usize, timeline: &Timeline) -> (core::ops::Range<usize>, bool) {
         let cell = &self.cells[id.index()];
