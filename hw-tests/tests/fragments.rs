@@ -184,3 +184,23 @@ fn framebuffer_fetch_sees_the_primitive_before() {
         assert_eq!(scene.floats(&frame), [[7.0, 14.0, 21.0, 28.0]]);
     }
 }
+
+#[test]
+fn framebuffer_fetch_can_be_followed_by_control_flow() {
+    let table = Vec::from_iter((1..=64).map(|number| (number * number).to_string())).join(", ");
+    let declarations = format!("{EARLIER} const float squares[] = float[]({table});");
+    // With no lookup, with one before the loop, and with one in it.
+    for (before, inside) in [("1", "one"), ("squares[x]", "one"), ("1", "squares[x * i]")] {
+        let main = format!(
+            "int x = int(gl_FragCoord.x); float one = {before}; colour = subpassLoad(earlier);
+            for (int i = 0; i < x + 2; i++) colour = colour * 2 + {inside};"
+        );
+        let modules = [vertex("", COVER), fragment(&declarations, &main)];
+        for mut scene in Scene::each([1, 1]) {
+            let frame = scene.attach(Format::RGBA32F, 1);
+            let pipeline = scene.link(State::default().with_framebuffer_fetch(1, 0), &modules);
+            scene.draw(&pipeline, |draw| draw.instances = 3);
+            assert_eq!(scene.floats(&frame), [[63.0; 4]], "{main}");
+        }
+    }
+}

@@ -42,6 +42,10 @@ pub(crate) fn expand(
         Threads::One => (LastSwitch::Never, false),
         _ => plan_last_switch(function, orders),
     };
+    // Framebuffer fetch reaches the tile buffer in the first block, and the outputs do in the last.
+    let mut switch_before_tile =
+        (last_switch == LastSwitch::BeforeTile || early_scoreboard).then_some(!early_scoreboard);
+    let mut is_final = false;
     for (id, block) in &function.blocks {
         let mut expander = Expander {
             function,
@@ -51,8 +55,8 @@ pub(crate) fn expand(
             flags: entry_flags[id],
             stream: None,
             in_flight,
-            switch_before_tile: (last_switch == LastSwitch::BeforeTile || early_scoreboard)
-                .then_some(!early_scoreboard),
+            switch_before_tile,
+            is_final,
         };
         let mut transfer = block.transfer.clone();
         orders[id].iter().for_each(|group| expander.group(group, &mut transfer));
@@ -61,6 +65,7 @@ pub(crate) fn expand(
         if let (&Transfer::Branch { any, otherwise, .. }, true) = (&transfer, machine.keeps_flags) {
             (entry_flags[any], entry_flags[otherwise]) = (expander.flags, expander.flags);
         }
+        (switch_before_tile, is_final) = (expander.switch_before_tile, expander.is_final);
         insts.push(expander.out);
         in_flight = expander.in_flight;
         skeleton.blocks.push(Block { phis: block.phis.clone(), groups: Vec::new(), transfer, ..*block });
@@ -124,6 +129,8 @@ struct Expander<'a> {
     in_flight: InFlight,
     /// A switch is owed before the first tile access, and whether it is the last one.
     switch_before_tile: Option<bool>,
+    /// The switch of [`LastSwitch::BeforeTile`] has been made.
+    is_final: bool,
 }
 
 impl Expander<'_> {
@@ -210,6 +217,7 @@ impl Expander<'_> {
     }
 
     fn switch(&mut self, last: bool) {
+        self.is_final |= last;
         if self.threads != Threads::One {
             self.out.push(Inst::new(Action::Switch { last }, Dst::None));
             self.flags = if self.machine.keeps_flags { self.flags } else { Flags::default() };
@@ -229,12 +237,11 @@ impl Expander<'_> {
     }
 
     fn finish(&mut self, plan: LastSwitch, block: BlockId, transfer: &Transfer) {
-        let is_last = |inst: &Inst| inst.action == Action::Switch { last: true };
         if plan == LastSwitch::In(block) {
             if let Some(switch) = self.out.iter_mut().rfind(|inst| matches!(inst.action, Action::Switch { .. })) {
                 switch.action = Action::Switch { last: true };
             }
-        } else if plan == LastSwitch::BeforeTile && *transfer == Transfer::End && !self.out.iter().any(is_last) {
+        } else if plan == LastSwitch::BeforeTile && *transfer == Transfer::End && !self.is_final {
             self.switch(true);
         }
     }
