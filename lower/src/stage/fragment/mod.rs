@@ -55,12 +55,12 @@ pub fn lower_fragment(
     if let Some((_, inst)) = (context.target == Target::Vc4).then(asks_lanes).flatten() {
         return Err(vc4::no_subgroups().at(inst.line));
     }
+    let plan = Plan::new(&shader.main, context, rasterised, &mut launch)?;
     let mut terminates = shader.main.any(|op| *op == Op::Terminate);
     if terminates && context.target.features().converts_formats {
-        terminates = !terminate::spare_helpers(shader)?;
+        terminates = !terminate::spare_helpers(shader, plan.discards())?;
     }
     shader.flags.set(ShaderFlags::TERMINATES, terminates);
-    let plan = Plan::new(&shader.main, context, rasterised, &mut launch)?;
     let mut outputs = Outputs::new(shader, context, plan.discards());
     let discards = outputs.discards;
     discards.leave_loops(&mut shader.main);

@@ -6,9 +6,9 @@ use alloc::{vec, vec::Vec};
 use qpuc_ir::{Effects, Emit, EntityRef, Function, ImageOperand, Op, Shader, Step, SubgroupOp, Value, rewrite};
 use qpuc_opt::{Divergence, Structure};
 
-/// Says whether it replaced the `terminate`s.
-pub(super) fn spare_helpers(shader: &mut Shader) -> Result<bool, LowerError> {
-    if !starves_a_derivative(&shader.main) {
+/// Says whether it replaced the `terminate`s. If the shader `clips`, it starts with a discard.
+pub(super) fn spare_helpers(shader: &mut Shader, clips: bool) -> Result<bool, LowerError> {
+    if !starves_a_derivative(&shader.main, clips) {
         return Ok(false);
     }
     let mut opened = None;
@@ -33,9 +33,11 @@ pub(super) fn spare_helpers(shader: &mut Shader) -> Result<bool, LowerError> {
     Ok(true)
 }
 
-/// Whether a derivative depends on a divergent load, loop or branch that can follow a `terminate`.
-fn starves_a_derivative(function: &Function) -> bool {
-    let Some(first) = function.values().find(|&value| function[value].op == Op::Terminate) else { return false };
+/// Whether a derivative depends on a divergent load, loop or branch that can follow a discard. Selection cannot
+/// tell which discards were `terminate`s, so any kind counts.
+fn starves_a_derivative(function: &Function, clips: bool) -> bool {
+    let discards = |&value: &Value| clips || matches!(function[value].op, Op::Demote | Op::Terminate);
+    let Some(first) = function.values().find(discards) else { return false };
     let structure = Structure::of(function);
     let around = structure.loops().find(|(_, it)| it.opener < first && first < it.end);
     let start = around.map_or(first, |(_, it)| it.opener);
