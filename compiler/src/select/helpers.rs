@@ -8,7 +8,7 @@ use super::Traits;
 use alloc::{vec, vec::Vec};
 use qpuc_abi::Uniform;
 use qpuc_ir::{Effects, EntityRef, Function, MachineOp, Op, Shader, ShaderFlags, Stage, SubgroupOp, Value};
-use qpuc_opt::{Divergence, Structure};
+use qpuc_opt::{Construct, Divergence, Structure};
 
 /// The position of a value, and that of one which is made from it.
 type Edge = (usize, usize);
@@ -38,7 +38,7 @@ impl Helpers {
         }
         let structure = Structure::of(function);
         let mut edges = data_flow(function, &structure);
-        link_private_arrays(function, uniforms, &mut edges);
+        link_private_arrays(function, &structure, uniforms, &mut edges);
 
         let reversed = edges.iter().map(|&(from, to)| (to, from)).collect();
         let needed = spread(marked(function, |value| reads_neighbours(&function[value].op)), reversed);
@@ -95,13 +95,16 @@ fn reads_neighbours(op: &Op) -> bool {
 /// The first discard, or the start of the outermost loop around it.
 fn first_discard(function: &Function, structure: &Structure) -> Option<Value> {
     let first = function.values().find(|&value| function[value].op == Op::Machine(MachineOp::SetSampleMask))?;
-    let around = structure.loops().find(|(_, it)| it.opener < first && first < it.end);
-    Some(around.map_or(first, |(_, it)| it.opener))
+    Some(outermost_loop(structure, first).map_or(first, |it| it.opener))
 }
 
-/// A mark for each value, and one more that stands for all private arrays.
+fn outermost_loop(structure: &Structure, value: Value) -> Option<&Construct> {
+    let loops = core::iter::successors(structure.loop_around(value), |&index| structure.outer_loop(index));
+    loops.last().map(|index| &structure.constructs[index])
+}
+
 fn marked(function: &Function, is_marked: impl Fn(Value) -> bool) -> Vec<bool> {
-    function.values().map(is_marked).chain([false]).collect()
+    function.values().map(is_marked).collect()
 }
 
 fn data_flow(function: &Function, structure: &Structure) -> Vec<Edge> {
@@ -122,8 +125,8 @@ fn data_flow(function: &Function, structure: &Structure) -> Vec<Edge> {
     edges
 }
 
-/// Joins each store to scratch memory to each load from it.
-fn link_private_arrays(function: &Function, uniforms: &[Uniform], edges: &mut Vec<Edge>) {
+/// Joins each store to scratch memory to the next, and so to each load that can follow it.
+fn link_private_arrays(function: &Function, structure: &Structure, uniforms: &[Uniform], edges: &mut Vec<Edge>) {
     let is_base = |value: Value| match function[value].op {
         Op::Machine(MachineOp::Uniform(index)) => uniforms[index as usize] == Uniform::ScratchAddress,
         _ => false,
@@ -133,15 +136,24 @@ fn link_private_arrays(function: &Function, uniforms: &[Uniform], edges: &mut Ve
     }
     let keeps_address = |&(_, to): &Edge| matches!(function[Value::new(to)].op, Op::Alu(_) | Op::Phi);
     let is_private = spread(marked(function, is_base), edges.iter().copied().filter(keeps_address).collect());
+    let mut stores: Vec<usize> = Vec::new();
+    let mut loads = Vec::new();
     for (value, inst) in function.iter() {
-        let edge = match inst.op {
-            Op::Machine(MachineOp::Store { .. }) => (value.index(), function.len()),
-            Op::Machine(MachineOp::Load { .. }) => (function.len(), value.index()),
-            _ => continue,
-        };
-        if is_private[function.args(value)[0].index()] {
-            edges.push(edge);
+        let is_access = matches!(inst.op, Op::Machine(MachineOp::Load { .. } | MachineOp::Store { .. }));
+        if !is_access || !is_private[function.args(value)[0].index()] {
+            continue;
         }
+        if matches!(inst.op, Op::Machine(MachineOp::Load { .. })) {
+            loads.push(value);
+        } else {
+            edges.extend(stores.last().map(|&last| (last, value.index())));
+            stores.push(value.index());
+        }
+    }
+    for load in loads {
+        let end = outermost_loop(structure, load).map_or(load, |it| it.end);
+        let earlier = &stores[..stores.partition_point(|&store| store < end.index())];
+        edges.extend(earlier.last().map(|&store| (store, load.index())));
     }
 }
 
