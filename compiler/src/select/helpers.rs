@@ -7,7 +7,9 @@
 use super::Traits;
 use alloc::{vec, vec::Vec};
 use qpuc_abi::Uniform;
-use qpuc_ir::{Effects, EntityRef, Function, MachineOp, Op, Shader, ShaderFlags, Stage, SubgroupOp, Value};
+use qpuc_ir::{
+    AluOp, Effects, EntityRef, Function, MachineOp, Op, Shader, ShaderFlags, Stage, SubgroupOp, Type, Value,
+};
 use qpuc_opt::{Construct, Divergence, Structure};
 
 /// The position of a value, and that of one which is made from it.
@@ -47,25 +49,34 @@ impl Helpers {
         // `terminate` where a derivative needs either.
         let terminates = shader.flags.contains(ShaderFlags::TERMINATES);
         let first_end = if terminates { first_discard(function, &structure) } else { None };
-        // These leave helpers out, so they have no result in code that only helpers run.
-        let combines_lanes = function.any(|op| {
-            matches!(op, Op::Subgroup(SubgroupOp::Elect | SubgroupOp::Ballot) | Op::Machine(MachineOp::FillInactive))
+        // These leave helpers out, so they have no result in code that only helpers run. So does the shader's own vote,
+        // by reading the sample mask, and a loop could wait for that for ever.
+        let may_wait = is_masked && votes_in_a_loop(&shader.main);
+        let combining = marked(function, |value| match function[value].op {
+            Op::Subgroup(SubgroupOp::Elect | SubgroupOp::Ballot) | Op::Machine(MachineOp::FillInactive) => true,
+            Op::Machine(MachineOp::SampleMask) => may_wait,
+            _ => false,
         });
+        let combines_lanes = combining.contains(&true);
+        let exposed = if combines_lanes {
+            spread(combining, control_flow(function, &structure, divergence, edges.clone()))
+        } else {
+            combining
+        };
         let is_garbage = |value: Value| {
+            let is_exposed = exposed[value.index()];
             let is_late = first_end.is_some_and(|end| value >= end);
             let has_mask = || is_masked && function.args(value).last().and_then(|&it| function.constant(it)) != Some(1);
             match function[value].op {
                 Op::Machine(MachineOp::Load { .. }) if !divergence.is_divergent(value) => false,
-                Op::Machine(MachineOp::Load { .. }) => {
-                    is_late || has_mask() && (combines_lanes || !needed[value.index()])
-                }
+                Op::Machine(MachineOp::Load { .. }) => is_late || has_mask() && (is_exposed || !needed[value.index()]),
                 Op::Machine(MachineOp::Store { .. }) => {
                     is_late || !needed[value.index()] || combines_lanes && has_mask()
                 }
                 Op::Machine(MachineOp::Atomic(_)) => true,
                 Op::Machine(MachineOp::Lookup(lookup)) => lookup.effects == Effects::Writes,
-                Op::Subgroup(SubgroupOp::Any | SubgroupOp::All) => is_late || combines_lanes,
-                Op::Phi => combines_lanes && divergence.is_divergent(value),
+                Op::Subgroup(SubgroupOp::Any | SubgroupOp::All) => is_late || is_exposed,
+                Op::Phi => is_exposed && divergence.is_divergent(value),
                 _ => false,
             }
         };
@@ -89,6 +100,14 @@ fn reads_neighbours(op: &Op) -> bool {
         Op::Ddx | Op::Ddy | Op::Machine(MachineOp::Shuffle | MachineOp::Rotate(_)) => true,
         Op::Machine(MachineOp::Lookup(lookup)) => lookup.effects == Effects::Convergent,
         _ => false,
+    }
+}
+
+fn votes_in_a_loop(function: &Function) -> bool {
+    let is_vote = |op: &Op| matches!(op, Op::Subgroup(SubgroupOp::Any | SubgroupOp::All));
+    function.any(is_vote) && {
+        let structure = Structure::of(function);
+        function.iter().any(|(value, inst)| is_vote(&inst.op) && structure.loop_around(value).is_some())
     }
 }
 
@@ -121,6 +140,37 @@ fn data_flow(function: &Function, structure: &Structure) -> Vec<Edge> {
             }
         };
         edges.extend(args.zip(function.phis_after(marker).map(|phi| phi.index())));
+    }
+    edges
+}
+
+/// Adds edges from each value to the construct around it, and from that to its phis and the votes that lead into it.
+fn control_flow(
+    function: &Function,
+    structure: &Structure,
+    divergence: &Divergence,
+    mut edges: Vec<Edge>,
+) -> Vec<Edge> {
+    let may_hold_vote = |value: Value| {
+        matches!(function[value].op, Op::Subgroup(_) | Op::Alu(AluOp::Not | AluOp::And | AluOp::Or))
+            && function[value].ty == Type::BOOL
+            && !divergence.is_divergent(value)
+    };
+    for (value, inst) in function.iter() {
+        let mut around = structure.owner(value);
+        if matches!(inst.op, Op::If | Op::Block | Op::Loop) {
+            let construct = structure.at(value);
+            around = construct.parent;
+            for phi in function.phis_after(value).chain(function.phis_after(construct.end)) {
+                edges.push((value.index(), phi.index()));
+            }
+        }
+        edges.extend(around.map(|index| (value.index(), structure.constructs[index].opener.index())));
+        if inst.op == Op::If || may_hold_vote(value) {
+            for &arg in function.args(value).iter().filter(|&&arg| may_hold_vote(arg)) {
+                edges.push((value.index(), arg.index()));
+            }
+        }
     }
     edges
 }
