@@ -61,6 +61,8 @@ impl<'m> Translator<'m> {
         let op = inst.choice(3, "GLSL.std.450 instruction", G::from_u32)?;
         // These three promise what a NaN gives.
         self.code.builder.exact |= matches!(op, G::NMin | G::NMax | G::NClamp);
+        // glslang marks only the operators of a `precise` expression, and VC4 guards only an exact floor.
+        self.code.builder.exact |= self.module.has_precise && matches!(op, G::Floor | G::Fract);
         if let Some(op) = plain_op(op) {
             return self.plain(inst, FIRST, op);
         }

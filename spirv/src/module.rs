@@ -53,6 +53,8 @@ pub struct Module<'m> {
     pub addresses_shared_memory: bool,
     /// Whether anything is decorated `Invariant`.
     pub has_invariants: bool,
+    /// Whether anything is decorated `NoContraction`.
+    pub has_precise: bool,
     /// Whether a device address is said to alias others.
     pub has_aliased_pointers: bool,
     sets: Vec<(Id, InstructionSet)>,
@@ -184,6 +186,7 @@ impl<'m> Module<'m> {
             too_large!("the names and decorations of %{id} exceed the limit of {}", limits::NOTES);
         }
         self.has_invariants |= kind == Some(Decoration::Invariant);
+        self.has_precise |= kind == Some(Decoration::NoContraction);
         self.has_aliased_pointers |= matches!(kind, Some(Decoration::AliasedPointer | Decoration::Aliased));
         let last = &mut self.last_note[index][usize::from(member.is_some())];
         self.notes.push(Note { member, decoration: kind, operands, previous: *last });

@@ -86,6 +86,20 @@ fn rounding_is_exact() {
 }
 
 #[test]
+fn precise_guards_a_floor() {
+    for (expression, expected) in [("floor(x * y)", 6e9_f32), ("fract(x * y)", 0.0), ("mod(x * y, 1)", 0.0)] {
+        let main = format!("precise float r = {expression}; colour = unpackUnorm4x8(floatBitsToUint(r));");
+        let modules = [plain_vertex(), fragment("layout(push_constant) uniform Operands { float x, y; };", &main)];
+        let Some(mut scene) = pixel() else { return };
+        let image = scene.attach(Format::RGBA8, 1);
+        let pipeline = scene.link(State::default(), &modules);
+        scene.bindings.push(0, [3e9_f32, 2.0].map(f32::to_le_bytes).as_flattened()).unwrap();
+        cover(&mut scene, &pipeline, &[]);
+        assert_eq!(f32::from_le_bytes(scene.texels(&image)[0]), expected, "{expression}");
+    }
+}
+
+#[test]
 fn an_infinite_half_rounds_to_itself() {
     for function in ["trunc", "floor", "ceil", "roundEven"] {
         evaluate(&format!("packFloat2x16({function}(unpackFloat2x16(a)))"), &[[0xfc00_7c00, 0]], |[a, _], word| {
