@@ -6,7 +6,8 @@ use super::{Restorer, restore_after_gaps};
 use alloc::{vec, vec::Vec};
 use arrayvec::ArrayVec;
 use qpuc_isa::v3d::{FlagUse, Peripheral};
-use qpuc_mir::{Dst, EntityRef, Function, Group, GroupKind, Inst, Liveness, Src, Vreg};
+use qpuc_isa::vc4::Operand;
+use qpuc_mir::{Dst, EntityRef, Function, Group, GroupKind, Inst, Liveness, MemoryEffect, Src, Vreg};
 
 /// The most instructions in a group that is repeated.
 const LONGEST: usize = 5;
@@ -17,7 +18,8 @@ const SIBLING_REACH: u32 = 24;
 const WIDELY_READ: u8 = 4;
 
 /// Aims for `limit`. Returns `None` if that leaves more than `tolerated` values live, if nothing can be recomputed, or
-/// if the function's work would grow by more than `percent`. With `prolongs`, a few operands stay live for the purpose.
+/// if the function's work would grow by more than `percent`. With `prolongs`, a few operands stay live for the purpose,
+/// and direct reads are repeated too.
 pub(crate) fn recompute(
     function: &Function,
     liveness: &Liveness,
@@ -43,7 +45,7 @@ pub(crate) fn recompute(
         block.transfer.args().iter().copied().filter_map(Src::reg).for_each(|arg| must_stay[arg.index()] = true);
         for group in &block.groups {
             work += gaps.weights[gaps.entries[id] as usize] * group.range().len() as u64;
-            if may_repeat(function, group) {
+            if may_repeat(function, group) || prolongs && may_read_again(function, group, &gaps) {
                 results(function, group).for_each(|value| recipes.by_value[value.index()] = Some(*group));
                 for operand in operands(function, group).filter(|_| prolongs) {
                     readers[operand.index()] = readers[operand.index()].saturating_add(1);
@@ -58,11 +60,15 @@ pub(crate) fn recompute(
         let Some(group) = recipes.by_value[value.index()].filter(|_| !must_stay[value.index()]) else { continue };
         let idle = gaps.of_value(value);
         let kept = || operands(function, &group).filter(|&operand| recipes.leaf(operand).is_none());
+        // Dropping a word that can be read again frees more than dropping what is made from it.
+        let is_read = |operand: Vreg| {
+            recipes.by_value[operand.index()].is_some_and(|group| matches!(group.kind, GroupKind::Lookup(_)))
+        };
         let is_at_hand = |operand: Vreg| {
             readers.get(operand.index()).is_some_and(|&readers| readers >= WIDELY_READ)
                 || idle.iter().all(|gap| !gap.ends_in_read || gaps.is_live_before(operand, gap.to))
         };
-        if idle.iter().any(|gap| chooser.crowding(gap) > 0) && kept().all(is_at_hand) {
+        if idle.iter().any(|gap| chooser.crowding(gap) > 0) && kept().all(is_at_hand) && !kept().any(is_read) {
             kept().for_each(|operand| must_stay[operand.index()] = true);
             let leaves = operands(function, &group).filter_map(|operand| recipes.leaf(operand));
             let restore_cost = leaves.chain([group]).map(|group| cost_per_result(function, &group)).sum();
@@ -91,6 +97,13 @@ fn may_repeat(function: &Function, group: &Group) -> bool {
             GroupKind::Pure => insts.iter().all(is_plain),
             _ => false,
         }
+}
+
+/// A direct read on VC4 of what nothing writes, if its word stays in the block: Linux forgets the offset's clamp at a branch (K15).
+fn may_read_again(function: &Function, group: &Group, gaps: &Gaps) -> bool {
+    group.kind == GroupKind::Lookup(MemoryEffect::None)
+        && function.insts_of(group).iter().any(|inst| inst.reads_port(Operand::UNIFORM))
+        && results(function, group).all(|value| gaps.of_value(value).iter().all(|gap| !gap.at_edge))
 }
 
 fn results<'a>(function: &'a Function, group: &Group) -> impl Iterator<Item = Vreg> + use<'a> {
