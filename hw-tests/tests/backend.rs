@@ -125,3 +125,16 @@ fn a_chain_of_divergent_arms_shares_its_results() {
         assert_eq!((program.threads(), traffic(&program)), (4, 0));
     }
 }
+
+#[test]
+fn code_that_nothing_reaches_may_read_short_lived_values() {
+    let start = "uint a = LANE + (gl_WorkGroupID.x >> 1), b = LANE | (gl_WorkGroupID.x >> 2);
+        uint c = b ^ (LANE >> 3), d = c ^ (b >> 4); dst[LANE] = d;";
+    // Only the optimiser finds that the loop's own test never fails.
+    let endless = "for (uint n = 0u, on = 1u; on > 0u; n++, on += src[n] & 0u) {
+        if (n == (count & 3u)) return; dst[LANE + 16u] = n; }";
+    let module = compute(&format!("{start} {endless} dst[LANE] = a + b + c + d;"));
+    for target in [Target::V3d42, Target::V3d71] {
+        assert_eq!(verify(&module, target, 1).unwrap().finding, Finding::Agrees, "{target}");
+    }
+}

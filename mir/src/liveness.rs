@@ -8,6 +8,9 @@ use cranelift_entity::{EntityRef, SecondaryMap};
 const USUAL_LIVE: usize = 16;
 
 /// A phi is defined in its block, and its operands are live out of the blocks that jump there.
+///
+/// Nothing enters the block after a loop that has no exit. It counts as following the one before it, so that every
+/// value that is read outside its block is live out of it.
 #[derive(Debug)]
 pub struct Liveness {
     pub live_in: SecondaryMap<BlockId, Vec<Vreg>>,
@@ -40,8 +43,15 @@ impl Liveness {
         let mut seen_in = home.clone();
         let mut edges = Vec::with_capacity(2 * blocks);
         let mut foreign_uses = Vec::with_capacity(function.vreg_count / 2);
+        let mut is_entered = vec![false; blocks];
         for (id, block) in &function.blocks {
-            edges.extend(block.transfer.successors().map(|successor| (successor, id)));
+            if id.index() > 0 && !is_entered[id.index()] {
+                edges.push((id, BlockId::new(id.index() - 1)));
+            }
+            for successor in block.transfer.successors() {
+                is_entered[successor.index()] = true;
+                edges.push((successor, id));
+            }
             block.phis.iter().for_each(|phi| home[phi.index()] = Some(id));
             insts(id).for_each(|inst| {
                 inst.for_each_use(|vreg| {
