@@ -1,8 +1,8 @@
 //! The values that lanes bring to a phi by deferred jumps. Each phi has a variable, which takes each jump's value in
 //! that jump's lanes. Most of this file is about sharing variables and sparing selects, as both hold registers.
 
-use super::{Frame, Masker};
-use qpuc_ir::{Emit, EntityRef, Op, Value, VarId};
+use super::{Frame, Local, Masker};
+use qpuc_ir::{Emit, EntityRef, Op, Value};
 
 /// In a construct with more instructions than this, registers count for more than selecting by the plain condition.
 const WORTH_FORWARDING: usize = 40;
@@ -11,7 +11,7 @@ const WORTH_FORWARDING: usize = 40;
 #[derive(Clone, Copy, Default)]
 pub(super) struct Outcome {
     /// The variable of an outer construct that it is written straight into.
-    forwarded_into: Option<VarId>,
+    forwarded_into: Option<Local>,
     /// What the variable was given before the `if`, being all that an empty `else` brings.
     preset: Option<Value>,
     /// What it equals in the lanes that never entered the construct.
@@ -62,7 +62,7 @@ impl Masker<'_> {
 
     /// The variable of an outer construct that already holds other lanes' values, if this result only goes there.
     /// Sharing it keeps a chain of `else` arms from holding a set of results at each level.
-    fn forwarded_to(&self, opener: Value, result: Value) -> Option<VarId> {
+    fn forwarded_to(&self, opener: Value, result: Value) -> Option<Local> {
         let end = self.structure.at(opener).end;
         let jump = Value::new(self.old.phis_after(end).last()?.index() + 1);
         let Op::Exit(target) = self.old[jump].op else { return None };
@@ -83,7 +83,7 @@ impl Masker<'_> {
         jump: Value,
         target: usize,
         column: usize,
-        variable: VarId,
+        variable: Local,
         arg: Value,
     ) -> Option<Value> {
         let (construct, frame) = (&self.structure.constructs[target], &self.frames[target]);

@@ -17,7 +17,7 @@ use alloc::{string::String, vec, vec::Vec};
 use guard::Guards;
 use qpuc_ir::{
     Builder, DataType, Effects, Emit, EntityRef, Function, Kind, MachineOp, Mode, Op, Scalar, Shader, Stage,
-    SubgroupOp, Type, Value, VarId, Variable,
+    SubgroupOp, Type, Value, Variable,
 };
 use qpuc_opt::{Divergence, Structure};
 
@@ -68,11 +68,15 @@ pub(super) fn apply_masks(function: &Function, divergence: &Divergence) -> Optio
     Some(shader.main)
 }
 
+/// A variable, as the one pointer that all its accesses use.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Local(Value);
+
 /// Where deferred jumps gather.
 #[derive(Clone, Default)]
 struct Label {
-    lanes: Option<VarId>,
-    values: Vec<VarId>,
+    lanes: Option<Local>,
+    values: Vec<Local>,
     jumps_seen: u32,
 }
 
@@ -153,31 +157,24 @@ impl Masker<'_> {
         self.out.emit(Op::Subgroup(SubgroupOp::Any), Type::BOOL, &[lanes])
     }
 
-    fn variable(&mut self, ty: Type, initial: Option<Value>) -> VarId {
+    fn variable(&mut self, ty: Type, initial: Option<Value>) -> Local {
         let scalar = Scalar { kind: if ty == Type::BOOL { Kind::Bool } else { Kind::Uint }, bits: ty.bits };
         let data_type = self.variables.types.push(DataType::Vector { scalar, components: 1 });
         let variable =
             Variable { name: String::new(), mode: Mode::Local, ty: data_type, io: None, initializer: Vec::new() };
-        let id = self.variables.variables.push(variable);
+        let local = Local(self.out.emit(Op::Var(self.variables.variables.push(variable)), Type::B32, &[]));
         // Without this store, a loop around the construct would carry the last iteration's value.
         let initial = initial.unwrap_or_else(|| self.out.undef(ty));
-        self.store(id, initial);
-        id
+        self.store(local, initial);
+        local
     }
 
-    fn load(&mut self, variable: VarId, ty: Type) -> Value {
-        let pointer = self.out.emit(Op::Var(variable), Type::B32, &[]);
+    fn load(&mut self, Local(pointer): Local, ty: Type) -> Value {
         self.out.emit(Op::LoadVar, ty, &[pointer])
     }
 
-    fn store(&mut self, variable: VarId, value: Value) {
-        let pointer = self.out.emit(Op::Var(variable), Type::B32, &[]);
+    fn store(&mut self, Local(pointer): Local, value: Value) {
         self.out.effect(Op::StoreVar { write_mask: 1 }, &[pointer, value]);
-    }
-
-    fn no_lanes(&mut self) -> Option<VarId> {
-        let none = self.out.boolean(false);
-        Some(self.variable(Type::BOOL, Some(none)))
     }
 
     /// A condition that splits the lanes, if the construct is an `if` that has one.
@@ -194,7 +191,11 @@ impl Masker<'_> {
             frame.again.lanes = Some(self.variable(Type::BOOL, Some(self.mask)));
             frame.again.values = args.iter().map(|&arg| self.variable(self.out.ty(arg), Some(arg))).collect();
         }
-        frame.exit.lanes = self.no_lanes();
+        // Otherwise every lane that enters arrives at the end.
+        if self.guards.loses_lanes(index) {
+            let none = self.out.boolean(false);
+            frame.exit.lanes = Some(self.variable(Type::BOOL, Some(none)));
+        }
         self.make_result_variables(opener, &mut frame);
         if let Some(lanes) = frame.again.lanes {
             self.moved[opener.index()] = self.out.effect(Op::Loop, &[]);
@@ -212,7 +213,7 @@ impl Masker<'_> {
         self.frames[index] = frame;
     }
 
-    fn load_phis(&mut self, marker: Value, variables: &[VarId]) {
+    fn load_phis(&mut self, marker: Value, variables: &[Local]) {
         for (phi, &variable) in self.old.phis_after(marker).zip(variables) {
             self.moved[phi.index()] = self.load(variable, self.old[phi].ty);
         }
@@ -264,7 +265,7 @@ impl Masker<'_> {
         unrecorded.into_iter().for_each(|lanes| self.record_lanes(lanes));
     }
 
-    fn record_lanes(&mut self, lanes: VarId) {
+    fn record_lanes(&mut self, lanes: Local) {
         let earlier = self.load(lanes, Type::BOOL);
         let all = self.out.or(earlier, self.mask);
         self.store(lanes, all);
@@ -300,7 +301,7 @@ impl Masker<'_> {
         }
         self.load_phis(end, &frame.exit.values);
         self.mask = frame.entry.unwrap_or(self.mask);
-        if let Some(lanes) = frame.exit.lanes.filter(|_| self.guards.loses_lanes(index)) {
+        if let Some(lanes) = frame.exit.lanes {
             self.mask = self.load(lanes, Type::BOOL);
             self.guard_from(end);
         }
