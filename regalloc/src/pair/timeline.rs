@@ -80,10 +80,11 @@ impl Timeline {
         Self { bundles: Vec::new(), slots: Vec::new(), open_registers: [0; 2], open_fast: 0, capacity }
     }
 
-    /// Makes room for a block of this many instructions.
+    /// Makes room for a block of this many instructions. Many blocks are only edges, and have none.
     pub fn reserve(&mut self, insts: usize) {
-        self.bundles.reserve(insts + SWITCH_SPAN);
-        self.slots.reserve(insts + SWITCH_SPAN);
+        let room = if insts == 0 { 0 } else { insts + SWITCH_SPAN };
+        self.bundles.reserve_exact(room);
+        self.slots.reserve(room);
     }
 
     pub fn begin(&mut self, live: [usize; 2]) -> Option<()> {
