@@ -66,7 +66,6 @@ impl<I> Layout<I> {
                     let ignored = match vote {
                         Vote::Uniform if all_lanes_agree => IgnoredLanes::None,
                         Vote::Uniform | Vote::Live => IgnoredLanes::Pixels,
-                        Vote::LiveQuads => IgnoredLanes::Quads,
                     };
                     let conds = [[BranchCond::AnyNotA, BranchCond::AllA], [BranchCond::AnyA, BranchCond::AllNotA]];
                     let [if_any, if_none] = conds[usize::from(expected)];

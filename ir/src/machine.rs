@@ -112,6 +112,10 @@ pub enum MachineOp {
     Rotate(u8),
     /// The first operand in active invocations, and the second in the subgroup's other lanes.
     FillInactive,
+    /// The operand, which the other lanes of each quad are about to read, so that helpers must have computed it.
+    ForNeighbours,
+    /// As the last operand of a masked operation, says that helpers take part in it.
+    Helpers,
     Vc4(Vc4Op),
 }
 
@@ -119,9 +123,9 @@ impl MachineOp {
     #[inline]
     pub fn effects(&self) -> Effects {
         match self {
-            Self::Uniform(_) | Self::Value(_) | Self::AlphaToCoverage => Effects::Pure,
+            Self::Uniform(_) | Self::Value(_) | Self::AlphaToCoverage | Self::Helpers => Effects::Pure,
             Self::Load { read_only: true, .. } | Self::LoadVpm => Effects::Guarded,
-            Self::Shuffle | Self::Rotate(_) | Self::FillInactive => Effects::Convergent,
+            Self::Shuffle | Self::Rotate(_) | Self::FillInactive | Self::ForNeighbours => Effects::Convergent,
             Self::Load { .. } | Self::SampleMask => Effects::Reads,
             Self::Lookup(lookup) => lookup.effects,
             Self::Vc4(op) => op.effects(),

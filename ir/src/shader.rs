@@ -174,8 +174,6 @@ bitflags::bitflags! {
         const EARLY_FRAGMENT_TESTS = 1;
         /// Singles must be IEEE's, in their subnormals, their rounding or their special values.
         const SUBNORMAL_SINGLES = 2;
-        /// Set by lowering: a fragment whose samples are cleared may have ended, rather than become a helper.
-        const TERMINATES = 4;
         /// It names an input that makes it run for each sample, even if the optimiser removes every read of that.
         const SAMPLE_SHADING = 8;
     }

@@ -49,7 +49,7 @@ pub(crate) fn usual_type(shader: &Shader, function: &Function, op: &Op, args: &[
         Op::Ddx | Op::Ddy | Op::Machine(MachineOp::Shuffle | MachineOp::Rotate(_) | MachineOp::FillInactive) => {
             operand(0)
         }
-        Op::IsHelper | Op::System(SystemValue::FrontFacing, _) => Type::BOOL,
+        Op::IsHelper | Op::Machine(MachineOp::Helpers) | Op::System(SystemValue::FrontFacing, _) => Type::BOOL,
         Op::Clock => Type::B64,
         Op::Machine(MachineOp::Vc4(op)) if !op.has_result() => Type::VOID,
         Op::Machine(MachineOp::Varying(VaryingMode::Terms)) => Type::vector(32, 2),

@@ -212,6 +212,10 @@ impl<'a> Lowering<'a> {
                 code.effect(Op::Barrier(Barrier { workgroup }), &[]);
                 Terms::new()
             }
+            Op::Terminate => {
+                code.effect(inst.op, &[self.term(args[0])]);
+                Terms::new()
+            }
             Op::Machine(_) => code.words(inst.op, ty.components, &operands().collect::<ArrayVec<_, 12>>()),
             op => return Err(LowerError::invalid(format!("{op:?} must be gone before operations are lowered"))),
         })

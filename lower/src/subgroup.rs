@@ -68,23 +68,18 @@ impl<'a> Lowering<'a> {
         self.target.features().cross_lane_ops
     }
 
-    /// A fragment shader's helpers and discarded lanes count as inactive, but the GPU's votes, ballots and broadcasts
-    /// can take in whole quads.
+    /// The masker decides whether a fragment shader's helpers count as active. The GPU's own broadcast and comparison
+    /// of all lanes are not known to obey that.
     fn has_helpers(&self) -> bool {
         self.shader.stage == Stage::Fragment
     }
 
-    /// The condition, made false in those lanes.
-    fn without_helpers(&self, condition: Term<'a>) -> Term<'a> {
-        if self.has_helpers() { condition & self.code.machine(MachineOp::SampleMask, &[]).ine(0) } else { condition }
-    }
-
-    fn any(&self, condition: Term<'a>) -> Term<'a> {
-        vote(SubgroupOp::Any, self.without_helpers(condition))
-    }
-
-    fn all(&self, condition: Term<'a>) -> Term<'a> {
-        if self.has_helpers() { !self.any(!condition) } else { vote(SubgroupOp::All, condition) }
+    /// The term, marked so that helpers compute it for the lanes that read it from them.
+    fn for_neighbours(&self, term: Term<'a>) -> Term<'a> {
+        if !self.has_helpers() {
+            return term;
+        }
+        move_words(term, term, |word, _| self.code.machine(MachineOp::ForNeighbours, &[word]))
     }
 
     pub fn subgroup(&self, op: SubgroupOp, args: &[Value]) -> Result<Term<'a>, LowerError> {
@@ -103,28 +98,29 @@ impl<'a> Lowering<'a> {
             ));
         }
         Ok(match op {
-            SubgroupOp::Elect => vote(op, operand),
-            SubgroupOp::Any => self.any(operand),
-            SubgroupOp::All => self.all(operand),
+            SubgroupOp::Elect | SubgroupOp::Any | SubgroupOp::All => vote(op, operand),
             SubgroupOp::AllEqual | SubgroupOp::AllFloatEqual
                 if is_native && operand.width == 32 && !self.has_helpers() =>
             {
                 vote(op, operand)
             }
-            SubgroupOp::AllEqual => self.all(operand.ieq(self.broadcast_first(operand))),
-            SubgroupOp::AllFloatEqual => self.all(operand.binary(AluOp::Feq, self.broadcast_first(operand))),
-            SubgroupOp::Ballot if is_native => {
-                self.code.scalar(Op::Subgroup(op), 32, &[self.without_helpers(operand)]).at_most(0xffff)
+            SubgroupOp::AllEqual => vote(SubgroupOp::All, operand.ieq(self.broadcast_first(operand))),
+            SubgroupOp::AllFloatEqual => {
+                vote(SubgroupOp::All, operand.binary(AluOp::Feq, self.broadcast_first(operand)))
             }
+            SubgroupOp::Ballot if is_native => self.code.scalar(Op::Subgroup(op), 32, &[operand]).at_most(0xffff),
             SubgroupOp::Ballot => take_where(operand, self.code.word(1) << self.code.lane()).at_most(0xffff),
             SubgroupOp::BroadcastFirst => self.broadcast_first(operand),
             SubgroupOp::Shuffle if !is_native && !self.is_divergent(args[1]) => {
                 take_where(self.code.lane().ieq(self.term(args[1]).resize(32) % LANES), operand)
             }
-            SubgroupOp::Shuffle => self.shuffle(operand, self.term(args[1]), self.evaluate_per_lane(args[1], 6)),
-            SubgroupOp::QuadShuffle => self.quad_shuffle(operand, args[1]),
-            SubgroupOp::Combine { op: AluOp::And, .. } if is_native => self.all(operand),
-            SubgroupOp::Combine { op: AluOp::Or, .. } if is_native => self.any(operand),
+            SubgroupOp::Shuffle => {
+                let operand = if self.is_divergent(args[1]) { self.for_neighbours(operand) } else { operand };
+                self.shuffle(operand, self.term(args[1]), self.evaluate_per_lane(args[1], 6))
+            }
+            SubgroupOp::QuadShuffle => self.quad_shuffle(self.for_neighbours(operand), args[1]),
+            SubgroupOp::Combine { op: AluOp::And, .. } if is_native => vote(SubgroupOp::All, operand),
+            SubgroupOp::Combine { op: AluOp::Or, .. } if is_native => vote(SubgroupOp::Any, operand),
             SubgroupOp::Combine { op, scan, cluster } => {
                 self.combine(op, scan, u32::from(cluster).clamp(1, LANES), operand)
             }

@@ -80,8 +80,6 @@ pub enum Vote {
     Uniform,
     /// Those that hold an invocation.
     Live,
-    /// Those in a quad that holds one, so helpers too.
-    LiveQuads,
 }
 
 /// How a block ends.

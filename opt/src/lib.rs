@@ -19,7 +19,7 @@ mod simplify;
 mod structure;
 mod variables;
 
-pub use cost::cost;
+pub use cost::{cost, is_fixed};
 pub use dead::remove_dead;
 pub use divergence::Divergence;
 pub use inline::inline;

@@ -4,7 +4,7 @@
 
 mod vc4;
 
-use super::Selector;
+use super::{Lanes, Selector};
 use arrayvec::ArrayVec;
 use qpuc_ir::{AluOp, EntityRef, Op, SubgroupOp, Type, Value};
 use qpuc_isa::v3d::{Cond, FlagTest, FlagUpdate, FlagUse, Op as Qpu};
@@ -13,10 +13,13 @@ use qpuc_mir::{Dst, GroupKind, Inst, Src, Test};
 /// The most comparisons that are combined in the flags.
 const MOST_TERMS: usize = 4;
 
+/// The longest test is that of [`Selector::active_lanes`] with helpers.
+const MOST_STEPS: usize = 7;
+
 /// How to get a boolean into flag A.
 pub(super) struct Condition {
     key: u32,
-    steps: ArrayVec<Inst, { MOST_TERMS + 1 }>,
+    steps: ArrayVec<Inst, MOST_STEPS>,
     /// The steps leave the opposite of the boolean that `key` names.
     inverted: bool,
     /// The user wants the opposite of that boolean.
@@ -182,11 +185,28 @@ impl Selector<'_> {
     }
 
     /// The lanes that hold an invocation and are in the mask.
-    pub(super) fn active_lanes(&mut self, mask: Option<Value>) -> Condition {
+    pub(super) fn active_lanes(&mut self, Lanes { mask, helpers }: Lanes) -> Condition {
         self.spare_keys += 1;
-        let inst = Inst::alu(Qpu::Msf, Dst::None, Src::None, Src::None);
+        let mut earlier = ArrayVec::<Inst, 5>::new();
+        let mut inst = Inst::alu(Qpu::Msf, Dst::None, Src::None, Src::None);
+        if helpers {
+            // Derivatives spread each lane's samples over its quad. This is made anew in each test, as the quads that
+            // have no sample would lose it in a spill.
+            let mut then = |inst: Inst| {
+                let (dst, src) = self.temporary();
+                earlier.push(Inst { dst, ..inst });
+                src
+            };
+            let samples = then(inst);
+            let own = then(Inst::alu(Qpu::Itof, Dst::None, samples, Src::None));
+            let across = then(Inst::alu(Qpu::Fdx, Dst::None, own, Src::None));
+            let row = then(Inst::alu(Qpu::Or, Dst::None, own, across));
+            let down = then(Inst::alu(Qpu::Fdy, Dst::None, row, Src::None));
+            inst = Inst::alu(Qpu::Or, Dst::None, row, down);
+        }
         let mut condition =
             Condition::starting_with(self.spare_keys, Comparison { inst, test: FlagTest::Zero, inverted: true });
+        condition.steps = earlier.into_iter().chain(condition.steps).collect();
         if let Some(mask) = mask {
             condition.and(Comparison::is_not_zero(self.src(mask)));
         }

@@ -121,7 +121,7 @@ impl Selector<'_> {
                 let mut test = self.test(self.function.args(root)[0]);
                 test.negated ^= op == SubgroupOp::All;
                 negated ^= op == SubgroupOp::All;
-                (self.vote(root), test)
+                (Vote::Live, test)
             }
             _ => {
                 let mut test = self.test(root);

@@ -1,6 +1,6 @@
 //! Operations across the lanes of a thread.
 
-use super::Selector;
+use super::{Lanes, Selector};
 use qpuc_ir::{EntityRef, SubgroupOp, Type, Value};
 use qpuc_isa::v3d::{FlagUse, Op as Qpu, SmallImm};
 use qpuc_mir::{Action, GroupKind, Inst, Src};
@@ -12,10 +12,10 @@ impl Selector<'_> {
         self.machine.version.is_some_and(|version| op.exists_on(version))
     }
 
-    pub(super) fn subgroup(&mut self, value: Value, op: SubgroupOp, args: &[Value], mask: Option<Value>) -> Option<()> {
+    pub(super) fn subgroup(&mut self, value: Value, op: SubgroupOp, args: &[Value], lanes: Lanes) -> Option<()> {
         let qpu = match op {
             SubgroupOp::Elect => {
-                self.elect(value, mask);
+                self.elect(value, lanes);
                 return Some(());
             }
             SubgroupOp::Ballot => Qpu::Ballot,
@@ -31,15 +31,19 @@ impl Selector<'_> {
             self.add(GroupKind::Pure, &[Inst::alu(Qpu::And, dst, operand, Src::constant(1))]);
             operand = low_bit;
         }
-        let condition = mask.map(|mask| self.test(mask));
+        // In a fragment shader these would take in whole quads.
+        let condition = match self.out.is_fragment {
+            true => Some(self.active_lanes(lanes)),
+            false => lanes.mask.map(|mask| self.test(mask)),
+        };
         let flags = condition.as_ref().map_or(FlagUse::None, |condition| condition.holds());
         let inst = Inst { flags, ..Inst::alu(qpu, self.result(value), operand, Src::None) };
         self.add_tested(self.sample_mask_reader(), condition.as_ref(), &[inst]);
         Some(())
     }
 
-    fn elect(&mut self, value: Value, mask: Option<Value>) {
-        let (active, (dst, rank)) = (self.active_lanes(mask), self.temporary());
+    fn elect(&mut self, value: Value, lanes: Lanes) {
+        let (active, (dst, rank)) = (self.active_lanes(lanes), self.temporary());
         self.add_tested(
             self.sample_mask_reader(),
             Some(&active),
@@ -49,8 +53,8 @@ impl Selector<'_> {
         self.values[value.index()].src = self.condition_register(&is_first);
     }
 
-    pub(super) fn fill_inactive(&mut self, value: Value, if_active: Value, if_inactive: Value, mask: Option<Value>) {
-        let (prior, source, active) = (self.src(if_inactive), self.src(if_active), self.active_lanes(mask));
+    pub(super) fn fill_inactive(&mut self, value: Value, if_active: Value, if_inactive: Value, lanes: Lanes) {
+        let (prior, source, active) = (self.src(if_inactive), self.src(if_active), self.active_lanes(lanes));
         let write = Inst { prior, flags: active.holds(), ..Inst::mov(self.result(value), source) };
         self.add_tested(self.sample_mask_reader(), Some(&active), &[write]);
     }

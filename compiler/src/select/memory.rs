@@ -1,6 +1,6 @@
 //! Loads, stores, atomics and texture lookups.
 
-use super::Selector;
+use super::{Lanes, Selector};
 use arrayvec::ArrayVec;
 use qpuc_abi::{DescriptorWord, Uniform};
 use qpuc_ir::{AluOp, AtomicOp, Effects, EntityRef, Lookup, MachineOp, Op, Stage, TmuRegister, Value};
@@ -97,16 +97,17 @@ impl Selector<'_> {
         components.map(|vreg| Inst::signal(signal, Dst::Reg(vreg))).collect()
     }
 
-    pub(super) fn load(&mut self, value: Value, address: Value, bytes: u8, read_only: bool, mask: Option<Value>) {
+    pub(super) fn load(&mut self, value: Value, address: Value, bytes: u8, read_only: bool, lanes: Lanes) {
+        let mask = lanes.mask;
         let is_uniform = read_only && bytes == 4 && mask.is_none() && !self.divergence.is_divergent(address);
         if is_uniform {
-            let needs_dead_lane = self.traits.sets_sample_mask && self.src(address).reg().is_some();
+            let needs_dead_lane = self.last_discard.is_some() && self.src(address).reg().is_some();
             if !(needs_dead_lane && self.will_spill) {
                 self.must_not_spill |= needs_dead_lane;
                 return self.load_through_unifa(value, address);
             }
         }
-        let for_helpers = is_uniform || self.helpers.join(value);
+        let for_helpers = is_uniform || lanes.helpers;
         let config = config(!for_helpers, LOAD_OR_STORE, bytes, self.function[value].ty.components.into());
         let (address, mask) = match mask {
             Some(mask) if for_helpers => (Inst::mov(Dst::None, self.divert(address, mask)), None),
@@ -158,8 +159,9 @@ impl Selector<'_> {
     }
 
     /// Four words and an address would overflow a 4-way thread's queue, so they go as two pairs.
-    pub(super) fn store(&mut self, value: Value, address: Value, data: &[Value], bytes: u8, mask: Option<Value>) {
-        if let (&[word], true) = (data, self.helpers.store(value)) {
+    pub(super) fn store(&mut self, address: Value, data: &[Value], bytes: u8, lanes: Lanes) {
+        let mask = lanes.mask;
+        if let (&[word], true) = (data, lanes.helpers) {
             let address = match mask {
                 Some(mask) => self.divert(address, mask),
                 None => self.src(address),

@@ -3,7 +3,6 @@
 mod alu;
 mod condition;
 mod control;
-mod helpers;
 mod lanes;
 mod mask;
 mod memory;
@@ -13,11 +12,10 @@ mod vc4;
 use alloc::{format, string::String, vec, vec::Vec};
 use control::Frame;
 use hashbrown::HashMap;
-use helpers::Helpers;
 use qpuc_abi::Uniform;
-use qpuc_ir::{AluOp, Effects, EntityRef, Function, MachineOp, MachineValue, Op, Shader, Stage, SubgroupOp, Value};
+use qpuc_ir::{AluOp, EntityRef, Function, MachineOp, MachineValue, Op, Shader, Stage, SubgroupOp, Value};
 use qpuc_isa::v3d::Op as Qpu;
-use qpuc_mir::{self as mir, BlockId, Dst, GroupKind, Inst, Machine, Src, Vote, Vreg, Word};
+use qpuc_mir::{self as mir, BlockId, Dst, GroupKind, Inst, Machine, Src, Vreg, Word};
 use qpuc_opt::Divergence;
 
 /// An operation that lowering should have removed.
@@ -47,20 +45,21 @@ pub(crate) fn select(
 ) -> Result<Selection, Unselected> {
     let _span = tracing::trace_span!("select").entered();
     let divergence = divergence_of(&shader.main, shader.stage);
-    let masked = mask::apply_masks(&shader.main, &divergence);
+    let has_helpers = shader.stage == Stage::Fragment && machine.version.is_some();
+    let masked = mask::apply_masks(&shader.main, &divergence, uniforms, has_helpers);
     let function = masked.as_ref().unwrap_or(&shader.main);
-    let traits = Traits::of(function);
+    let discards = |value: &Value| matches!(function[*value].op, Op::Terminate | Op::Machine(MachineOp::SetSampleMask));
+    let last_discard = if shader.stage == Stage::Fragment { function.values().rfind(discards) } else { None };
     let divergence = masked.as_ref().map_or(divergence, |masked| divergence_of(masked, shader.stage));
     let mut selector = Selector {
         shader,
         function,
         is_masked: masked.is_some(),
-        helpers: Helpers::of(shader, function, masked.is_some(), &divergence, uniforms, &traits),
         divergence,
         uniforms,
         machine,
-        loop_exits: if traits.sets_sample_mask { control::loop_exits(function) } else { HashMap::new() },
-        traits,
+        loop_exits: if last_discard.is_some() { control::loop_exits(function) } else { HashMap::new() },
+        last_discard,
         values: vec![Selected::NOTHING; function.len()],
         out: mir::Function {
             insts: Vec::with_capacity(2 * function.len()),
@@ -111,38 +110,13 @@ fn divergence_of(function: &Function, stage: Stage) -> Divergence {
     })
 }
 
-/// What the whole shader does, so far as it bears on single instructions.
-#[derive(Default)]
-struct Traits {
-    needs_helpers: bool,
-    sets_sample_mask: bool,
-    last_discard: Option<Value>,
-    reaches_memory: bool,
-    has_loop: bool,
-}
-
-impl Traits {
-    fn of(function: &Function) -> Self {
-        let mut traits = Self::default();
-        for (value, inst) in function.iter() {
-            match inst.op {
-                Op::Ddx | Op::Ddy | Op::Machine(MachineOp::Shuffle | MachineOp::Rotate(_)) => {
-                    traits.needs_helpers = true
-                }
-                Op::Machine(MachineOp::Lookup(lookup)) => {
-                    traits.needs_helpers |= lookup.effects == Effects::Convergent;
-                    traits.reaches_memory |= lookup.effects >= Effects::Reads;
-                }
-                Op::Machine(MachineOp::SetSampleMask) => {
-                    (traits.sets_sample_mask, traits.last_discard) = (true, Some(value))
-                }
-                Op::Machine(MachineOp::Load { .. } | MachineOp::Atomic(_)) => traits.reaches_memory = true,
-                Op::Loop => traits.has_loop = true,
-                _ => {}
-            }
-        }
-        traits
-    }
+/// The lanes that take part in an operation.
+#[derive(Clone, Copy)]
+struct Lanes {
+    /// `None` for all.
+    mask: Option<Value>,
+    /// Whether the helpers in the mask do.
+    helpers: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -169,8 +143,8 @@ struct Selector<'a> {
     divergence: Divergence,
     uniforms: &'a [Uniform],
     machine: &'a Machine,
-    traits: Traits,
-    helpers: Helpers,
+    /// The last instruction that changes the sample mask.
+    last_discard: Option<Value>,
     loop_exits: HashMap<Value, bool>,
     values: Vec<Selected>,
     out: mir::Function,
@@ -190,7 +164,18 @@ struct Selector<'a> {
     spare_keys: u32,
 }
 
-impl Selector<'_> {
+impl<'a> Selector<'a> {
+    /// Takes what the masker added off an instruction's operands.
+    fn operands_and_lanes(&self, value: Value) -> (&'a [Value], Lanes) {
+        let (function, args) = (self.function, self.function.args(value));
+        if !self.is_masked || !mask::takes_mask(&function[value].op) {
+            return (args, Lanes { mask: None, helpers: false });
+        }
+        let helpers = function[args[args.len() - 1]].op == Op::Machine(MachineOp::Helpers);
+        let (operands, added) = args.split_at(args.len() - 1 - usize::from(helpers));
+        (operands, Lanes { mask: Some(added[0]).filter(|&mask| function.constant(mask) != Some(1)), helpers })
+    }
+
     /// What needs no instruction is settled here, which keeps the loop over all instructions small.
     #[inline(always)]
     fn instruction(&mut self, value: Value) -> Result<(), Unselected> {
@@ -220,12 +205,8 @@ impl Selector<'_> {
     fn other(&mut self, value: Value) -> Result<(), Unselected> {
         let inst = &self.function[value];
         let unselected = || Unselected::of(inst);
-        let (args, mask) = match self.function.args(value) {
-            [args @ .., mask] if self.is_masked && mask::takes_mask(&inst.op) => {
-                (args, Some(*mask).filter(|&mask| self.function.constant(mask) != Some(1)))
-            }
-            args => (args, None),
-        };
+        let (args, lanes) = self.operands_and_lanes(value);
+        let mask = lanes.mask;
         match inst.op {
             _ if !matches!(inst.ty.bits, 0 | 1 | 32) => return Err(unselected()),
             _ if self.machine.version.is_none() && self.for_vc4(value, args).ok_or_else(unselected)? => {}
@@ -238,27 +219,33 @@ impl Selector<'_> {
             Op::If | Op::Else | Op::Block | Op::Loop | Op::End | Op::Exit(_) | Op::Continue(_) => {
                 self.control(value, args)
             }
+            Op::Terminate => self.set_sample_mask(args[0], Src::constant(0)),
             Op::Return => self.finish_outputs(),
             Op::Barrier(barrier) => self.barrier(barrier.workgroup),
-            Op::Subgroup(op) => self.subgroup(value, op, args, mask).ok_or_else(unselected)?,
+            Op::Subgroup(op) => self.subgroup(value, op, args, lanes).ok_or_else(unselected)?,
             Op::Machine(op) => match op {
                 MachineOp::Value(which) => self.machine_value(value, which),
                 MachineOp::Varying(mode) => self.varying(value, mode, args),
                 MachineOp::LoadVpm => self.load_vpm(value, args).ok_or_else(unselected)?,
                 MachineOp::StoreVpm => self.store_vpm(args[0], args[1], mask),
-                MachineOp::Load { bytes, read_only } => self.load(value, args[0], bytes, read_only, mask),
-                MachineOp::Store { bytes } => self.store(value, args[0], &args[1..], bytes, mask),
+                MachineOp::Load { bytes, read_only } => self.load(value, args[0], bytes, read_only, lanes),
+                MachineOp::Store { bytes } => self.store(args[0], &args[1..], bytes, lanes),
                 MachineOp::Atomic(op) => self.atomic(value, op, args[0], &args[1..], mask),
                 MachineOp::Lookup(lookup) => self.lookup(value, &lookup, args, mask),
                 MachineOp::SampleMask => self.read_sample_mask(value),
-                MachineOp::SetSampleMask => self.set_sample_mask(args[0], args[1]),
+                MachineOp::SetSampleMask => {
+                    let samples = self.src(args[1]);
+                    self.set_sample_mask(args[0], samples)
+                }
                 MachineOp::AlphaToCoverage => self.unary(value, Qpu::Ftoc, args[0]),
                 MachineOp::LoadTile { config } => self.load_tile(value, config),
                 MachineOp::StoreTile { config } => self.store_tile(args[0], config),
                 MachineOp::Shuffle => self.shuffle(value, args[0], args[1]).ok_or_else(unselected)?,
                 MachineOp::Rotate(lanes) => self.rotate(value, args[0], lanes),
                 MachineOp::Uniform(_) | MachineOp::Vc4(_) => return Err(unselected()),
-                MachineOp::FillInactive => self.fill_inactive(value, args[0], args[1], mask),
+                MachineOp::FillInactive => self.fill_inactive(value, args[0], args[1], lanes),
+                MachineOp::ForNeighbours => self.values[value.index()].src = self.src(args[0]),
+                MachineOp::Helpers => {}
             },
             _ => return Err(unselected()),
         }
@@ -269,7 +256,7 @@ impl Selector<'_> {
     fn may_outlast_voters(&self, vote: Value) -> bool {
         let next = Value::new(vote.index() + 1);
         let is_used_at_once = self.values[vote.index()].last_user == Some(next) && self.function[next].op == Op::If;
-        self.traits.last_discard > Some(vote) && !is_used_at_once
+        self.last_discard > Some(vote) && !is_used_at_once
     }
 
     /// The value as an operand. What is undefined reads as zero.
@@ -337,10 +324,5 @@ impl Selector<'_> {
             Some(inst) => Inst { dst, ..inst },
             None => Inst::mov(dst, self.src(value)),
         }
-    }
-
-    /// Whose answers count in a vote.
-    fn vote(&self, vote: Value) -> Vote {
-        if self.helpers.join(vote) { Vote::LiveQuads } else { Vote::Live }
     }
 }

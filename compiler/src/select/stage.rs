@@ -131,7 +131,7 @@ impl Selector<'_> {
 
     /// What reads the sample mask keeps its place only if something changes it.
     pub(super) fn sample_mask_reader(&self) -> GroupKind {
-        if self.traits.sets_sample_mask { GroupKind::SampleMask } else { GroupKind::Pure }
+        if self.last_discard.is_some() { GroupKind::SampleMask } else { GroupKind::Pure }
     }
 
     pub(super) fn read_sample_mask(&mut self, value: Value) {
@@ -139,8 +139,8 @@ impl Selector<'_> {
         self.add(self.sample_mask_reader(), &[Inst::alu(Qpu::Msf, dst, Src::None, Src::None)]);
     }
 
-    pub(super) fn set_sample_mask(&mut self, lanes: Value, mask: Value) {
-        let set = self.operation(Qpu::Setmsf, &[mask]);
+    pub(super) fn set_sample_mask(&mut self, lanes: Value, samples: Src) {
+        let set = Inst::alu(Qpu::Setmsf, Dst::None, samples, Src::None);
         let condition = (self.function.constant(lanes) != Some(1)).then(|| self.test(lanes));
         let flags = condition.as_ref().map_or(FlagUse::None, |condition| condition.holds());
         self.add_tested(GroupKind::SampleMask, condition.as_ref(), &[Inst { flags, ..set }]);

@@ -39,7 +39,11 @@ impl<'a> Parser<'a> {
             "scratch_bytes" => self.shader.scratch_bytes = line.word().read()?,
             "flag" => {
                 let name = line.word();
-                let flag = ShaderFlags::from_name(&name.text.to_ascii_uppercase());
+                let flag = match name.text.to_ascii_uppercase().as_str() {
+                    // Version 1 of the format allows this flag, which says nothing that the instructions do not.
+                    "TERMINATES" => Some(ShaderFlags::empty()),
+                    name => ShaderFlags::from_name(name),
+                };
                 self.shader.flags |= flag.ok_or_else(|| name.unexpected("a flag such as early_fragment_tests"))?;
             }
             "geometry" => {

@@ -161,6 +161,8 @@ const MACHINE_OPERATIONS: &[(&str, MachineOp)] = &[
     ("shuffle", MachineOp::Shuffle),
     ("rotate", MachineOp::Rotate(0)),
     ("fill_inactive", MachineOp::FillInactive),
+    ("for_neighbours", MachineOp::ForNeighbours),
+    ("helpers", MachineOp::Helpers),
     ("vc4", MachineOp::Vc4(crate::Vc4Op::Read)),
 ];
 
@@ -240,6 +242,7 @@ fn machine_operation(visitor: &mut impl Visitor, op: &mut MachineOp) {
     visitor.variant(op, MACHINE_OPERATIONS);
     match op {
         MachineOp::LoadVpm | MachineOp::StoreVpm | MachineOp::Shuffle | MachineOp::FillInactive => {}
+        MachineOp::ForNeighbours | MachineOp::Helpers => {}
         MachineOp::SampleMask | MachineOp::SetSampleMask | MachineOp::AlphaToCoverage => {}
         MachineOp::Uniform(index) => visitor.suffix(index, None),
         MachineOp::Value(value) => visitor.suffix(value, None),

@@ -279,8 +279,9 @@ impl Checker<'_> {
         let given = self.args.len();
         match op {
             MachineOp::Varying(VaryingMode::Perspective) | MachineOp::AlphaToCoverage => self.words(1),
+            MachineOp::ForNeighbours => self.words(1),
             MachineOp::Uniform(_) | MachineOp::Value(_) | MachineOp::Varying(_) => Ok(()),
-            MachineOp::SampleMask | MachineOp::LoadTile { .. } => Ok(()),
+            MachineOp::SampleMask | MachineOp::Helpers | MachineOp::LoadTile { .. } => Ok(()),
             MachineOp::StoreTile { .. } => self.words(1),
             MachineOp::LoadVpm => self.words(given.clamp(1, 2)),
             MachineOp::StoreVpm => self.words(2),

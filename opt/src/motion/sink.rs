@@ -24,9 +24,6 @@ pub fn sink(function: &mut Function) {
     let mut uses: Vec<Option<(Value, Value)>> = vec![None; function.len()];
     let mut moves = Vec::new();
     let mut anchors = Vec::new();
-    let discard = function.values().find(|&value| function[value].op == Op::Machine(MachineOp::SetSampleMask));
-    let last_derivative =
-        discard.and_then(|_| function.values().rfind(|&value| function[value].op.effects() == Effects::Convergent));
     for (value, inst) in function.iter().rev() {
         let mut place = value;
         let is_movable = inst.op.effects() <= Effects::Guarded && !matches!(inst.op, Op::Machine(MachineOp::LoadVpm));
@@ -38,12 +35,7 @@ pub fn sink(function: &mut Function) {
             // A jump that stands alone needs no code of its own, unless something is put ahead of it.
             let is_bare_jump = starts[user.index()] == user && function[user].op.target().is_some();
             let target = starts[user.index()];
-            // After a discard, helpers may sit out a load from a computed address.
-            let starves_a_derivative = held > 0
-                && matches!(inst.op, Op::Machine(MachineOp::Load { .. }))
-                && discard.is_some_and(|discard| value < discard && discard < target)
-                && last_derivative >= Some(target);
-            if target > value && !is_bare_jump && !starves_a_derivative && (entered || held <= 1) {
+            if target > value && !is_bare_jump && (entered || held <= 1) {
                 place = target;
                 moves.push((place, value));
             }

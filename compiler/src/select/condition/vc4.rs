@@ -2,7 +2,7 @@
 //!
 //! In a register, true is exactly 1.
 
-use super::{Comparison, Condition, MOST_TERMS};
+use super::{Comparison, Condition, MOST_STEPS};
 use crate::select::Selector;
 use arrayvec::ArrayVec;
 use qpuc_ir::{AluOp, Value};
@@ -22,7 +22,7 @@ impl Selector<'_> {
             |entry: &&_| tests.iter().filter(|other| is_waiting(other) && sense(other) == sense(entry)).count();
         let (test, inverted) = sense(tests.iter().max_by_key(supporters).unwrap_or(&tests[0]));
 
-        let mut steps = ArrayVec::<Inst, { MOST_TERMS + 1 }>::new();
+        let mut steps = ArrayVec::<Inst, MOST_STEPS>::new();
         for entry @ &(term, negated, comparison) in tests {
             let inst = if sense(entry) == (test, inverted) {
                 comparison.inst

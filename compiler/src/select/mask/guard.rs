@@ -1,7 +1,8 @@
 //! Decides which masked code is skipped by a branch when no lane is active in it.
 
+use super::ignores_mask;
 use alloc::{vec, vec::Vec};
-use qpuc_ir::{EntityRef, Function, MachineOp, Op, TmuRegister, Value};
+use qpuc_ir::{EntityRef, Function, Op, Value};
 use qpuc_opt::{Divergence, Structure, cost};
 
 /// Cheaper code than this just runs: a branch costs four instructions whether or not it is taken.
@@ -32,6 +33,11 @@ impl<'a> Guards<'a> {
             }
         }
         Self { function, structure, divergence, escapes }
+    }
+
+    /// Whether some jump inside the construct goes to an outer one.
+    pub fn has_escape(&self, construct: usize) -> bool {
+        self.escapes[construct]
     }
 
     /// Whether fewer lanes may come out of the construct than went in.
@@ -72,17 +78,10 @@ impl<'a> Guards<'a> {
 
     /// Whether the instruction ignores the mask, and could hang or fault on what no lane has computed.
     fn needs_a_lane(&self, value: Value) -> bool {
-        let args = self.function.args(value);
-        let is_word = |arg: &Value| matches!(self.function[*arg].op, Op::Const(_) | Op::Machine(MachineOp::Uniform(_)));
         match self.function[value].op {
             Op::If | Op::Barrier(_) => true,
             Op::Loop => !self.divergence.lanes_part(value),
-            Op::Machine(MachineOp::Load { .. }) => !self.divergence.is_divergent(value),
-            Op::Machine(MachineOp::Lookup(lookup)) => args
-                .iter()
-                .zip(lookup.registers)
-                .any(|(arg, register)| register == TmuRegister::Config && !is_word(arg)),
-            _ => false,
+            _ => ignores_mask(self.function, self.divergence, value).next().is_some(),
         }
     }
 }

@@ -146,7 +146,7 @@ impl Masker<'_> {
             }
             None if self.divergence.is_divergent(phi) || is_shared => self.out.select(self.mask, arg, before),
             None => {
-                let is_taken = self.any(self.mask);
+                let is_taken = self.any(self.mask, jump);
                 self.out.select(is_taken, arg, before)
             }
         })

@@ -8,18 +8,24 @@
 //! ```text
 //! if c { store; exit a } else { exit b }    =>    store (mask & c); select c, a, b
 //! ```
+//!
+//! Helper lanes are in the mask like any other. [`helpers`] says which operations and votes they take part in.
 
 mod early;
 mod guard;
+mod helpers;
 mod merge;
+mod vote;
 
 use alloc::{string::String, vec, vec::Vec};
 use guard::Guards;
+use helpers::{Helpers, leaves_helpers_out};
+use qpuc_abi::Uniform;
 use qpuc_ir::{
     Builder, DataType, Effects, Emit, EntityRef, Function, Kind, MachineOp, Mode, Op, Scalar, Shader, Stage,
-    SubgroupOp, Type, Value, Variable,
+    SubgroupOp, TmuRegister, Type, Value, Variable,
 };
-use qpuc_opt::{Divergence, Structure};
+use qpuc_opt::{Divergence, Structure, is_fixed};
 
 /// Whether the operation is given the mask.
 pub(super) fn takes_mask(op: &Op) -> bool {
@@ -38,17 +44,60 @@ pub(super) fn takes_mask(op: &Op) -> bool {
     }
 }
 
-/// `None` if lanes never part.
-pub(super) fn apply_masks(function: &Function, divergence: &Divergence) -> Option<Function> {
-    function.iter().find(|(value, inst)| inst.op == Op::If && divergence.lanes_part(*value))?;
+/// The operands that an instruction obeys even if its mask is empty, so that a bad one could hang or fault.
+fn ignores_mask<'a>(function: &'a Function, divergence: &Divergence, value: Value) -> impl Iterator<Item = Value> + 'a {
+    let (op, operands) = (&function[value].op, function.args(value));
+    let candidates = match op {
+        Op::If | Op::Machine(MachineOp::Load { .. }) if !divergence.is_divergent(operands[0]) => {
+            let is_masked_load = *op != Op::If && divergence.is_divergent(value);
+            if is_masked_load { &[] } else { operands }
+        }
+        Op::Machine(MachineOp::Lookup(_)) => operands,
+        _ => &[],
+    };
+    let is_obeyed = move |&(position, &operand): &(usize, &Value)| match op {
+        Op::Machine(MachineOp::Lookup(lookup)) => {
+            lookup.registers[position] == TmuRegister::Config && !is_fixed(&function[operand].op)
+        }
+        _ => true,
+    };
+    candidates.iter().enumerate().filter(is_obeyed).map(|(_, &operand)| operand)
+}
+
+/// `None` if lanes never part and no helper needs to take part in anything. `has_helpers` says whether the hardware
+/// leaves out the lanes that have no sample.
+pub(super) fn apply_masks(
+    function: &Function,
+    divergence: &Divergence,
+    uniforms: &[Uniform],
+    has_helpers: bool,
+) -> Option<Function> {
+    let parts = function.iter().any(|(value, inst)| inst.op == Op::If && divergence.lanes_part(value));
+    let helpers_matter = has_helpers && Helpers::may_matter(function, divergence);
+    let voters_may_go = has_helpers && may_lose_voters(function);
+    if !parts && !helpers_matter && !voters_may_go {
+        return None;
+    }
     let _span = tracing::trace_span!("apply_masks").entered();
     let structure = Structure::of(function);
+    let guards = Guards::new(function, &structure, divergence);
+    let helpers = match helpers_matter {
+        true => Helpers::of(function, &structure, divergence, &guards, uniforms),
+        false => Helpers::default(),
+    };
+    let is_joined = |value| helpers.join(value) && leaves_helpers_out(function, divergence, value);
+    if !parts && !voters_may_go && !function.values().any(is_joined) {
+        return None;
+    }
     let mut out = Builder::with_capacity(2 * function.len());
     let all_lanes = out.boolean(true);
     let mut masker = Masker {
         old: function,
         divergence,
-        guards: Guards::new(function, &structure, divergence),
+        guards,
+        helpers,
+        running: None,
+        voters_may_go,
         early_merges: early::early_merges(function, &structure, divergence),
         frames: vec![Frame::default(); structure.constructs.len()],
         structure: &structure,
@@ -59,6 +108,9 @@ pub(super) fn apply_masks(function: &Function, divergence: &Divergence) -> Optio
         mask: all_lanes,
         open_guards: Vec::new(),
     };
+    if function.iter().any(|(value, inst)| inst.op == Op::Terminate && masker.helpers.join(value)) {
+        masker.running = Some(masker.variable(Type::BOOL, Some(all_lanes)));
+    }
     let mut args = Vec::new();
     function.values().for_each(|value| masker.instruction(value, &mut args));
     let mut shader = Shader { main: masker.out.function, ..masker.variables };
@@ -66,6 +118,16 @@ pub(super) fn apply_masks(function: &Function, divergence: &Divergence) -> Optio
     qpuc_opt::simplify(&mut shader.main);
     qpuc_opt::remove_dead(&mut shader.main);
     Some(shader.main)
+}
+
+/// Whether a loop could be waiting for the shader's own vote when every lane has been discarded.
+fn may_lose_voters(function: &Function) -> bool {
+    let after = |start: fn(&Op) -> bool, end: fn(&Op) -> bool| {
+        function.iter().skip_while(|(_, inst)| !start(&inst.op)).any(|(_, inst)| end(&inst.op))
+    };
+    let is_continue = |op: &Op| matches!(op, Op::Continue(_));
+    after(|op| matches!(op, Op::Subgroup(SubgroupOp::Any | SubgroupOp::All)), is_continue)
+        && after(|op| matches!(op, Op::Terminate | Op::Machine(MachineOp::SetSampleMask)), is_continue)
 }
 
 /// A variable, as the one pointer that all its accesses use.
@@ -103,6 +165,10 @@ struct Masker<'a> {
     divergence: &'a Divergence,
     structure: &'a Structure,
     guards: Guards<'a>,
+    helpers: Helpers,
+    /// False in the lanes that a `terminate` has ended, which the sample mask cannot tell from helpers.
+    running: Option<Local>,
+    voters_may_go: bool,
     early_merges: Vec<Option<Value>>,
     frames: Vec<Frame>,
     out: Builder,
@@ -129,19 +195,28 @@ impl Masker<'_> {
             Op::End if is_deferred(value) => return self.close(value),
             Op::Exit(target) | Op::Continue(target) if is_deferred(target) => return self.defer(value, target, args),
             Op::Phi if self.moved[value.index()] != Value::new(0) => return,
-            Op::Machine(MachineOp::SetSampleMask) | Op::Subgroup(SubgroupOp::Any) => {
-                args[0] = self.out.and(self.mask, args[0])
+            Op::Continue(target) if self.voters_may_go => self.leave_if_no_lane_lives(target),
+            Op::Machine(MachineOp::SetSampleMask) => args[0] = self.out.and(self.mask, args[0]),
+            Op::Terminate => args[0] = self.terminate(value, args[0]),
+            Op::Subgroup(SubgroupOp::Any) => {
+                let agreeing = self.out.and(self.mask, args[0]);
+                self.moved[value.index()] = self.any(agreeing, value);
+                return;
             }
             Op::Subgroup(SubgroupOp::All) => {
                 let fails = self.out.not(args[0]);
                 let failing = self.out.and(self.mask, fails);
-                let any_fails = self.any(failing);
+                let any_fails = self.any(failing, value);
                 self.moved[value.index()] = self.out.not(any_fails);
                 return;
             }
             // A uniform load runs in all lanes, under a guard, so that its result is good in all of them.
             Op::Machine(MachineOp::Load { .. }) if !self.divergence.is_divergent(value) => {
                 args.push(self.out.boolean(true))
+            }
+            ref op if takes_mask(op) && self.helpers.join(value) => {
+                args.push(self.still_running(self.mask));
+                args.push(self.out.emit(Op::Machine(MachineOp::Helpers), Type::BOOL, &[]));
             }
             ref op if takes_mask(op) => args.push(self.mask),
             _ => {}
@@ -151,10 +226,6 @@ impl Masker<'_> {
         if let Some(phi) = self.early_merges[value.index()] {
             self.moved[value.index()] = self.out.select(self.mask, self.moved[value.index()], self.moved[phi.index()]);
         }
-    }
-
-    fn any(&mut self, lanes: Value) -> Value {
-        self.out.emit(Op::Subgroup(SubgroupOp::Any), Type::BOOL, &[lanes])
     }
 
     fn variable(&mut self, ty: Type, initial: Option<Value>) -> Local {
@@ -222,7 +293,7 @@ impl Masker<'_> {
     /// Skips the rest of the arm or body after `marker` when no lane is active, if that is needed or worth a branch.
     fn guard_from(&mut self, marker: Value) {
         if self.guards.is_wanted_after(marker) {
-            let any = self.any(self.mask);
+            let any = self.any(self.mask, marker);
             self.open_guards.push(Guard { opener: self.out.effect(Op::If, &[any]), mask: self.mask });
         }
     }
@@ -290,7 +361,7 @@ impl Masker<'_> {
         let kept = self.moved[opener.index()];
         if let Some(lanes) = frame.again.lanes.filter(|_| !frame.has_back_edge) {
             let continuing = self.load(lanes, Type::BOOL);
-            let any = self.any(continuing);
+            let any = self.any(continuing, opener);
             let test = self.out.effect(Op::If, &[any]);
             self.out.effect(Op::Continue(kept), &[]);
             self.close_if(test);

@@ -4,7 +4,6 @@ mod blend;
 mod discard;
 mod outputs;
 mod packed;
-mod terminate;
 mod tile;
 mod varyings;
 
@@ -12,6 +11,7 @@ pub(crate) use blend::saturate;
 
 use super::{common_system_value, depth_as_float, machine, machine_value};
 use crate::{Context, LowerError, vc4};
+use discard::Discards;
 use outputs::Outputs;
 use qpuc_abi::{Channel, FragmentLaunch, Target, Topology, Uniform};
 use qpuc_ir::{
@@ -56,11 +56,6 @@ pub fn lower_fragment(
         return Err(vc4::no_subgroups().at(inst.line));
     }
     let plan = Plan::new(&shader.main, context, rasterised, &mut launch)?;
-    let mut terminates = shader.main.any(|op| *op == Op::Terminate);
-    if terminates && context.target.features().converts_formats {
-        terminates = !terminate::spare_helpers(shader, plan.discards())?;
-    }
-    shader.flags.set(ShaderFlags::TERMINATES, terminates);
     let mut outputs = Outputs::new(shader, context, plan.discards());
     let discards = outputs.discards;
     discards.leave_loops(&mut shader.main);
@@ -92,6 +87,8 @@ pub fn lower_fragment(
             Op::System(system, component) => system_value(rewriter, context, system, component)?,
             Op::IsHelper => Some(discards.is_helper(rewriter)),
             Op::Image(access) => fetched.load(rewriter, &access, args),
+            // The masker must know which lanes have ended and which are helpers.
+            Op::Terminate if matches!(discards, Discards::SampleMask) => None,
             Op::Demote | Op::Terminate => {
                 discards.discard(rewriter, args[0]);
                 return Ok(Step::Drop);
