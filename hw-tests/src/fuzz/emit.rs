@@ -1,8 +1,8 @@
 //! Writing a program's statements as IR text.
 
-use super::tree::{Kind, Memory, Node, Shape};
+use super::tree::{Echo, Kind, Memory, Node, Shape};
 use super::{ARRAY_WORDS, COUNTER_WORDS, INPUT_WORDS, OWN_WORDS, PUSH_WORDS, Program};
-use crate::verify::PLANE;
+use crate::verify::{FRAME, PLANE};
 use qpuc_ir::{AluOp, Stage, Type};
 use std::fmt::{Display, Write};
 
@@ -191,6 +191,14 @@ impl Writer<'_> {
             }
             (Kind::Demote, [condition]) => self.line(format!("demote {condition}")),
             (Kind::Terminate, [condition]) => self.line(format!("terminate {condition}")),
+            (Kind::TerminateQuads(quads), _) => {
+                let [column, row] = ["%column", "%row"].map(|pixel| self.value(format!("ushr {pixel}, 1")));
+                let first = self.value(format!("imul {row}, {}", FRAME / 2));
+                let quad = self.value(format!("iadd {first}, {column}"));
+                let bit = self.value(format!("ubfe {quads}, {quad}, 1"));
+                let ends = self.value(format!("ine {bit}, 0"));
+                self.line(format!("terminate {ends}"));
+            }
             (Kind::Keep(variable), _) => {
                 let value = self.expression(&Node::new(Kind::Variable(variable), []));
                 if self.program.stage == Stage::Compute {
@@ -264,7 +272,13 @@ impl Writer<'_> {
             Kind::Alu(op, width) => self.arithmetic(op, width, operands),
             Kind::Select => self.value(format!("select {list}")),
             Kind::Varying(component) => format!("%varying{component}"),
-            Kind::Texel(channels) => self.texel(channels, &list),
+            Kind::Texel(channels) => self.texel(channels, &list, "%texture"),
+            Kind::ChosenTexel(channels) => {
+                let index = self.value(format!("urem {}, 3", operands[1]));
+                let texture = self.value(format!("resource @textures, {index}"));
+                self.texel(channels, &operands[0], &texture)
+            }
+            Kind::Echo(echo) => self.echo(echo, &list),
             Kind::Pack => {
                 let [a, b] = [0, 1].map(|position| self.small_float(&operands[position]));
                 self.value(format!("packhalves {a}, {b}"))
@@ -306,8 +320,41 @@ impl Writer<'_> {
         }
     }
 
+    fn echo(&mut self, echo: Echo, word: &str) -> String {
+        let (low, rest) = (self.value(format!("and {word}, 1")), self.value(format!("and {word}, -2")));
+        let is_odd = self.value(format!("ine {low}, 0"));
+        match echo {
+            Echo::First | Echo::Least | Echo::Elected => {
+                let name = self.value("loop");
+                let operation = if echo == Echo::Least { "combine.umin" } else { "broadcast_first" };
+                let chosen = self.value(format!("subgroup.{operation} {word}"));
+                let leaves = match echo {
+                    Echo::Elected => self.value("subgroup.elect"),
+                    _ => self.value(format!("ieq {chosen}, {word}")),
+                };
+                self.line(format!("if {leaves}\nexit {name}, {chosen}\nend\ncontinue {name}\nend"));
+                self.value("phi")
+            }
+            Echo::Scans => {
+                let [with, without] =
+                    ["inclusive", "exclusive"].map(|scan| self.value(format!("subgroup.combine.iadd.{scan} {word}")));
+                self.value(format!("isub {with}, {without}"))
+            }
+            Echo::Ballot => {
+                let (ballot, lane) =
+                    (self.value(format!("subgroup.ballot {is_odd}")), self.value("system.subgroup_invocation"));
+                let own = self.value(format!("ubfe {ballot}, {lane}, 1"));
+                self.value(format!("or {rest}, {own}"))
+            }
+            Echo::Vote => {
+                let any_odd = self.value(format!("subgroup.any {is_odd}"));
+                self.value(format!("select {any_odd}, {word}, {rest}"))
+            }
+        }
+    }
+
     /// Samples at a texel's centre, and scales each channel to a byte.
-    fn texel(&mut self, channels: u8, word: &str) -> String {
+    fn texel(&mut self, channels: u8, word: &str, texture: &str) -> String {
         let [s, t] = [0, 1].map(|axis| {
             let index = self.value(format!("ubfe {word}, {}, 5", 5 * axis));
             let float = self.value(format!("i2f {index}"));
@@ -315,7 +362,7 @@ impl Writer<'_> {
             self.value(format!("fmul {centre}, {:?}", 1.0 / PLANE[axis] as f32))
         });
         let coordinate = self.value(format!("vec {s}, {t}"));
-        let texel = self.value(format!("image.sample.2d %texture, sampler=%texture, coord={coordinate}, lod=0.0"));
+        let texel = self.value(format!("image.sample.2d {texture}, sampler={texture}, coord={coordinate}, lod=0.0"));
         (0..4).filter(|channel| channels >> channel & 1 != 0).fold("0".into(), |word, channel| {
             let float = self.value(format!("extract.{channel} {texel}"));
             let scaled = self.value(format!("fmul {float}, 255.0"));

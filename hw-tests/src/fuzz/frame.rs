@@ -36,6 +36,9 @@ fn declarations(program: &Program) -> String {
         text += &format!("descriptor @{name} {kind} binding={binding}\n");
         handles += &format!("%{name} = resource @{name}, 0\n");
     }
+    if program.body.contains(|kind| matches!(kind, Kind::ChosenTexel(_))) {
+        text += "descriptor @textures combined_image_sampler.2d binding=8 count=3\n";
+    }
     [text, handles].concat()
 }
 

@@ -1,6 +1,6 @@
 //! Drawing a program from a seed. Each program uses only some of the features, so that those meet often.
 
-use super::tree::{Kind, Memory, Node, Shape};
+use super::tree::{Echo, Kind, Memory, Node, Shape};
 use super::{FLAGS, Program, VARYINGS};
 use fastrand::Rng;
 use qpuc_compiler::Target;
@@ -31,6 +31,8 @@ enum Feature {
     Subgroups,
     Textures,
     Discards,
+    /// Derivatives beside helper lanes, of what subgroup operations and textures chosen by each lane have made.
+    Helpers,
 }
 
 /// Those that the program's stage and the GPU have no means for, or that would leave it undefined.
@@ -52,6 +54,7 @@ struct Generator {
     rng: Rng,
     stage: Stage,
     features: u32,
+    has_subgroups: bool,
     /// Memory that can only be read.
     sources: &'static [Memory],
     /// Memory that can be written too, with the local array last.
@@ -73,6 +76,10 @@ pub(super) fn program(seed: u64, target: Target) -> Program {
     };
     // Control flow is in most programs, and each other feature in fewer than half.
     let mut features = (rng.u32(..) | rng.u32(..)) & 0b1111 | rng.u32(..) & (rng.u32(..) | rng.u32(..));
+    features &= !(1 << Feature::Helpers as u32);
+    if stage == Stage::Fragment && rng.bool() {
+        features |= 1 << Feature::Helpers as u32 | 1 << Feature::Discards as u32;
+    }
     for &feature in ruled_out(stage, has_storage, features >> Feature::Discards as u32 & 1 != 0) {
         features &= !(1 << feature as u32);
     }
@@ -85,13 +92,29 @@ pub(super) fn program(seed: u64, target: Target) -> Program {
     // Without storage there is nowhere to spill to.
     let most_variables = (if has_storage { [8, 16, 40, 90] } else { [4, 8, 12, 20] })[rng.usize(..4)];
     let (variables, budget) = (rng.u32(4..=most_variables), 4 << rng.u32(..5));
-    let mut generator = Generator { rng, stage, features, sources, places, variables, budget, uniform: false };
+    let mut generator = Generator {
+        rng,
+        stage,
+        features,
+        has_subgroups: has_storage,
+        sources,
+        places,
+        variables,
+        budget,
+        uniform: false,
+    };
     let sizes: &[u32] = if generator.has(Feature::Subgroups) { &[16, 32] } else { &[16, 16, 32, 1, 7, 24, 48] };
     let (size, workgroups) = (generator.pick(sizes), generator.rng.u32(1..=2));
 
     let mut statements: Vec<Node> = (0..variables).map(|variable| generator.start(variable)).collect();
+    if generator.has(Feature::Helpers) {
+        statements.insert(0, generator.make_helpers());
+    }
     while generator.budget > 0 {
         statements.push(generator.whole_workgroup(0));
+    }
+    if generator.has(Feature::Helpers) {
+        statements.extend([(); 2].map(|()| generator.derivative()));
     }
     statements.extend((0..variables).map(|variable| Node::new(Kind::Keep(variable), [])));
     Program { seed, stage, has_storage, size, workgroups, variables, body: Node::new(Kind::Sequence, statements) }
@@ -137,11 +160,26 @@ impl Generator {
                 Node::new(Kind::Twice, [Node::new(Kind::Sequence, body)])
             }
             3 if self.has(Feature::Subgroups) => Node::new(Kind::Shuffle(self.variable()), self.words(2, 1)),
-            3 if self.stage == Stage::Fragment && !self.has(Feature::Discards) => {
-                Node::new(Kind::Derivative { variable: self.variable(), vertical: self.rng.bool() }, self.words(1, 1))
+            3 if self.stage == Stage::Fragment && !self.has(Feature::Discards) => self.derivative(),
+            2 | 3 if self.has(Feature::Helpers) => self.derivative(),
+            4 if self.has(Feature::Helpers) && self.rng.u32(..4) == 0 => {
+                Node::new(Kind::TerminateQuads(self.rng.u16(..) & self.rng.u16(..)), [])
             }
             _ => self.statement(0, depth),
         }
+    }
+
+    fn derivative(&mut self) -> Node {
+        let variables = [(); 2].map(|()| Node::new(Kind::Variable(self.variable()), []));
+        let word = if self.rng.bool() { self.word(1) } else { Node::new(Kind::Alu(AluOp::Xor, 32), variables) };
+        Node::new(Kind::Derivative { variable: self.variable(), vertical: self.rng.bool() }, [word])
+    }
+
+    /// The frame is covered, so helpers come from demoting about half of the pixels, which takes some whole quads.
+    fn make_helpers(&mut self) -> Node {
+        let [factor, middle] = [self.rng.u32(..), 1 << 31].map(|bits| Node::new(Kind::Constant(bits), []));
+        let scattered = Node::new(Kind::Alu(AluOp::Imul, 32), [Node::new(Kind::Invocation, []), factor]);
+        Node::new(Kind::Demote, [Node::new(Kind::Compare(AluOp::Ult), [middle, scattered])])
     }
 
     fn body(&mut self, depth: u32, loops: u32) -> Node {
@@ -198,7 +236,9 @@ impl Generator {
             16 if self.has(Feature::Discards) && (depth > 0 || uniform) => {
                 // Most invocations should live on.
                 let condition = Node::new(Kind::Logic(AluOp::And), [self.condition(1), self.condition(1)]);
-                Node::new(self.pick(&[Kind::Demote, Kind::Terminate]), [condition])
+                // A terminated lane would leave its neighbours' derivatives undefined.
+                let is_demote = self.has(Feature::Helpers) || self.rng.bool();
+                Node::new(if is_demote { Kind::Demote } else { Kind::Terminate }, [condition])
             }
             _ => {
                 let target = self.variable();
@@ -260,6 +300,12 @@ impl Generator {
                 return match self.pick(&[Kind::Pack, Kind::Unpack(AluOp::HalfLow), Kind::Unpack(AluOp::HalfHigh)]) {
                     Kind::Pack => Node::new(Kind::Pack, self.words(2, depth)),
                     unpack => Node::new(unpack, self.words(1, depth)),
+                };
+            }
+            12..15 if self.has(Feature::Helpers) && self.has_subgroups => {
+                return match self.has(Feature::Textures) && self.rng.u32(..3) == 0 {
+                    true => Node::new(Kind::ChosenTexel(self.rng.u8(1..16)), self.words(2, depth)),
+                    false => Node::new(Kind::Echo(self.pick(Echo::ALL)), self.words(1, depth)),
                 };
             }
             11 if self.has(Feature::Textures) => {

@@ -29,6 +29,27 @@ impl Shape {
     }
 }
 
+/// A way to pass a word through subgroup operations and get it back, whichever other lanes take part.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Echo {
+    /// Each turn of a loop lets out the lanes that hold the first lane's word.
+    First,
+    /// The same, for the least word.
+    Least,
+    /// Each turn lets out one lane.
+    Elected,
+    /// An inclusive sum less the exclusive one.
+    Scans,
+    /// Its low bit is the lane's own bit of a ballot.
+    Ballot,
+    /// Its low bit is cleared if no lane has it set.
+    Vote,
+}
+
+impl Echo {
+    pub const ALL: &[Self] = &[Self::First, Self::Least, Self::Elected, Self::Scans, Self::Ballot, Self::Vote];
+}
+
 /// Each variant lists its children.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Kind {
@@ -71,6 +92,8 @@ pub(super) enum Kind {
     /// A condition.
     Demote,
     Terminate,
+    /// Terminates the quads that have a bit set in this.
+    TerminateQuads(u16),
     /// Writes a variable out.
     Keep(u32),
 
@@ -85,6 +108,10 @@ pub(super) enum Kind {
     Load(Memory),
     /// A word that chooses the texel. Each channel in the mask gives a byte.
     Texel(u8),
+    /// The same, and a word that chooses among three textures.
+    ChosenTexel(u8),
+    /// A word.
+    Echo(Echo),
     /// Two words, as a pair of halves.
     Pack,
     /// A word, of which this operation reads a half.
@@ -147,6 +174,7 @@ impl Node {
             }
             Kind::Load(_) | Kind::Alu(..) | Kind::Select | Kind::Float { .. } => Kind::Constant(1),
             Kind::Varying(_) | Kind::Texel(_) | Kind::Pack | Kind::Unpack(_) => Kind::Constant(1),
+            Kind::ChosenTexel(_) | Kind::Echo(_) => Kind::Constant(1),
             Kind::Combine(..) | Kind::BroadcastFirst | Kind::Ballot => Kind::Constant(1),
             Kind::Truth(_) | Kind::Flag(_) | Kind::Compare(_) | Kind::Logic(_) => Kind::Truth(true),
             Kind::Any | Kind::All | Kind::Elect => Kind::Truth(true),
