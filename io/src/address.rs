@@ -142,7 +142,7 @@ impl Lowering {
         operands.extend(data.iter().copied());
 
         let space = if self.heap.is_some() { Space::Ssbo } else { Space::Global };
-        let access = if old.is_read_only() { old.access | Access::READ_ONLY } else { old.access };
+        let access = if old.space == Space::Ubo { old.access | Access::READ_ONLY } else { old.access };
         let mut memory = MemoryAccess::new(space, old.align_mul.min(BUFFER_ALIGN));
         (memory.access, memory.write_mask) = (access - Access::RESTRICT, old.write_mask);
         memory.align_offset = old.align_offset % memory.align_mul;

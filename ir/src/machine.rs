@@ -79,7 +79,7 @@ pub enum MachineOp {
     /// Operands: the row, then the value.
     StoreVpm,
     /// Operand: a 32-bit address. Components of 1 or 2 bytes come alone and zero-extended; a vector of words does
-    /// not cross a 16-byte boundary.
+    /// not cross a 16-byte boundary. It is `read_only` if no write to what it reads can come before it.
     Load {
         bytes: u8,
         read_only: bool,

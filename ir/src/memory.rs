@@ -29,12 +29,14 @@ impl Space {
 bitflags::bitflags! {
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
     pub struct Access: u8 {
-        /// Nothing writes this memory while the shader runs.
+        /// Nothing is written through this declaration. Another may still be bound to the same memory.
         const READ_ONLY = 1;
         const COHERENT = 2;
         const VOLATILE = 4;
         /// No other resource overlaps it.
         const RESTRICT = 8;
+        /// On a read-only load: no write that may overlap it can come before it.
+        const EARLY = 16;
     }
 }
 
@@ -59,9 +61,10 @@ impl MemoryAccess {
         Self { space, access, write_mask: 0, align_mul, align_offset: 0, base: 0, range: u32::MAX, range_base: 0 }
     }
 
+    /// Whether a load gives what the memory held when the shader started. A later write may still change it there.
     pub fn is_read_only(&self) -> bool {
         matches!(self.space, Space::Ubo | Space::Push | Space::Uniform | Space::Constant)
-            || self.access.contains(Access::READ_ONLY)
+            || self.access.contains(Access::READ_ONLY) && self.access.intersects(Access::RESTRICT | Access::EARLY)
     }
 }
 

@@ -143,7 +143,8 @@ keywords! {
     pub enum Effects {
         /// Depends on its operands alone and cannot fail: it may be merged, dropped or run anywhere.
         Pure = "pure",
-        /// The same, but it may not run where it did not before, as its address might be bad there.
+        /// The same, but it may not run where it did not before, as its address might be bad there. Nor may it
+        /// move down past anything that [may overwrite](Op::may_overwrite) what it reads.
         Guarded = "guarded",
         /// Also depends on other invocations, so it stays under its own control flow. It may be dropped.
         Convergent = "convergent",
@@ -214,6 +215,7 @@ impl Op {
             Self::Image(image) => match image.op {
                 ImageOp::Store | ImageOp::Atomic(_) => Effects::Writes,
                 ImageOp::Load => Effects::Reads,
+                ImageOp::Fetch if image.access.contains(Access::COHERENT) => Effects::Reads,
                 _ if image.needs_derivatives() => Effects::Convergent,
                 _ => Effects::Guarded,
             },
@@ -243,6 +245,16 @@ impl Op {
             | Self::Continue(_)
             | Self::Return => Effects::Control,
             Self::Machine(op) => op.effects(),
+        }
+    }
+
+    /// Whether memory may be different after it, by its own write or by those of the invocations that it waits for.
+    pub fn may_overwrite(&self) -> bool {
+        match self {
+            Self::Store(_) | Self::Atomic(..) | Self::AtomicVar(_) | Self::Barrier(_) | Self::Call(_) => true,
+            Self::Machine(MachineOp::Store { .. } | MachineOp::Atomic(_)) => true,
+            Self::Image(_) | Self::Machine(MachineOp::Lookup(_)) => self.effects() == Effects::Writes,
+            _ => false,
         }
     }
 

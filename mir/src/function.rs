@@ -12,7 +12,7 @@ entity_impl!(BlockId, "block");
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum MemoryEffect {
-    /// Reads what nothing writes.
+    /// Reads what no earlier write has changed. A later one may.
     None,
     Reads,
     Writes,
@@ -45,6 +45,14 @@ pub enum GroupKind {
     Tile,
     /// The test of the block's branch, which comes last.
     Branch,
+}
+
+impl GroupKind {
+    /// Whether memory may be different after it. Outside a fragment shader, the sample mask's kind is VC4's DMA.
+    pub fn may_overwrite(self, function: &Function) -> bool {
+        matches!(self, Self::Lookup(MemoryEffect::Writes) | Self::Barrier)
+            || self == Self::SampleMask && !function.is_fragment
+    }
 }
 
 /// The instructions at the start of a group that bring a boolean into flag A. The rest of the group is written as if

@@ -5,6 +5,7 @@
 
 extern crate alloc;
 
+mod aliasing;
 mod cost;
 mod dead;
 mod divergence;
@@ -47,6 +48,9 @@ pub const PASSES: &[Pass] = &[
     pass("variables_to_ssa", "Turn locals with constant indices into values", variables_to_ssa),
     pass("lower_arrays", "Turn the other locals into selects or memory", |shader| {
         variables::lower_arrays(shader, Abilities::ALL)
+    }),
+    pass("mark_early_loads", "Find the read-only loads that no write can come before", |shader| {
+        aliasing::mark_early_loads(&mut shader.main)
     }),
     pass("simplify", "Fold, share and tidy control flow", |shader| simplify(&mut shader.main)),
     pass("remove_dead", "Drop what has no effect", |shader| remove_dead(&mut shader.main)),

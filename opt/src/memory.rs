@@ -56,6 +56,7 @@ impl<'a> Span<'a> {
         }
         let ends_before = |a: &MemoryAccess, b: &MemoryAccess| a.range_base.saturating_add(a.range) <= b.range_base;
         match (a.space, b.space) {
+            // Loads only move up and stores down, so an early load stays ahead of every write.
             _ if a.is_read_only() || b.is_read_only() => false,
             (Space::Shared, Space::Shared) | (Space::Scratch, Space::Scratch) => {
                 !ends_before(a, b) && !ends_before(b, a)

@@ -1,5 +1,6 @@
 //! The order of the passes. Each runs only if the shader has something for it.
 
+use crate::aliasing::mark_early_loads;
 use crate::fold::Setting;
 use crate::loops::{has_loops, plan_unrolling, reduce_strength, rotate_loops};
 use crate::memory::combine_accesses;
@@ -34,6 +35,7 @@ pub fn optimise_for(shader: &mut Shader, abilities: Abilities) {
     let _span = tracing::info_span!("optimise").entered();
     inline(shader);
     promote(shader);
+    mark_early_loads(&mut shader.main);
     let setting = Setting::before_lowering(shader);
     let mut reshaped = clean(shader, setting, &[]);
     for _ in 0..MOST_ROUNDS {
@@ -49,6 +51,8 @@ pub fn optimise_for(shader: &mut Shader, abilities: Abilities) {
         lower_arrays(shader, abilities);
         clean(shader, setting, &[]);
     }
+    // Writes may have been found dead, and unrolling has set a loop's first loads apart.
+    mark_early_loads(&mut shader.main);
     if combine_accesses(&mut shader.main) {
         clean(shader, setting, &[]);
     }

@@ -209,7 +209,7 @@ impl Graph {
                     self.touched.push(vreg);
                 });
             }
-            effects.add_predecessors(index, group, &mut self.predecessors.items);
+            effects.add_predecessors(function, index, group, &mut self.predecessors.items);
             let depth_of = |node: &u32| self.nodes.get(*node as usize).map_or(0, |node| node.depth);
             let predecessors = self.predecessors.open();
             predecessors.sort_unstable_by_key(|node| (!depth_of(node), *node));
@@ -368,6 +368,8 @@ impl Graph {
 struct EffectOrder {
     last_write: Option<u32>,
     reads_since: Vec<u32>,
+    /// Reads that may move up past a write, but not down.
+    early_reads: Vec<u32>,
     last_varying: Option<u32>,
     /// Lookups wait for every varying.
     varyings_first: bool,
@@ -395,6 +397,7 @@ impl EffectOrder {
         Self {
             last_write: None,
             reads_since: Vec::new(),
+            early_reads: Vec::new(),
             last_varying: None,
             varyings_first: machine.varyings_before_switch,
             tile_last: !machine.switches_after_tile,
@@ -404,7 +407,12 @@ impl EffectOrder {
         }
     }
 
-    fn add_predecessors(&mut self, index: u32, group: &Group, predecessors: &mut Vec<u32>) {
+    fn add_predecessors(&mut self, function: &Function, index: u32, group: &Group, predecessors: &mut Vec<u32>) {
+        if matches!(group.kind, GroupKind::Stream { .. } | GroupKind::Lookup(MemoryEffect::None)) {
+            self.early_reads.push(index);
+        } else if group.kind.may_overwrite(function) {
+            predecessors.append(&mut self.early_reads);
+        }
         let switches = matches!(group.kind, GroupKind::Lookup(_) | GroupKind::Barrier);
         if switches && self.varyings_first || matches!(group.kind, GroupKind::Tile | GroupKind::VpmStore { .. }) {
             predecessors.extend(self.last_varying);

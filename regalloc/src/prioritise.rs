@@ -32,6 +32,8 @@ enum Chain {
     Flags,
     Multiply,
     Stream,
+    /// The data of stores, and barriers. An earlier load through `unifa` does not pass them (UN5).
+    Data,
     Varying,
 }
 
@@ -194,6 +196,9 @@ impl Schedule<'_> {
             chains = if self.machine.version.is_some() { v3d_chains(inst) } else { vc4::chains(inst) };
             let pointer_delay = if matches!(inst.dst, Dst::Magic(Magic::Unifa)) { 3 } else { 0 };
             each_bit(chains, |chain| time = time.max(self.chains[chain] + pointer_delay));
+            if inst.action == Action::Signal(Signals::LDUNIFARF) {
+                time = time.max(self.chains[Chain::Data as usize]);
+            }
             uses_vpm =
                 matches!(peripheral, Some(Peripheral::VpmStore | Peripheral::Vpmwt)) || inst.op() == Some(Op::LdvpmvIn);
         }
@@ -320,6 +325,7 @@ fn v3d_chains(inst: &Inst) -> u8 {
     };
     let by_destination = match inst.dst {
         Dst::Magic(Magic::Unifa) => bit(Chain::Stream),
+        Dst::Magic(Magic::Tmud | Magic::Syncb) => bit(Chain::Tmu) | bit(Chain::Data),
         Dst::Magic(_) => bit(Chain::Tmu),
         _ => 0,
     };

@@ -146,9 +146,7 @@ impl<'m> Translator<'m> {
         };
         let mut memory =
             MemoryAccess { access, base, align_offset: constant % align, ..MemoryAccess::new(space, align) };
-        // What another pointer may write is not read-only, whatever this one's type says.
-        let is_aliased = space == Space::Global && self.module.has_aliased_pointers;
-        if is_aliased || access.intersects(Access::COHERENT | Access::VOLATILE) || !matches!(action, Action::Load) {
+        if access.intersects(Access::COHERENT | Access::VOLATILE) || !matches!(action, Action::Load) {
             memory.access.remove(Access::READ_ONLY);
         }
         let mut args = ArrayVec::<Value, 4>::new();

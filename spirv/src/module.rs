@@ -55,8 +55,6 @@ pub struct Module<'m> {
     pub has_invariants: bool,
     /// Whether anything is decorated `NoContraction`.
     pub has_precise: bool,
-    /// Whether a device address is said to alias others.
-    pub has_aliased_pointers: bool,
     sets: Vec<(Id, InstructionSet)>,
     notes: Vec<Note<'m>>,
     /// By id, as are the next three: its own last note and its members' last, counted from 1.
@@ -187,7 +185,6 @@ impl<'m> Module<'m> {
         }
         self.has_invariants |= kind == Some(Decoration::Invariant);
         self.has_precise |= kind == Some(Decoration::NoContraction);
-        self.has_aliased_pointers |= matches!(kind, Some(Decoration::AliasedPointer | Decoration::Aliased));
         let last = &mut self.last_note[index][usize::from(member.is_some())];
         self.notes.push(Note { member, decoration: kind, operands, previous: *last });
         *last = self.notes.len() as u32;

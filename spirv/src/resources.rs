@@ -56,11 +56,7 @@ impl Translator<'_> {
                 self.code.shader.resources.push(Resource { name, set, binding, count, kind, fields })
             }
         };
-        let mut access = module.notes(id).map(|note| access_flag(note.decoration)).collect::<Access>();
-        // What another variable may write is not read-only, whatever this one says.
-        if module.has(id, Decoration::Aliased) {
-            access |= Access::COHERENT;
-        }
+        let access = module.notes(id).map(|note| access_flag(note.decoration)).collect::<Access>();
         Ok(self.descriptor_pointer(id, Descriptor { resource, index: None, access }, ty))
     }
 

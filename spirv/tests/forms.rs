@@ -186,14 +186,14 @@ fn another_entry_points_output_is_not_initialised() {
 }
 
 #[test]
-fn what_an_aliased_reference_points_to_is_not_read_only() {
+fn what_a_reference_points_to_is_read_only_only_with_restrict() {
     let is_read_only = |qualifier: &str| {
         let text = format!(
             "#version 450
             #extension GL_EXT_buffer_reference : require
-            layout(buffer_reference) readonly buffer Reader {{ uint word; }};
+            layout(buffer_reference) {qualifier} readonly buffer Reader {{ uint word; }};
             layout(binding = 0) buffer Data {{ Reader given; uint result; }};
-            void main() {{ {qualifier} Reader reader = given; result = reader.word; }}"
+            void main() {{ Reader reader = given; result = reader.word; }}"
         );
         let shader = Binary::compile(Stage::Compute, &text, false).translate();
         shader.main.iter().any(|(_, inst)| matches!(inst.op, qpuc_ir::Op::Load(memory) if memory.is_read_only()))

@@ -223,6 +223,7 @@ impl Writer<'_> {
             Memory::Uniforms => ("ubo", "%uniforms,", INPUT_WORDS, None),
             Memory::Push => ("push", "", PUSH_WORDS, None),
             Memory::Output => ("ssbo", "%output,", OWN_WORDS, Some("%own_output")),
+            Memory::Alias => ("ssbo", "read_only %alias,", OWN_WORDS, Some("%own_output")),
             Memory::Shared => ("shared", "", OWN_WORDS, Some("%own_shared")),
             Memory::Array => {
                 let (array, index) =

@@ -30,6 +30,8 @@ fn declarations(program: &Program) -> String {
     );
     let has_texture = program.body.contains(|kind| matches!(kind, Kind::Texel(_)));
     let storage = [("input", 0), ("output", 2), ("counters", 3)].into_iter().filter(|_| program.has_storage);
+    let storage =
+        storage.chain(program.body.contains(|kind| kind.memory() == Some(Memory::Alias)).then_some(("alias", 2)));
     let mut handles = String::from("main\n%uniforms = resource @uniforms, 0\n");
     let others = storage.map(|(name, binding)| (name, "storage_buffer", binding));
     for (name, kind, binding) in others.chain(has_texture.then_some(("texture", "combined_image_sampler.2d", 4))) {

@@ -59,6 +59,8 @@ struct Generator {
     sources: &'static [Memory],
     /// Memory that can be written too, with the local array last.
     places: &'static [Memory],
+    /// What it reads may be the output buffer under another name.
+    works_in_place: bool,
     variables: u32,
     /// Statements that may still be added.
     budget: u32,
@@ -92,6 +94,8 @@ pub(super) fn program(seed: u64, target: Target) -> Program {
     // Without storage there is nowhere to spill to.
     let most_variables = (if has_storage { [8, 16, 40, 90] } else { [4, 8, 12, 20] })[rng.usize(..4)];
     let (variables, budget) = (rng.u32(4..=most_variables), 4 << rng.u32(..5));
+    // This draws no number, so the seeds that tests name keep their programs.
+    let works_in_place = seed % 4 == 2 && has_storage && stage != Stage::Vertex;
     let mut generator = Generator {
         rng,
         stage,
@@ -99,6 +103,7 @@ pub(super) fn program(seed: u64, target: Target) -> Program {
         has_subgroups: has_storage,
         sources,
         places,
+        works_in_place,
         variables,
         budget,
         uniform: false,
@@ -145,10 +150,17 @@ impl Generator {
         node
     }
 
+    /// Where to read instead, in a program that works in place. The output differs between invocations.
+    fn in_place(&mut self, memory: Memory, is_uniform: bool) -> Memory {
+        let may_alias = self.works_in_place && !is_uniform && matches!(memory, Memory::Input | Memory::Output);
+        if may_alias && self.rng.u32(..4) != 0 { Memory::Alias } else { memory }
+    }
+
     fn start(&mut self, variable: u32) -> Node {
         let base = if Self::is_uniform(variable) { Kind::Workgroup } else { Kind::Invocation };
         let terms = [base, Kind::Constant(variable * 3)].map(|kind| Node::new(kind, []));
-        let load = Node::new(Kind::Load(self.sources[0]), [Node::new(Kind::Alu(AluOp::Iadd, 32), terms)]);
+        let memory = self.in_place(self.sources[0], Self::is_uniform(variable));
+        let load = Node::new(Kind::Load(memory), [Node::new(Kind::Alu(AluOp::Iadd, 32), terms)]);
         Node::new(Kind::Assign(variable), [load])
     }
 
@@ -222,6 +234,7 @@ impl Generator {
             12 | 13 => {
                 let may_change = self.has(Feature::Stores) && self.rng.bool();
                 let shape = self.shape(if may_change { self.places } else { self.sources });
+                let shape = Shape { memory: self.in_place(shape.memory, false), ..shape };
                 Node::new(Kind::LoadInto(shape, self.variable()), [self.drawn(uniform, |generator| generator.word(1))])
             }
             14 if self.has(Feature::Atomics) && uniform => {
@@ -286,7 +299,7 @@ impl Generator {
             0 | 1 => return Node::new(Kind::Select, [self.condition(depth), self.word(depth), self.word(depth)]),
             2 | 3 => {
                 let memory = self.pick(self.sources);
-                return Node::new(Kind::Load(memory), self.words(1, depth));
+                return Node::new(Kind::Load(self.in_place(memory, self.uniform)), self.words(1, depth));
             }
             4 | 5 if self.has(Feature::Floats) => {
                 let ops = [AluOp::Fadd, AluOp::Fsub, AluOp::Fmul, AluOp::Fmin, AluOp::Fmax];

@@ -9,6 +9,8 @@ pub(super) enum Memory {
     Uniforms,
     Push,
     Output,
+    /// The output buffer again, declared read-only, as for a kernel that works in place.
+    Alias,
     Shared,
     /// A local array.
     Array,

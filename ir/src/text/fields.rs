@@ -300,6 +300,7 @@ fn access(visitor: &mut impl Visitor, access: &mut Access) {
         ("coherent", Access::COHERENT),
         ("volatile", Access::VOLATILE),
         ("restrict", Access::RESTRICT),
+        ("early", Access::EARLY),
     ] {
         let mut set = access.contains(flag);
         visitor.flag(key, &mut set);

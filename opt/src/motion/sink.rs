@@ -1,5 +1,5 @@
 //! Moves values and read-only loads down to the code that uses them: into an arm, where they may never run, or past
-//! a construct, through which they then hold no register. Nothing moves into a loop.
+//! a construct, through which they then hold no register. Nothing moves into a loop, and no load past a write.
 
 use super::{is_free, reorder};
 use crate::structure::{Structure, after, before};
@@ -24,8 +24,12 @@ pub fn sink(function: &mut Function) {
     let mut uses: Vec<Option<(Value, Value)>> = vec![None; function.len()];
     let mut moves = Vec::new();
     let mut anchors = Vec::new();
+    let mut next_write = Value::new(function.len());
     for (value, inst) in function.iter().rev() {
         let mut place = value;
+        if inst.op.may_overwrite() {
+            next_write = value;
+        }
         let is_movable = inst.op.effects() <= Effects::Guarded && !matches!(inst.op, Op::Machine(MachineOp::LoadVpm));
         if let Some((first, last)) =
             uses[value.index()].filter(|&(first, _)| is_movable && starts[first.index()] > value)
@@ -35,7 +39,8 @@ pub fn sink(function: &mut Function) {
             // A jump that stands alone needs no code of its own, unless something is put ahead of it.
             let is_bare_jump = starts[user.index()] == user && function[user].op.target().is_some();
             let target = starts[user.index()];
-            if target > value && !is_bare_jump && (entered || held <= 1) {
+            let is_too_late = inst.op.effects() == Effects::Guarded && target > next_write;
+            if target > value && !is_bare_jump && !is_too_late && (entered || held <= 1) {
                 place = target;
                 moves.push((place, value));
             }

@@ -40,10 +40,11 @@ pub(crate) fn recompute(
     };
     let mut must_stay = vec![false; function.vreg_count];
     let mut readers = vec![0u8; if prolongs { function.vreg_count } else { 0 }];
-    let mut work = 0;
+    let (mut work, mut writes) = (0, Vec::new());
     for (id, block) in &function.blocks {
         block.transfer.args().iter().copied().filter_map(Src::reg).for_each(|arg| must_stay[arg.index()] = true);
-        for group in &block.groups {
+        for (position, group) in (gaps.entries[id] + 1..).zip(&block.groups) {
+            writes.extend(group.kind.may_overwrite(function).then_some(position));
             work += gaps.weights[gaps.entries[id] as usize] * group.range().len() as u64;
             if may_repeat(function, group) || prolongs && may_read_again(function, group, &gaps) {
                 results(function, group).for_each(|value| recipes.by_value[value.index()] = Some(*group));
@@ -54,10 +55,22 @@ pub(crate) fn recompute(
         }
     }
 
+    // A read cannot be repeated, for itself or for a value made from it, if a write comes while either is live.
+    let last_live = |value: Vreg| gaps.of_value(value).last().map_or(0, |gap| gap.to);
+    let may_be_stale = |read: Vreg, user: Vreg| {
+        let next_write = writes.partition_point(|&write| Some(write) < gaps.definitions[read.index()]);
+        recipes.by_value[read.index()].is_some_and(|group| group.kind != GroupKind::Pure)
+            && writes.get(next_write).is_some_and(|&write| write < last_live(read).max(last_live(user)))
+    };
+
     // Later values go first, as the operands that they rely on must then keep their registers.
     let mut candidates = Vec::new();
     for value in (0..function.vreg_count).rev().map(Vreg::new) {
         let Some(group) = recipes.by_value[value.index()].filter(|_| !must_stay[value.index()]) else { continue };
+        let repeated = operands(function, &group).filter(|&operand| recipes.leaf(operand).is_some());
+        if repeated.chain([value]).any(|read| may_be_stale(read, value)) {
+            continue;
+        }
         let idle = gaps.of_value(value);
         let kept = || operands(function, &group).filter(|&operand| recipes.leaf(operand).is_none());
         // Dropping a word that can be read again frees more than dropping what is made from it.
@@ -99,7 +112,7 @@ fn may_repeat(function: &Function, group: &Group) -> bool {
         }
 }
 
-/// A direct read on VC4 of what nothing writes, if its word stays in the block: Linux forgets the offset's clamp at a branch (K15).
+/// A direct read on VC4, if its word stays in the block: Linux forgets the offset's clamp at a branch (K15).
 fn may_read_again(function: &Function, group: &Group, gaps: &Gaps) -> bool {
     group.kind == GroupKind::Lookup(MemoryEffect::None)
         && function.insts_of(group).iter().any(|inst| inst.reads_port(Operand::UNIFORM))

@@ -14,6 +14,8 @@ enum Access {
     None,
     TmuConfig,
     TmuInput,
+    /// What a store or an atomic writes.
+    TmuData,
     TmuLaunch,
     TmuResult,
     TmuWait,
@@ -22,7 +24,9 @@ enum Access {
     ReadSampleMask,
     Tile,
     Varying,
-    Vpm { row: Option<usize> },
+    Vpm {
+        row: Option<usize>,
+    },
     StreamPointer,
     StreamLoad,
     MultiplyStart,
@@ -55,6 +59,7 @@ impl Accesses {
         };
         let by_destination = match inst.dst {
             Dst::Magic(Magic::Tmuc) => Access::TmuConfig,
+            Dst::Magic(Magic::Tmud) => Access::TmuData,
             Dst::Magic(Magic::Unifa) => Access::StreamPointer,
             Dst::Magic(Magic::Syncb) => Access::Barrier,
             Dst::Magic(Magic::Tlb | Magic::Tlbu) => Access::Tile,
@@ -131,10 +136,13 @@ impl Ordering {
             Access::None => 0,
             Access::TmuConfig => new_lookup().max(self.after_config),
             Access::TmuInput => new_lookup().max(self.after_input),
+            // An earlier load through `unifa` may be of the word that is about to change (UN5).
+            Access::TmuData => new_lookup().max(self.after_input).max(self.after_stream_load.saturating_sub(1)),
+            Access::Barrier => self.after_switch.max(self.after_result).max(self.after_stream_load),
             Access::TmuLaunch => {
                 new_lookup().max(self.after_input).max(self.after_config.saturating_sub(1)).max(self.after_result)
             }
-            Access::TmuResult | Access::Barrier => self.after_switch.max(self.after_result),
+            Access::TmuResult => self.after_switch.max(self.after_result),
             Access::TmuWait => self.after_switch.max(self.after_result.saturating_sub(1)),
             Access::SetSampleMask => self.after_result.max(self.after_mask_write).max(self.after_mask_read),
             Access::ReadSampleMask => self.after_mask_write,
@@ -166,7 +174,7 @@ impl Ordering {
             let latest = match access {
                 Access::None => continue,
                 Access::TmuConfig => &mut self.after_config,
-                Access::TmuInput => &mut self.after_input,
+                Access::TmuInput | Access::TmuData => &mut self.after_input,
                 Access::TmuLaunch => &mut self.after_launch,
                 Access::TmuResult | Access::TmuWait => &mut self.after_result,
                 Access::Barrier => &mut self.after_barrier,
