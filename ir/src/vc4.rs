@@ -14,6 +14,8 @@ keywords! {
         PackUnorms = "pack_unorms",
         /// The low halves of two words, the first operand low.
         PackShorts = "pack_shorts",
+        /// The exclusive or of a sine or a cosine and a sign bit. Unlike a plain one, it tells that the result is small.
+        FlipWave = "flip_wave",
         /// A word of memory. Operands: an offset, the most that it may be, and the address that it is added to. The
         /// last two are words of the uniform stream.
         Read = "read",
@@ -67,7 +69,7 @@ impl Vc4Op {
         match self {
             Self::Attribute | Self::ReadColor | Self::ReadVpm => 0,
             Self::Lock | Self::Unlock | Self::WaitForLoad | Self::WaitForStore => 0,
-            Self::PackShorts => 2,
+            Self::PackShorts | Self::FlipWave => 2,
             Self::Read => 3,
             Self::PackUnorms => 4,
             _ => 1,

@@ -76,9 +76,15 @@ fn check_function(expression: &str, function: fn(f32) -> f32, numbers: &[f32], [
 #[test]
 fn rounding_is_exact() {
     let small = [0.0, 0.25, 0.5, 0.500_000_06, 1.5, 2.5, 7.0, 4_194_305.5, 2e9].map(|x| [x, -x]);
-    let all = [small.as_flattened(), &[3e9, -1e30]].concat();
-    check_function("floor(x)", f32::floor, small.as_flattened(), [0.0; 2]);
-    check_function("fract(x * 0.5)", |x| x * 0.5 - (x * 0.5).floor(), small.as_flattened(), [1e-7, 0.0]);
+    let all =
+        [small.as_flattened(), &[8_388_607.5, -8_388_607.5, 8_388_609.0, 2_147_483_648.0, 3e9, -3e9, -1e30]].concat();
+    check_function("floor(x)", f32::floor, &all, [0.0; 2]);
+    check_function("fract(x * 0.5)", |x| x * 0.5 - (x * 0.5).floor(), &all, [1e-7, 0.0]);
+    check_function("fract(x)", |x| x - x.floor(), &all, [1e-7, 0.0]);
+    check_function("mod(x, 2)", |x| x.rem_euclid(2.0), &all, [2e-7, 0.0]);
+    check_function("floor(max(x, 1))", |x| x.max(1.0).floor(), &all, [0.0; 2]);
+    check_function("floor(clamp(x, -1, 1) * 4e9)", |x| x.signum() * 4e9, &[3.0, -3.0], [0.0; 2]);
+    check_function("floor(clamp(x, -9, 9))", |x| x.clamp(-9.0, 9.0).floor(), &all, [0.0; 2]);
     check_function("ceil(x)", f32::ceil, &all, [0.0; 2]);
     check_function("trunc(x)", f32::trunc, &all, [0.0; 2]);
     check_function("roundEven(x)", f32::round_ties_even, &all, [0.0; 2]);
@@ -86,17 +92,9 @@ fn rounding_is_exact() {
 }
 
 #[test]
-fn precise_guards_a_floor() {
-    for (expression, expected) in [("floor(x * y)", 6e9_f32), ("fract(x * y)", 0.0), ("mod(x * y, 1)", 0.0)] {
-        let main = format!("precise float r = {expression}; colour = unpackUnorm4x8(floatBitsToUint(r));");
-        let modules = [plain_vertex(), fragment("layout(push_constant) uniform Operands { float x, y; };", &main)];
-        let Some(mut scene) = pixel() else { return };
-        let image = scene.attach(Format::RGBA8, 1);
-        let pipeline = scene.link(State::default(), &modules);
-        scene.bindings.push(0, [3e9_f32, 2.0].map(f32::to_le_bytes).as_flattened()).unwrap();
-        cover(&mut scene, &pipeline, &[]);
-        assert_eq!(f32::from_le_bytes(scene.texels(&image)[0]), expected, "{expression}");
-    }
+fn a_huge_angle_has_a_sine_and_a_cosine() {
+    check_function("sin(x) * sin(x) + cos(x) * cos(x)", |_| 1.0, &[6e7, 7e9, -7e9, 1e20, -3e38], [1e-3, 0.0]);
+    check_function("fract(sin(x) * 43758.5)", |_| 0.0, &[7e9, -1e20], [0.0; 2]);
 }
 
 #[test]
@@ -130,9 +128,10 @@ fn special_functions_are_as_good_as_the_page_says() {
 
 #[test]
 fn floats_compare_as_numbers_and_keep_their_bits() {
-    let operands = pairs(&[0.0, -0.0, 1.0, -2.5, 3e38].map(f32::to_bits));
+    let operands = pairs(&[0.0, -0.0, 1.0, -2.5, 3e38, 2e-38, 2.1e-38, f32::INFINITY].map(f32::to_bits));
     let compared = |[a, b]: [u32; 2]| [a, b].map(f32::from_bits);
     evaluate("x == y", &operands, |pair, word| word == u32::from(compared(pair)[0] == compared(pair)[1]));
+    evaluate("x < y", &operands, |pair, word| word == u32::from(compared(pair)[0] < compared(pair)[1]));
     evaluate("x != 0.0", &operands, |pair, word| word == u32::from(compared(pair)[0] != 0.0));
     let odd = [1, 0x8000_0000, f32::INFINITY.to_bits(), f32::NAN.to_bits()].map(|bits| [bits, 0]);
     evaluate("isnan(x)", &odd, |[a, _], word| word == u32::from(f32::from_bits(a).is_nan()));

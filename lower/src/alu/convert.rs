@@ -43,7 +43,6 @@ fn to_integer(op: AluOp, width: u8, float: Term<'_>) -> Term<'_> {
         32 if width < 64 => return native::emit(op, &[float]).truncate(width),
         32 => float.code.exactly(|| {
             let float = if op == AluOp::F2i { float.unary(AluOp::Fabs) } else { float };
-            // VC4's `ftrunc` goes through a signed integer, which the high word may overflow.
             let high = float.fmul(1.0 / TWO_TO_32).unary(AluOp::F2u);
             Term::pair(float.fsub(high.unary(AluOp::U2f).fmul(TWO_TO_32)).unary(AluOp::F2u), high)
         }),

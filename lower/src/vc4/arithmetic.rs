@@ -2,11 +2,12 @@
 
 use crate::term::Term;
 use core::f64::consts::FRAC_1_PI;
-use qpuc_ir::{AluOp, MachineOp, Op};
+use qpuc_ir::{AluOp, MachineOp, Op, Vc4Op};
 
 /// Minimax fits, in powers of `x * x`, to `sin(pi * x) / x` and `cos(pi * x)` from -1 to 1. Both are right at 0 and at
-/// the ends, and are otherwise off by less than 7e-6 and 6e-5.
-const SINE: [f64; 5] = [3.141_521_135, -5.166_294_162, 2.542_264_067, -0.581_180_661, 0.063_689_621];
+/// the ends, and are otherwise off by less than 7e-6 and 6e-5. The sine's are multiples of 2^-21, so at the ends
+/// they add up to exactly 0 however the chip rounds.
+const SINE: [f64; 5] = [3.141_520_977, -5.166_294_098, 2.542_263_985, -0.581_180_573, 0.063_689_708_7];
 const COSINE: [f64; 5] = [1.0, -4.933_186_935, 4.043_146_475, -1.288_298_266, 0.178_338_726];
 
 const TWO_TO_31: f64 = 2_147_483_648.0;
@@ -72,8 +73,8 @@ fn round(x: Term<'_>) -> Term<'_> {
 }
 
 /// Rounding goes through an integer, which the largest floats overflow. From 2^23 on they are whole already.
-pub(super) fn round_at_any_size(op: AluOp, x: Term<'_>) -> Term<'_> {
-    x.unary(op).unless(float(x, 8_388_608.0).fle(x.unary(AluOp::Fabs)), x)
+pub(super) fn round_at_any_size(x: Term<'_>) -> Term<'_> {
+    x.unary(AluOp::Fround).unless(float(x, 8_388_608.0).fle(x.unary(AluOp::Fabs)), x)
 }
 
 /// Arithmetic takes a NaN for an infinity, so only the bits can tell.
@@ -94,20 +95,21 @@ fn from_unsigned(word: Term<'_>) -> Term<'_> {
     (word >> 16).unary(AluOp::I2f).fmul(65536.0).fadd((word & 0xffff).unary(AluOp::I2f))
 }
 
-/// By Estrin's scheme, whose short chains keep both ALUs busy.
+/// By Estrin's scheme, whose short chains keep both ALUs busy. Beyond -1 and 1 it keeps the value that it has there.
 fn polynomial<'a>(&[c0, c1, c2, c3, c4]: &[f64; 5], x: Term<'a>) -> Term<'a> {
-    let square = x.fmul(x);
+    let square = x.fmul(x).fmin(1.0);
     let fourth = square.fmul(square);
     let high = square.fmul(c3).fadd(c2).fadd(fourth.fmul(c4));
     square.fmul(c1).fadd(c0).fadd(high.fmul(fourth))
 }
 
-/// Each whole half turn changes the sign.
+/// Each whole half turn changes the sign. Where their count overflows an integer, the rest is 0 or far more than 1,
+/// and either gives the value at a whole half turn.
 fn periodic<'a>(angle: Term<'a>, within_half_turn: fn(Term<'a>) -> Term<'a>) -> Term<'a> {
     let half_turns = angle.fmul(FRAC_1_PI);
     angle.code.exactly(|| {
         let (whole, fraction) = split(half_turns);
-        within_half_turn(fraction) ^ (whole << 31)
+        angle.code.machine(MachineOp::Vc4(Vc4Op::FlipWave), &[within_half_turn(fraction), whole << 31])
     })
 }
 

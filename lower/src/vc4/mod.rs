@@ -62,12 +62,7 @@ impl<'a> Lowering<'a> {
                 let is_nan = arithmetic::is_nan(single());
                 return Ok(Some(Terms::from_iter([if op == AluOp::Fne { is_nan } else { !is_nan }])));
             }
-            // The guard would add half again to a floor, which is common, and in singles seldom has such numbers.
-            Op::Alu(op @ (AluOp::Ftrunc | AluOp::Fceil | AluOp::Fround | AluOp::Ffloor))
-                if inst.ty.bits == 16 || inst.ty.bits == 32 && (op != AluOp::Ffloor || inst.exact) =>
-            {
-                arithmetic::round_at_any_size(op, single())
-            }
+            Op::Alu(AluOp::Fround) if inst.ty.bits <= 32 => arithmetic::round_at_any_size(single()),
             Op::Ddx => arithmetic::difference(single(), 1),
             Op::Ddy => arithmetic::difference(single(), 2),
             Op::Alu(AluOp::Fsin) if inst.ty.bits <= 32 => arithmetic::sine(single()),

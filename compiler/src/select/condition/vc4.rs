@@ -46,23 +46,26 @@ impl Selector<'_> {
 
     /// The comparisons that V3D makes with an operation, or a flag, that is not to be had here.
     pub(super) fn vc4_comparison(&mut self, op: AluOp, [a, b]: [Value; 2]) -> Option<Comparison> {
-        use FlagTest::{Carry, Negative, Zero};
+        use FlagTest::{Carry, Zero};
         let has_carry = self.machine.board_tested;
         let (less, more) = if matches!(op, AluOp::Fle | AluOp::Ile | AluOp::Ule) { (b, a) } else { (a, b) };
         let inverted = matches!(op, AluOp::Fle | AluOp::Ile | AluOp::Ule | AluOp::Fne);
         let (inst, test, inverted) = match op {
             AluOp::Flt | AluOp::Fle if has_carry => (self.operation(Qpu::Fmin, &[more, less]), Carry, inverted),
             AluOp::Flt | AluOp::Fle => {
-                let difference = self.operation(Qpu::Fsub, &[less, more]);
-                (self.without_negative_zero(difference), Negative, inverted)
+                let greater = self.operation(Qpu::Fmax, &[less, more]);
+                let floats = [self.computed(greater), self.src(less)];
+                (self.difference_of_bits(floats), Zero, !inverted)
             }
             // The flag tests bits, and zero has two forms.
             AluOp::Feq | AluOp::Fne => match self.function.constant(b).map(|bits| bits as u32 & !SIGN) {
                 Some(1..) => (self.operation(Qpu::Sub, &[a, b]), Zero, inverted),
-                constant => {
-                    let difference = constant.is_none().then(|| self.operation(Qpu::Fsub, &[a, b]));
-                    let difference = difference.map(|inst| self.computed(inst)).unwrap_or_else(|| self.src(a));
-                    (Inst { action: Action::Vc4(Native::Fmaxabs), ..Inst::mov(Dst::None, difference) }, Zero, inverted)
+                Some(0) => {
+                    (Inst { action: Action::Vc4(Native::Fmaxabs), ..Inst::mov(Dst::None, self.src(a)) }, Zero, inverted)
+                }
+                None => {
+                    let floats = [self.src(a), self.src(b)];
+                    (self.difference_of_bits(floats), Zero, inverted)
                 }
             },
             AluOp::Ilt | AluOp::Ile | AluOp::Ult | AluOp::Ule if !has_carry => {
@@ -88,6 +91,14 @@ impl Selector<'_> {
                 self.tested(difference, FlagTest::Negative)
             }
         }
+    }
+
+    /// Gives zero where the floats are equal. Subtracting them as floats would flush a tiny difference, and find one
+    /// between infinities. A product is never -0.
+    fn difference_of_bits(&mut self, floats: [Src; 2]) -> Inst {
+        let one = Src::constant(1_f32.to_bits());
+        let [a, b] = floats.map(|float| self.computed(Inst::alu(Qpu::Fmul, Dst::None, float, one)));
+        Inst::alu(Qpu::Sub, Dst::None, a, b)
     }
 
     fn without_negative_zero(&mut self, float: Inst) -> Inst {

@@ -1,5 +1,6 @@
 //! The arithmetic that VC4 does otherwise than V3D, and its packs and unpacks.
 
+use super::bounds;
 use crate::select::Selector;
 use qpuc_ir::{AluOp, EntityRef, Kind, MachineOp, Op, Value, Vc4Op};
 use qpuc_isa::v3d::{FlagTest, Op as Qpu};
@@ -8,6 +9,8 @@ use qpuc_mir::{Action, Conversions, Dst, GroupKind, Inst, Src, Word, vc4::op_on}
 
 const SIGN: u32 = 1 << 31;
 const ONE: Src = Src::constant(0x3f80_0000);
+/// 2^23, beyond which every float is whole.
+const ALL_WHOLE: Src = Src::constant(0x4b00_0000);
 const BYTES: [Unpack; 4] = [Unpack::Byte0, Unpack::Byte1, Unpack::Byte2, Unpack::Byte3];
 const UNORMS: [Pack; 4] = [Pack::Unorm0, Pack::Unorm1, Pack::Unorm2, Pack::Unorm3];
 /// A shift by 24, as counts wrap, which makes it a small immediate.
@@ -56,7 +59,10 @@ impl Selector<'_> {
                 _ => return false,
             },
             AluOp::HalfLow | AluOp::HalfHigh => self.operation(Qpu::Fmov, &[value]),
-            AluOp::Ftrunc => self.truncation(args[0]),
+            AluOp::Ftrunc => {
+                self.values[value.index()].src = self.truncation(value, args[0]);
+                return true;
+            }
             AluOp::Umul24 => native(Native::Mul24, self.operation(Qpu::Add, args)),
             AluOp::Imul | AluOp::Imul24 => self.product(args, op == AluOp::Imul24),
             AluOp::Umin | AluOp::Umax => {
@@ -141,15 +147,38 @@ impl Selector<'_> {
         Inst { conversions: Conversions { special: Some(function), ..inst.conversions }, ..inst }
     }
 
-    fn truncation(&mut self, float: Value) -> Inst {
+    /// The whole part of a float, for the instruction `rounding`. It goes through an integer, which the largest floats
+    /// overflow, so those stay as they are.
+    fn truncation(&mut self, rounding: Value, float: Value) -> Src {
         let integer = self.operation(Qpu::Ftoiz, &[float]);
-        Inst::alu(Qpu::Itof, Dst::None, self.computed(integer), Src::None)
+        let whole = Inst::alu(Qpu::Itof, Dst::None, self.computed(integer), Src::None);
+        let function = self.function;
+        let fits = self.memory.fit_integers.get_or_insert_with(|| bounds::fit_integers(function))[float.index()];
+        // A result that only becomes an integer is undefined beyond the same range.
+        let selected = self.values[rounding.index()];
+        let user = selected.last_user.filter(|_| selected.uses == 1);
+        if fits || user.is_some_and(|user| function[user].op == Op::Alu(AluOp::F2i)) {
+            return self.computed(whole);
+        }
+        let float = self.src(float);
+        let is_small = if self.machine.board_tested {
+            self.tested(native(Native::Fminabs, Inst::alu(Qpu::Fmin, Dst::None, ALL_WHOLE, float)), FlagTest::Carry)
+        } else {
+            let magnitude = self.computed(native(Native::Fmaxabs, Inst::alu(Qpu::Fmax, Dst::None, float, float)));
+            self.tested(Inst::alu(Qpu::Sub, Dst::None, magnitude, ALL_WHOLE), FlagTest::Negative)
+        };
+        let (dst, result) = self.temporary();
+        self.add_tested(
+            GroupKind::Pure,
+            Some(&is_small),
+            &[Inst { dst, prior: float, flags: is_small.holds(), ..whole }],
+        );
+        result
     }
 
     /// Truncates, and steps by one where that went the wrong way.
     fn round_toward(&mut self, value: Value, float: Value, upward: bool) {
-        let truncation = self.truncation(float);
-        let (whole, float) = (self.computed(truncation), self.src(float));
+        let (whole, float) = (self.truncation(value, float), self.src(float));
         let (step, wrong_way) =
             if upward { (Qpu::Fadd, self.is_less(whole, float)) } else { (Qpu::Fsub, self.is_less(float, whole)) };
         let step = Inst { prior: whole, flags: wrong_way.holds(), ..Inst::alu(step, self.result(value), whole, ONE) };
@@ -171,8 +200,7 @@ impl Selector<'_> {
                 _ => is_plain(float),
             };
         if is_fraction {
-            let truncation = self.truncation(float);
-            let (whole, float, (to_rest, rest)) = (self.computed(truncation), self.src(float), self.temporary());
+            let (whole, float, (to_rest, rest)) = (self.truncation(floor, float), self.src(float), self.temporary());
             let is_negative = self.tested(Inst::alu(Qpu::Fsub, to_rest, float, whole), FlagTest::Negative);
             let step =
                 Inst { prior: rest, flags: is_negative.holds(), ..Inst::alu(Qpu::Fadd, self.result(value), rest, ONE) };

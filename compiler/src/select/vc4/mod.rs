@@ -1,9 +1,11 @@
 //! What VC4 reads and writes: its inputs as operands, and its peripherals as destinations.
 
 mod alu;
+mod bounds;
 mod compute;
 
 use super::Selector;
+use alloc::vec::Vec;
 use arrayvec::ArrayVec;
 use qpuc_ir::{EntityRef, Lookup, MachineOp, MachineValue, Op, TmuRegister, Value, VaryingMode, Vc4Op};
 use qpuc_isa::v3d::{FlagUse, Op as Qpu, Signals, SmallImm};
@@ -23,6 +25,8 @@ pub(super) struct Memory {
     attributes_read: u32,
     /// The offset that was last made positive, in which block, and the result.
     clamped: Option<(Value, BlockId, Src)>,
+    /// By position, once something is rounded: the floats that are sure to fit an integer.
+    fit_integers: Option<Vec<bool>>,
 }
 
 fn input(input: Input) -> Src {
@@ -69,6 +73,10 @@ impl Selector<'_> {
                     integer.unwrap_or_else(|| Inst::mov(Dst::None, self.src(arg)))
                 });
                 self.pack_halves(value, halves);
+            }
+            Vc4Op::FlipWave => {
+                let flip = self.operation(Qpu::Xor, args);
+                self.define(value, flip);
             }
             Vc4Op::Read => self.read_memory(value, args)?,
             Vc4Op::Attribute => self.read_attribute(value),
