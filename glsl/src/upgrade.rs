@@ -86,6 +86,19 @@ impl<'a> Code<'a> {
         }
     }
 
+    /// Whether the token names a fragment shader's output.
+    fn is_output(&self, name: usize) -> bool {
+        let name = self.at(name, 0);
+        matches!(name, "gl_FragColor" | "gl_FragData" | "gl_FragDepth" | "gl_FragDepthEXT" | "gl_SampleMask")
+            || self.uses(name).next().is_some_and(|first| self.is_in_output_declaration(first))
+    }
+
+    fn is_in_output_declaration(&self, index: usize) -> bool {
+        let goes_on = |&other: &usize| !matches!(self.at(other, 0), ";" | "{" | "}");
+        let mut statement = (0..index).rev().take_while(goes_on).chain((index..self.tokens.len()).take_while(goes_on));
+        statement.any(|other| matches!(self.at(other, 0), "out" | "inout") && self.enclosing[other].is_none())
+    }
+
     /// Whether a function of this name is declared with this many parameters, of which some are integers or booleans.
     fn overloads(&self, name: &'a str, count: usize) -> bool {
         self.uses(name).filter(|&index| self.at(index, 1) == "(" && self.declares(index)).any(|index| {
@@ -269,13 +282,20 @@ impl Rewriter<'_> {
                 replacements[closing] = Some("))".into());
             }
         }
-        // Only outputs can be invariant now. `invariant a, b;` goes whole.
+        // Only outputs can be invariant now, so inputs lose the word, and leave a list such as `invariant a, b;`.
         for start in
             code.uses("invariant").filter(|_| self.stage == Stage::Fragment && !self.names.all.contains("invariant"))
         {
             let commas = (0..).take_while(|n| code.at(start, 2 + 2 * n) == ",").count() as isize;
-            let length = if code.at(start, 2 + 2 * commas) == ";" { 3 + 2 * commas as usize } else { 1 };
-            replacements[start..start + length].fill(Some(String::new()));
+            if code.at(start, 2 + 2 * commas) == ";" {
+                let names = (0..=commas as usize).map(|n| start + 1 + 2 * n).filter(|&name| code.is_output(name));
+                let kept = names.map(|name| replacements[name].as_deref().unwrap_or(code.at(name, 0)));
+                let kept = kept.map(|name| ["invariant ", name, ";"].concat()).collect();
+                replacements[start..start + 3 + 2 * commas as usize].fill(Some(String::new()));
+                replacements[start] = Some(kept);
+            } else if !code.is_in_output_declaration(start) {
+                replacements[start] = Some(String::new());
+            }
         }
     }
 }

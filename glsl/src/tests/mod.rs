@@ -47,6 +47,21 @@ fn a_missing_entry_point_and_an_unknown_version_are_named() {
 }
 
 #[test]
+fn a_fragment_output_stays_invariant() {
+    for (text, expected) in [
+        ("#version 100\nvarying lowp vec4 v; invariant v, gl_FragColor; void main() { gl_FragColor = v; }", 1),
+        ("#version 100\ninvariant varying lowp vec4 v; void main() { gl_FragColor = v; }", 0),
+        ("#version 330\nuniform vec4 u; invariant in vec4 v; invariant out vec4 c; void main() { c = u + v; }", 1),
+        ("#version 330\nuniform vec4 u; out vec4 c; invariant c; void main() { c = u; }", 1),
+    ] {
+        let module = compile(Stage::Fragment, &[Source::new(Path::new("a.frag"), text)]).unwrap();
+        let invariant = spirv::Decoration::Invariant as u32;
+        let decorations = instructions(&module).filter(|(op, words)| *op == Op::Decorate && words[2] == invariant);
+        assert_eq!(decorations.count(), expected, "{text}");
+    }
+}
+
+#[test]
 fn a_pragma_makes_all_outputs_invariant() {
     let is_invariant = |version: &str, pragma: &str| {
         let text = format!("#version {version}\n{pragma}\nvoid main() {{ gl_Position = vec4(1); }}");
