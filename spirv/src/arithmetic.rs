@@ -113,8 +113,6 @@ impl Translator<'_> {
     }
 
     fn compound_arithmetic(&mut self, op: S, inst: Instruction<'_>) -> Result<()> {
-        // It has a floor, and glslang leaves it unmarked too.
-        self.code.builder.exact |= self.module.has_precise && op == S::FMod;
         match op {
             S::FMod => self.componentwise(inst, 2, &mut |code, [a, b]| math::remainder(code, A::Ffloor, a, b)),
             S::FRem => self.componentwise(inst, 2, &mut |code, [a, b]| math::remainder(code, A::Ftrunc, a, b)),

@@ -124,6 +124,15 @@ impl Code {
         if self.width(value) == width { value } else { self.convert(op, width, value) }
     }
 
+    /// A signed integer as a word, or the nearest word if it does not fit.
+    pub fn nearest_word(&mut self, mut value: Value) -> Value {
+        if self.width(value) == 64 {
+            value = self.with_constant(AluOp::Imax, value, i64::from(i32::MIN) as u64);
+            value = self.with_constant(AluOp::Imin, value, i32::MAX as u64);
+        }
+        self.resize(AluOp::I2i, 32, value)
+    }
+
     /// Combines one or more values from left to right.
     pub fn reduce(&mut self, op: AluOp, values: &[Value]) -> Value {
         values[1..].iter().fold(values[0], |total, &value| self.alu(op, &[total, value]))

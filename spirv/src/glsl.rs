@@ -61,8 +61,6 @@ impl<'m> Translator<'m> {
         let op = inst.choice(3, "GLSL.std.450 instruction", G::from_u32)?;
         // These three promise what a NaN gives.
         self.code.builder.exact |= matches!(op, G::NMin | G::NMax | G::NClamp);
-        // glslang marks only the operators of a `precise` expression, and VC4 guards only an exact floor.
-        self.code.builder.exact |= self.module.has_precise && matches!(op, G::Floor | G::Fract);
         if let Some(op) = plain_op(op) {
             return self.plain(inst, FIRST, op);
         }
@@ -96,7 +94,7 @@ impl<'m> Translator<'m> {
                 code.fadd(product, c)
             }),
             G::Ldexp => self.componentwise(inst, FIRST, &mut |code, [x, exponent]| {
-                let exponent = code.resize(A::I2i, 32, exponent);
+                let exponent = code.nearest_word(exponent);
                 code.alu(A::Fldexp, &[x, exponent])
             }),
             G::FindILsb => self.find_bit(inst, math::lowest_bit),

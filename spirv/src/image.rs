@@ -215,7 +215,7 @@ impl<'m> Translator<'m> {
         let mut request = self.request(ImageOp::Atomic(op), Texture { image: Some(image), sampler: None })?;
         self.coordinate(&mut request, coordinate, false)?;
         if request.access.image.multisampled {
-            request.set(Operand::Sample, self.index(sample)?);
+            request.set(Operand::Sample, self.signed_word(sample)?);
         }
         for (operand, &value) in [Operand::Data, Operand::Compare].into_iter().zip(data.iter().rev()) {
             request.set(operand, value);
@@ -269,8 +269,11 @@ impl<'m> Translator<'m> {
             lanes.iter_mut().for_each(|lane| *lane = self.code.fmul(*lane, scale));
             scale
         });
-        let widen = if request.filters() { AluOp::F2f } else { AluOp::I2i };
-        request.set(Operand::Coord, self.words(&lanes, widen));
+        if !request.filters() {
+            // A coordinate of 64 bits that is outside the image must stay outside, for robust access.
+            lanes.iter_mut().for_each(|lane| *lane = self.code.nearest_word(*lane));
+        }
+        request.set(Operand::Coord, self.words(&lanes, AluOp::F2f));
         Ok(scale)
     }
 
@@ -285,6 +288,11 @@ impl<'m> Translator<'m> {
     fn words(&mut self, lanes: &[Value], widen: AluOp) -> Value {
         let lanes: Lanes = lanes.iter().map(|&lane| self.code.resize(widen, 32, lane)).collect();
         gather(&mut self.code, &lanes)
+    }
+
+    fn signed_word(&mut self, id: Id) -> Result<Value> {
+        let value = self.scalar(id)?;
+        Ok(self.code.nearest_word(value))
     }
 
     fn float_word(&mut self, id: Id) -> Result<Value> {
@@ -305,7 +313,7 @@ impl<'m> Translator<'m> {
             match flag {
                 Flags::BIAS if samples => request.set(Operand::Bias, self.float_word(next()?)?),
                 Flags::LOD if samples => request.set(Operand::Lod, self.float_word(next()?)?),
-                Flags::LOD if fetches => request.set(Operand::Lod, self.index(next()?)?),
+                Flags::LOD if fetches => request.set(Operand::Lod, self.signed_word(next()?)?),
                 Flags::GRAD if samples => {
                     for operand in [Operand::Ddx, Operand::Ddy] {
                         let gradient = self.leading(next()?, image.dim.axes())?;
@@ -317,7 +325,7 @@ impl<'m> Translator<'m> {
                     request.set(Operand::Offset, self.words(&offset, AluOp::I2i));
                 }
                 Flags::CONST_OFFSETS | Flags::OFFSETS if op != ImageOp::Store => offsets = Some(next()?),
-                Flags::SAMPLE if image.multisampled => request.set(Operand::Sample, self.index(next()?)?),
+                Flags::SAMPLE if image.multisampled => request.set(Operand::Sample, self.signed_word(next()?)?),
                 Flags::MAKE_TEXEL_AVAILABLE | Flags::MAKE_TEXEL_VISIBLE => {
                     next()?;
                     request.access.access |= Access::COHERENT;

@@ -53,8 +53,6 @@ pub struct Module<'m> {
     pub addresses_shared_memory: bool,
     /// Whether anything is decorated `Invariant`.
     pub has_invariants: bool,
-    /// Whether anything is decorated `NoContraction`.
-    pub has_precise: bool,
     sets: Vec<(Id, InstructionSet)>,
     notes: Vec<Note<'m>>,
     /// By id, as are the next three: its own last note and its members' last, counted from 1.
@@ -184,7 +182,6 @@ impl<'m> Module<'m> {
             too_large!("the names and decorations of %{id} exceed the limit of {}", limits::NOTES);
         }
         self.has_invariants |= kind == Some(Decoration::Invariant);
-        self.has_precise |= kind == Some(Decoration::NoContraction);
         let last = &mut self.last_note[index][usize::from(member.is_some())];
         self.notes.push(Note { member, decoration: kind, operands, previous: *last });
         *last = self.notes.len() as u32;

@@ -163,8 +163,15 @@ impl<'m> Translator<'m> {
 
     /// The bytes between the things that a pointer steps over.
     pub fn pointer_stride(&mut self, id: Id) -> Result<u32> {
-        let (pointee, ty) = (self.pointer(id)?.ty, self.pointer_type(id)?);
-        Ok(self.module.decoration(self.types[ty].id, Decoration::ArrayStride).unwrap_or(self.types[pointee].stride()))
+        let (pointer, ty) = (self.pointer(id)?, self.pointer_type(id)?);
+        let is_laid_out = matches!(pointer.place, Place::Memory(address) if self.has_layout(address.space));
+        let given = self.module.decoration(self.types[ty].id, Decoration::ArrayStride).filter(|_| is_laid_out);
+        Ok(given.unwrap_or(self.types[pointer.ty].stride()))
+    }
+
+    /// Whether strides are the module's to give. Without that, they mean nothing, and arrays and matrices are packed.
+    fn has_layout(&self, space: Space) -> bool {
+        space != Space::Shared || self.types.has_shared_blocks
     }
 
     /// A 32-bit constant or value. Indices are signed.
@@ -216,11 +223,13 @@ impl<'m> Translator<'m> {
                 let member = &self.types.members(pointer.ty)[member as usize];
                 address.constant = address.constant.wrapping_add(member.offset);
                 address.access |= member.access;
-                address.matrix = member.matrix;
+                if self.has_layout(address.space) {
+                    address.matrix = member.matrix;
+                }
                 Place::Memory(address)
             }
             (Place::Memory(mut address), None) => {
-                let stride = self.stride(shape, ty, address.matrix);
+                let stride = self.stride(shape, ty, &address);
                 self.advance(&mut address, index, stride);
                 Place::Memory(address)
             }
@@ -230,9 +239,11 @@ impl<'m> Translator<'m> {
     }
 
     /// The bytes from one part of an array, matrix or vector to the next.
-    fn stride(&self, whole: Shape, part: TypeId, matrix: MatrixLayout) -> u32 {
+    fn stride(&self, whole: Shape, part: TypeId, address: &Address) -> u32 {
+        let matrix = address.matrix;
         match (whole, matrix.row_major) {
-            (Shape::Array { stride, .. }, _) => stride,
+            (Shape::Array { stride, .. }, _) if self.has_layout(address.space) => stride,
+            (Shape::Array { .. }, _) => self.types[part].stride(),
             (Shape::Matrix { .. }, true) => self.types[part].align,
             (Shape::Matrix { .. }, false) | (Shape::Vector { .. }, true) if matrix.stride != 0 => matrix.stride,
             _ => self.types[part].bytes,

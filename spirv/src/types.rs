@@ -92,6 +92,8 @@ impl TypeInfo {
 pub struct Types<'m> {
     infos: Vec<TypeInfo>,
     members: Vec<Member<'m>>,
+    /// Shared memory holds blocks, so decorations give its layout.
+    pub has_shared_blocks: bool,
 }
 
 impl Index<TypeId> for Types<'_> {
@@ -121,7 +123,7 @@ pub fn access_flag(decoration: Option<Decoration>) -> Access {
 
 impl<'m> Types<'m> {
     pub fn new() -> Self {
-        Self { infos: Vec::with_capacity(48), members: Vec::with_capacity(32) }
+        Self { infos: Vec::with_capacity(48), members: Vec::with_capacity(32), has_shared_blocks: false }
     }
 
     /// Empty for anything but a struct.
@@ -247,6 +249,10 @@ impl<'m> Translator<'m> {
         let id = inst.word(0)?;
         let shape = self.shape(op, inst)?;
         let info = self.types.describe(id, shape);
+        if let Shape::Pointer { class: StorageClass::Workgroup, pointee } = shape {
+            let block = self.type_of(pointee).map(|ty| self.types[self.types.innermost(ty)].id);
+            self.types.has_shared_blocks |= block.is_ok_and(|block| self.module.has(block, Decoration::Block));
+        }
         if info.depth > limits::TYPE_DEPTH {
             too_large!("types nest deeper than the limit of {}", limits::TYPE_DEPTH);
         }
