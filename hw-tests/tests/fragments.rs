@@ -186,6 +186,18 @@ fn framebuffer_fetch_sees_the_primitive_before() {
 }
 
 #[test]
+fn a_fetched_byte_converts_back_to_its_integer() {
+    let main = "colour = (vec4(ivec4(subpassLoad(earlier) * 255)) + vec4(1, 2, 3, 4)) / 255;";
+    let modules = [vertex("", COVER), fragment(EARLIER, main)];
+    for mut scene in Scene::each([1, 1]) {
+        let frame = scene.attach(Format::RGBA8, 1);
+        let pipeline = scene.link(State::default().with_framebuffer_fetch(1, 0), &modules);
+        scene.draw(&pipeline, |draw| draw.instances = 60);
+        assert_eq!(scene.texels(&frame), [[60, 120, 180, 240]]);
+    }
+}
+
+#[test]
 fn framebuffer_fetch_can_be_followed_by_control_flow() {
     let table = Vec::from_iter((1..=64).map(|number| (number * number).to_string())).join(", ");
     let declarations = format!("{EARLIER} const float squares[] = float[]({table});");

@@ -15,6 +15,7 @@ pub struct Inst {
     pub op: Op,
     pub ty: Type,
     /// The float result must be the one written: no reassociation, and NaN, infinity and signed zero are kept.
+    /// A texel is read at full precision.
     pub exact: bool,
     /// The source line that it came from, or 0.
     pub line: u32,

@@ -64,6 +64,11 @@ impl Code {
         (builder.line, builder.exact) = (line, exact);
     }
 
+    /// Whether the instruction being lowered is exact.
+    pub fn is_exact(&self) -> bool {
+        self.0.borrow().builder.exact
+    }
+
     /// Builds float arithmetic that the optimiser may not rearrange.
     pub fn exactly<T>(&self, build: impl FnOnce() -> T) -> T {
         let before = core::mem::replace(&mut self.0.borrow_mut().builder.exact, true);

@@ -18,6 +18,7 @@ mod pipeline;
 mod reassociate;
 mod simplify;
 mod structure;
+mod texels;
 mod variables;
 
 pub use cost::{cost, is_fixed};
@@ -67,6 +68,9 @@ pub const PASSES: &[Pass] = &[
     pass("sink", "Move values down to their uses", |shader| motion::sink(&mut shader.main)),
     pass("combine_accesses", "Vectorise and forward memory", |shader| _ = memory::combine_accesses(&mut shader.main)),
     pass("shrink_loads", "Load only the components that are used", |shader| memory::shrink_loads(&mut shader.main)),
+    pass("mark_exact_texels", "Keep the full precision of texels that become integers", |shader| {
+        texels::mark_exact_texels(&mut shader.main, shader.stage)
+    }),
     pass("optimise", "Everything that runs before lowering", optimise),
     pass("optimise_lowered", "Everything that runs after lowering", optimise_lowered),
 ];

@@ -7,6 +7,7 @@ use crate::memory::combine_accesses;
 use crate::motion::{hoist_invariants, sink};
 use crate::reassociate::reassociate;
 use crate::structure::has_control_flow;
+use crate::texels::mark_exact_texels;
 use crate::variables::{lower_arrays, promote, uses_locals};
 use crate::{inline, remove_dead, simplify};
 use qpuc_ir::Shader;
@@ -57,6 +58,7 @@ pub fn optimise_for(shader: &mut Shader, abilities: Abilities) {
         clean(shader, setting, &[]);
     }
     reassociate(&mut shader.main);
+    mark_exact_texels(&mut shader.main, shader.stage);
 }
 
 /// Everything that runs between lowering and selection.

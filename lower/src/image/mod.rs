@@ -95,6 +95,7 @@ impl<'a> Lowering<'a> {
     /// chooses it for those.
     fn returns_halves(&self, inst: &Instruction<'_>) -> bool {
         let ImageAccess { op, image, relaxed, .. } = *inst.access;
+        let relaxed = relaxed && !self.code.is_exact();
         let stated = self.state.return_width(self.binding(inst.handle()));
         // The texture unit needs words for other channels of 16 bits or more, however relaxed the precision.
         let suits_halves = |layout: TexelLayout| pack::fits_halves(layout) || relaxed && layout.bits[0] < 16;

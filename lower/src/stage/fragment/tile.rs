@@ -4,7 +4,7 @@ use crate::LowerError;
 use crate::stage::machine;
 use alloc::{format, vec::Vec};
 use arrayvec::ArrayVec;
-use qpuc_abi::{ColorTarget, State};
+use qpuc_abi::{ColorTarget, NumberFormat, State};
 use qpuc_ir::{
     AluOp, Emit, ImageAccess, ImageOp, ImageOperand, MachineOp, Op, ResourceId, ResourceKind, Rewriter, Shader, Value,
 };
@@ -141,7 +141,7 @@ impl Fetched {
         let handle = rewriter.function()[args[0]].op;
         let is_loaded =
             |&&(id, ..): &&(ResourceId, Tile, Samples)| handle == Op::Resource(id) && access.op == ImageOp::Load;
-        let (.., samples) = self.attachments.iter().find(is_loaded)?;
+        let (_, tile, samples) = self.attachments.iter().find(is_loaded)?;
         let mut color = samples[0];
         if let Some(wanted) = access.operand(args, ImageOperand::Sample) {
             for (number, sample) in (0..).zip(samples).skip(1) {
@@ -149,7 +149,22 @@ impl Fetched {
                 color = [0, 1, 2, 3].map(|channel| rewriter.select(is_wanted, sample[channel], color[channel]));
             }
         }
+        if rewriter.builder.exact && tile.format.number == NumberFormat::Unorm && !tile.format.takes_words() {
+            color = [0, 1, 2, 3].map(|channel| nearest_level(rewriter, color[channel], tile.format.bits[channel]));
+        }
         let components = rewriter.old[rewriter.current].ty.components;
         Some(rewriter.vec(&color[..components.into()]))
     }
+}
+
+/// A normalised channel at full precision, from the half that the tile buffer gives for it.
+fn nearest_level(builder: &mut impl Emit, half: Value, bits: u8) -> Value {
+    let most = f64::from((1_u32 << bits.max(1)) - 1);
+    // The step is rounded up, or multiplying back could fall short of the level.
+    let step = (1.0 / most) as f32;
+    let step = f32::from_bits(step.to_bits() + u32::from(f64::from(step) * most < 1.0));
+    let scaled = builder.with_float(AluOp::Fmul, half, most);
+    let level = builder.alu(AluOp::Fround, &[scaled]);
+    let channel = builder.with_float(AluOp::Fmul, level, step.into());
+    builder.with_float(AluOp::Fmin, channel, 1.0)
 }
