@@ -6,6 +6,7 @@
 extern crate alloc;
 
 mod alu;
+mod clock;
 mod code;
 mod compute;
 mod context;

@@ -50,6 +50,7 @@ pub fn lower_operations(shader: &mut Shader, context: &mut Context<'_>) -> Resul
         invocation_index: code.word(0),
         shared_base: code.word(0),
         scratch_base: code.word(0),
+        uncounted_work: 0,
         terms: Vec::with_capacity(old.len() + old.len() / 2),
         starts: Vec::with_capacity(old.len()),
     };
@@ -57,6 +58,9 @@ pub fn lower_operations(shader: &mut Shader, context: &mut Context<'_>) -> Resul
         code.set_origin(inst.line, inst.exact);
         if value.index() == lowering.survey.body_start {
             lowering.start_body();
+        }
+        if lowering.survey.uses_clock {
+            lowering.count_work(value);
         }
         lowering.starts.push(lowering.terms.len() as u32);
         let own = if is_vc4 { lowering.for_vc4(value) } else { Ok(None) };
@@ -87,6 +91,8 @@ pub(crate) struct Lowering<'a> {
     pub invocation_index: Term<'a>,
     pub shared_base: Term<'a>,
     pub scratch_base: Term<'a>,
+    /// The cost of what has run since the clock was last brought up to date.
+    pub uncounted_work: u32,
     /// The components of every old value so far.
     terms: Vec<Term<'a>>,
     /// By old position: where the value's components start, or for a construct its new position.

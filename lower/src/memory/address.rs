@@ -3,7 +3,7 @@
 use crate::operations::Lowering;
 use crate::term::Term;
 use qpuc_abi::{DescriptorWord, Uniform};
-use qpuc_ir::{AluOp, MachineOp, MachineValue, MemoryAccess, Op, Space, Value};
+use qpuc_ir::{AluOp, MachineOp, MachineValue, MemoryAccess, Space, Value};
 
 /// The start of an access, as `variable + constant` bytes into its space.
 pub(super) struct Place<'a> {
@@ -112,21 +112,5 @@ impl<'a> Lowering<'a> {
         let stride = self.uniform(Uniform::ScratchBytesPerThread);
         let offset = if self.shader.scratch_bytes <= 1 << 18 { thread.umul24(stride) } else { thread * stride };
         offset + self.uniform(Uniform::ScratchAddress)
-    }
-
-    /// The QPU has no clock, so the subgroup counts its own reads of one, in a word after its private arrays.
-    fn clock_address(&self) -> Term<'a> {
-        self.thread_scratch() + 64 * self.shader.scratch_bytes.div_ceil(4)
-    }
-
-    pub fn start_clock(&self) {
-        self.code.effect(Op::Machine(MachineOp::Store { bytes: 4 }), &[self.clock_address(), self.code.word(0)]);
-    }
-
-    pub fn read_clock(&self) -> Term<'a> {
-        let address = self.clock_address();
-        let time = self.code.machine(MachineOp::Load { bytes: 4, read_only: false }, &[address]) + 1;
-        self.code.effect(Op::Machine(MachineOp::Store { bytes: 4 }), &[address, time]);
-        time.resize(64)
     }
 }
