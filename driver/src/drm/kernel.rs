@@ -9,6 +9,7 @@ use rustix::mm::{MapFlags, ProtFlags, mmap, munmap};
 use std::fs::File;
 use std::io;
 use std::os::fd::{AsFd, BorrowedFd};
+use std::time::Instant;
 
 /// An ioctl and its argument. One that holds pointers comes with what they are to point at.
 pub enum Request<'a> {
@@ -31,6 +32,9 @@ pub trait Kernel: Send {
 
     /// The file that buffers are mapped from.
     fn file(&self) -> BorrowedFd<'_>;
+
+    /// The clock by which it times jobs.
+    fn now(&self) -> Instant;
 }
 
 pub struct Node {
@@ -84,6 +88,10 @@ impl Kernel for Node {
 
     fn file(&self) -> BorrowedFd<'_> {
         self.file.as_fd()
+    }
+
+    fn now(&self) -> Instant {
+        Instant::now()
     }
 }
 

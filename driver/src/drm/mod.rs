@@ -5,6 +5,7 @@ mod relocate;
 #[cfg(all(test, feature = "emulator"))]
 mod tests;
 mod uapi;
+mod watch;
 
 use crate::device::first_fit;
 use crate::{Device, Driver, Error, LoadedProgram};
@@ -15,10 +16,6 @@ use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
-
-/// The kernel resets a GPU that has stopped making progress well before this.
-const JOB_TIMEOUT: Duration = Duration::from_secs(60);
 
 /// A kernel driver.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -108,12 +105,6 @@ impl RenderNode {
             Family::Vc4 => identify(register(uapi::vc4::PARAM_IDENT0)?, register(uapi::vc4::PARAM_IDENT1)?, 0)?,
         };
         Ok(Self { kernel, version, qpus, buffers: BTreeMap::new(), programs: BTreeMap::new() })
-    }
-
-    /// Waits for the last job that listed this buffer.
-    fn wait(&mut self, handle: u32) -> Result<(), Error> {
-        let wait = uapi::WaitBo { handle, pad: 0, timeout_ns: JOB_TIMEOUT.as_nanos() as u64 };
-        self.kernel.call(Request::WaitBo(wait)).map_err(failed("see the job finish"))
     }
 
     /// The address of the buffer that holds this range.
@@ -224,8 +215,6 @@ impl Device for RenderNode {
             _ => self.buffers.values().map(|buffer| buffer.handle).collect(),
         };
         let &handle = handles.first().ok_or_else(|| Error::Invalid("the job has no memory".into()))?;
-        self.kernel.call(submission(job, &handles, flush_cache)?).map_err(failed("submit the job"))?;
-        // The job's last fence, that of the cache flush if it has one, is on every buffer that it lists.
-        self.wait(handle)
+        self.run(submission(job, &handles, flush_cache)?, handle, None)
     }
 }

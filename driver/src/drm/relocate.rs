@@ -57,8 +57,9 @@ pub(super) fn submit(
     let result = translator.job(frame);
     let Translator { node, arrays, shaders, .. } = translator;
     let result = result.and_then(|job| {
-        node.kernel.call(Request::SubmitFrame(job, &arrays)).map_err(failed("submit the job"))?;
-        arrays.handles.first().map_or(Ok(()), |&handle| node.wait(handle))
+        let &handle = arrays.handles.first().ok_or_else(|| Error::Invalid("the job has no memory".into()))?;
+        let last_pixel = node.last_pixel(frame)?;
+        node.run(Request::SubmitFrame(job, &arrays), handle, last_pixel)
     });
     result.and(shaders.into_values().try_for_each(|handle| node.close(handle)))
 }

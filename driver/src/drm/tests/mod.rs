@@ -18,6 +18,7 @@ use std::io;
 use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::fs::{FileExt, symlink};
 use std::sync::mpsc::{Receiver, Sender, channel};
+use std::time::{Duration, Instant};
 
 const PI3: [u64; 3] = [0x0244_3356, 0xc110_2431, 0];
 const PI4: [u64; 3] = [0x0444_3356, 0x8100_1422, 0x0e00];
@@ -25,6 +26,16 @@ const PI5: [u64; 3] = [0x0744_3356, 0x8100_1431, 0x2_0700];
 /// Each buffer's share of the file and of the address space. It is a whole number of pages on any host.
 const SLOT: u32 = 1 << 16;
 const SLOTS: u32 = 16;
+
+/// How a kernel treats each job.
+#[derive(Clone, Copy, Default)]
+struct Conduct {
+    milliseconds: u64,
+    /// It resets the GPU rather than run the job.
+    resets: bool,
+    /// It is older than the counter of resets.
+    is_old: bool,
+}
 
 /// A Pi 5 or 3 whose GPU sees only the buffers that a job lists, and runs it only once it is waited for.
 struct StandIn {
@@ -36,6 +47,9 @@ struct StandIn {
     queued: Option<(Gpu, Submit, Vec<u32>)>,
     /// Describes the requests that have no other effect to see.
     log: Sender<String>,
+    conduct: Conduct,
+    clock: Instant,
+    resets: u64,
 }
 
 fn address(handle: u32) -> u32 {
@@ -75,6 +89,9 @@ impl Kernel for StandIn {
         let log = |line| sender.send(line).unwrap();
         match request {
             Request::GetParam(request) if self.vc4.is_some() => request.value = PI3[request.param as usize],
+            Request::GetParam(request) if request.param == uapi::PARAM_GLOBAL_RESET_COUNTER && !self.conduct.is_old => {
+                request.value = self.resets;
+            }
             Request::GetParam(request) => {
                 let order = [uapi::PARAM_CORE0_IDENT0, uapi::PARAM_CORE0_IDENT1, uapi::PARAM_HUB_IDENT3];
                 request.value = PI5[order.iter().position(|&param| param == request.param).ok_or(Errno::INVAL)?];
@@ -100,10 +117,14 @@ impl Kernel for StandIn {
                 self.queued =
                     Some((Gpu::new(Version::V71), Submit::Csd(Csd { cfg: job.cfg, coef: job.coef }), handles.into()))
             }
-            Request::WaitBo(wait) => match self.queued.take_if(|(.., handles)| handles.contains(&wait.handle)) {
-                Some((gpu, job, handles)) => self.run(gpu, job, &handles),
-                None => log(format!("wait {}", wait.handle)),
-            },
+            Request::WaitBo(wait) => {
+                self.clock += Duration::from_millis(self.conduct.milliseconds);
+                match self.queued.take_if(|(.., handles)| handles.contains(&wait.handle)) {
+                    _ if self.conduct.resets => self.resets += 1,
+                    Some((gpu, job, handles)) => self.run(gpu, job, &handles),
+                    None => log(format!("wait {}", wait.handle)),
+                }
+            }
             Request::SubmitCl(job, handles) => {
                 let fields = [job.bcl_start, job.bcl_end, job.rcl_start, job.rcl_end, job.qma, job.qms, job.qts];
                 log(format!("cl {fields:?} flags {} {handles:?}", job.flags));
@@ -118,14 +139,23 @@ impl Kernel for StandIn {
     fn file(&self) -> BorrowedFd<'_> {
         self.memory.as_fd()
     }
+
+    fn now(&self) -> Instant {
+        self.clock
+    }
 }
 
 fn open(vc4: Option<Pipeline>) -> (RenderNode, Receiver<String>) {
+    open_with(vc4, Conduct::default())
+}
+
+fn open_with(vc4: Option<Pipeline>, conduct: Conduct) -> (RenderNode, Receiver<String>) {
     let memory = tempfile::tempfile().unwrap();
     memory.set_len(file_offset(SLOTS)).unwrap();
     let (log, requests) = channel();
     let family = if vc4.is_some() { Family::Vc4 } else { Family::V3d };
-    let kernel = StandIn { vc4, memory, sizes: BTreeMap::new(), queued: None, log };
+    let kernel =
+        StandIn { vc4, memory, sizes: BTreeMap::new(), queued: None, log, conduct, clock: Instant::now(), resets: 3 };
     (RenderNode::new(Box::new(kernel), family).unwrap(), requests)
 }
 
@@ -159,6 +189,21 @@ fn lists_and_formatting_jobs_reach_the_kernel_with_their_buffers() {
     let expected = "cl [1, 2, 3, 4, 5, 6, 7] flags 1 [1, 3]; wait 1; tfu [1, 2, 3, 4] [3, 1, 0, 0]; wait 3; \
                     tfu [1, 2, 3, 4] [3, 0, 0, 0]; wait 3";
     assert_eq!(requests.try_iter().collect::<Vec<_>>().join("; "), expected);
+}
+
+#[test]
+fn a_reset_is_an_error() {
+    let outcome = |milliseconds, resets, is_old, job: Submit| {
+        let (mut node, _requests) = open_with(None, Conduct { milliseconds, resets, is_old });
+        node.allocate(PAGE_BYTES).unwrap();
+        node.submit(&job, true).map_err(|error| error.to_string())
+    };
+    let lists = || Submit::Cl(Cl { bcl_start: 1, bcl_end: 2, rcl_start: 3, rcl_end: 4, qma: 5, qms: 6, qts: 7 });
+    for job in [lists, || Submit::Csd(Csd { cfg: [0; 7], coef: [0; 4] })] {
+        assert!(outcome(1, true, false, job()).unwrap_err().starts_with("the kernel reset the GPU during the job"));
+        assert!(outcome(500, true, true, job()).unwrap_err().contains("took 500 ms, and the kernel may have reset"));
+    }
+    assert_eq!([outcome(9000, false, false, lists()), outcome(499, false, true, lists())], [Ok(()), Ok(())]);
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use super::super::relocate::Arrays;
 use super::super::uapi::vc4::{PACKET_GEM_HANDLES, SubmitCl, Surface};
-use super::{SLOT, StandIn, address, file_offset, open};
+use super::{Conduct, SLOT, StandIn, address, file_offset, open, open_with};
 use crate::{
     Bindings, ColorAttachment, Draw, Driver, Format, GraphicsState, ImageInfo, ImageKind, IndexType, Indices, Numeric,
     RenderPass, Sampler, TargetState, VertexAttribute,
@@ -201,4 +201,19 @@ fn a_frame_survives_the_kernel_s_relocations() {
     }
     let drawn = (0..72 * 10).flat_map(|pixel| if pixel & 4 == 0 { [5, 6, 7, 8] } else { [1, 2, 3, 4] });
     assert!(driver.read_image(&frame).unwrap().into_iter().eq(drawn.chain([255; 4 * 72 * 10])));
+}
+
+#[test]
+fn a_slow_frame_is_an_error_unless_its_last_tile_was_stored() {
+    let pipeline = Compiler::new(Target::Vc4).link([Module::from_text(VERTEX).unwrap()]).unwrap();
+    for (resets, clear) in [(false, Some([0.0; 4])), (true, Some([0.0; 4])), (true, None)] {
+        let (node, _requests) = open_with(Some(pipeline.clone()), Conduct { milliseconds: 2000, resets, is_old: true });
+        let mut driver = Driver::new(node);
+        let frame = driver.create_image(ImageInfo::new(ImageKind::D2, Format::RGBA8, [72, 20, 1])).unwrap();
+        let pass = RenderPass { colors: vec![ColorAttachment::new(frame.clone(), clear)], ..RenderPass::new([72, 20]) };
+        match driver.render(&pass, &[]) {
+            Ok(()) => assert!(!resets && driver.read_image(&frame).unwrap() == [0; 4 * 72 * 20]),
+            Err(error) => assert!(resets && error.to_string().contains("may have reset the GPU"), "{error}"),
+        }
+    }
 }

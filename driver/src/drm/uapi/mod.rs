@@ -20,6 +20,7 @@ pub const SUBMIT_CSD: Opcode = opcode::write::<SubmitCsd>(DRM, DRIVER + 7);
 pub const PARAM_HUB_IDENT3: u32 = 3;
 pub const PARAM_CORE0_IDENT0: u32 = 4;
 pub const PARAM_CORE0_IDENT1: u32 = 5;
+pub const PARAM_GLOBAL_RESET_COUNTER: u32 = 15;
 
 /// Makes the TMU's writes visible to the CPU once the job is done. A compute dispatch always does that.
 pub const SUBMIT_CL_FLUSH_CACHE: u32 = 1;

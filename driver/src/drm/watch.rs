@@ -1,0 +1,82 @@
+//! Runs a job, and finds out whether the kernel reset the GPU meanwhile.
+//!
+//! Both kernel drivers reset a GPU that makes no progress, and then signal the job's last fence as if all were well.
+//! v3d counts its resets from Linux 6.18 on. vc4 tells only root, so there the last tile must show that it was stored.
+//! Failing those, a job is believed only if it was too quick to have been reset.
+
+use super::kernel::Request;
+use super::{RenderNode, failed, uapi};
+use crate::{Device, Error};
+use qpuc_packets::table::Version;
+use qpuc_packets::vc4::job::{Attachment, Frame, PixelFormat};
+use qpuc_packets::vc4::tiling::Tiling;
+use std::io;
+use std::time::Duration;
+
+/// The least time without progress after which either driver resets the GPU.
+const PATIENCE: Duration = Duration::from_millis(500);
+/// Only a job that keeps moving, or that vc4 bins again after each reset, lasts this long.
+const JOB_TIMEOUT: Duration = Duration::from_secs(60);
+
+/// The last pixel that a VC4 frame stores, as it was before the job.
+pub(super) struct LastPixel {
+    address: u32,
+    before: Vec<u8>,
+}
+
+impl RenderNode {
+    /// Submits a job that lists the buffer `handle`, and waits for its end.
+    pub(super) fn run(&mut self, job: Request<'_>, handle: u32, last_pixel: Option<LastPixel>) -> Result<(), Error> {
+        let (resets, start) = (self.resets()?, self.kernel.now());
+        self.kernel.call(job).map_err(failed("submit the job"))?;
+        // The job's last fence, that of the cache flush if it has one, is on every buffer that it lists.
+        let wait = uapi::WaitBo { handle, pad: 0, timeout_ns: JOB_TIMEOUT.as_nanos() as u64 };
+        self.kernel.call(Request::WaitBo(wait)).map_err(failed("see the job finish"))?;
+        let time = self.kernel.now() - start;
+
+        let advice = format!(
+            "it does so after {} ms without progress, and says so in `dmesg`; look for an endless loop, or split the work",
+            PATIENCE.as_millis()
+        );
+        let message = match resets {
+            Some(_) if self.resets()? == resets => return Ok(()),
+            Some(_) => format!("the kernel reset the GPU during the job: {advice}"),
+            None if time < PATIENCE || last_pixel.map_or(Ok(false), |it| self.has_changed(&it))? => return Ok(()),
+            None => format!("the job took {} ms, and the kernel may have reset the GPU: {advice}", time.as_millis()),
+        };
+        Err(Error::Device(message.into()))
+    }
+
+    /// Those for other programs count too, since the kernel then starts our job again on what it has half written.
+    fn resets(&mut self) -> Result<Option<u64>, Error> {
+        if self.version == Version::Vc4 {
+            return Ok(None);
+        }
+        let mut request = uapi::GetParam { param: uapi::PARAM_GLOBAL_RESET_COUNTER, ..Default::default() };
+        match self.kernel.call(Request::GetParam(&mut request)) {
+            Err(error) if error.kind() == io::ErrorKind::InvalidInput => Ok(None),
+            result => result.map(|()| Some(request.value)).map_err(failed("count the GPU's resets")),
+        }
+    }
+
+    /// Unless the frame loads that pixel, this gives it a value that the job is unlikely to store.
+    pub(super) fn last_pixel(&mut self, frame: &Frame) -> Result<Option<LastPixel>, Error> {
+        let samples = frame.color_samples_write.or(frame.depth_samples_write);
+        let samples =
+            samples.map(|address| Attachment { address, tiling: Tiling::Samples, format: PixelFormat::Rgba8888 });
+        let Some(stored) = frame.color_write.or(frame.depth_write).or(samples) else { return Ok(None) };
+        let surface = stored.surface(frame.width, frame.height);
+        let address = stored.address + surface.offset(frame.width.saturating_sub(1), frame.height.saturating_sub(1));
+        let mut before = [0xa5, 0x3c, 0x5a, 0xc3][..surface.texel_bytes as usize].to_vec();
+        match frame.color_read.iter().chain(&frame.depth_read).any(|loaded| loaded.address == stored.address) {
+            true => self.read(address, &mut before)?,
+            false => self.write(address, &before)?,
+        }
+        Ok(Some(LastPixel { address, before }))
+    }
+
+    fn has_changed(&self, pixel: &LastPixel) -> Result<bool, Error> {
+        let mut now = pixel.before.clone();
+        self.read(pixel.address, &mut now).map(|()| now != pixel.before)
+    }
+}
