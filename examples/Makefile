@@ -18,11 +18,14 @@ mini-driver: $(TARGETS:%=mini-driver-%)
 python: $(COMPUTE_TARGETS:%=python-%)
 
 # Runs the command $1 in a folder of its own, then the job that it wrote, and checks the frame.
+# A Pi 5 has one of two layouts of the shader record, so it is tried with a revision of each.
 define draw
 mkdir -p $(OUT)/$@
-cd $(OUT)/$@ && $(RUNNER) $1
-qpuc replay $(OUT)/$@ -o $(OUT)/$@
-python3 common/check_frame.py $(OUT)/$@/frame.rgba
+set -e; for revision in 7 $(if $(filter v3d71,$*),10); do \
+  (cd $(OUT)/$@ && GPU_REVISION=$$revision $(RUNNER) $1); \
+  qpuc replay $(OUT)/$@ -o $(OUT)/$@; \
+  python3 common/check_frame.py $(OUT)/$@/frame.rgba; \
+done
 endef
 
 $(OUT)/%/triangle.h: triangle.vert triangle.frag

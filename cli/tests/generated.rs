@@ -38,9 +38,10 @@ fn assert_all_agree(folder: Folder, inputs: &str) {
         folder.run(&format!("compile {inputs} -o {output}")).done();
     }
     let recipe = &serde_json::from_slice::<Value>(&folder.read("a.json")).unwrap()["recipe"];
+    let is_revision = |value: &Value| name(value) == "from_revision_10";
     let sample = |value: &Value, index| name(value).bytes().map(u32::from).sum::<u32>() * 32 + index;
     let (mut c, mut rust, mut expected) = (String::new(), String::new(), String::new());
-    for value in list(&recipe["values"]) {
+    for value in list(&recipe["values"]).iter().filter(|value| !is_revision(value)) {
         for index in 0..number(&value["length"]) {
             let element = if value["length"] == 1 { String::new() } else { format!("[{index}]") };
             let point = if value["type"] == "f32" { ".0" } else { "" };
@@ -48,8 +49,12 @@ fn assert_all_agree(folder: Folder, inputs: &str) {
             (c, rust) = (c + &line, rust + &line);
         }
     }
-    for block in list(&recipe["blocks"]) {
+    for (block, revision) in list(&recipe["blocks"]).iter().flat_map(|block| [(block, 9), (block, 10)]) {
+        let takes_revision = name(block) == "record" && list(&recipe["values"]).iter().any(is_revision);
+        let [in_c, in_rust] =
+            if takes_revision { [format!(", {revision}"), revision.to_string()] } else { Default::default() };
         let bits = |value: &Value, index| match sample(value, index) {
+            _ if is_revision(value) => u32::from(revision == 10),
             sample if value["type"] == "f32" => (sample as f32).to_bits(),
             sample => sample,
         };
@@ -59,9 +64,9 @@ fn assert_all_agree(folder: Folder, inputs: &str) {
             false => ("uint8_t", words.iter().flat_map(|word| word.to_le_bytes()).map(u32::from).collect()),
         };
         let count = numbers.len();
-        c += &format!("{{ {element} out[{count}]; a_fill_{block_name}(out, &values);\n");
+        c += &format!("{{ {element} out[{count}]; a_fill_{block_name}(out, &values{in_c});\n");
         c += &format!("for (int i = 0; i < {count}; i++) printf(\"%lu \", (unsigned long)out[i]); }}\n");
-        rust += &format!("for number in values.fill_{block_name}() {{ print!(\"{{number}} \"); }}\n");
+        rust += &format!("for number in values.fill_{block_name}({in_rust}) {{ print!(\"{{number}} \"); }}\n");
         expected.extend(numbers.iter().map(|number| format!("{number} ")));
     }
     let folder = folder
@@ -79,7 +84,20 @@ fn assert_all_agree(folder: Folder, inputs: &str) {
 #[test]
 fn the_three_forms_agree_on_a_draw() {
     assert_all_agree(examples(), "lit.vert lit.frag -t v3d42");
+    assert_all_agree(examples(), "lit.vert lit.frag -t v3d71");
     assert_all_agree(examples(), "lit.vert lit.frag -t vc4");
+}
+
+#[test]
+fn a_revision_at_run_time_gives_the_record_of_one_that_is_stated() {
+    let record = |options: &str, is_later: Option<u32>| {
+        let text = examples().run(&format!("compile lit.vert lit.frag -t pi5 --emit json {options}")).done();
+        let bits = |value: &Value, _| if name(value) == "from_revision_10" { is_later.unwrap() } else { 64 };
+        fill(&serde_json::from_str::<Value>(&text).unwrap()["recipe"], "record", bits)
+    };
+    let stated = [record("--revision 7", None), record("--revision 10", None)];
+    assert_eq!([record("", Some(0)), record("", Some(1))], stated);
+    assert_ne!(stated[0], stated[1]);
 }
 
 #[test]

@@ -25,7 +25,7 @@ impl Compiler {
     }
 
     /// The last part of the chip's version, such as 10 for V3D 7.1.10, from which the shader record's flags lie
-    /// elsewhere. By default, the earliest. It changes no code.
+    /// elsewhere. By default it is 0, for unknown, and generated code takes it at run time. It changes no GPU code.
     #[must_use]
     pub fn with_revision(self, revision: u8) -> Self {
         Self { revision, ..self }

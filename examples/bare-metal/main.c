@@ -51,7 +51,11 @@ int main(void) {
     values.fs_uniforms = gpu_begin();
     triangle_fill_fs_uniforms(gpu_take(TRIANGLE_FS_UNIFORMS_BYTES), &values);
     values.record = gpu_begin();
+#ifdef TRIANGLE_TARGET_V3D71
+    triangle_fill_record(gpu_take(TRIANGLE_RECORD_BYTES), &values, gpu_revision());
+#else
     triangle_fill_record(gpu_take(TRIANGLE_RECORD_BYTES), &values);
+#endif
 
     const uint32_t binning = begin_binning(CHIP);
     triangle_fill_packets(gpu_take(TRIANGLE_PACKETS_BYTES), &values);

@@ -1,7 +1,7 @@
 /* The GPU's memory, filled from the bottom up, and a way to hand it work.
  *
- * Only the two submit functions know that the GPU is qpuc's emulator: they save a job for `qpuc replay`. On a board the
- * same numbers go to the GPU's registers, or to the kernel. */
+ * Only gpu_revision and the two submit functions know that the GPU is qpuc's emulator. Those two save a job for
+ * `qpuc replay`; on a board the same numbers go to the GPU's registers, or to the kernel. */
 
 #ifndef GPU_H
 #define GPU_H
@@ -28,6 +28,13 @@ static uint32_t gpu_next = GPU_BASE;
 static inline void fail(const char *why) {
     fprintf(stderr, "%s\n", why);
     exit(1);
+}
+
+/* The last part of a Pi 5's version: 10 for V3D 7.1.10. On a board it is bits 15:8 of the register HUB_IDENT3, which
+ * Linux gives as DRM_V3D_PARAM_V3D_HUB_IDENT3. The emulator is whichever chip the job names. */
+static inline uint32_t gpu_revision(void) {
+    const char *revision = getenv("GPU_REVISION");
+    return revision ? (uint32_t)atoi(revision) : 7;
 }
 
 /* The next bytes, as the CPU sees them. */
@@ -72,8 +79,9 @@ static inline FILE *create(const char *name) {
 /* Writes job.json and memory.bin in the current folder. The job saves the frame as frame.rgba. */
 static inline void save_job(enum chip chip, const char *work, uint32_t frame) {
     FILE *memory = create("memory.bin"), *job = create("job.json");
+    const char *target = chip == V3D71 && gpu_revision() >= 10 ? "v3d71d0" : CHIP_NAMES[chip];
     fwrite(gpu_memory, 1, GPU_BYTES, memory);
-    fprintf(job, "{\"format\": \"qpuc-job\", \"version\": 1, \"target\": \"%s\", \"steps\": [\n", CHIP_NAMES[chip]);
+    fprintf(job, "{\"format\": \"qpuc-job\", \"version\": 1, \"target\": \"%s\", \"steps\": [\n", target);
     fprintf(job, "{\"map\": {\"address\": %u, \"size\": %u}},\n", GPU_BASE, GPU_BYTES);
     fprintf(job, "{\"write\": {\"address\": %u, \"size\": %u, \"file\": \"memory.bin\", \"offset\": 0}},\n", GPU_BASE,
             GPU_BYTES);

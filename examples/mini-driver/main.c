@@ -92,7 +92,6 @@ static void put_addresses(enum chip chip, const struct loaded *loaded) {
     gpu_put(4, loaded->uniforms);
 }
 
-/* The flags lie elsewhere from V3D 7.1.10 on. */
 static uint32_t v3d_record(enum chip chip, const struct loaded *bin, const struct loaded *vs, const struct loaded *fs,
                            uint32_t vertices) {
     const uint32_t defaults = gpu_begin();
@@ -100,11 +99,15 @@ static uint32_t v3d_record(enum chip chip, const struct loaded *bin, const struc
         gpu_float(i % 4 == 3);
 
     const uint32_t record = gpu_begin(), clipping = 1 << 1;
-    gpu_put(3, has(bin, QPUC_LAUNCH_WRITES_POINT_SIZE) | clipping | vertex_ids(bin) << 2 | vertex_ids(vs) << 5 |
-                   has(fs, QPUC_LAUNCH_WRITES_Z) << 8 | has(fs, QPUC_LAUNCH_NO_EARLY_Z) << 9 |
-                   has(fs, QPUC_LAUNCH_USES_CENTER_W) << 12 | has(fs, QPUC_LAUNCH_SAMPLE_SHADING) << 13 |
-                   has(fs, QPUC_LAUNCH_READS_PRIMITIVE_ID) * 3 << 14 |
-                   has(fs, QPUC_LAUNCH_SCOREBOARD_ON_FIRST_SWITCH) << 17 | !has(fs, QPUC_LAUNCH_READS_POINT_COORD) << 18);
+    /* From V3D 7.1.10 on, most of the flags lie higher. */
+    const int later = chip == V3D71 && gpu_revision() >= 10;
+    const uint32_t depth = has(fs, QPUC_LAUNCH_WRITES_Z) | has(fs, QPUC_LAUNCH_NO_EARLY_Z) << 1;
+    const uint32_t shading = has(fs, QPUC_LAUNCH_USES_CENTER_W) | has(fs, QPUC_LAUNCH_SAMPLE_SHADING) << 1 |
+                             has(fs, QPUC_LAUNCH_READS_PRIMITIVE_ID) * 3 << 2 |
+                             has(fs, QPUC_LAUNCH_SCOREBOARD_ON_FIRST_SWITCH) << 5 |
+                             !has(fs, QPUC_LAUNCH_READS_POINT_COORD) << 6;
+    gpu_put(3, has(bin, QPUC_LAUNCH_WRITES_POINT_SIZE) | clipping | vertex_ids(bin) << 2 |
+                   vertex_ids(vs) << (later ? 7 : 5) | depth << (later ? 12 : 8) | shading << (later ? 15 : 12));
     gpu_put(1, fs->program.varying_count);
     put_segments(chip, bin);
     put_segments(chip, vs);

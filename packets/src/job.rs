@@ -19,6 +19,8 @@ const VERSION: u32 = 1;
 pub enum Target {
     V3d42,
     V3d71,
+    /// V3D 7.1 from revision 10 on.
+    V3d71D0,
     Vc4,
 }
 
@@ -27,6 +29,7 @@ impl From<Target> for Version {
         match target {
             Target::V3d42 => Self::V42,
             Target::V3d71 => Self::V71,
+            Target::V3d71D0 => Self::V71D0,
             Target::Vc4 => Self::Vc4,
         }
     }

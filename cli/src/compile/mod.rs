@@ -43,7 +43,7 @@ pub struct Args {
     /// The pipeline's state, as JSON
     #[arg(long, value_name = "FILE")]
     state: Option<PathBuf>,
-    /// The last part of the chip's version: 10 for a Pi 5 with V3D 7.1.10, whose shader record differs
+    /// Fix the shader record for one revision, such as 10 for V3D 7.1.10 [default: generated code takes it at run time]
     #[arg(long, value_name = "N")]
     revision: Option<u8>,
     /// The chip's QPUs [default: as on the boards]

@@ -1,7 +1,7 @@
 //! A recipe as a freestanding C99 header. What goes to memory is written byte by byte, so any host will do.
 
 use super::names::identifier;
-use super::recipe::{Block, Data, Factor, Recipe, Type, VERSION, Value, Word};
+use super::recipe::{ABOUT_REVISION, Block, Data, Factor, REVISION_D0, Recipe, Type, VERSION, Value, Word};
 use crate::Pipeline;
 use alloc::{format, string::String, vec::Vec};
 
@@ -49,7 +49,7 @@ pub fn header(pipeline: &Pipeline, recipe: &Recipe, name: &str) -> String {
         text += &format!("{}}};\n", data.elements());
     }
     text += &format!("\n/* What a launch depends on. */\ntypedef struct {prefix}_values {{\n");
-    text.extend(recipe.values.iter().map(member));
+    text.extend(recipe.members().map(member));
     if recipe.values.is_empty() {
         text += "    char nothing;\n";
     }
@@ -68,13 +68,18 @@ fn member(Value { name, ty, length, about }: &Value) -> String {
     format!("    /* {about} */\n    {ty} {name}{length};\n")
 }
 
-fn function(recipe: &Recipe, prefix: &str, Block { name, about, registers, words }: &Block) -> String {
+fn function(recipe: &Recipe, prefix: &str, block: &Block) -> String {
+    let Block { name, about, registers, words } = block;
+    let (note, revision) = match recipe.needs_revision(block) {
+        true => (format!("\n * {ABOUT_REVISION}"), ", uint32_t revision"),
+        false => (String::new(), ""),
+    };
     let (element, unit, count) =
         if *registers { ("uint32_t", "words", words.len()) } else { ("uint8_t", "bytes", 4 * words.len()) };
     let size = format!("{prefix}_{name}_{unit}").to_uppercase();
     let mut text = format!(
-        "\n/* {about} */\n#define {size} {count}u\n\
-         static inline void {prefix}_fill_{name}({element} out[{size}], const {prefix}_values *values) {{\n"
+        "\n/* {about}{note} */\n#define {size} {count}u\n\
+         static inline void {prefix}_fill_{name}({element} out[{size}], const {prefix}_values *values{revision}) {{\n"
     );
     if words.iter().all(|word| word.factors.is_empty()) {
         text += "    (void)values;\n";
@@ -95,6 +100,7 @@ fn expression(recipe: &Recipe, Word { constant, scale, factors }: &Word) -> Stri
         let Value { name, ty, length, .. } = &recipe.values[value];
         let scalar = if *length > 1 { format!("values->{name}[{index}]") } else { format!("values->{name}") };
         match ty {
+            _ if Some(value) == recipe.revision => format!("(uint32_t)(revision >= {REVISION_D0}u)"),
             Type::U32 => scalar,
             Type::I32 => format!("(uint32_t){scalar}"),
             Type::F32 => format!("qpuc_float_bits({scalar})"),

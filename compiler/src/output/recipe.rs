@@ -7,13 +7,23 @@ use alloc::{collections::BTreeMap, format, string::String, vec, vec::Vec};
 use serde::Serialize;
 
 /// The version of the generated code's interface. Within one, a name is never given another meaning.
-pub const VERSION: u32 = 1;
+pub const VERSION: u32 = 2;
+
+/// The first revision of V3D 7.1 with the later shader record.
+pub const REVISION_D0: u8 = 10;
+
+/// What C and Rust say of the argument.
+pub const ABOUT_REVISION: &str = "`revision` is the chip's, such as 10 for V3D 7.1.10: bits 15:8 of its HUB_IDENT3.";
 
 #[derive(Default, Serialize)]
 pub struct Recipe {
     pub values: Vec<Value>,
     pub constants: Vec<Constant>,
     pub blocks: Vec<Block>,
+    /// The position in `values` of the one that says whether the chip has [`REVISION_D0`]. C and Rust take the revision
+    /// as an argument instead, since a member that is left out would be 0.
+    #[serde(skip)]
+    pub revision: Option<usize>,
     /// Positions in `values`, by a text that says what each stands for.
     #[serde(skip)]
     known: BTreeMap<String, usize>,
@@ -104,6 +114,15 @@ impl Recipe {
         streams::add(&mut recipe, pipeline);
         records::add(&mut recipe, pipeline)?;
         Ok(recipe)
+    }
+
+    /// The members of the struct in C and Rust.
+    pub fn members(&self) -> impl Iterator<Item = &Value> {
+        self.values.iter().enumerate().filter(|&(position, _)| Some(position) != self.revision).map(|(_, value)| value)
+    }
+
+    pub fn needs_revision(&self, block: &Block) -> bool {
+        block.words.iter().flat_map(|word| &word.factors).any(|factor| Some(factor.value) == self.revision)
     }
 
     /// The value that `key` stands for, which `describe` makes if it is new.

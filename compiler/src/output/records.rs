@@ -4,7 +4,7 @@
 //! and the words that change show where that value goes.
 
 use super::names::identifier;
-use super::recipe::{Block, Factor, Recipe, Type, Value, Word};
+use super::recipe::{Block, Factor, REVISION_D0, Recipe, Type, Value, Word};
 use super::streams::{place_in_dispatch, workgroups};
 use crate::{Attribute, ComputeLaunch, Error, ErrorKind, Launch, NumberKind, Pipeline, Program, ProgramStage, Target};
 use alloc::{format, string::String, vec, vec::Vec};
@@ -16,8 +16,6 @@ use qpuc_packets::stages::{self, Placed, Stages};
 use qpuc_packets::table::{Record, Version};
 use qpuc_packets::vc4;
 
-/// The first revision of V3D 7.1 with the later shader record.
-const REVISION_D0: u8 = 10;
 /// Both kinds of chip skip this opcode.
 const NOP: u8 = 1;
 /// An address that is aligned enough for every field.
@@ -121,6 +119,8 @@ struct Draw<'a> {
     programs: Vec<[Factor; 2]>,
     attributes: Vec<Fetch>,
     record: Factor,
+    /// On V3D 7.1, unless the revision was stated.
+    is_d0: Option<Factor>,
 }
 
 /// The values of one attribute record.
@@ -149,7 +149,12 @@ impl<'a> Draw<'a> {
                 Fetch { address: any_address, stride: None, format_and_last_index: None, declared }
             }
         };
-        Some(Self { version, pipeline, programs, attributes: launch.attributes.iter().map(fetch).collect(), record })
+        let attributes = launch.attributes.iter().map(fetch).collect();
+        let about = "1 on V3D 7.1.10 or later, and otherwise 0. The revision is in bits 15:8 of the chip's HUB_IDENT3.";
+        let is_d0 =
+            (version == Version::V71 && pipeline.revision == 0).then(|| recipe.integer("from_revision_10", about));
+        recipe.revision = is_d0.map(|factor| factor.value);
+        Some(Self { version, pipeline, programs, attributes, record, is_d0 })
     }
 
     fn add_to(&self, recipe: &mut Recipe) -> Result<(), PacketError> {
@@ -157,8 +162,13 @@ impl<'a> Draw<'a> {
         let counts =
             self.attributes.iter().flat_map(|fetch| fetch.format_and_last_index.iter().flatten().chain(&fetch.stride));
         let addresses = addresses.chain([&self.record]).map(|&value| (value, TRIAL_ADDRESS));
-        let values = Vec::from_iter(addresses.chain(counts.map(|&value| (value, 1))));
-        let about = "The shader record, followed by its attribute records.";
+        let values = Vec::from_iter(addresses.chain(counts.chain(&self.is_d0).map(|&value| (value, 1))));
+        let only_for = match self.version {
+            Version::V71 if self.is_d0.is_none() => " It is only for revisions of V3D 7.1 before 10.",
+            Version::V71D0 => " It is only for V3D 7.1.10 and later.",
+            _ => "",
+        };
+        let about = &format!("The shader record, followed by its attribute records.{only_for}");
         let mut record = probe(&values, |bits| self.records(bits))?;
         // A format's byte is all the user's, so the type that it was packed with must go.
         let formats = Vec::from_iter(self.attributes.iter().filter_map(|it| Some(it.format_and_last_index?[0].value)));
@@ -218,7 +228,8 @@ impl<'a> Draw<'a> {
             AttributeRecord { address: bits(fetch.address), stride: stride(fetch), ..record }
         };
         let attributes = Vec::from_iter(self.attributes.iter().map(record));
-        let mut bytes = stages.records(self.version, &attributes, 0)?;
+        let version = if self.is_d0.map(bits) == Some(1) { Version::V71D0 } else { self.version };
+        let mut bytes = stages.records(version, &attributes, 0)?;
         if self.version == Version::V42 {
             let defaults = bytes.len().next_multiple_of(16);
             bytes = stages.records(self.version, &attributes, bits(self.record) + defaults as u32)?;

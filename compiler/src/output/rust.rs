@@ -1,6 +1,6 @@
 //! A recipe as `no_std` Rust items.
 
-use super::recipe::{Block, Data, Factor, Recipe, Type, VERSION, Value, Word};
+use super::recipe::{ABOUT_REVISION, Block, Data, Factor, REVISION_D0, Recipe, Type, VERSION, Value, Word};
 use crate::Pipeline;
 use alloc::{format, string::String};
 
@@ -26,9 +26,9 @@ pub fn items(pipeline: &Pipeline, recipe: &Recipe) -> String {
         text += &format!("{}];\n", data.elements());
     }
     text += "\n/// What a launch depends on.\n#[derive(Clone, Debug, PartialEq)]\npub struct Values {\n";
-    text.extend(recipe.values.iter().map(field));
+    text.extend(recipe.members().map(field));
     text += "}\n\nimpl Values {\n    /// All zeros, to fill in.\n    pub const ZERO: Self = Self {\n";
-    for Value { name, ty, length, .. } in &recipe.values {
+    for Value { name, ty, length, .. } in recipe.members() {
         text += &format!("        {name}: {},\n", repeated(if *ty == Type::F32 { "0.0" } else { "0" }, *length));
     }
     text += "    };\n";
@@ -50,14 +50,19 @@ fn field(Value { name, ty, length, about }: &Value) -> String {
     format!("    /// {about}\n    pub {name}: {},\n", repeated(scalar, *length))
 }
 
-fn method(recipe: &Recipe, Block { name, about, registers, words }: &Block) -> String {
+fn method(recipe: &Recipe, block: &Block) -> String {
+    let Block { name, about, registers, words } = block;
+    let (note, revision) = match recipe.needs_revision(block) {
+        true => (format!("\n    /// {ABOUT_REVISION}"), ", revision: u32"),
+        false => (String::new(), ""),
+    };
     let lines: String = words.iter().map(|word| format!("            {},\n", expression(recipe, word))).collect();
     let (result, body) = if *registers {
         (format!("[u32; {}]", words.len()), format!("[\n{lines}        ]"))
     } else {
         (format!("[u8; {}]", 4 * words.len()), format!("little_endian(&[\n{lines}        ])"))
     };
-    format!("\n    /// {about}\n    pub fn fill_{name}(&self) -> {result} {{\n        {body}\n    }}\n")
+    format!("\n    /// {about}{note}\n    pub fn fill_{name}(&self{revision}) -> {result} {{\n        {body}\n    }}\n")
 }
 
 fn expression(recipe: &Recipe, Word { constant, scale, factors }: &Word) -> String {
@@ -65,6 +70,7 @@ fn expression(recipe: &Recipe, Word { constant, scale, factors }: &Word) -> Stri
         let Value { name, ty, length, .. } = &recipe.values[value];
         let scalar = if *length > 1 { format!("self.{name}[{index}]") } else { format!("self.{name}") };
         match ty {
+            _ if Some(value) == recipe.revision => format!("u32::from(revision >= {REVISION_D0})"),
             Type::U32 => scalar,
             Type::I32 => format!("u32::from_ne_bytes({scalar}.to_ne_bytes())"),
             Type::F32 => format!("{scalar}.to_bits()"),

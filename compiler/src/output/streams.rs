@@ -76,11 +76,11 @@ impl Streams<'_> {
             Uniform::ScratchBytesPerThread => return Word::constant(program.scratch_bytes_per_thread),
             Uniform::Descriptor(descriptor, word) => return self.descriptor_word(descriptor, word),
             Uniform::PushConstantAddress(offset) => {
-                let about = "The GPU address of a copy of the push constants, a multiple of 16.";
+                let about = "The GPU address of a copy of the push constants, a multiple of 16. Leave one more word mapped after its end.";
                 return recipe.integer("copied_push_constants", about).plus(offset);
             }
             Uniform::ConstantDataAddress(offset) => {
-                let about = "The GPU address of that constant data, a multiple of 16.";
+                let about = "The GPU address of that constant data, a multiple of 16. Leave one more word mapped after its end.";
                 return recipe.integer(&format!("{stage}_constant_data"), about).plus(offset);
             }
             Uniform::SharedAddress(offset) => {
@@ -249,7 +249,11 @@ fn scalar_index(field: &Field, offset: u32) -> Option<u32> {
 /// The end of the value's name, what it is, and what the word adds to it.
 fn describe(word: DescriptorWord) -> (String, String, u32) {
     let (suffix, about, constant) = match word {
-        DescriptorWord::Address(offset) => ("address", "the buffer's GPU address, a multiple of 16".into(), offset),
+        DescriptorWord::Address(offset) => (
+            "address",
+            "the buffer's GPU address, a multiple of 16. Leave one more word mapped after its end".into(),
+            offset,
+        ),
         DescriptorWord::Bytes => ("bytes", "the buffer's size".into(), 0),
         DescriptorWord::TextureState(bits) => {
             ("texture_state", "the GPU address of the texture state, a multiple of 16".into(), bits.into())
