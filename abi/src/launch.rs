@@ -85,6 +85,9 @@ pub struct VertexLayout {
     pub feedback: Vec<FeedbackSpec>,
     /// The bytes that those append to each buffer for a vertex.
     pub feedback_strides: [u32; 4],
+    /// The rows among the specs that hold 0 for a gap in a buffer, since the hardware cannot skip a word.
+    #[serde(default)]
+    pub feedback_gaps: Vec<u8>,
 }
 
 /// The shader record's fields for one variant of a vertex shader.
@@ -126,6 +129,9 @@ pub struct GeometryLaunch {
     pub reads_primitive_id: bool,
     /// It chooses a layer for its primitives.
     pub writes_layer: bool,
+    /// It clips its primitives, and emits strips of triangles for what is left. So those can only be filled.
+    #[serde(default)]
+    pub clips: bool,
     /// What each row of an input vertex holds.
     pub inputs: Vec<Output>,
     /// What it writes for each vertex.
@@ -150,6 +156,7 @@ impl GeometryLaunch {
             max_vertices,
             reads_primitive_id: false,
             writes_layer: false,
+            clips: false,
             inputs: Vec::new(),
             layout: VertexLayout::default(),
             dispatch_width: 16,

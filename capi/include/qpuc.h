@@ -116,6 +116,9 @@
 
 #define QPUC_LAUNCH_SCOREBOARD_ON_FIRST_SWITCH (1 << 14)
 
+// Geometry: it clips triangles, and emits strips for what is left. So no polygon mode but filling can be used.
+#define QPUC_LAUNCH_CLIPS (1 << 15)
+
 // The location of an attribute record that is there only for the hardware's sake, and may read any mapped word.
 #define QPUC_NO_LOCATION 4294967295
 
@@ -133,10 +136,11 @@
 // The word of the push constants at byte `data`.
 #define QPUC_UNIFORM_PUSH_CONSTANT 1
 
-// The 16-aligned address of a copy of the push constants, plus `data`.
+// The 16-aligned address of a copy of the push constants, plus `data`. Leave one more word mapped after the copy.
 #define QPUC_UNIFORM_PUSH_CONSTANT_ADDRESS 2
 
 // The 16-aligned address of a copy of the program's constant data, plus `data`.
+// Leave one more word mapped after the copy.
 #define QPUC_UNIFORM_CONSTANT_DATA_ADDRESS 3
 
 // Half the viewport's size along axis `data`, times 256 on V3D 4.2, 64 on 7.1 and 16 on VC4, as a float.
@@ -192,6 +196,7 @@
 #define QPUC_UNIFORM_FIRST_INVOCATION 22
 
 // From here on, a word is of a descriptor. The buffer's 16-aligned address, plus `data`.
+// The GPU reads ahead, so leave one more word mapped after the buffer's end.
 #define QPUC_UNIFORM_BUFFER_ADDRESS 64
 
 #define QPUC_UNIFORM_BUFFER_BYTES 65
@@ -271,7 +276,8 @@ typedef struct qpuc_options {
     uint32_t flags;
     // A QPUC_TOPOLOGY_*.
     uint32_t topology;
-    // The last part of the chip's version, such as 10 for V3D 7.1.10.
+    // The last part of the chip's version, such as 10 for V3D 7.1.10. It changes only the shader record in the JSON's
+    // recipe, which with 0 takes the revision as a value. A driver that packs its own record must ask the chip.
     uint32_t revision;
     uint32_t qpus;
     uint32_t vpm_bytes;
@@ -376,6 +382,9 @@ typedef struct qpuc_program {
     // Geometry: Gs and Gv.
     uint32_t segments;
     uint32_t vertex_segments;
+    // The rows among the feedback specs that hold 0 for a gap in a buffer, since the hardware cannot skip a word.
+    const uint8_t *feedback_gaps;
+    size_t feedback_gap_count;
 } qpuc_program;
 
 #define QPUC_OK 0

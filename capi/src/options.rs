@@ -80,7 +80,8 @@ pub struct Options {
     pub flags: u32,
     /// A QPUC_TOPOLOGY_*.
     pub topology: u32,
-    /// The last part of the chip's version, such as 10 for V3D 7.1.10.
+    /// The last part of the chip's version, such as 10 for V3D 7.1.10. It changes only the shader record in the JSON's
+    /// recipe, which with 0 takes the revision as a value. A driver that packs its own record must ask the chip.
     pub revision: u32,
     pub qpus: u32,
     pub vpm_bytes: u32,

@@ -34,6 +34,8 @@ pub const QPUC_LAUNCH_NO_EARLY_Z: u32 = 1 << 11;
 pub const QPUC_LAUNCH_USES_CENTER_W: u32 = 1 << 12;
 pub const QPUC_LAUNCH_SAMPLE_SHADING: u32 = 1 << 13;
 pub const QPUC_LAUNCH_SCOREBOARD_ON_FIRST_SWITCH: u32 = 1 << 14;
+/// Geometry: it clips triangles, and emits strips for what is left. So no polygon mode but filling can be used.
+pub const QPUC_LAUNCH_CLIPS: u32 = 1 << 15;
 
 /// The location of an attribute record that is there only for the hardware's sake, and may read any mapped word.
 pub const QPUC_NO_LOCATION: u32 = 0xffffffff;
@@ -110,10 +112,15 @@ pub struct Program {
     /// Geometry: Gs and Gv.
     pub segments: u32,
     pub vertex_segments: u32,
+    /// The rows among the feedback specs that hold 0 for a gap in a buffer, since the hardware cannot skip a word.
+    pub feedback_gaps: *const u8,
+    pub feedback_gap_count: usize,
 }
 
 // SAFETY: it has sizes, pointers and an even number of words.
-unsafe impl Growing for Program {}
+unsafe impl Growing for Program {
+    const FIRST_BYTES: usize = std::mem::offset_of!(Self, feedback_gaps);
+}
 
 pub(crate) fn stage(which: u32) -> Result<ProgramStage, Error> {
     let stages = [
@@ -193,6 +200,7 @@ impl Program {
     fn set_layout(&mut self, layout: &VertexLayout, segment_sectors: u32) {
         self.flag(QPUC_LAUNCH_WRITES_POINT_SIZE, layout.point_size);
         self.output_rows = layout.rows;
+        (self.feedback_gaps, self.feedback_gap_count) = (layout.feedback_gaps.as_ptr(), layout.feedback_gaps.len());
         (self.feedback_strides, self.segment_sectors) = (layout.feedback_strides, segment_sectors);
     }
 
@@ -213,6 +221,7 @@ impl Program {
             Launch::Geometry(geometry) => {
                 self.flag(QPUC_LAUNCH_READS_PRIMITIVE_ID, geometry.reads_primitive_id);
                 self.flag(QPUC_LAUNCH_WRITES_LAYER, geometry.writes_layer);
+                self.flag(QPUC_LAUNCH_CLIPS, geometry.clips);
                 self.set_layout(&geometry.layout, geometry.segment_sectors);
                 self.output_topology = TOPOLOGIES.iter().find(|row| row.1 == geometry.output).map_or(0, |row| row.0);
                 (self.invocations, self.dispatch_width) = (geometry.invocations, geometry.dispatch_width);

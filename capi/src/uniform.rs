@@ -7,9 +7,10 @@ use qpuc_compiler::{self as compiler, Descriptor, DescriptorWord, TextureParamet
 pub const QPUC_UNIFORM_CONSTANT: u32 = 0;
 /// The word of the push constants at byte `data`.
 pub const QPUC_UNIFORM_PUSH_CONSTANT: u32 = 1;
-/// The 16-aligned address of a copy of the push constants, plus `data`.
+/// The 16-aligned address of a copy of the push constants, plus `data`. Leave one more word mapped after the copy.
 pub const QPUC_UNIFORM_PUSH_CONSTANT_ADDRESS: u32 = 2;
 /// The 16-aligned address of a copy of the program's constant data, plus `data`.
+/// Leave one more word mapped after the copy.
 pub const QPUC_UNIFORM_CONSTANT_DATA_ADDRESS: u32 = 3;
 /// Half the viewport's size along axis `data`, times 256 on V3D 4.2, 64 on 7.1 and 16 on VC4, as a float.
 pub const QPUC_UNIFORM_VIEWPORT_SCALE: u32 = 4;
@@ -45,6 +46,7 @@ pub const QPUC_UNIFORM_LAST_PUSH_CONSTANT: u32 = 21;
 /// On VC4: 16 times this copy's number among the programs of its workgroup.
 pub const QPUC_UNIFORM_FIRST_INVOCATION: u32 = 22;
 /// From here on, a word is of a descriptor. The buffer's 16-aligned address, plus `data`.
+/// The GPU reads ahead, so leave one more word mapped after the buffer's end.
 pub const QPUC_UNIFORM_BUFFER_ADDRESS: u32 = 64;
 pub const QPUC_UNIFORM_BUFFER_BYTES: u32 = 65;
 /// The address of the image's texture state, OR `data`.

@@ -4,7 +4,7 @@
 //! stage reads decides the rows of the one before, once for binning and once for rendering.
 
 use crate::unit::Unit;
-use crate::{Channel, Compiler, Error, ErrorKind, Launch, Program, ProgramStage, Stage, Topology};
+use crate::{Channel, Compiler, Error, ErrorKind, Launch, Program, ProgramStage, Stage, Topology, Varying};
 use alloc::{boxed::Box, collections::BTreeMap, format, vec::Vec};
 use qpuc_io::Written;
 use qpuc_ir::{Op, SystemValue};
@@ -28,25 +28,32 @@ impl<'a> Graphics<'a> {
         let topology = self.link()?;
         let mut programs = Vec::new();
         let Some(last) = self.geometry.as_ref().or(self.vertex.as_ref()) else {
-            let rasterised = Rasterised { topology, outputs: &self.compiler.state.earlier_outputs };
+            let rasterised = Rasterised { topology, outputs: &self.compiler.state.earlier_outputs, is_cut: false };
             return self.fragment.into_iter().map(|fragment| Ok(compile_fragment(*fragment, rasterised)?.0)).collect();
         };
         let written = qpuc_io::channels_written(&last.shader).map_err(|error| last.blame(error))?;
+        let fragment = self.fragment.as_deref().filter(|_| self.geometry.is_some());
+        let (distances, mut read) = (distances_to_cut_by(&written, fragment), Vec::new());
         let varyings = match self.fragment.take() {
             Some(fragment) => {
-                let (program, varyings) =
-                    compile_fragment(*fragment, Rasterised { topology, outputs: &tested(&written) })?;
+                let rasterised = Rasterised { topology, outputs: &tested(&written), is_cut: !distances.is_empty() };
+                let program;
+                (program, read) = compile_fragment(*fragment, rasterised)?;
                 programs.push(program);
-                varyings
+                read.iter().map(|varying| varying.channel).collect()
             }
             None => varyings_apart(last, &written)?,
         };
         let points = topology == Topology::Points;
         let binning = Rows::for_binning(&written, points, last.shader.xfb_strides, self.compiler.target);
-        let rows = [
+        let mut rows = [
             binning.map_err(|error| last.blame(error))?,
             Rows::for_rendering(&written, points, &varyings, self.compiler.target),
         ];
+        if !distances.is_empty() {
+            let [binning, rendering] = rows;
+            rows = [binning.cut_by(&distances, &[]), rendering.cut_by(&distances, &read)];
+        }
         self.compile_variants(rows, &mut programs)?;
         programs.sort_by_key(Program::stage);
         Ok(programs)
@@ -76,8 +83,12 @@ impl<'a> Graphics<'a> {
         let drawn = self.drawn()?;
         if let Some(vertex) = &mut self.vertex {
             vertex.optimise()?;
+            let cuts = match self.fragment.as_deref().filter(|&fragment| cannot_clip(fragment)) {
+                None => false,
+                fragment => !distances_to_cut_by(&qpuc_io::channels_written(&vertex.shader)?, fragment).is_empty(),
+            };
             let fragment = self.fragment.as_mut().map(|fragment| &mut fragment.shader);
-            if self.geometry.is_none() && qpuc_io::needs_pass_through(&vertex.shader, fragment.as_deref()) {
+            if self.geometry.is_none() && (cuts || qpuc_io::needs_pass_through(&vertex.shader, fragment.as_deref())) {
                 if self.compiler.target.limits().geometry_invocations == 0 {
                     let message = "a layer, viewport, primitive id or triangle's corners are not supported on this GPU: they need a geometry stage";
                     return Err(vertex.blame(Error::new(ErrorKind::Unsupported, message)));
@@ -173,15 +184,31 @@ fn prune<'a>(unit: Unit<'a>, rows: &Variants<Rows>) -> Result<Variants<Unit<'a>>
     Ok(units)
 }
 
-/// Gives the program, and the channels that its varyings carry.
-fn compile_fragment(mut unit: Unit<'_>, rasterised: Rasterised<'_>) -> Result<(Program, Vec<Channel>), Error> {
+/// Gives the program, and its varyings.
+fn compile_fragment(mut unit: Unit<'_>, rasterised: Rasterised<'_>) -> Result<(Program, Vec<Varying>), Error> {
     let mut context = unit.context();
     let launch = unit.try_run("lower_fragment", |shader| stage::lower_fragment(shader, &mut context, rasterised))?;
     if !unit.compiler.target.features().converts_formats {
         unit.run("variables_to_ssa", qpuc_opt::variables_to_ssa)?;
     }
-    let varyings = launch.varyings.iter().map(|varying| varying.channel).collect();
+    let varyings = launch.varyings.clone();
     Ok((unit.finish(ProgramStage::Fragment, context, Launch::Fragment(launch))?, varyings))
+}
+
+/// Whether the depth and stencil tests are over before a fragment shader could test a clip distance. VC4's never are.
+fn cannot_clip(fragment: &Unit<'_>) -> bool {
+    let Compiler { target, state, .. } = fragment.compiler;
+    target.limits().geometry_invocations != 0 && stage::tests_must_be_early(&fragment.shader, state)
+}
+
+/// The distances that a geometry stage must clip and cull by. Transform feedback would capture what that leaves, so
+/// with it there are none, and lowering refuses the fragment shader.
+fn distances_to_cut_by(written: &BTreeMap<Channel, Written>, fragment: Option<&Unit<'_>>) -> Vec<Channel> {
+    let captures = || written.values().any(|output| output.captured.is_some());
+    let Some(fragment) = fragment.filter(|fragment| cannot_clip(fragment) && !captures()) else { return Vec::new() };
+    let planes = (0..8).filter(|plane| fragment.compiler.state.user_clip_planes >> plane & 1 != 0);
+    let own = tested(written).into_iter().filter(|&channel| channel != Channel::PrimitiveId);
+    own.chain(planes.map(Channel::ClipDistance).filter(|plane| !written.contains_key(plane))).collect()
 }
 
 /// The outputs that change how the fragment shader starts. A distance that is never negative needs no test.

@@ -2,6 +2,9 @@
 
 use crate::{Driver, Error};
 
+/// The uniform path fetches the word after each that it reads (rule UN6).
+const READ_AHEAD: u64 = 4;
+
 /// A range of a device's memory, which starts at a multiple of 16. It is only a name: the driver owns the memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Buffer {
@@ -40,12 +43,12 @@ impl Buffer {
 impl Driver {
     /// A buffer of zeros, which lasts until it is destroyed or the driver is dropped.
     pub fn create_buffer(&mut self, size: u32) -> Result<Buffer, Error> {
-        Ok(Buffer { address: self.allocate(size.into())?, size })
+        Ok(Buffer { address: self.allocate(u64::from(size) + READ_AHEAD)?, size })
     }
 
     /// A buffer that holds these bytes.
     pub fn create_buffer_with(&mut self, bytes: &[u8]) -> Result<Buffer, Error> {
-        let address = self.allocate(bytes.len() as u64)?;
+        let address = self.allocate(bytes.len() as u64 + READ_AHEAD)?;
         self.device.write(address, bytes)?;
         Ok(Buffer { address, size: bytes.len() as u32 })
     }

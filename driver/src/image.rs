@@ -7,7 +7,9 @@ use qpuc_packets::vc4;
 use crate::Format;
 
 pub(crate) const CUBE_FACES: u32 = 6;
-pub(crate) const MAX_SIZE: u32 = (1 << SIZE_BITS) - 1;
+/// V3D's texture state has room for more, but larger images are known to hang the GPU.
+const MAX_SIZE: u32 = 4096;
+const MAX_LAYERS: u32 = 2048;
 const MAX_BUFFER_TEXELS: u32 = (1 << (2 * SIZE_BITS)) - 1;
 pub(crate) const MAX_BYTES: u64 = 1 << 30;
 
@@ -102,12 +104,12 @@ impl ImageInfo {
             (Version::Vc4, ImageKind::Buffer | ImageKind::D3) => return Err(ImageError::Kind),
             (Version::Vc4, _) => vc4::job::MAX_SIZE,
             (_, ImageKind::Buffer) => MAX_BUFFER_TEXELS,
-            _ => MAX_SIZE / self.scale(),
+            _ => MAX_SIZE,
         };
         for (axis, what) in ["width", "height", "depth"].into_iter().enumerate() {
             within(what, size[axis], if axis < self.dimensions() { longest } else { 1 })?;
         }
-        within("layer count", layers, if matches!(kind, ImageKind::Buffer | ImageKind::D3) { 1 } else { MAX_SIZE })?;
+        within("layer count", layers, if matches!(kind, ImageKind::Buffer | ImageKind::D3) { 1 } else { MAX_LAYERS })?;
         let full_chain = (size[0] | size[1] | size[2]).ilog2() + 1;
         within("level count", levels, if kind == ImageKind::Buffer || samples > 1 { 1 } else { full_chain })?;
         if kind == ImageKind::Cube && (size[0] != size[1] || !layers.is_multiple_of(CUBE_FACES)) {

@@ -147,12 +147,14 @@ mod tests {
     #[test]
     fn an_impossible_image_is_refused_with_its_numbers() {
         let error = |info| ImageLayout::new(Version::V42, info).unwrap_err().to_string();
-        assert_eq!(error(image(ImageKind::D2, [0, 1, 1])), "the image's width is 0, and must be from 1 to 16383");
+        assert_eq!(error(image(ImageKind::D2, [0, 1, 1])), "the image's width is 0, and must be from 1 to 4096");
+        assert!(error(image(ImageKind::D2, [1, 4097, 1])).contains("height is 4097, and must be from 1 to 4096"));
+        assert!(error(image(ImageKind::D2, [1; 3]).with_layers(2049)).contains("2049, and must be from 1 to 2048"));
         assert_eq!(error(image(ImageKind::D1, [4, 2, 1])), "the image's height is 2, and must be from 1 to 1");
         assert!(error(image(ImageKind::D2, [8, 8, 1]).with_levels(5)).contains("level count is 5"));
         assert!(error(image(ImageKind::Cube, [8, 4, 1])).contains("square faces"));
         assert!(error(image(ImageKind::D3, [8, 8, 8]).with_samples(4)).contains("not 4"));
-        assert!(error(image(ImageKind::D3, [16_383; 3])).contains("the limit is 1073741824"));
+        assert!(error(image(ImageKind::D3, [4096; 3])).contains("the limit is 1073741824"));
         let layout = ImageLayout::new(Version::V42, image(ImageKind::D2, [2, 2, 1])).unwrap();
         assert_eq!(layout.tile(&[0; 3]).unwrap_err().to_string(), "the image's contents are 16 bytes, not 3");
     }

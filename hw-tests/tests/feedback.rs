@@ -218,13 +218,16 @@ fn a_list_of_names_captures_with_gaps_and_several_buffers() {
     for mut scene in Scene::each([1, 1]) {
         (scene.state.topology, scene.state.discard) = (Topology::Points, true);
         let pipeline = scene.link(captures(&["list", "1", "pair", "next", "wide", "gl_Position"]), &modules);
-        let buffers = [10, 12, 2, 2].map(|words| scene.buffer(&vec![0; words]));
+        let buffers = [15, 12, 2, 2].map(|words| scene.buffer(&vec![77; words]));
         scene.draw(&pipeline, |draw| (draw.count, draw.feedback) = (2, buffers.map(Some)));
         let f = f32::to_bits;
-        assert_eq!(scene.words(buffers[0]), [10, 20, 0, f(5.0), f(7.0), 11, 21, 0, f(6.0), f(7.0)]);
+        assert_eq!(
+            scene.words(buffers[0]),
+            [10, 20, 77, f(5.0), f(7.0), 11, 21, 77, f(6.0), f(7.0), 77, 77, 77, 77, 77]
+        );
         let second = [0, 1].map(|n| [8 + n, 0x4000_0000, f(n as f32), f(2.0), f(3.0), f(4.0)]);
         assert_eq!(scene.words(buffers[1]), second.as_flattened());
-        assert_eq!(scene.words(buffers[3]), [0; 2]);
+        assert_eq!(scene.words(buffers[3]), [77; 2]);
     }
 }
 

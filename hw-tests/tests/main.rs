@@ -1,6 +1,8 @@
 //! Tests that run shaders. They use the emulator of each GPU, or with `QPUC_DEVICE=drm` this machine's own GPU.
 
 mod backend;
+mod clipping;
+mod errata;
 mod feedback;
 mod fragments;
 mod golden;

@@ -7,7 +7,7 @@ use qpuc_packets::shader_record::CodeWord;
 use qpuc_packets::stages::{Placed, Stages};
 use qpuc_packets::table::Version;
 
-use crate::{Bindings, Buffer, Driver, Error, GraphicsState, RenderPass, VertexAttribute, Viewport, vc4};
+use crate::{Bindings, Buffer, Driver, Error, GraphicsState, PolygonMode, RenderPass, VertexAttribute, Viewport, vc4};
 
 /// An attribute's elements in memory.
 pub(crate) struct Elements {
@@ -107,6 +107,13 @@ impl<'a> Draw<'a> {
         if target != Target::V3d71 && (state.depth_clamp || state.depth_bounds.is_some()) {
             return Err(Error::Unsupported(format!("on {target}, clamping depth or testing its bounds")));
         }
+        if state.polygon_mode != PolygonMode::Fill
+            && stages.geometry.iter().flatten().any(|variant| variant.launch.clips)
+        {
+            return Err(Error::Unsupported(
+                "drawing the edges or corners of triangles that a geometry stage clips".into(),
+            ));
+        }
         let formats = pass.colors.iter().map(|color| color.image.info().format);
         if !formats.eq(state.targets.iter().map(|target| target.format)) || state.multisample != pass.multisample {
             return Err(Error::Invalid(
@@ -147,7 +154,7 @@ impl<'a> Draw<'a> {
             Uniform::ViewIndex => pass.view,
             Uniform::DrawIndex => self.draw_index,
             Uniform::BaseVertex => self.indices.map_or(self.first, |indices| indices.vertex_offset as u32),
-            Uniform::SampleMask => u32::from(self.state.sample_mask & 0xf),
+            Uniform::SampleMask => self.state.covered_samples(),
             Uniform::StencilSetup(index) => vc4::stencil_word(self.state, pass.depth_format(), index),
             _ => return None,
         })

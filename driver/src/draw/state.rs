@@ -190,6 +190,11 @@ impl GraphicsState {
         if target == Target::Vc4 { vc4::compile_state(self, state) } else { state }
     }
 
+    /// The sample mask. With one sample, its four bits must agree (rule DR8).
+    pub(crate) fn covered_samples(&self) -> u32 {
+        u32::from(if self.multisample { self.sample_mask & 0xf } else { (self.sample_mask & 1) * 0xf })
+    }
+
     pub(crate) fn primitive(&self) -> qpuc_compiler::Topology {
         use qpuc_compiler::Topology as Kind;
         match self.topology {

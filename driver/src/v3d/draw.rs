@@ -1,18 +1,18 @@
 //! A draw's part of a binning list.
 
-use qpuc_compiler::{Attribute, Topology, VertexLayout};
+use qpuc_compiler::{Attribute, Topology};
 use qpuc_packets::control::Packet;
 use qpuc_packets::control::binning::{
-    DrawArrays, DrawArraysInstanced, DrawBases, DrawIndexed, DrawIndexedInstanced, FeedbackBuffer, FeedbackSpec,
-    FeedbackSpecs, IndexBuffer,
+    DrawArrays, DrawArraysInstanced, DrawBases, DrawIndexed, DrawIndexedInstanced, FeedbackSpecs, IndexBuffer,
 };
 use qpuc_packets::shader_record::{AttributeRecord, AttributeType};
 use qpuc_packets::stages::{RECORD_ALIGNMENT, default_attributes, varying_packets};
 use qpuc_packets::table::Version;
 
 use super::List;
+use super::feedback::start_feedback;
 use super::fixed::{state_packets, viewport_packets};
-use crate::{Buffer, Draw, Driver, Error, Indices, RenderPass, VertexAttribute};
+use crate::{Draw, Driver, Error, Indices, RenderPass, VertexAttribute};
 
 /// The hardware's vertex indices have 24 bits.
 const LAST_VERTEX: u32 = (1 << 24) - 1;
@@ -34,7 +34,7 @@ pub(super) fn record(driver: &mut Driver, pass: &RenderPass, draw: &Draw, list: 
     list.extend(state_packets(version, draw.state, stages.fragment.launch, pass.depth_format(), triangles))?;
     list.extend(viewport_packets(version, draw.viewport(pass), draw.scissor(pass)))?;
     list.extend(varying_packets(stages.fragment.launch))?;
-    let captures = start_feedback(draw, stages.binning_layout(), list)?;
+    let captures = start_feedback(driver, draw, stages.binning_layout(), list)?;
     list.extend(stages.packets(records))?.extend(draw_packets(draw))?;
     // New specs would hang the GPU if they came before this.
     list.extend(captures.then_some(Packet::FlushFeedbackAndCount))?;
@@ -53,24 +53,6 @@ fn attribute_record(draw: &Draw, wanted: &Attribute, any_address: u32) -> Result
     let record = format.attribute().ok_or_else(|| Error::Unsupported(format!("the vertex format {format}")))?;
     let (address, last_index) = (elements.address, elements.last.min(LAST_VERTEX));
     Ok(AttributeRecord { address, divisor: divisor.into(), stride, last_index, ..record })
-}
-
-/// Tells whether the draw captures anything.
-fn start_feedback(draw: &Draw, layout: &VertexLayout, list: &mut List) -> Result<bool, Error> {
-    let specs: Vec<_> =
-        layout.feedback.iter().filter(|spec| draw.feedback[usize::from(spec.buffer)].is_some()).collect();
-    if specs.is_empty() {
-        return Ok(false);
-    }
-    list.extend([Packet::FeedbackSpecs(FeedbackSpecs { specs: specs.len() as u32, enabled: true })])?;
-    for spec in specs {
-        list.append(&FeedbackSpec::from(spec))?;
-    }
-    for (buffer, memory) in (0..).zip(draw.feedback) {
-        let packet = |memory: Buffer| FeedbackBuffer { buffer, words: memory.size() / 4, address: memory.address() };
-        list.extend(memory.map(packet).map(Packet::FeedbackBuffer))?;
-    }
-    Ok(true)
 }
 
 fn draw_packets(draw: &Draw) -> Vec<Packet> {

@@ -58,7 +58,7 @@ pub(super) fn state_packets(
         Packet::Raster(raster),
         Packet::PointSize(Float { value: 1.0 }),
         Packet::LineWidth(Float { value: state.line_width }),
-        Packet::SampleState(SampleState { mask: u32::from(state.sample_mask & 0xf), coverage: 1.0 }),
+        Packet::SampleState(SampleState { mask: state.covered_samples(), coverage: 1.0 }),
         Packet::ProtectedChannels(Word { value: protected }),
         Packet::BlendEnables(Byte { value: blends.iter().map(|blend| blend.targets).sum() }),
         Packet::BlendConstant(BlendConstant { red, green, blue, alpha }),

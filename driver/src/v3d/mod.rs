@@ -2,6 +2,7 @@
 
 mod compute;
 mod draw;
+mod feedback;
 mod fixed;
 mod frame;
 mod planes;
@@ -16,6 +17,7 @@ use qpuc_packets::job::{Cl, Submit};
 use qpuc_packets::table::{Record, Version};
 
 use crate::{Draw, Driver, Error, RenderPass};
+use feedback::Gapped;
 use frame::Frame;
 
 /// A control list while it is being written.
@@ -46,8 +48,18 @@ impl List {
     }
 }
 
-/// Runs one job, of a binning list and a render list.
 pub(crate) fn render(driver: &mut Driver, pass: &RenderPass, draws: &[Draw]) -> Result<(), Error> {
+    let (mut draws, mut gapped) = (draws.to_vec(), Vec::new());
+    let result = draws
+        .iter_mut()
+        .try_for_each(|draw| Gapped::replace_buffers(driver, draw, &mut gapped))
+        .and_then(|()| run(driver, pass, &draws))
+        .and_then(|()| gapped.iter().try_for_each(|buffer| buffer.copy_back(driver)));
+    result.and(gapped.iter().try_for_each(|buffer| driver.destroy_buffer(buffer.stand_in)))
+}
+
+/// Runs one job, of a binning list and a render list.
+fn run(driver: &mut Driver, pass: &RenderPass, draws: &[Draw]) -> Result<(), Error> {
     let version = driver.device.version();
     let frame = Frame::of(version, pass)?;
     let writes_memory = draws.iter().flat_map(|draw| &draw.programs).any(|program| program.writes_memory());

@@ -3,7 +3,7 @@
 use qpuc_packets::texture::{SIZE_BITS, SamplerState, TextureState};
 use qpuc_packets::tiling::{Level, MipChain, Surface, Tiling};
 
-use crate::image::{CUBE_FACES, MAX_SIZE};
+use crate::image::CUBE_FACES;
 use crate::layout::{ImageLayout, Levels};
 use crate::{Error, ImageError, ImageInfo, ImageKind, Numeric, Sampler};
 
@@ -48,7 +48,7 @@ pub(crate) fn texture_state(layout: &ImageLayout, address: u32, storage: bool) -
         srgb: info.format.numeric() == Numeric::Srgb,
         base,
         layer_stride: (stride / u64::from(LAYER_STRIDE_UNIT)) as u32,
-        width: width & MAX_SIZE,
+        width: width % (1 << SIZE_BITS),
         height: if info.dimensions() == 1 { width >> SIZE_BITS } else { height },
         depth,
         texture_type,

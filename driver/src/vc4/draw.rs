@@ -24,7 +24,9 @@ pub(super) fn record(driver: &mut Driver, pass: &RenderPass, draw: &Draw, list: 
     check(draw, stencil_words.count(), stages.fragment.launch.writes_z)?;
     let has_flat = stages.fragment.launch.varyings.iter().any(|varying| varying.interpolation == Interpolation::Flat);
     let primitives = Primitives::of(driver, draw, has_flat)?;
-    let Some(primitives) = primitives.filter(|_| !state.discard && scissor.width > 0 && scissor.height > 0) else {
+    // A shader for one sample does not read the sample mask.
+    let covers_any = !state.discard && state.covered_samples() != 0 && scissor.width > 0 && scissor.height > 0;
+    let Some(primitives) = primitives.filter(|_| covers_any) else {
         return Ok(());
     };
     let Primitives { topology, largest, .. } = primitives;

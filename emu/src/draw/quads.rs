@@ -111,6 +111,9 @@ impl<'a> Rasterizer<'a> {
     }
 
     pub fn draw(mut self, faces: &'a [Face<'a>]) -> Result {
+        if self.buffers.layout.samples == 1 && !matches!(self.draw.state.disabled_samples & 0xf, 0 | 0xf) {
+            return Err(Error::rule("DR8", "a frame with one sample has a sample mask that is neither 0 nor 0xf"));
+        }
         for (face, shape) in faces.iter().flat_map(|face| face.shapes.iter().map(move |shape| (face, shape))) {
             for [x, y] in shape.bounds.intersect(self.area).cells([4, 4]) {
                 self.machine.step(1)?;

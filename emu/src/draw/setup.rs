@@ -9,6 +9,7 @@ use super::vertex::CornerRows;
 use crate::error::{Error, Result};
 use crate::raster::{self, ClipPlane, Clipped, PIXEL, Shape, Vertex, Viewport, twice_signed_area};
 
+const MIN_POINT_SIZE: f32 = 0.125;
 const MAX_POINT_SIZE: f32 = 512.0;
 const MAX_LINE_WIDTH: f32 = 32.0;
 /// The rasteriser works in 1/64 pixel.
@@ -153,7 +154,10 @@ impl<'a> Primitive<'a> {
             true => self.float(corner, self.header().point_size, "point size")? as f32,
             false => required(self.draw.state.point_size, "PointSize")?,
         };
-        Ok(size.clamp(0.0, MAX_POINT_SIZE))
+        if size < MIN_POINT_SIZE || size.is_nan() && size.is_sign_negative() {
+            return Err(Error::rule("DR7", format!("a point has the size {size}, which is below {MIN_POINT_SIZE}")));
+        }
+        Ok(size.min(MAX_POINT_SIZE))
     }
 
     fn line_width(&self) -> Result<f32> {

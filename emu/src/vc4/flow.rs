@@ -12,6 +12,9 @@ use crate::vector::{LANES, Vector, Word};
 /// The branch and its delay slots.
 const BRANCH_LENGTH: usize = 1 + Branch::DELAY_SLOTS;
 
+/// How many branches the empty lanes of a vertex thread may decide.
+const MOST_GARBAGE_BRANCHES: u32 = 1 << 20;
+
 pub(super) struct Flow {
     /// That of the next instruction.
     pub address: u32,
@@ -21,11 +24,19 @@ pub(super) struct Flow {
     pending: Option<(usize, Signal)>,
     made_last_switch: bool,
     accessed_tile: bool,
+    garbage_branches: u32,
 }
 
 impl Flow {
     pub fn new(address: u32) -> Self {
-        Self { address, jumps: [None; _], pending: None, made_last_switch: false, accessed_tile: false }
+        Self {
+            address,
+            jumps: [None; _],
+            pending: None,
+            made_last_switch: false,
+            accessed_tile: false,
+            garbage_branches: 0,
+        }
     }
 }
 
@@ -48,14 +59,24 @@ impl Qpu<'_, '_> {
         Ok(())
     }
 
-    fn is_taken(&self, cond: BranchCond) -> Result<bool> {
+    fn is_taken(&mut self, cond: BranchCond) -> Result<bool> {
         let Some((flag, set)) = cond.test() else { return Ok(true) };
         let flag = self.thread.flags[flag as usize];
         // "All pass" is "none fails".
         let sought = if set == cond.is_any() { flag } else { !flag };
-        // A shader cannot tell which lanes are empty, so the garbage in those is given no say.
-        let counted = Truth::known(self.thread.occupied | !sought.undefined());
-        Ok((sought & counted).any("a branch")? == cond.is_any())
+        let thread = &mut *self.thread;
+        if thread.fragment {
+            let counted = Truth::known(thread.occupied | !sought.undefined());
+            return Ok((sought & counted).any("a branch")? == cond.is_any());
+        }
+        // A branch listens to the lanes that hold no vertex too.
+        let by_vertex = (sought & Truth::known(thread.occupied)).any("a branch")?;
+        let by_garbage = !by_vertex && sought.set() | sought.undefined() != 0;
+        thread.flow.garbage_branches += u32::from(by_garbage);
+        if thread.flow.garbage_branches > MOST_GARBAGE_BRANCHES {
+            return Err(Error::rule("EL1", "garbage in a lane with no vertex keeps a loop going"));
+        }
+        Ok((by_vertex || by_garbage) == cond.is_any())
     }
 
     /// Checks what the record's threading, and the switches so far, forbid.

@@ -2,7 +2,8 @@
 
 use super::assert_refused;
 use super::scene::{CLEAR, COLOR, DEPTH, SIZE, Scene, TEXTURE};
-use crate::harness::bytes;
+use crate::harness::{Test, bytes};
+use qpuc_emu::Gpu;
 use qpuc_emu::Version::Vc4;
 use qpuc_packets::comparison::Comparison;
 use qpuc_packets::control::state::StencilOp;
@@ -163,4 +164,13 @@ fn what_would_only_pass_by_luck_is_an_error() {
         change(&mut scene);
         assert_refused(scene.draw(text, &[]), cause);
     }
+}
+
+#[test]
+fn a_loop_that_only_the_vertices_would_end_is_an_error() {
+    let mut scene = Scene { test: Test::on(Gpu::new(Vc4)), ..Scene::new() };
+    // It counts up to W, which is 1 in every vertex.
+    scene.before_binning =
+        "mov ra4, 0 | mov rb0, ra3 | top: fadd ra4, ra4, 1.0 | nop | fsub.sf -, ra4, rb0 | branch.any_ns top | SLOTS";
+    assert_refused(scene.draw(WHITE, &[]), "rule EL1");
 }

@@ -37,6 +37,8 @@ pub struct Scene {
     pub record: ShaderRecord,
     /// Clip X, Y and Z, and the varying, of a strip.
     pub vertices: Vec<[f32; 4]>,
+    /// What the coordinate shader does once it has read its vertices.
+    pub before_binning: &'static str,
 }
 
 impl Scene {
@@ -63,6 +65,7 @@ impl Scene {
                 ..ShaderRecord::default()
             },
             vertices: vec![[-1.0, -1.0, 0.0, 0.0], [1.0, -1.0, 0.0, 1.0], [-1.0, 1.0, 0.0, 0.0], [1.0, 1.0, 0.0, 1.0]],
+            before_binning: "nop",
         }
     }
 
@@ -108,7 +111,7 @@ impl Scene {
         let contents = [
             (CODE, assemble(&format!("nop | nop | {fragment}"))),
             (self.record.vertex_code, assemble(&format!("{READ} | {SCREEN} {varyings}"))),
-            (self.record.coordinate_code, assemble(&format!("{READ} | {CLIP} | {SCREEN}"))),
+            (self.record.coordinate_code, assemble(&format!("{READ} | {} | {CLIP} | {SCREEN}", self.before_binning))),
             (UNIFORMS, bytes(uniforms)),
             (DATA, bytes(&Vec::from_iter(self.vertices.iter().flat_map(vertex)))),
             (RECORDS, records),

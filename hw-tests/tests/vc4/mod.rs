@@ -2,6 +2,7 @@
 
 mod arithmetic;
 mod code;
+mod loops;
 mod state;
 
 use crate::drivers;

@@ -1,10 +1,11 @@
 //! Geometry shaders. Each lane's output is a word that counts its vertices, a word for each vertex that it may emit,
 //! and then those vertices' rows.
 
-use super::rows::{Rows, load_row};
+use super::cut::Cutter;
+use super::rows::{Rows, load_row, output_word};
 use super::{SECTOR_ROWS, common_system_value, current_channel, local, machine, machine_value};
 use crate::{Context, LowerError};
-use alloc::collections::BTreeMap;
+use alloc::{collections::BTreeMap, vec::Vec};
 use qpuc_abi::{Channel, GeometryLaunch, Output, OutputSource, Topology, Uniform};
 use qpuc_ir::{
     AluOp, Emit, MachineOp, MachineValue, Op, Primitive, Rewriter, Shader, Step, SystemValue, Type, Value, VarId,
@@ -21,13 +22,16 @@ pub fn topology_of(primitive: Primitive) -> Topology {
     }
 }
 
-/// Leaves two locals, for `variables_to_ssa` to remove. The segment's size is for 16 lanes until `fit_vpm` narrows it.
+/// Leaves locals, for `variables_to_ssa` to remove. The segment's size is for 16 lanes until `fit_vpm` narrows it.
 pub fn lower_geometry(
     shader: &mut Shader,
     context: &mut Context<'_>,
     rows: &Rows,
 ) -> Result<GeometryLaunch, LowerError> {
-    let info = shader.geometry.ok_or_else(|| LowerError::invalid("a geometry shader must declare its primitives"))?;
+    let mut info =
+        shader.geometry.ok_or_else(|| LowerError::invalid("a geometry shader must declare its primitives"))?;
+    let cutter = rows.cut.as_ref().map(|cut| Cutter::new(shader, cut, info.output));
+    info.max_vertices = cutter.as_ref().map_or(info.max_vertices, |cutter| cutter.most_vertices(info.max_vertices));
     let limits = context.target.limits();
     LowerError::check_limit("geometry shader invocations", info.invocations, limits.geometry_invocations)?;
     LowerError::check_limit("VPM rows for a vertex", rows.layout.rows, limits.vertex_rows)?;
@@ -40,6 +44,7 @@ pub fn lower_geometry(
         GeometryLaunch::new(topology_of(info.input), topology_of(info.output), info.invocations, info.max_vertices);
     launch.reads_primitive_id = shader.main.any(|op| matches!(op, Op::System(SystemValue::PrimitiveId, _)));
     launch.inputs = (0..).zip(&inputs).map(|(row, &channel)| Output::new(channel, OutputSource::Row(row))).collect();
+    launch.clips = cutter.as_ref().is_some_and(|cutter| cutter.planes() != 0);
     launch.layout = rows.layout.clone();
     launch.segment_sectors = (output_rows as u32).div_ceil(SECTOR_ROWS);
 
@@ -72,8 +77,19 @@ pub fn lower_geometry(
                 emitter.outputs.insert(channel, args[0]);
                 return Ok(Step::Drop);
             }
-            Op::EmitVertex { stream: 0 } => return Ok(emitter.emit_vertex(rewriter, context)),
-            Op::EndPrimitive { stream: 0 } => return Ok(emitter.end_primitive(rewriter)),
+            Op::EmitVertex { stream: 0 } => {
+                match &cutter {
+                    Some(cutter) => emitter.emit_remains(rewriter, context, cutter),
+                    None => emitter.emit_vertex(rewriter, context, &[]),
+                }
+                emitter.outputs.clear();
+                return Ok(Step::Drop);
+            }
+            Op::EndPrimitive { stream: 0 } => {
+                cutter.iter().for_each(|cutter| cutter.end_strip(rewriter));
+                emitter.end_primitive(rewriter);
+                return Ok(Step::Drop);
+            }
             Op::EmitVertex { .. } | Op::EndPrimitive { .. } => {
                 let reason = "how a vertex's header names its stream is not known";
                 return Err(LowerError::unsupported("a geometry stream other than 0", reason).at(inst.line));
@@ -89,12 +105,12 @@ pub fn lower_geometry(
     Ok(launch)
 }
 
-fn load(rewriter: &mut Rewriter<'_>, local: VarId) -> Value {
+pub(super) fn load(rewriter: &mut Rewriter<'_>, local: VarId) -> Value {
     let pointer = rewriter.emit(Op::Var(local), Type::B32, &[]);
     rewriter.emit(Op::LoadVar, Type::B32, &[pointer])
 }
 
-fn store(rewriter: &mut Rewriter<'_>, local: VarId, value: Value) {
+pub(super) fn store(rewriter: &mut Rewriter<'_>, local: VarId, value: Value) {
     let pointer = rewriter.emit(Op::Var(local), Type::B32, &[]);
     rewriter.effect(Op::StoreVar { write_mask: 1 }, &[pointer, value]);
 }
@@ -110,7 +126,27 @@ struct Emitter<'a> {
 }
 
 impl Emitter<'_> {
-    fn emit_vertex(&mut self, rewriter: &mut Rewriter<'_>, context: &mut Context<'_>) -> Step {
+    /// Emits what is left of the primitive that the next vertex completes, as a strip of its own.
+    fn emit_remains(&mut self, rewriter: &mut Rewriter<'_>, context: &mut Context<'_>, cutter: &Cutter<'_>) {
+        rewriter.builder.exact = true;
+        let words = Vec::from_iter(cutter.channels().map(|it| output_word(rewriter, context, &self.outputs, it)));
+        let remains = cutter.add_vertex(rewriter, &words);
+        let (corners, added) = remains.strip.split_at(cutter.corners);
+        self.end_primitive(rewriter);
+        let mut emit = |rewriter: &mut Rewriter<'_>, points: &[Vec<Value>]| {
+            for point in points {
+                let (position, varyings) = cutter.evaluate(rewriter, &remains, point);
+                self.outputs.extend((0..4).map(Channel::Position).zip(position));
+                self.emit_vertex(rewriter, context, &varyings);
+            }
+        };
+        rewriter.when(remains.exists, |rewriter| {
+            emit(rewriter, corners);
+            rewriter.when(remains.is_cut, |rewriter| emit(rewriter, added));
+        });
+    }
+
+    fn emit_vertex(&self, rewriter: &mut Rewriter<'_>, context: &mut Context<'_>, varyings: &[Value]) {
         let vertex_rows = u64::from(self.rows.layout.rows);
         let emitted = load(rewriter, self.emitted);
         // A vertex beyond the declared maximum would land in another thread's segment.
@@ -119,7 +155,7 @@ impl Emitter<'_> {
         rewriter.when(fits, |rewriter| {
             let earlier_rows = rewriter.with_constant(AluOp::Umul24, emitted, vertex_rows);
             let first = rewriter.with_constant(AluOp::Iadd, earlier_rows, u64::from(self.max_vertices) + 1);
-            self.rows.store(rewriter, context, &self.outputs, Some(first));
+            self.rows.store(rewriter, context, &self.outputs, varyings, Some(first));
 
             let starts_primitive = load(rewriter, self.starts_primitive);
             let mut word = rewriter.with_constant(AluOp::Or, starts_primitive, vertex_rows << 8);
@@ -133,8 +169,6 @@ impl Emitter<'_> {
         });
         let zero = rewriter.word(0);
         store(rewriter, self.starts_primitive, zero);
-        self.outputs.clear();
-        Step::Drop
     }
 
     /// The binner would write out of bounds for a layer beyond the framebuffer, so that becomes layer 0.
@@ -145,10 +179,9 @@ impl Emitter<'_> {
         Some(rewriter.select(exists, layer, zero))
     }
 
-    fn end_primitive(&self, rewriter: &mut Rewriter<'_>) -> Step {
+    fn end_primitive(&self, rewriter: &mut Rewriter<'_>) {
         let one = rewriter.word(1);
         store(rewriter, self.starts_primitive, one);
-        Step::Drop
     }
 
     fn finish(&self, rewriter: &mut Rewriter<'_>) {

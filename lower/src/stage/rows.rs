@@ -1,14 +1,18 @@
 //! What each VPM row of a shaded vertex holds, and the code that fills the rows.
 
+use super::cut::Cut;
 use super::machine;
 use crate::{Context, LowerError, vc4};
 use alloc::{collections::BTreeMap, format, vec::Vec};
-use qpuc_abi::{Channel, FeedbackSpec, Output, OutputSource, Target, Uniform, VertexLayout};
+use qpuc_abi::{Channel, FeedbackSpec, Output, OutputSource, Target, Uniform, Varying, VertexLayout};
 use qpuc_io::{Need, Written};
 use qpuc_ir::{AluOp, Emit, MachineOp, Op, Value, Vc4Op};
 
 /// The most rows that one transform feedback spec copies.
 const SPEC_ROWS: u32 = 16;
+
+/// The binner mishandles points of no size (rule DR7), and no smaller size than this is known to work from a shader.
+const LEAST_POINT_SIZE: f64 = 1.0;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Row {
@@ -32,6 +36,7 @@ pub struct Rows {
     /// How many of them fixed function reads; none ahead of a geometry shader.
     header: usize,
     pub(super) layout: VertexLayout,
+    pub(super) cut: Option<Cut>,
 }
 
 impl Rows {
@@ -81,7 +86,13 @@ impl Rows {
         layout.point_size = point_size;
         let rows: Vec<Row> =
             header.iter().copied().chain(point_size.then_some(Row::Output(Channel::PointSize))).collect();
-        Self { header: rows.len(), rows, layout }
+        Self { header: rows.len(), rows, layout, cut: None }
+    }
+
+    /// Has a geometry shader clip and cull by these distances. `varyings` are those of the rows after the header.
+    #[must_use]
+    pub fn cut_by(self, distances: &[Channel], varyings: &[Varying]) -> Self {
+        Self { cut: Some(Cut { distances: distances.into(), varyings: varyings.into() }), ..self }
     }
 
     fn with_outputs(mut self, channels: impl Iterator<Item = Channel>) -> Self {
@@ -124,6 +135,9 @@ impl Rows {
                 )));
             }
         }
+        self.layout
+            .feedback_gaps
+            .extend((first..first + length).filter(|&row| self.rows[row as usize] == Row::Filler).map(|row| row as u8));
         self.layout.feedback_strides[usize::from(buffer)] = 4 * length;
         self.layout.feedback.extend((0..length).step_by(SPEC_ROWS as usize).map(|start| {
             let mut spec = FeedbackSpec::default();
@@ -157,6 +171,7 @@ impl Rows {
     pub fn need(&self, channel: Channel) -> Need {
         let has_row = |channel| self.rows[self.header..].contains(&Row::Output(channel));
         let fixed_function = match channel {
+            _ if self.cut.as_ref().is_some_and(|cut| cut.distances.contains(&channel)) => true,
             Channel::Position(_) | Channel::Layer => self.header != 0,
             Channel::PointSize => self.layout.point_size,
             Channel::CullDistance(plane) => has_row(Channel::CullFlag(plane)),
@@ -166,17 +181,27 @@ impl Rows {
         Need { varying: !capture && has_row(channel), fixed_function, capture }
     }
 
-    /// Stores one vertex, from the row `first` on, given the values of its outputs.
+    /// Stores one vertex, from the row `first` on, given the values of its outputs. Any `varyings` are those of the
+    /// rows after the header.
     pub(super) fn store(
         &self,
         builder: &mut impl Emit,
         context: &mut Context<'_>,
         outputs: &BTreeMap<Channel, Value>,
+        varyings: &[Value],
         first: Option<Value>,
     ) {
         let mut vertex = Vertex { builder, context, outputs, inverse_w: None };
         for (index, &row) in (0u32..).zip(&self.rows) {
-            let value = vertex.row(row);
+            let value = match (index as usize).checked_sub(self.header) {
+                // Transform feedback and later stages get the size as the shader wrote it.
+                None if row == Row::Output(Channel::PointSize) => {
+                    let size = vertex.row(row);
+                    vertex.builder.with_float(AluOp::Fmax, size, LEAST_POINT_SIZE)
+                }
+                Some(varying) if !varyings.is_empty() => varyings[varying],
+                _ => vertex.row(row),
+            };
             let row = match first {
                 Some(first) => vertex.builder.with_constant(AluOp::Iadd, first, index.into()),
                 None => vertex.builder.word(index),
@@ -184,6 +209,16 @@ impl Rows {
             vertex.builder.effect(Op::Machine(MachineOp::StoreVpm), &[row, value]);
         }
     }
+}
+
+/// What a row for this channel would hold, given the values of the shader's outputs.
+pub(super) fn output_word(
+    builder: &mut impl Emit,
+    context: &mut Context<'_>,
+    outputs: &BTreeMap<Channel, Value>,
+    channel: Channel,
+) -> Value {
+    Vertex { builder, context, outputs, inverse_w: None }.output(channel)
 }
 
 pub(super) fn load_row(builder: &mut impl Emit, row: u32) -> Value {

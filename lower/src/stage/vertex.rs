@@ -1,6 +1,7 @@
 //! Vertex shaders. A thread's inputs and outputs are rows of one VPM segment.
 
 use super::attributes::{fetched_component, raw_format};
+use super::loops::check_loops_end;
 use super::rows::{Rows, load_row};
 use super::unpack::{self, Field};
 use super::{SECTOR_ROWS, common_system_value, current_channel};
@@ -24,6 +25,9 @@ pub fn lower_vertex(
     let is_raw = !context.target.features().converts_formats;
     if is_raw && (launch.reads_base_instance || launch.reads_vertex_id) {
         return Err(vc4::refuse("the vertex or instance index", "the chip gives a shader only its attributes"));
+    }
+    if is_raw {
+        check_loops_end(&shader.main)?;
     }
     launch.attributes = attributes;
     launch.layout = rows.layout.clone();
@@ -49,7 +53,7 @@ pub fn lower_vertex(
             }
             Op::Return => {
                 rewriter.builder.exact = true;
-                rows.store(rewriter, context, &outputs, None);
+                rows.store(rewriter, context, &outputs, &[], None);
                 Step::Keep
             }
             _ => Step::Keep,

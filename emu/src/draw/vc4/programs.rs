@@ -13,6 +13,11 @@ use crate::machine::Machine;
 use crate::vc4::{Program, Role, run_shader};
 use crate::vector::{Vector, Word};
 
+/// What lanes with no vertex hold: the extremes of floats, of floats that fit an integer, and of integers. Those are
+/// the likeliest to prolong a loop.
+const GARBAGE: [u32; 10] =
+    [0x7f7f_ffff, 0, 0x4eff_ffff, 0xceff_ffff, 0xff7f_ffff, 0x7f80_0000, 1, 0x8000_0000, 0x7fff_ffff, 0xffff_ffff];
+
 /// A draw's shaders, as its records give them.
 #[derive(Clone, Debug)]
 pub(in crate::draw) struct Programs {
@@ -66,7 +71,7 @@ impl Programs {
         }
     }
 
-    /// Bytes that no attribute fills are undefined, as are empty lanes. Mesa relies on an attribute that is too long
+    /// Bytes that no attribute fills are undefined. Mesa relies on an attribute that is too long
     /// being cut short by the next one, or by the input's end.
     fn input_rows(&self, machine: &mut Machine, pass: Pass, vertices: &[u32]) -> Result<Vec<Vector>> {
         let record = &self.record;
@@ -75,7 +80,10 @@ impl Programs {
         if chosen == 0 || total == 0 {
             return Err(Error::rule("H33", format!("{pass:?} loads no attribute")));
         }
-        let mut rows = vec![Vector::UNDEFINED; total.div_ceil(4) as usize];
+        let garbage = |row: usize, lane: usize| Word::new(GARBAGE[(lane + 3 * row) % GARBAGE.len()]);
+        let unfilled =
+            |row| Vector::from_fn(|lane| if lane < vertices.len() { Word::UNDEFINED } else { garbage(row, lane) });
+        let mut rows = Vec::from_iter((0..total.div_ceil(4) as usize).map(unfilled));
         for (_, attribute) in self.attributes.iter().enumerate().filter(|(number, _)| chosen >> number & 1 != 0) {
             let offset = pass.choose(attribute.coordinate_offset, attribute.vertex_offset);
             let bytes = attribute.bytes.min(total.saturating_sub(offset));

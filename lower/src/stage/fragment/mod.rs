@@ -8,6 +8,7 @@ mod tile;
 mod varyings;
 
 pub(crate) use blend::saturate;
+pub use outputs::tests_must_be_early;
 
 use super::{common_system_value, depth_as_float, machine, machine_value};
 use crate::{Context, LowerError, vc4};
@@ -27,6 +28,8 @@ pub struct Rasterised<'a> {
     pub topology: Topology,
     /// The clip and cull distances to test, and the primitive id if a shader writes it.
     pub outputs: &'a [Channel],
+    /// A geometry stage has clipped and culled the primitives, so no distance is tested.
+    pub is_cut: bool,
 }
 
 /// May leave a local, for `variables_to_ssa` to remove.

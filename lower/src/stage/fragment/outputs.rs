@@ -26,6 +26,16 @@ pub(super) struct Outputs {
     reads_depth: bool,
 }
 
+/// Whether a shader asks for early tests, and would show if they were made late.
+pub fn tests_must_be_early(shader: &Shader, state: &State) -> bool {
+    let drops_samples = |op: &Op| match op {
+        Op::StoreIo(io) => io.semantics.location == Slot::SampleMask,
+        _ => matches!(op, Op::Demote | Op::Terminate),
+    };
+    shader.flags.contains(ShaderFlags::EARLY_FRAGMENT_TESTS)
+        && (shader.main.any(drops_samples) || writes_memory(shader) || state.alpha_to_coverage && state.multisample)
+}
+
 impl Outputs {
     pub fn new(shader: &mut Shader, context: &Context<'_>, clips: bool) -> Self {
         let discards = shader.main.any(|op| matches!(op, Op::Demote | Op::Terminate));
@@ -94,8 +104,14 @@ impl Outputs {
         let (is_raw, order_shows) =
             (!context.target.features().converts_formats, self.needs_late_tests || changes_mask);
         launch.no_early_z = match self.asks_for_early_tests {
-            // An early test would write a clipped fragment's depth, so it is made late where that changes nothing else.
-            true => clipped.is_some() && (is_raw || !order_shows),
+            true if clipped.is_some() && order_shows && !is_raw => {
+                let feature =
+                    "clipping or culling for a shader with early tests that discards, masks samples or stores";
+                let reason = "a geometry stage must do it, which needs the stages linked and no transform feedback";
+                return Err(LowerError::unsupported(feature, reason));
+            }
+            // An early test would write a clipped fragment's depth, and a late one changes nothing else.
+            true => clipped.is_some(),
             false => order_shows || clipped.is_some() || depth.is_some() || needed == 0,
         };
         if is_raw {

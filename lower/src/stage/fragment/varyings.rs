@@ -95,7 +95,7 @@ impl Plan {
                 plan.check_plain().map_err(|error| error.at(inst.line))?;
             }
         }
-        for plane in 0..8 {
+        for plane in (0..8).filter(|_| !rasterised.is_cut) {
             if rasterised.outputs.contains(&Channel::ClipDistance(plane))
                 || context.state.user_clip_planes >> plane & 1 != 0
             {
