@@ -141,7 +141,7 @@ pub enum Uniform {
     StencilSetup(u8),
     /// On VC4: the pipeline's sample mask, in the low four bits.
     SampleMask,
-    /// On VC4: the address of the stream's first word. Linux fills it in, whatever the driver put there.
+    /// The address of the stream's first word. On VC4 Linux fills it in, whatever the driver put there.
     StreamAddress,
     /// On VC4: 16 times this program's number among the [`vc4_programs`](crate::ComputeLaunch::vc4_programs) of its workgroup.
     FirstInvocation,

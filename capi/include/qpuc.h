@@ -186,7 +186,7 @@
 // On VC4: the pipeline's sample mask.
 #define QPUC_UNIFORM_SAMPLE_MASK 19
 
-// On VC4: the address of the stream's first word, which Linux fills in.
+// The address of the stream's first word. On VC4, Linux fills it in.
 #define QPUC_UNIFORM_STREAM_ADDRESS 20
 
 // On VC4: the offset of the last word in the copy of the push constants, less `data`; 0 if that is negative.

@@ -39,7 +39,7 @@ pub const QPUC_UNIFORM_SCRATCH_BYTES_PER_THREAD: u32 = 17;
 pub const QPUC_UNIFORM_STENCIL_SETUP: u32 = 18;
 /// On VC4: the pipeline's sample mask.
 pub const QPUC_UNIFORM_SAMPLE_MASK: u32 = 19;
-/// On VC4: the address of the stream's first word, which Linux fills in.
+/// The address of the stream's first word. On VC4, Linux fills it in.
 pub const QPUC_UNIFORM_STREAM_ADDRESS: u32 = 20;
 /// On VC4: the offset of the last word in the copy of the push constants, less `data`; 0 if that is negative.
 pub const QPUC_UNIFORM_LAST_PUSH_CONSTANT: u32 = 21;

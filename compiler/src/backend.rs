@@ -82,6 +82,7 @@ pub(crate) fn generate(
         Word::ScratchAddress => Uniform::ScratchAddress,
         Word::ScratchBytesPerThread => Uniform::ScratchBytesPerThread,
         Word::StreamAddress => Uniform::StreamAddress,
+        Word::Resumption(_) => unreachable!("emission settles it"),
         Word::StreamOffset | Word::Semaphore(_) => unreachable!("it comes in an instruction"),
     };
     Ok(Code {

@@ -55,15 +55,23 @@ struct Slot<I> {
     /// The threads switch after it.
     ends_switch: bool,
     subject: Option<Vreg>,
+    /// On V3D: it stands for these several instructions instead.
+    detour: Option<v3d::Detour>,
 }
 
 impl<I> Slot<I> {
     const fn bare(instruction: I) -> Self {
-        Self { instruction, word: None, ends_switch: false, subject: None }
+        Self { instruction, word: None, ends_switch: false, subject: None, detour: None }
     }
 
     fn new(instruction: I, bundle: &Bundle) -> Self {
-        Self { instruction, word: bundle.word, ends_switch: bundle.ends_switch, subject: bundle.subject() }
+        Self {
+            instruction,
+            word: bundle.word,
+            ends_switch: bundle.ends_switch,
+            subject: bundle.subject(),
+            detour: None,
+        }
     }
 }
 
@@ -205,7 +213,10 @@ impl Emitted {
     }
 
     fn extend<C: Chip>(&mut self, chip: &C, slots: &[Slot<C::Instruction>]) -> Result<(), EncodeError> {
-        self.subjects.extend(slots.iter().map(|slot| slot.subject));
-        slots.iter().try_for_each(|slot| chip.append(slot, self))
+        for slot in slots {
+            chip.append(slot, self)?;
+            self.subjects.resize(self.words.len(), slot.subject);
+        }
+        Ok(())
     }
 }

@@ -29,7 +29,10 @@ fn a_vector_wraps_within_16_bytes_on_4_2_alone() {
 #[test]
 fn atomics_take_the_lanes_in_order() {
     let finals = [(0, 125), (1, -115), (2, 15), (4, 0), (5, 15), (6, 0), (7, 15), (8, 0), (9, 15), (10, 5)];
-    for (version, (operation, expected)) in BOTH.into_iter().flat_map(|version| finals.map(|case| (version, case))) {
+    let cases = BOTH.into_iter().flat_map(|version| finals.map(|case| (version, case)));
+    // Subtraction is refused on 4.2, where no board has tried it.
+    for (version, (operation, expected)) in cases.filter(|&(version, (operation, _))| (version, operation) != (V42, 1))
+    {
         let mut test = Test::new(version).data(&[5]);
         let text = "ldunifrf.rf11 | eidx tmud | mov tmuau, rf11 | SWITCH | ldtmu.rf10";
         assert_eq!(test.result(text, &[DATA, config(operation, 7)])[0], Some(5));

@@ -13,6 +13,12 @@ fn a_broken_rule_is_named() {
         ("ENC7", "mov rf32, 1", &[]),
         ("BR2", "b 0 | thrsw | nop | nop", &[]),
         ("TS5", "mov r0, 1 | SWITCH | mov rf10, r0", &[]),
+        ("TS6", "mov.pushz -, 0 | mov.pushz -, 0 | SWITCH | mov.ifb rf10, 1", &[]),
+        ("TS6", "mov.pushz -, 0 | thrsw | nop | mov.pushz -, 0 | mov.andz -, 0 | vflb rf10", &[]),
+        ("EV1", "mov.pushz -, 0 | b.anyaq 0 | SLOTS", &[]),
+        ("EV1", "eidx r4 | nop | mov rf10, r4; rotate 1", &[]),
+        ("EV1", "ldunifrf.rf11 | mov tmuc, rf11 | mov tmus, 0", &[DATA | 1]),
+        ("EV1", "ldunifrf.rf11 | mov tmud, 1 | mov tmuau, rf11", &[DATA, 0xffff_ff8f]),
         ("TS7", "multop -, 1, 1 | SWITCH", &[]),
         ("MU1", "multop -, 1, 1 | umul24 rf10, 2, 2", &[]),
         ("UN2", "ldunifrf.unifa | ldunifa", &[DATA]),
@@ -56,6 +62,12 @@ fn a_switch_can_destroy_an_implicit_write_to_rf0() {
 }
 
 #[test]
+fn flag_a_outlives_a_switch_and_can_then_be_pushed_into_b() {
+    let text = "eidx.pushz - | SWITCH | mov.pushz -, 1 | mov rf10, 0 | mov.ifb rf10, 1";
+    assert_eq!(Test::new(V71).result(text, &[]), lanes(|lane| u32::from(lane == 0)));
+}
+
+#[test]
 fn barriers_that_cannot_gather_are_errors() {
     let barrier = "barrierid syncb; thrsw | nop | nop";
     let first_batch_only = format!("shr.pushz -, rf2, -2 | b.allna end | SLOTS | {barrier} | end: nop");
@@ -79,7 +91,7 @@ fn an_endless_loop_runs_out_of_steps() {
 }
 
 #[test]
-fn leniency_warns_of_what_boards_tolerate_and_of_nothing_else() {
+fn leniency_warns_of_what_boards_may_tolerate_and_of_nothing_else() {
     let mut test = Test::on(Gpu::new(V42).with_leniency(true));
     assert_eq!(test.result("mov r0, 3 | SWITCH | add rf10, r0, r0 | add rf10, rf10, r0", &[]), lanes(|_| 9));
     let [warning] = test.gpu.warnings() else { panic!("{:?}", test.gpu.warnings()) };

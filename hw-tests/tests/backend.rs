@@ -11,17 +11,17 @@ const DATA: &str = "layout(local_size_x = 16) in;
     layout(binding = 1) writeonly buffer Output { uint dst[]; };
     #define LANE gl_LocalInvocationIndex\n";
 
-fn compute(main: &str) -> Module {
+pub fn compute(main: &str) -> Module {
     glsl(Stage::Compute, DATA, main)
 }
 
 /// `text` for each number below `count`, with `#` standing for the number and `@` for the next, round the end.
-fn each(count: usize, text: &str) -> String {
+pub fn each(count: usize, text: &str) -> String {
     (0..count).map(|n| text.replace('#', &n.to_string()).replace('@', &((n + 1) % count).to_string())).collect()
 }
 
 /// The shader's last program on each V3D, once it has given the interpreter's results there.
-fn proven(module: &Module) -> [Program; 2] {
+pub fn proven(module: &Module) -> [Program; 2] {
     [Target::V3d42, Target::V3d71].map(|target| {
         let report = verify(module, target, 1).unwrap();
         assert_eq!(report.finding, Finding::Agrees, "{target}");

@@ -3,6 +3,7 @@
 mod backend;
 mod clipping;
 mod errata;
+mod evidence;
 mod feedback;
 mod fragments;
 mod golden;

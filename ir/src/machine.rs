@@ -45,6 +45,9 @@ keywords! {
     pub enum TmuRegister {
         /// A configuration word.
         Config = "config",
+        /// The address of an array of configuration words. The `Config` after it is then a byte offset into that
+        /// array, which all 16 lanes hold.
+        Table = "table",
         Data = "data",
         T = "t",
         R = "r",

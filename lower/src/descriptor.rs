@@ -40,8 +40,13 @@ impl<'a> Lowering<'a> {
             DescriptorWord::Address(offset) => (DescriptorWord::Address(0), offset),
             _ => (word, 0),
         };
-        let entry = (index << 2) + self.uniform(Uniform::DescriptorTable(binding, word));
+        let entry = (index << 2) + self.table(handle, word);
         self.code.machine(MachineOp::Load { bytes: 4, read_only: true }, &[entry]) + offset
+    }
+
+    /// The address of an array that has the word for each descriptor of the handle's binding.
+    pub fn table(&self, handle: Value, word: DescriptorWord) -> Term<'a> {
+        self.uniform(Uniform::DescriptorTable(self.binding(handle), word))
     }
 
     pub fn buffer_size(&self, handle: Value) -> Term<'a> {

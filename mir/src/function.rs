@@ -1,7 +1,7 @@
 //! Blocks, and the groups of instructions in them.
 
 use crate::{Inst, Src, Vreg};
-use alloc::vec::Vec;
+use alloc::{collections::BTreeSet, vec::Vec};
 use core::ops::Range;
 use cranelift_entity::{EntityRef, PrimaryMap, entity_impl};
 use qpuc_isa::v3d::Rf;
@@ -145,6 +145,8 @@ pub struct Function {
     pub is_fragment: bool,
     /// Words of each lane's scratch memory that are taken before any spill.
     pub scratch_words: u32,
+    /// Values whose every lane matters. They are never spilled, as a spill keeps only the quads that are alive.
+    pub whole_values: BTreeSet<Vreg>,
     pub vreg_count: usize,
     /// By value: its source line, or 0, as it is for those beyond the end.
     pub lines: Vec<u32>,

@@ -2,7 +2,7 @@
 
 use crate::Conversions;
 use cranelift_entity::entity_impl;
-use qpuc_isa::v3d::{FlagUse, Magic, Op, Signals, SmallImm, Unpack};
+use qpuc_isa::v3d::{Cond, FlagUse, Magic, Op, Signals, SmallImm, Unpack};
 use qpuc_isa::vc4;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -17,8 +17,11 @@ pub enum Word {
     Driver(u32),
     ScratchAddress,
     ScratchBytesPerThread,
-    /// On VC4: where the stream starts, and how far into it the word after the next one is.
+    /// Where the stream starts.
     StreamAddress,
+    /// How far into the stream it resumes after the [detour](Action::Detour) that has this word as its `config`.
+    Resumption(u32),
+    /// On VC4: how far into the stream the word after the next one is.
     StreamOffset,
     /// On VC4: an instruction that copies this to nowhere is the operation on the semaphore.
     Semaphore(vc4::Semaphore),
@@ -80,6 +83,10 @@ pub enum Action {
     Signal(Signals),
     /// `ldvary`, with where its constant term goes.
     Varying(Option<Vreg>),
+    /// A `wrtmuc` of the word at the first operand's address, to which branches take the uniform stream. The second
+    /// operand is where the stream resumes; with none, another detour follows at once. It destroys both operands and
+    /// both flags, and no lookup may be in flight (TM14).
+    Detour,
     Switch {
         last: bool,
     },
@@ -212,6 +219,11 @@ impl Inst {
 
     pub fn reads_flags(&self) -> bool {
         self.flags.cond().is_some() || self.op().is_some_and(|op| op.reads_flag_a() || op.reads_flag_b())
+    }
+
+    #[inline]
+    pub fn reads_flag_b(&self) -> bool {
+        self.flags.cond().is_some_and(Cond::reads_b) || self.op().is_some_and(Op::reads_flag_b)
     }
 
     pub fn is_lookup_result(&self) -> bool {

@@ -23,7 +23,7 @@ pub struct Machine {
     queue_entries: usize,
     /// Values that find no register can wait in memory.
     pub can_spill: bool,
-    /// The flags survive a thread switch and a branch, and hold a second boolean that tests can be combined with.
+    /// Tests can be combined in flag A, which survives a branch and a thread switch. Flag B survives only a branch (TS6).
     pub keeps_flags: bool,
     /// A switch may follow a tile access.
     pub switches_after_tile: bool,

@@ -63,7 +63,10 @@ pub(crate) fn expand(
         expander.drain();
         expander.finish(last_switch, id, &transfer);
         if let (&Transfer::Branch { any, otherwise, .. }, true) = (&transfer, machine.keeps_flags) {
-            (entry_flags[any], entry_flags[otherwise]) = (expander.flags, expander.flags);
+            // Pairing may move a switch past the block's last push, as it sees no reader of flag B here.
+            let switches = expander.out.iter().any(|inst| matches!(inst.action, Action::Switch { .. }));
+            let flags = [expander.flags[0], expander.flags[1].filter(|_| !switches)];
+            (entry_flags[any], entry_flags[otherwise]) = (flags, flags);
         }
         (switch_before_tile, is_final) = (expander.switch_before_tile, expander.is_final);
         insts.push(expander.out);
@@ -150,6 +153,7 @@ impl Expander<'_> {
         }
         let (test, body) = insts.split_at(group.test.map_or(0, |test| test.length.into()));
         let (body, results) = body.split_at(body.len() - words);
+        let body = if matches!(group.kind, GroupKind::Lookup(_)) { self.take_detours(body) } else { body };
         let needs_a = group.kind == GroupKind::Branch || body.iter().any(|inst| inst.op() == Some(Op::Flafirst));
         let truth = group.test.map(|key| self.establish(key, test, needs_a));
         match group.kind {
@@ -171,6 +175,15 @@ impl Expander<'_> {
         if group.kind == GroupKind::Barrier && !body.is_empty() {
             self.switch(false);
         }
+    }
+
+    /// Adds a lookup's instructions up to its last detour, which must come before its test. Returns the others.
+    fn take_detours<'i>(&mut self, body: &'i [Inst]) -> &'i [Inst] {
+        let Some(last) = body.iter().rposition(|inst| inst.action == Action::Detour) else { return body };
+        self.drain();
+        self.out.extend(&body[..=last]);
+        self.flags = Flags::default();
+        &body[last + 1..]
     }
 
     fn must_drain_before(&self, group: &Group) -> bool {
@@ -220,7 +233,7 @@ impl Expander<'_> {
         self.is_final |= last;
         if self.threads != Threads::One {
             self.out.push(Inst::new(Action::Switch { last }, Dst::None));
-            self.flags = if self.machine.keeps_flags { self.flags } else { Flags::default() };
+            self.flags = [self.flags[0].filter(|_| self.machine.keeps_flags), None];
         }
     }
 

@@ -30,6 +30,8 @@ pub(crate) const SPARE_ROWS: usize = 32;
 enum Chain {
     Tmu,
     Flags,
+    /// Switches, the readers of flag B, and the pushes that those read (TS6).
+    FlagB,
     Multiply,
     Stream,
     /// The data of stores, and barriers. An earlier load through `unifa` does not pass them (UN5).
@@ -52,6 +54,7 @@ pub(crate) fn prioritise(sequence: &mut Sequence, liveness: &Liveness, webs: &We
         overwritten: vec![0; webs.count()],
         written_webs: Vec::new(),
         chains: [0; CHAINS],
+        flag_b_is_live: false,
         rows: Rows::default(),
         slots: Vec::with_capacity(longest + 8),
         open: 0,
@@ -101,7 +104,7 @@ pub(crate) fn prioritise(sequence: &mut Sequence, liveness: &Liveness, webs: &We
 }
 
 /// Where the unit that ends before `end` starts. A value that has only one place to wait stays beside its reader: a
-/// varying's constant term, and the operand of a rotation.
+/// varying's constant term, and the operand of a rotation. Nothing comes between two detours either.
 #[inline]
 fn unit_start(insts: &[Inst], end: usize) -> usize {
     let last = &insts[end - 1];
@@ -112,7 +115,11 @@ fn unit_start(insts: &[Inst], end: usize) -> usize {
     if is_its_varying(3) {
         end - 3
     } else {
-        let follows = is_its_varying(2) || matches!(last.action, Action::Rotate(_)) || last.reads_port(Acc::R5);
+        let is_second_detour = last.action == Action::Detour && end > 1 && insts[end - 2].action == Action::Detour;
+        let follows = is_second_detour
+            || is_its_varying(2)
+            || matches!(last.action, Action::Rotate(_))
+            || last.reads_port(Acc::R5);
         end.saturating_sub(1 + usize::from(follows))
     }
 }
@@ -145,6 +152,7 @@ struct Schedule<'a> {
     written_webs: Vec<usize>,
     /// The latest time that is left to each chain.
     chains: [u32; CHAINS],
+    flag_b_is_live: bool,
     rows: Rows,
     slots: Vec<Slot>,
     open: u8,
@@ -156,7 +164,7 @@ impl Schedule<'_> {
         live_out.iter().for_each(|vreg| self.due[vreg.index()] = 1);
         self.open = live_out.len() as u8;
         self.written_webs.drain(..).for_each(|web| self.overwritten[web] = 0);
-        self.chains = [0; CHAINS];
+        (self.chains, self.flag_b_is_live) = ([0; CHAINS], false);
         // A branch's test is due before its delay slots.
         self.chains[Chain::Flags as usize] = if branches { 4 } else { 0 };
         self.rows = Rows::default();
@@ -194,6 +202,10 @@ impl Schedule<'_> {
         let (mut chains, mut uses_vpm) = (0, false);
         if !inst.is_plain() {
             chains = if self.machine.version.is_some() { v3d_chains(inst) } else { vc4::chains(inst) };
+            self.flag_b_is_live |= inst.reads_flag_b();
+            if inst.reads_flag_b() || inst.flags.pushes() && take(&mut self.flag_b_is_live) {
+                chains |= 1 << Chain::FlagB as u8;
+            }
             let pointer_delay = if matches!(inst.dst, Dst::Magic(Magic::Unifa)) { 3 } else { 0 };
             each_bit(chains, |chain| time = time.max(self.chains[chain] + pointer_delay));
             if inst.action == Action::Signal(Signals::LDUNIFARF) {
@@ -313,7 +325,8 @@ fn each_bit(mut set: u8, mut visit: impl FnMut(usize)) {
 fn v3d_chains(inst: &Inst) -> u8 {
     let bit = |chain: Chain| 1 << chain as u8;
     let by_action = match inst.action {
-        Action::Switch { .. } => bit(Chain::Tmu) | bit(Chain::Multiply) | bit(Chain::Varying),
+        Action::Switch { .. } => bit(Chain::Tmu) | bit(Chain::FlagB) | bit(Chain::Multiply) | bit(Chain::Varying),
+        Action::Detour => bit(Chain::Tmu) | bit(Chain::Multiply),
         Action::Signal(Signals::LDUNIFARF) => bit(Chain::Stream),
         Action::Signal(_) => bit(Chain::Tmu),
         Action::Varying(_) => bit(Chain::Varying),

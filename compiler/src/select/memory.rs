@@ -1,9 +1,9 @@
-//! Loads, stores, atomics and texture lookups.
+//! Loads, stores and atomics.
 
 use super::{Lanes, Selector};
 use arrayvec::ArrayVec;
 use qpuc_abi::{DescriptorWord, Uniform};
-use qpuc_ir::{AluOp, AtomicOp, Effects, EntityRef, Lookup, MachineOp, Op, Stage, TmuRegister, Value};
+use qpuc_ir::{AluOp, AtomicOp, MachineOp, Op, Stage, Value};
 use qpuc_isa::v3d::{Magic, Op as Qpu, Signals};
 use qpuc_mir::{Dst, GroupKind, Inst, MemoryEffect, Src, Threads, Word};
 
@@ -13,7 +13,7 @@ const LOAD_OR_STORE: u32 = 15;
 const DEFAULT_CONFIG: u32 = u32::MAX;
 const SUBGROUP: u32 = 16;
 
-type Insts = ArrayVec<Inst, 16>;
+pub(super) type Insts = ArrayVec<Inst, 20>;
 
 fn config(per_pixel: bool, operation: u32, bytes: u8, words: usize) -> u32 {
     let data_type = match (bytes, words) {
@@ -25,10 +25,10 @@ fn config(per_pixel: bool, operation: u32, bytes: u8, words: usize) -> u32 {
     0xffff_ff00 | if per_pixel { PER_PIXEL } else { 0 } | operation << 3 | data_type
 }
 
+/// A subtraction adds the negative, as Mesa's does: the TMU's own has been tried only on 7.1.
 fn operation(op: AtomicOp) -> u32 {
     match op {
-        AtomicOp::Add => 0,
-        AtomicOp::Sub => 1,
+        AtomicOp::Add | AtomicOp::Sub => 0,
         AtomicOp::Exchange => 2,
         AtomicOp::CompareExchange => 3,
         AtomicOp::Umin => 4,
@@ -38,23 +38,6 @@ fn operation(op: AtomicOp) -> u32 {
         AtomicOp::And => 8,
         AtomicOp::Or => 9,
         AtomicOp::Xor => 10,
-    }
-}
-
-fn register(register: TmuRegister) -> Magic {
-    match register {
-        TmuRegister::Config => Magic::Tmuc,
-        TmuRegister::Data => Magic::Tmud,
-        TmuRegister::T => Magic::Tmut,
-        TmuRegister::R => Magic::Tmur,
-        TmuRegister::Layer => Magic::Tmui,
-        TmuRegister::Bias => Magic::Tmub,
-        TmuRegister::Reference => Magic::Tmudref,
-        TmuRegister::Offset => Magic::Tmuoff,
-        TmuRegister::S => Magic::Tmus,
-        TmuRegister::SCube => Magic::Tmuscm,
-        TmuRegister::SFetch => Magic::Tmusf,
-        TmuRegister::SLod => Magic::Tmuslod,
     }
 }
 
@@ -80,7 +63,13 @@ fn split(address: Uniform) -> (Uniform, u32) {
 
 impl Selector<'_> {
     /// Adds a lookup whose last instruction launches it, and reads its results into `result`.
-    fn add_lookup(&mut self, effect: MemoryEffect, mut insts: Insts, result: Option<Value>, mask: Option<Value>) {
+    pub(super) fn add_lookup(
+        &mut self,
+        effect: MemoryEffect,
+        mut insts: Insts,
+        result: Option<Value>,
+        mask: Option<Value>,
+    ) {
         let condition = mask.map(|mask| self.test(mask));
         if let (Some(condition), Some(launch)) = (&condition, insts.last_mut()) {
             launch.flags = condition.holds();
@@ -184,25 +173,13 @@ impl Selector<'_> {
     }
 
     pub(super) fn atomic(&mut self, value: Value, op: AtomicOp, address: Value, data: &[Value], mask: Option<Value>) {
-        let mut insts: Insts = data.iter().map(|&word| self.deliver(word, Dst::Magic(Magic::Tmud))).collect();
+        let write = |&word: &Value| match op {
+            AtomicOp::Sub => Inst::alu(Qpu::Neg, Dst::Magic(Magic::Tmud), self.src(word), Src::None),
+            _ => self.deliver(word, Dst::Magic(Magic::Tmud)),
+        };
+        let mut insts: Insts = data.iter().map(write).collect();
         insts.push(launch(self.deliver(address, Dst::None), config(true, operation(op), 4, data.len())));
         self.add_lookup(MemoryEffect::Writes, insts, Some(value), mask);
-    }
-
-    pub(super) fn lookup(&mut self, value: Value, lookup: &Lookup, args: &[Value], mask: Option<Value>) {
-        let write = |(&arg, target): (&Value, TmuRegister)| match (target, self.values[arg.index()].src) {
-            (TmuRegister::Config, Src::Word(word)) => {
-                Inst { config: Some(word), ..Inst::signal(Signals::WRTMUC, Dst::None) }
-            }
-            _ => self.deliver(arg, Dst::Magic(register(target))),
-        };
-        let insts = args.iter().zip(lookup.registers).map(write).collect();
-        let effect = match lookup.effects {
-            Effects::Writes => MemoryEffect::Writes,
-            Effects::Reads => MemoryEffect::Reads,
-            _ => MemoryEffect::None,
-        };
-        self.add_lookup(effect, insts, Some(value), mask);
     }
 
     /// A workgroup that fits in one thread has nobody to wait for.

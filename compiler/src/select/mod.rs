@@ -4,6 +4,7 @@ mod alu;
 mod condition;
 mod control;
 mod lanes;
+mod lookup;
 mod mask;
 mod memory;
 mod stage;
@@ -231,7 +232,7 @@ impl<'a> Selector<'a> {
                 MachineOp::Load { bytes, read_only } => self.load(value, args[0], bytes, read_only, lanes),
                 MachineOp::Store { bytes } => self.store(args[0], &args[1..], bytes, lanes),
                 MachineOp::Atomic(op) => self.atomic(value, op, args[0], &args[1..], mask),
-                MachineOp::Lookup(lookup) => self.lookup(value, &lookup, args, mask),
+                MachineOp::Lookup(lookup) => self.lookup(value, &lookup, args, mask).ok_or_else(unselected)?,
                 MachineOp::SampleMask => self.read_sample_mask(value),
                 MachineOp::SetSampleMask => {
                     let samples = self.src(args[1]);

@@ -1,7 +1,10 @@
 //! V3D's instructions, and its rules for branches and the thread end.
 
+mod detour;
 mod end;
 mod slot;
+
+pub(crate) use detour::Detour;
 
 use crate::layout::Leave;
 use crate::{Chip, Emitted, EncodeError};
@@ -31,8 +34,9 @@ impl Chip for V3d<'_> {
         bundles.iter().map(|bundle| Slot::of(bundle, homes, self.version))
     }
 
+    /// No copy moves up past a detour.
     fn writes(slot: &Slot, home: Dest) -> bool {
-        slot.instruction.dests().contains(&home)
+        slot.detour.is_some() || slot.instruction.dests().contains(&home)
     }
 
     fn reads(slot: &Slot, home: Dest) -> bool {
@@ -67,6 +71,7 @@ impl Chip for V3d<'_> {
             !matches!(op, Op::Setmsf | Op::Multop) && op.peripheral().is_none_or(|unit| unit == Peripheral::Sfu)
         };
         slot.instruction.signals.is_empty()
+            && slot.detour.is_none()
             && !slot.sets_flags()
             && slot.ops().into_iter().all(is_plain)
             && slot.instruction.dests().into_iter().all(|dest| dest.magic().is_none())
@@ -78,6 +83,9 @@ impl Chip for V3d<'_> {
     }
 
     fn append(&self, slot: &Slot, out: &mut Emitted) -> Result<(), EncodeError> {
+        if let Some(detour) = slot.detour {
+            return detour.append(slot.word, self.version, out);
+        }
         out.waits_at_barrier |= slot.instruction.writes(Magic::Syncb);
         out.nops += u32::from(Instruction::from(slot.instruction).is_nop());
         out.words.push(slot.instruction.encode(self.version)?);

@@ -13,6 +13,9 @@ const BRANCH_LENGTH: u8 = 1 + Branch::DELAY_SLOTS as u8;
 
 impl Qpu<'_> {
     pub(super) fn branch(&mut self, branch: &Branch) -> Result {
+        if branch.ignored == IgnoredLanes::Quads {
+            self.broke("EV1", "neither Mesa nor a board test has a branch that ignores dead quads")?;
+        }
         let taken = self.is_taken(branch)?;
         let after_slots = self.thread.address.wrapping_add(u32::from(BRANCH_LENGTH) * INSTRUCTION_BYTES);
         let word = if branch.reads_uniform() { self.next_config()? } else { 0 };

@@ -1,9 +1,9 @@
 //! Executes an ALU instruction: both ops and the signals read the thread as it was, and then everything lands.
 
-use qpuc_isa::v3d::{Acc, AluInstruction, AluOp, Op, Operand, Pack, Peripheral, Signals, SmallImm, Unpack};
+use qpuc_isa::v3d::{Acc, AluInstruction, AluOp, Evidence, Op, Operand, Pack, Peripheral, Signals, SmallImm, Unpack};
 
 use super::flags::Flags;
-use super::registers::{self, accumulator, cancels_itself};
+use super::registers::{self, FLAG_B, accumulator, cancels_itself};
 use super::{Qpu, Thread, alu, cross_lane};
 use crate::cycles::Event;
 use crate::error::{Error, Result};
@@ -35,6 +35,12 @@ impl Qpu<'_> {
             }
         }
         if signals.contains(Signals::ROTATE) {
+            if instruction.mul.rotation_evidence() == Evidence::Unconfirmed {
+                self.broke(
+                    "EV1",
+                    "no board test rotates an accumulator other than r0 and r1, or one beside a register",
+                )?;
+            }
             results[1] = self.thread.rotated(&results[1], &instruction.mul, instruction.rotation);
         }
         self.land_late_writes(instruction.signal_dest);
@@ -47,6 +53,9 @@ impl Qpu<'_> {
             }
         }
         self.thread.flags = flags;
+        if ops[0].flags.pushes() || ops[1].flags.pushes() {
+            self.thread.lost &= !FLAG_B;
+        }
         Ok(())
     }
 

@@ -9,6 +9,8 @@ const FIRST_ACCUMULATOR: usize = Rf::COUNT as usize;
 /// The registers and accumulators.
 pub(super) const REGISTERS: usize = FIRST_ACCUMULATOR + Acc::ALL.len();
 pub(super) const ACCUMULATORS: RegisterSet = (1 << REGISTERS) - (1 << FIRST_ACCUMULATOR);
+/// A switch loses flag B as it does an accumulator, so the sets have a bit for it too.
+pub(super) const FLAG_B: RegisterSet = 1 << REGISTERS;
 
 pub(super) fn members(mut set: RegisterSet) -> impl Iterator<Item = usize> {
     std::iter::from_fn(move || {
@@ -38,10 +40,11 @@ pub(super) fn cancels_itself(op: &AluOp) -> bool {
     matches!(op.op, Op::Xor | Op::Sub) && op.operands[0] == op.operands[1]
 }
 
-/// The registers and accumulators that the instruction's results depend on.
+/// The registers and accumulators that the instruction's results depend on, and flag B.
 pub(super) fn read_by(instruction: &Instruction) -> RegisterSet {
-    let ops = instruction.as_alu().into_iter().flat_map(|alu| [&alu.add, &alu.mul]).filter(|op| !cancels_itself(op));
-    ops.flat_map(AluOp::sources).fold(0, |set, operand| match *operand {
+    let ops = instruction.as_alu().into_iter().flat_map(|alu| [&alu.add, &alu.mul]);
+    let flag = if ops.clone().any(AluOp::reads_flag_b) { FLAG_B } else { 0 };
+    ops.filter(|op| !cancels_itself(op)).flat_map(AluOp::sources).fold(flag, |set, operand| match *operand {
         Operand::Rf(rf) => set | 1 << rf.index(),
         Operand::Acc(acc) => set | 1 << accumulator(acc),
         Operand::Imm(_) => set,

@@ -2,7 +2,7 @@
 
 use qpuc_isa::v3d::{Dest, Instruction, Version};
 
-use super::registers::{ACCUMULATORS, RegisterSet, members};
+use super::registers::{ACCUMULATORS, FLAG_B, RegisterSet, members};
 use super::{Pause, Qpu};
 use crate::cycles::Event;
 use crate::error::{Error, Result};
@@ -80,7 +80,7 @@ impl Qpu<'_> {
         let loads_register = last_slot.as_alu().is_some_and(|alu| matches!(alu.signal_dest, Dest::Rf(_)));
         let exposed = ACCUMULATORS | if thread.rf0_fragile && loads_register { RF0 } else { 0 };
         let destroyed = exposed & thread.written & !thread.lost;
-        thread.lost |= destroyed;
+        thread.lost |= destroyed | FLAG_B;
         // Board programs get away with keeping these, since they run one thread on a QPU.
         if !self.machine.rules.lenient {
             members(destroyed).for_each(|number| thread.registers[number] = Vector::UNDEFINED);
@@ -94,6 +94,7 @@ impl Qpu<'_> {
         let lost = reads & self.thread.lost;
         let rules = [
             (ACCUMULATORS, "TS5", "an accumulator is read after a thread switch destroyed it"),
+            (FLAG_B, "TS6", "flag B is read after a thread switch, which it is not known to survive"),
             (RF0, "TS9", "rf0 is read after a thread switch destroyed its implicit write"),
         ];
         rules.into_iter().filter(|(set, ..)| lost & set != 0).try_for_each(|(_, id, detail)| self.broke(id, detail))

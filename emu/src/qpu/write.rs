@@ -90,7 +90,7 @@ impl Qpu<'_> {
             Magic::Syncb => self.thread.switches.barrier_requested = true,
             Magic::Tmuc => {
                 value.expect_defined(1, "a TMU config word")?;
-                self.thread.tmu.configure(value.bits[0])?;
+                self.thread.tmu.configure_from_alu(value.bits[0])?;
             }
             Magic::Tmud | Magic::Tmut | Magic::Tmur | Magic::Tmui | Magic::Tmub | Magic::Tmudref | Magic::Tmuoff => {
                 self.thread.tmu.input(magic, passing.select(value, &Vector::UNDEFINED))?;

@@ -15,6 +15,7 @@ const PER_PIXEL: u8 = 0x80;
 /// The operation that is a plain load or store.
 pub(super) const REGULAR: u32 = 15;
 const PREFETCH: u32 = 0;
+pub(super) const SUBTRACT: u32 = 1;
 /// On 4.2 a vector stays within a block of this many bytes. On both, the TMU serves one block a clock.
 const BLOCK_BYTES: u32 = 16;
 /// The time that a line takes to reach the TMU from the cache.
@@ -32,6 +33,9 @@ pub(super) fn access(config: u8, inputs: &Inputs, launch: &Launch, machine: &mut
             words: ArrayVec::new(),
             clocks: touch(addresses, lanes, machine),
         });
+    }
+    if operation == SUBTRACT && machine.version == Version::V42 && !data.is_empty() {
+        machine.rules.broke("EV1", "no board test subtracts atomically on 4.2")?;
     }
     let (size, signed, count) = match config & 7 {
         0 => (1, true, 1),
@@ -131,7 +135,7 @@ pub(super) fn atomic(
     let old = before.bits;
     let bits = match (operation, &operands[..]) {
         (0, &[value]) => old.wrapping_add(value),
-        (1, &[value]) => old.wrapping_sub(value),
+        (SUBTRACT, &[value]) => old.wrapping_sub(value),
         (2, &[_]) => return machine.memory.shader_store(address, 4, data[0].get(lane)).map(|()| before),
         (3, &[expected, new]) if old == expected => new,
         (3, &[_, _]) => old,

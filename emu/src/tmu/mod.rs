@@ -44,6 +44,8 @@ impl Launch<'_> {
 struct Inputs {
     writes: ArrayVec<(Magic, Vector), { QUEUE_ENTRIES / 2 }>,
     configs: ArrayVec<u32, 3>,
+    /// Whether one of those came through `tmuc`.
+    has_computed_config: bool,
 }
 
 impl Inputs {
@@ -122,6 +124,11 @@ impl Tmu {
         self.inputs.configs.try_push(word).map_err(|_| Error::rule("TM8", "a lookup has more than three config words"))
     }
 
+    pub fn configure_from_alu(&mut self, word: u32) -> Result {
+        self.inputs.has_computed_config = true;
+        self.configure(word)
+    }
+
     pub fn input(&mut self, register: Magic, value: Vector) -> Result {
         // The launch needs an entry too.
         if self.inputs.writes.len() + 2 > self.capacity() {
@@ -141,6 +148,7 @@ impl Tmu {
         };
         self.inputs.writes.clear();
         self.inputs.configs.clear();
+        self.inputs.has_computed_config = false;
         let outstanding = self.results.len() + words.len();
         if outstanding > self.capacity() {
             let detail = format!("{outstanding} result words overflow a queue of {}", self.capacity());

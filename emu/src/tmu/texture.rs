@@ -9,7 +9,7 @@ use qpuc_packets::table::{Record, Version};
 use qpuc_packets::texture::{Border, LookupConfig, Numeric, SamplerState, TextureState};
 
 use super::filter::{Filter, Point, Texels};
-use super::general::{REGULAR, atomic};
+use super::general::{REGULAR, SUBTRACT, atomic};
 use super::texel::{self, Image, Place, Texel};
 use super::{Inputs, Launch, Outcome, cube};
 use crate::error::{Error, Result};
@@ -74,6 +74,9 @@ pub(super) fn access(inputs: &Inputs, launch: &Launch, machine: &mut Machine) ->
     if inputs.configs.is_empty() {
         return Err(Error::rule("TM8", "a texture lookup has no config word"));
     }
+    if inputs.has_computed_config {
+        machine.rules.broke("EV1", "no board test configures a texture lookup through tmuc")?;
+    }
     let coordinates: ArrayVec<_, 3> =
         [Some(launch.value), inputs.get(Magic::Tmut), inputs.get(Magic::Tmur)].into_iter().map_while(|it| it).collect();
     let key = match (launch.register, coordinates.len()) {
@@ -88,6 +91,9 @@ pub(super) fn access(inputs: &Inputs, launch: &Launch, machine: &mut Machine) ->
             Arc::clone(machine.textures.entry(key).or_insert(setup))
         }
     };
+    if setup.config.operation == SUBTRACT {
+        machine.rules.broke("EV1", "no board test subtracts atomically in an image")?;
+    }
     let positional = inputs.writes.iter().filter(|(register, _)| !matches!(register, Magic::Tmud | Magic::Tmub));
     let undefined =
         positional.fold(launch.value.undefined_lanes(), |lanes, (_, value)| lanes | value.undefined_lanes());

@@ -22,6 +22,8 @@ enum Part {
 }
 
 const PARTS: u32 = Part::Records as u32 + 1;
+/// The parts whose addresses start the uniform stream.
+const PLACES: [Part; 4] = [Part::FirstOperands, Part::SecondOperands, Part::Results, Part::Scratch];
 
 /// Leaves each lane's operands in rf11 and rf12, and the address of the scratch memory in rf13. `IDS` is the payload.
 const BEFORE: &str = "shl rf20, IDS, -16 | shr rf20, rf20, 12 | eidx rf21 | add rf20, rf20, rf21 | shl rf20, rf20, 2 \
@@ -51,6 +53,10 @@ pub(super) struct Addresses {
     pub texture: u32,
     /// A linear sampler that clamps.
     pub sampler: u32,
+    /// A 1D image of the first four words of the scratch memory.
+    pub image: u32,
+    /// The snippet's own first uniform, at a multiple of 8.
+    pub uniforms: u32,
 }
 
 /// The first words of the scratch memory. The texture sees 0, 1, 0.5 and 0.25.
@@ -72,14 +78,16 @@ pub(super) fn isa_version(version: Version) -> v3d::Version {
 impl<'a> Bench<'a> {
     pub fn new(device: &'a mut dyn Device) -> Result<Self, Error> {
         let bench = Self { base: device.allocate(PARTS * PART_BYTES)?, device };
-        let (version, Addresses { texture, sampler }) = (bench.device.version(), bench.addresses());
+        let (version, Addresses { texture, sampler, image, .. }) = (bench.device.version(), bench.addresses());
         let (base, texture_type) = (bench.address(Part::Scratch), TextureType::R16);
         let state = TextureState { base, texture_type, width: 4, depth: 1, red: Swizzle::Red, ..Default::default() };
-        let (mut texture_bytes, mut sampler_bytes) = (Vec::new(), Vec::new());
+        let (mut texture_bytes, mut sampler_bytes, mut image_bytes) = (Vec::new(), Vec::new(), Vec::new());
+        TextureState { texture_type: TextureType::R32Ui, ..state }.pack(version, &mut image_bytes)?;
         state.pack(version, &mut texture_bytes)?;
         SamplerState { wrap_s: Wrap::Clamp, ..Default::default() }.pack(version, &mut sampler_bytes)?;
         bench.device.write(texture, &texture_bytes)?;
         bench.device.write(sampler, &sampler_bytes)?;
+        bench.device.write(image, &image_bytes)?;
         Ok(bench)
     }
 
@@ -88,7 +96,8 @@ impl<'a> Bench<'a> {
     }
 
     pub fn addresses(&self) -> Addresses {
-        Addresses { texture: self.address(Part::Records), sampler: self.address(Part::Records) + 64 }
+        let (texture, uniforms) = (self.address(Part::Records), self.address(Part::Uniforms) + 4 * PLACES.len() as u32);
+        Addresses { texture, sampler: texture + 64, image: texture + 128, uniforms }
     }
 
     /// What the snippet leaves in rf10 for each pair, or `None` where the device knows that to be undefined.
@@ -102,8 +111,7 @@ impl<'a> Bench<'a> {
         };
         let code = v3d::assemble(&parts.join("|").replace('|', "\n"), isa_version(version))
             .unwrap_or_else(|error| panic!("our own snippet `{text}` does not assemble: {error}"));
-        let places = [Part::FirstOperands, Part::SecondOperands, Part::Results, Part::Scratch];
-        let uniforms = places.map(|part| self.address(part)).into_iter().chain(snippet.uniforms.iter().copied());
+        let uniforms = PLACES.map(|part| self.address(part)).into_iter().chain(snippet.uniforms.iter().copied());
         for (part, contents) in [
             (Part::Code, code.into_iter().flat_map(u64::to_le_bytes).collect()),
             (Part::Uniforms, bytes(uniforms)),

@@ -69,10 +69,13 @@ pub fn examine(device: &mut dyn Device) -> Result<Report, Error> {
 }
 
 fn ask(bench: &mut Bench, probe: &Probe) -> Reply {
-    let pairs: Vec<_> = probe.pairs.iter().copied().cycle().take(LANES).collect();
+    let pairs: Vec<_> = probe.pairs.iter().copied().cycle().take(probe.threads * LANES).collect();
     let uniforms = (probe.uniforms)(bench.addresses());
     let mut words =
         bench.run(Snippet { uniforms: &uniforms, ..probe.snippet }, &pairs, !0).map_err(|error| error.to_string())?;
+    for index in LANES..words.len() {
+        words[index % LANES] = words[index % LANES].zip(words[index]).map(|(so_far, word)| so_far | word);
+    }
     words.truncate(if probe.across_lanes { LANES } else { probe.pairs.len() });
     Ok(words)
 }
@@ -129,7 +132,7 @@ impl fmt::Display for Report {
 mod tests {
     use qpuc_driver::Submit;
 
-    use super::{Device, Emulator, Error, Gpu, Version, examine};
+    use super::{Bench, Device, Emulator, Error, Gpu, Version, ask, examine, probes};
 
     #[test]
     fn the_emulator_agrees_with_the_constant_folder() {
@@ -142,6 +145,33 @@ mod tests {
                 let is_sound = answer.emulator.as_ref().err().is_none_or(|error| error.contains("does not support"));
                 assert!(is_sound, "{}: {:?}", answer.name, answer.emulator);
             }
+        }
+    }
+
+    /// Each edit makes the emulator act as a chip would that does not do what the probe asks about.
+    #[test]
+    fn probes_of_untried_features_tell_the_behaviours_apart() {
+        let texels = [0.0, 1.0, 32768.0 / 65535.0, 16384.0 / 65535.0].map(f32::to_bits);
+        let cases: [(&str, &[u32], &str, &str); 9] = [
+            ("rotate", &[0xfff, 0, 0x111], "mov rf10, r4;", "mov rf14, r4 | nop | mov rf10, rf14;"),
+            ("flag-b", &[0xf0; 16], "vflb", "tidx rf18 | mov.pushz -, rf18 | mov.pushz -, rf18 | vflb"),
+            ("flag-b", &[0xf0; 16], "vflb", "vfla"),
+            ("dead-quads", &[1], "allnaq", "allnap"),
+            ("dead-quads", &[1], "allnaq", "allna"),
+            ("atomic-sub", &[-14_i32 as u32], "mov tmud, 1", "mov tmud, -1"),
+            ("image-sub", &[-14_i32 as u32], "mov tmud, 1", "mov tmud, -1"),
+            ("detour", &texels, "bu 0, rf14", "b 0"),
+            ("texture-tmuc", &texels, "mov tmuc,", "mov -,"),
+        ];
+        let mut emulator = Emulator::new(Gpu::new(Version::V42).with_leniency(true));
+        let mut bench = Bench::new(&mut emulator).unwrap();
+        for (name, expected, from, to) in cases {
+            let mut probe = probes::all().into_iter().find(|probe| probe.name == name).unwrap();
+            let answer = ask(&mut bench, &probe);
+            let words = Vec::from_iter(answer.clone().unwrap().into_iter().map(Option::unwrap));
+            assert!(words.starts_with(expected), "{name}: {words:x?}");
+            probe.snippet.text = probe.snippet.text.replace(from, to).leak();
+            assert_ne!(ask(&mut bench, &probe), answer, "{name}");
         }
     }
 

@@ -16,11 +16,13 @@ pub(super) struct Probe {
     pub uniforms: fn(Addresses) -> Vec<u32>,
     /// Whether the answer is in every lane, and not only in those that have their own operands.
     pub across_lanes: bool,
+    /// How many threads run it. The answer has each bit that any of them sets.
+    pub threads: usize,
 }
 
 fn probe(name: &'static str, question: &'static str, text: &'static str, pairs: &'static [[u32; 2]]) -> Probe {
     let snippet = Snippet { text, ..Snippet::default() };
-    Probe { name, question, only: None, pairs, snippet, uniforms: |_| Vec::new(), across_lanes: false }
+    Probe { name, question, only: None, pairs, snippet, uniforms: |_| Vec::new(), across_lanes: false, threads: 1 }
 }
 
 impl Probe {
@@ -30,6 +32,11 @@ impl Probe {
 
     fn across_lanes(self) -> Self {
         Self { across_lanes: true, ..self }
+    }
+
+    /// Runs it in enough threads that they must take turns on each QPU.
+    fn crowded(self) -> Self {
+        Self { threads: 128, ..self.launched(|snippet| snippet.four_way = true) }
     }
 
     fn with(self, uniforms: fn(Addresses) -> Vec<u32>) -> Self {
@@ -85,6 +92,23 @@ const FRACTIONS: &[[u32; 2]] = &[
 const BETWEEN_TEXELS: &[[u32; 2]] = &[[f(0.1255), 0], [f(0.126), 0], [f(0.128), 0], [f(0.2), 0], [f(0.25), 0]];
 const INDICES: &[[u32; 2]] = &[[0, 0], [1, 0], [2, 0], [4, 0], [!0, 0]];
 
+/// Turns the lanes' numbers in r2, r3 and r4, and gives each a hexadecimal digit.
+const ROTATIONS: &str = "eidx r2 | shl r3, r2, 4 | shl r4, r2, 8 | mov r0, r2; rotate 1 | mov r1, r3; rotate 1 \
+    | mov rf10, r4; rotate 1 | or rf10, rf10, r0 | or rf10, rf10, r1";
+/// Each of a QPU's threads sets flag B in other lanes, and flag A in the rest, and waits for a lookup, 64 times over.
+const FLAG_B: &str = "tidx rf14 | and rf14, rf14, 3 | eidx rf15 | xor rf15, rf15, rf14 | and rf15, rf15, 3 \
+    | add rf14, rf14, 4 | mov rf10, 1 | shl rf10, rf10, rf14 | mov rf16, 1 | shl rf16, rf16, 6 \
+    | again: mov.pushz -, rf15 | vfla rf17 | mov.pushz -, rf17 | mov tmua, rf13 | thrsw | nop | nop | ldtmu.rf18 \
+    | vflb rf18 | xor.pushz -, rf17, rf18 | or.ifna rf10, rf10, 1 \
+    | sub.pushz rf16, rf16, 1 | b.na0 again | nop | nop | nop";
+/// Empties the sample masks from lane 11 up. Then bit 0 says that `q` heeds lane 11, whose quad lives, and bit 1 that
+/// it heeds lane 15. Bit 2 says that `p` heeds lane 11, and so that the masks were not emptied.
+const DEAD_QUADS: &str = "eidx rf14 | mov rf10, 0 | sub.pushn -, rf14, 11 | setmsf.ifna -, 0 \
+    | sub.pushz -, rf14, 11 | b.allnaq 8 | nop | nop | nop | or rf10, rf10, 1 \
+    | b.allnap 8 | nop | nop | nop | or rf10, rf10, 4 \
+    | sub.pushz -, rf14, 15 | b.allnaq 8 | nop | nop | nop | or rf10, rf10, 2";
+const TEXELS: &[[u32; 2]] = &[[0, 0], [1, 0], [2, 0], [3, 0]];
+
 /// The probes that could hang the GPU until the kernel resets it come last.
 #[rustfmt::skip]
 pub(super) fn all() -> Vec<Probe> {
@@ -131,6 +155,9 @@ pub(super) fn all() -> Vec<Probe> {
         probe("flafirst", "What do the other lanes get?", "mov.pushz -, rf11 | flafirst rf10", INDICES).across_lanes(),
         probe("rep", "Does rep copy lane 0?", "eidx rf14 | add rep, rf14, 3 | nop | mov rf10, rf0", NONE)
             .on(V71).across_lanes(),
+        probe("rotate", "Do r2, r3 and r4 rotate across all lanes?", ROTATIONS, NONE).on(V42).across_lanes(),
+        probe("flag-b", "Does a switch change flag B (bit 0)? Bits 4 to 7 are the threads of a QPU that ran", FLAG_B, NONE)
+            .crowded().across_lanes(),
 
         probe("masked-load", "What does a lane read that a load masks?",
               "mov rf10, 7 | mov.pushz -, rf11 | mov.ifa tmua, rf13 | thrsw | nop | nop | ldtmu.rf10", INDICES),
@@ -141,6 +168,12 @@ pub(super) fn all() -> Vec<Probe> {
         probe("lane-order", "In which order do lanes reach one address?",
               "mov tmud, 1 | add tmuau, rf13, 8 | thrsw | nop | nop | ldtmu.rf10", NONE)
             .with(|_| vec![0xffff_ff87]).across_lanes(),
+        probe("atomic-sub", "Does operation 1 take each lane's 1 from a word that holds 2?",
+              "mov tmud, 1 | add tmuau, rf13, 8 | thrsw | nop | nop | ldtmu.rf14 \
+               | add tmua, rf13, 8 | thrsw | nop | nop | ldtmu.rf10", NONE).on(V42).with(|_| vec![0xffff_ff8f]),
+        probe("image-sub", "Does it from a texel that holds 2?",
+              "wrtmuc | wrtmuc | wrtmuc | mov tmud, 1 | mov tmusf, 2 | thrsw | nop | nop | ldtmu.rf14 \
+               | add tmua, rf13, 8 | thrsw | nop | nop | ldtmu.rf10", NONE).with(|at| vec![at.image | 1, 0b101, 1 << 20]),
         probe("filter", "How fine are a linear filter's weights?",
               "wrtmuc | wrtmuc | mov tmus, rf11 | thrsw | nop | nop | ldtmu.rf10", BETWEEN_TEXELS)
             .with(|at| vec![at.texture | 1, at.sampler | 0b101]),
@@ -153,6 +186,11 @@ pub(super) fn all() -> Vec<Probe> {
               "wrtmuc | mov tmusf, rf11 | thrsw | nop | nop | ldtmu.rf10", INDICES).with(|at| vec![at.texture | 1]),
 
         probe("setmsf", "Can setmsf turn a sample back on?", "msf rf14 | setmsf -, 0 | nop | setmsf -, rf14 | nop | msf rf10", NONE),
+        probe("dead-quads", "Does a branch with q ignore dead quads, and only those?", DEAD_QUADS, NONE),
+        probe("detour", "Does wrtmuc follow a 4-way thread's stream to the address in a register?",
+              "ldunifrf.rf14 | bu 0, rf14 | nop | nop | nop | wrtmuc | wrtmuc | mov tmusf, rf11 | thrsw | nop | nop | ldtmu.rf10",
+              TEXELS).launched(|snippet| snippet.four_way = true)
+            .with(|at| vec![at.uniforms + 16, at.image | 1, 0b101, 0, at.texture | 1, 0b101]),
         probe("link", "Does the link register outlive a switch?",
               "bl 0 | nop | nop | nop | lr rf14 | thrsw | nop | nop | lr rf10 | sub rf10, rf10, rf14", NONE),
         probe("unswitched", "May a 4-way thread read a result with no switch?", "add tmua, rf13, 8 | ldtmu.rf10", NONE)
@@ -162,5 +200,8 @@ pub(super) fn all() -> Vec<Probe> {
             .launched(|snippet| snippet.four_way = true),
         probe("final-lookup", "May a lookup be launched in the final section?", "add tmua, rf13, 8 | ldtmu.rf10", NONE)
             .launched(|snippet| snippet.in_final_section = true),
+        probe("texture-tmuc", "May a texture's config words come through tmuc?",
+              "ldunifrf.rf14 | ldunifrf.rf15 | mov tmuc, rf14 | mov tmuc, rf15 | mov tmusf, rf11 | thrsw | nop | nop | ldtmu.rf10",
+              TEXELS).with(fetch),
     ]
 }

@@ -1,8 +1,8 @@
 //! How well each feature is known to work. There is no public specification, so this is part of the instruction set.
 
 use super::{
-    Alu, AluInstruction, AluOp, Branch, BranchCond, CodeTarget, FlagTest, FlagUse, Instruction, Magic, Op, Pack,
-    Signals, UniformTarget, Unpack, Version,
+    Acc, Alu, AluInstruction, AluOp, Branch, BranchCond, CodeTarget, FlagTest, FlagUse, IgnoredLanes, Instruction,
+    Magic, Op, Operand, Pack, Signals, UniformTarget, Unpack, Version,
 };
 
 /// From the strongest to the weakest.
@@ -83,13 +83,21 @@ impl AluOp {
         let dest = self.dest.magic().map_or(Mesa, Magic::evidence);
         self.op.evidence(version).max(pack).max(unpack).max(flags).max(dest)
     }
+
+    /// For 4.2's rotation of this op's result. Board tests turn all lanes of r0 and r1, and each quad of a register.
+    /// The other accumulators need not behave alike: on VC4, r4 and r5 turn only within quads.
+    pub fn rotation_evidence(&self) -> Evidence {
+        let all = |is_tested: fn(&Operand) -> bool| self.sources().iter().all(is_tested);
+        let turns_whole = all(|source| matches!(source, Operand::Acc(Acc::R0 | Acc::R1)));
+        if turns_whole || all(|source| matches!(source, Operand::Rf(_))) { BoardTest } else { Unconfirmed }
+    }
 }
 
 impl AluInstruction {
     fn evidence(&self, version: Version) -> Evidence {
         let signals = match self.signals {
             Signals::UCB => Unconfirmed,
-            Signals::ROTATE => BoardTest,
+            Signals::ROTATE => self.mul.rotation_evidence(),
             _ => Mesa,
         };
         signals.max(self.add.evidence(version, Alu::Add)).max(self.mul.evidence(version, Alu::Mul))
@@ -100,6 +108,8 @@ impl Branch {
     fn evidence(&self) -> Evidence {
         let by_lane_0 = matches!(self.cond, BranchCond::A0 | BranchCond::NotA0);
         match (self.target, self.uniforms) {
+            // Mesa names this mode and never emits it, and the board tests ignore no lanes.
+            _ if self.ignored == IgnoredLanes::Quads => Unconfirmed,
             (_, Some(UniformTarget::Link)) => Unconfirmed,
             (CodeTarget::Relative(_), Some(UniformTarget::Relative)) if !self.link && !by_lane_0 => Mesa,
             _ => BoardTest,

@@ -55,6 +55,11 @@ impl FlagUse {
         matches!(self, Self::Push(_) | Self::Update(..))
     }
 
+    /// Whether it writes flag B.
+    pub const fn pushes(self) -> bool {
+        matches!(self, Self::Push(_))
+    }
+
     /// Whether one instruction can hold these two (ENC3), given that its signal has no destination (ENC2).
     pub const fn pair_is_encodable(add: Self, mul: Self) -> bool {
         Self::encode_pair(add, mul).is_some()

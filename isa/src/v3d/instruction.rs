@@ -16,6 +16,11 @@ pub struct AluOp {
 }
 
 impl AluOp {
+    /// Whether its condition or its result depends on flag B.
+    pub fn reads_flag_b(&self) -> bool {
+        self.flags.cond().is_some_and(super::Cond::reads_b) || self.op.reads_flag_b()
+    }
+
     pub const NOP: Self = Self {
         op: Op::Nop,
         dest: Dest::Discard,

@@ -32,6 +32,8 @@ pub(super) mod p2 {
 /// The TMU's input queue holds this many writes for each of two threads (rule TM1).
 const MAX_INPUTS: usize = 8;
 
+type Operands<'a> = ArrayVec<(TmuRegister, Term<'a>), 9>;
+
 #[derive(Clone)]
 pub(super) struct Request<'a> {
     /// Handles in the old function.
@@ -46,7 +48,7 @@ pub(super) struct Request<'a> {
     /// The third configuration word, but for its operation.
     pub options: u32,
     /// The register writes; the last launches it.
-    pub inputs: ArrayVec<(TmuRegister, Term<'a>), 9>,
+    pub inputs: Operands<'a>,
 }
 
 impl<'a> Request<'a> {
@@ -70,10 +72,10 @@ impl<'a> Request<'a> {
     }
 }
 
+/// A subtraction adds the negative, as Mesa's does: the TMU's own has never been tried on an image.
 fn operation(atomic: Option<AtomicOp>) -> u32 {
     match atomic {
-        Some(AtomicOp::Add) => 0,
-        Some(AtomicOp::Sub) => 1,
+        Some(AtomicOp::Add | AtomicOp::Sub) => 0,
         Some(AtomicOp::Exchange) => 2,
         Some(AtomicOp::CompareExchange) => 3,
         Some(AtomicOp::Umin) => 4,
@@ -88,36 +90,38 @@ fn operation(atomic: Option<AtomicOp>) -> u32 {
 }
 
 impl<'a> Lowering<'a> {
-    /// Refuses a handle that would need a configuration word from the ALU, where that is not allowed.
+    /// Refuses a handle that would need a detour of the uniform stream, where that is not allowed.
     pub(super) fn check_handle(&self, handle: Value) -> Result<(), LowerError> {
         if self.state.board_tested_features || self.is_static(handle) {
             return Ok(());
         }
-        let reason = "its configuration word must come from the ALU, and board-tested features are off";
+        let reason = "a branch must take the uniform stream to its descriptor, and board-tested features are off";
         Err(LowerError::unsupported("an image or sampler chosen at run time", reason))
     }
 
     /// Gives the words that the request asks for, in order.
     pub(super) fn launch(&self, request: &Request<'a>) -> Terms<'a> {
         debug_assert!(request.inputs.len() <= MAX_INPUTS);
-        let mut config = self.configure(request);
-        let handles = [Some(request.image), request.sampler];
-        let differs = handles.map(|handle| handle.is_some_and(|handle| self.is_divergent(handle)));
+        let differs = self.is_divergent(request.image) || request.sampler.is_some_and(|it| self.is_divergent(it));
         // A configuration serves all 16 lanes, so each turn takes the lanes that agree with the first one left.
-        let turns = differs.contains(&true).then(|| self.code.effect(Op::Loop, &[]));
+        let turns = differs.then(|| self.code.effect(Op::Loop, &[]));
         let mut agrees = self.code.constant(1, 1);
-        for ((word, handle), differs) in config.iter_mut().zip(handles).zip(differs) {
-            // It is read from lane 0, which need not be active.
-            if differs {
-                let first = self.first_in_every_lane(*word);
-                (agrees, *word) = (agrees & word.ieq(first), first);
-            } else if handle.is_some_and(|handle| !self.is_static(handle)) {
-                *word = in_every_lane(*word);
+        // The lanes that the hardware takes an offset from need not be active.
+        let mut offset_of = |handle: Value| {
+            let offset = (!self.is_static(handle)).then(|| self.term(handle) << 2)?;
+            if !self.is_divergent(handle) {
+                return Some(in_every_lane(offset));
             }
-        }
-        let Some(turns) = turns else { return self.emit_lookup(request, &config) };
+            let first = self.first_in_every_lane(offset);
+            agrees = agrees & offset.ieq(first);
+            Some(first)
+        };
+        let image = offset_of(request.image);
+        let sampler = request.sampler.and_then(|it| if it == request.image { image } else { offset_of(it) });
+
+        let Some(turns) = turns else { return self.emit_lookup(request, [image, sampler]) };
         let choice = self.code.effect(Op::If, &[agrees]);
-        let words = self.emit_lookup(request, &config);
+        let words = self.emit_lookup(request, [image, sampler]);
         self.code.effect(Op::Exit(turns), &words);
         for op in [Op::Else, Op::Exit(choice), Op::End, Op::Continue(turns), Op::End] {
             self.code.effect(op, &[]);
@@ -125,8 +129,9 @@ impl<'a> Lowering<'a> {
         words.iter().map(|_| self.code.nullary(Op::Phi, 32)).collect()
     }
 
-    /// The configuration words, less those at the end that have their default values.
-    fn configure(&self, request: &Request<'a>) -> ArrayVec<Term<'a>, 3> {
+    /// The configuration words, less those at the end that have their default values. An image or a sampler that is
+    /// chosen at run time has an offset into its table.
+    fn configure(&self, request: &Request<'a>, [image, sampler]: [Option<Term<'a>>; 2]) -> Operands<'a> {
         let flag = |bit: u8, is_set: bool| if is_set { bit } else { 0 };
         // A helper invocation needs what it reads, for the derivatives that may follow.
         let skips_helpers = self.shader.stage != Stage::Fragment || request.effects == Effects::Writes;
@@ -136,23 +141,32 @@ impl<'a> Lowering<'a> {
         let third = request.options | operation(request.atomic) << p2::OPERATION_SHIFT;
         let has_third = third != p2::PLAIN_ACCESS << p2::OPERATION_SHIFT;
 
-        let mut config = ArrayVec::new();
-        config.push(self.describe(request.image, DescriptorWord::TextureState(request.words)));
+        let mut config = Operands::new();
+        let mut describe = |handle, word, offset| match offset {
+            Some(offset) => {
+                config.extend([(TmuRegister::Table, self.table(handle, word)), (TmuRegister::Config, offset)])
+            }
+            None => config.push((TmuRegister::Config, self.describe(handle, word))),
+        };
+        describe(request.image, DescriptorWord::TextureState(request.words), image);
         match request.sampler {
-            Some(sampler) => config.push(self.describe(sampler, DescriptorWord::SamplerState(second))),
-            None if has_third || second != p1::PER_PIXEL => config.push(self.code.word(second.into())),
+            Some(handle) => describe(handle, DescriptorWord::SamplerState(second), sampler),
+            None if has_third || second != p1::PER_PIXEL => {
+                config.push((TmuRegister::Config, self.code.word(second.into())))
+            }
             None => {}
         }
-        config.extend(has_third.then(|| self.code.word(third)));
+        config.extend(has_third.then(|| (TmuRegister::Config, self.code.word(third))));
         config
     }
 
-    fn emit_lookup(&self, request: &Request<'a>, config: &[Term<'a>]) -> Terms<'a> {
+    fn emit_lookup(&self, request: &Request<'a>, offsets: [Option<Term<'a>>; 2]) -> Terms<'a> {
         let mut lookup = Lookup { registers: [TmuRegister::S; 12], effects: request.effects };
         let mut operands = ArrayVec::<_, 12>::new();
-        for (register, term) in config.iter().map(|&word| (TmuRegister::Config, word)).chain(request.inputs.clone()) {
+        for (register, term) in self.configure(request, offsets).into_iter().chain(request.inputs.clone()) {
+            let is_subtracted = register == TmuRegister::Data && request.atomic == Some(AtomicOp::Sub);
             lookup.registers[operands.len()] = register;
-            operands.push(term);
+            operands.push(if is_subtracted { term.like(0) - term } else { term });
         }
         self.code.words(Op::Machine(MachineOp::Lookup(lookup)), request.words.count_ones() as u8, &operands)
     }

@@ -20,6 +20,8 @@ impl Fast {
     pub const IMPLICIT: Self = Self(5);
     /// The first half of a 32-bit multiply.
     pub const PRODUCT: Self = Self(6);
+    /// Flag B, from a push to its last reader (TS6).
+    pub const FLAG_B: Self = Self(7);
 
     pub const fn index(self) -> u8 {
         self.0
@@ -71,13 +73,15 @@ pub(super) struct Timeline {
     slots: Vec<Slot>,
     open_registers: [u8; 2],
     open_fast: u8,
+    /// The bundles before this one take nothing more.
+    fence: usize,
     /// Of each file.
     capacity: u8,
 }
 
 impl Timeline {
     pub fn new(capacity: u8) -> Self {
-        Self { bundles: Vec::new(), slots: Vec::new(), open_registers: [0; 2], open_fast: 0, capacity }
+        Self { bundles: Vec::new(), slots: Vec::new(), open_registers: [0; 2], open_fast: 0, fence: 0, capacity }
     }
 
     /// Makes room for a block of this many instructions. Many blocks are only edges, and have none.
@@ -89,6 +93,7 @@ impl Timeline {
 
     pub fn begin(&mut self, live: [usize; 2]) -> Option<()> {
         self.slots.clear();
+        self.fence = 0;
         self.open_registers = live.map(|live| live as u8);
         live.iter().all(|&live| live <= self.capacity.into()).then_some(())
     }
@@ -116,7 +121,12 @@ impl Timeline {
 
     #[inline]
     pub fn window_start(&self) -> usize {
-        self.len().saturating_sub(WINDOW)
+        self.len().saturating_sub(WINDOW).max(self.fence)
+    }
+
+    /// Closes the bundles so far to all later instructions.
+    pub fn fence(&mut self) {
+        self.fence = self.len();
     }
 
     #[inline(always)]

@@ -67,6 +67,7 @@ fn reaches(function: &Function, machine: &Machine) -> Vec<(usize, Vreg)> {
             }
         }
     }
+    function.whole_values.iter().for_each(|value| spans[value.index()] = None);
     let reach = |(value, span): (usize, &Option<(BlockId, BlockId)>)| {
         span.filter(|(home, last)| last > home).map(|(home, last)| (last.index() - home.index(), Vreg::new(value)))
     };

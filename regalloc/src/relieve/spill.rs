@@ -27,7 +27,7 @@ pub(crate) fn spill(function: &mut Function, liveness: &Liveness, machine: &Mach
     let leaders = share_slots(function, liveness);
     let gaps = Gaps::of(function, &Liveness::of_groups(function));
     // One register goes to the address of the scratch memory.
-    let chosen = Chooser::new(&gaps, limit - 1).choose(candidates(&gaps, &leaders, varyings as u32)).gaps;
+    let chosen = Chooser::new(&gaps, limit - 1).choose(candidates(function, &gaps, &leaders, varyings as u32)).gaps;
 
     let mut words = vec![None; function.vreg_count];
     for gap in &chosen {
@@ -48,7 +48,7 @@ pub(crate) fn spill(function: &mut Function, liveness: &Liveness, machine: &Mach
 }
 
 /// One for each class. Nothing is filled among the first `varyings` groups.
-fn candidates(gaps: &Gaps, leaders: &[Vreg], varyings: u32) -> impl Iterator<Item = Candidate> {
+fn candidates(function: &Function, gaps: &Gaps, leaders: &[Vreg], varyings: u32) -> impl Iterator<Item = Candidate> {
     let empty = |_| Candidate { gaps: Vec::new(), fixed_cost: 0, restore_cost: FILL_COST };
     let mut classes: Vec<Candidate> = leaders.iter().map(empty).collect();
     for (value, leader) in leaders.iter().enumerate() {
@@ -56,6 +56,9 @@ fn candidates(gaps: &Gaps, leaders: &[Vreg], varyings: u32) -> impl Iterator<Ite
         let is_usable = |gap: &&Gap| gap.to > varyings;
         class.gaps.extend(gaps.of_value(Vreg::new(value)).iter().filter(is_usable));
         class.fixed_cost += gaps.definitions[value].map_or(0, |at| STORE_COST * gaps.weights[at as usize]);
+    }
+    for value in &function.whole_values {
+        classes[leaders[value.index()].index()].gaps.clear();
     }
     classes.into_iter()
 }

@@ -29,6 +29,7 @@ rules! {
     Ts3 = "TS3", "a second `thrsw` in the final section";
     Ts4 = "TS4", "a fragment shader starts in the final section";
     Ts5 = "TS5", "an accumulator is read after a thread switch has destroyed it";
+    Ts6 = "TS6", "flag B is read after a thread switch, with no push since";
     Ts7 = "TS7", "a thread switch between `multop` and its `umul24`";
     Ts8 = "TS8", "a special function in a thread switch's delay slots";
     Ts9 = "TS9", "rf0 is read after a thread switch that lost its implicit write";

@@ -5,7 +5,7 @@ use super::tlb::{Tlb, accesses_tile_buffer};
 use super::tmu::Tmu;
 use super::trace::{Section, Trace};
 use super::{Context, Rule};
-use crate::v3d::{Acc, Dest, Magic, Op, Peripheral, Rf, Signals, Version};
+use crate::v3d::{Acc, AluOp, Dest, Magic, Op, Peripheral, Rf, Signals, Version};
 
 /// A thread at one point of one path.
 #[derive(Clone, Copy)]
@@ -28,7 +28,7 @@ pub(super) struct Queues {
 
 bitflags::bitflags! {
     #[derive(Clone, Copy, PartialEq, Eq)]
-    struct Facts: u8 {
+    struct Facts: u16 {
         /// rf0's latest write was implicit, and landed beside a signal that wrote a register.
         const RF0_FRAGILE = 1;
         const RF0_LOST = 1 << 1;
@@ -38,6 +38,7 @@ bitflags::bitflags! {
         const NOT_SWITCHED = 1 << 5;
         const VPM_STORE = 1 << 6;
         const BARRIER = 1 << 7;
+        const FLAG_B_LOST = 1 << 8;
     }
 }
 
@@ -84,6 +85,7 @@ impl Hazards {
 
     fn track_sequences(&mut self, now: &Effects, version: Version, report: &mut impl FnMut(Rule)) {
         report_if! { report;
+            Ts6 if self.holds(Facts::FLAG_B_LOST) && now.ops().into_iter().any(AluOp::reads_flag_b);
             Mu1 if now.runs(Op::Multop) && self.holds(Facts::MULTOP);
             Mu2 if now.runs(Op::Smul24) && self.holds(Facts::MULTOP);
             Un3 if now.signals(Signals::UNIFA_READS) && self.holds(Facts::NO_UNIFA);
@@ -95,6 +97,7 @@ impl Hazards {
             (Facts::NO_UNIFA, false, now.alu.writes(Magic::Unifa)),
             (Facts::VPM_STORE, stores_to_vpm && version == Version::V42, now.runs(Op::Vpmwt)),
             (Facts::BARRIER, now.alu.writes(Magic::Syncb), false),
+            (Facts::FLAG_B_LOST, false, now.ops().iter().any(|op| op.flags.pushes())),
         ] {
             self.facts.set(fact, begins || self.holds(fact) && !ends);
         }
@@ -106,7 +109,8 @@ impl Hazards {
         if self.holds(Facts::RF0_FRAGILE) && signal_writes_register(now) {
             self.facts |= Facts::RF0_LOST;
         }
-        self.facts = (self.facts | Facts::SWITCHED) - (Facts::NOT_SWITCHED | Facts::MULTOP | Facts::BARRIER);
+        self.facts |= Facts::SWITCHED | Facts::FLAG_B_LOST;
+        self.facts -= Facts::NOT_SWITCHED | Facts::MULTOP | Facts::BARRIER;
     }
 }
 

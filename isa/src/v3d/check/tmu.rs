@@ -2,11 +2,13 @@
 
 use super::effects::Effects;
 use super::{Context, Rule};
-use crate::v3d::{Magic, Op, Peripheral, Signals};
+use crate::v3d::{Magic, Op, Peripheral, Signals, Version};
 
 /// The entries of the input queue, and of the result queue, that a QPU's threads share.
 const QUEUE_DEPTH: u8 = 16;
 const MAX_IN_FLIGHT: u32 = 8;
+/// The atomic that Mesa never uses. A board test does, on 7.1 and at an address.
+const SUBTRACT: u32 = 1;
 /// A config word with no bytes left. Each `0xff` is a per-pixel access to one word.
 pub(super) const NO_CONFIG: u32 = u32::MAX;
 
@@ -23,6 +25,8 @@ struct Lookup {
     writes: u8,
     has_data: bool,
     has_texture_inputs: bool,
+    /// A word came through `tmuc`, as board tests show for general lookups alone.
+    has_computed_config: bool,
     config_count: u8,
     config: [Option<u32>; 3],
 }
@@ -89,7 +93,10 @@ impl Tmu {
         let mut events = StoreEvents { waited: now.runs(Op::Tmuwt), launched: false };
         for (magic, conditional) in now.magic_writes() {
             match magic.peripheral() {
-                Some(Peripheral::TmucWrite) => self.lookup.configure(None),
+                Some(Peripheral::TmucWrite) => {
+                    self.lookup.configure(None);
+                    self.lookup.has_computed_config = true;
+                }
                 Some(Peripheral::TmuWrite) => self.lookup.write(magic, uniform),
                 _ => continue,
             }
@@ -121,10 +128,12 @@ impl Tmu {
             }
             let byte = take_config_byte(&mut self.general_config);
             let more_bytes = self.general_config.is_some_and(|rest| rest != NO_CONFIG);
+            let subtracts = lookup.writes > 1 && byte.is_some_and(|byte| u32::from(byte) >> 3 & 15 == SUBTRACT);
             report_if! { report;
                 Tm6 if lookup.has_texture_inputs;
                 Tm12 if conditional && lookup.writes > 1 && byte.is_some_and(|byte| byte & 0x80 == 0);
-                Ev2 if context.mesa_only && more_bytes;
+                Ev1 if subtracts && context.version == Version::V42;
+                Ev2 if context.mesa_only && (more_bytes || subtracts && context.version == Version::V71);
             }
             byte.map(|byte| general_result_words(byte, lookup.writes > 1))
         } else {
@@ -184,6 +193,7 @@ impl Lookup {
         const RESULT_MASK: u32 = 15;
         const RESULTS_32_BIT: u32 = 1;
         const NO_AUTOMATIC_LOD: u32 = 2;
+        const OPERATION_SHIFT: u32 = 20;
         let [p0, p1, p2] = self.config;
         let mask = p0.map(|p0| p0 & RESULT_MASK);
         let halves = self.config_count < 2 || p1.is_some_and(|p1| p1 & RESULTS_32_BIT == 0);
@@ -191,6 +201,7 @@ impl Lookup {
             Tm8 if !(1..=3).contains(&self.config_count);
             Tm9 if mask.is_some_and(|mask| mask == 0 && !self.has_data || halves && mask > 3);
             Tm10 if launch == Magic::Tmusf && p2.is_some_and(|p2| p2 & NO_AUTOMATIC_LOD != 0);
+            Ev1 if self.has_computed_config || p2.is_some_and(|p2| p2 >> OPERATION_SHIFT & 15 == SUBTRACT);
         }
         mask.map(|mask| mask.count_ones() as u8)
     }

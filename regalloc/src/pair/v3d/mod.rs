@@ -1,6 +1,7 @@
 //! Pairing under V3D's ports. Values are assumed to be in the register file, and move to an accumulator when a bundle
 //! would otherwise need a third read port.
 
+mod detour;
 mod operands;
 mod ordering;
 mod switch;
@@ -74,6 +75,8 @@ pub(super) struct Pairer<'a> {
     /// The uniforms loaded so far in this block.
     loaded_words: Vec<(Word, Vreg)>,
     recurrences: Recurrences,
+    /// The positions of this block's pushes after which flag B is read.
+    pushes_for_b: Vec<usize>,
     position: usize,
     next_switch: usize,
 }
@@ -93,6 +96,7 @@ impl<'a> Pairer<'a> {
             web_free_at: vec![0; webs.count()],
             loaded_words: Vec::with_capacity(sequence.function.vreg_count),
             recurrences: Recurrences::new(),
+            pushes_for_b: Vec::new(),
             position: 0,
             next_switch: 0,
         }
@@ -107,7 +111,12 @@ impl Packer for Pairer<'_> {
     #[inline]
     fn place(&mut self, inst: &Inst, position: usize, next_switch: usize) -> Option<()> {
         (self.position, self.next_switch) = (position, next_switch);
-        self.place_inst(inst)
+        match inst.action {
+            Action::Switch { last } => self.place_switch(last),
+            Action::Detour => self.place_detour(inst),
+            _ => self.place_inst(inst)?,
+        }
+        Some(())
     }
 
     fn finish(&mut self, block: &Block<'_>) -> Option<Vec<Bundle>> {
@@ -118,7 +127,16 @@ impl Packer for Pairer<'_> {
     }
 
     fn homes(&self) -> Paired {
-        let home = |value: &Value| value.fast.map(|fast| fast.dest(self.machine));
+        // Only r0 and r1 are known to rotate. The accumulators are otherwise alike, so two trade names.
+        let rotates = self.values.iter().any(|value| value.must_be_fast);
+        let reserved = Fast::RESERVED.dest(self.machine);
+        let home = |value: &Value| {
+            value.fast.map(|fast| match fast.dest(self.machine) {
+                Dest::Acc(Acc::R0) if rotates => reserved,
+                dest if rotates && dest == reserved => Dest::Acc(Acc::R0),
+                dest => dest,
+            })
+        };
         Paired { homes: self.values.iter().map(home).collect(), ..Paired::default() }
     }
 }
@@ -134,13 +152,21 @@ impl Pairer<'_> {
             self.reset(vreg, false);
         }
         self.recurrences.begin(insts.len());
+        self.pushes_for_b.clear();
+        let mut unread_push = None;
         for (position, inst) in (0..).zip(insts) {
             inst.for_each_use(|vreg| {
                 let value = &mut self.values[vreg.index()];
                 value.reads_left += 1;
                 value.last_reader = position;
                 value.must_be_fast |= matches!(inst.action, Action::Rotate(_));
+                value.may_be_fast &= !matches!(inst.action, Action::Detour);
             });
+            if inst.flags.pushes() {
+                unread_push = Some(position as usize);
+            } else if unread_push.is_some() && inst.reads_flag_b() {
+                self.pushes_for_b.extend(unread_push.take());
+            }
             let may_be_fast = !inst.op().is_some_and(Op::needs_register_dest);
             inst.for_each_def(|vreg| self.reset(vreg, may_be_fast));
             self.recurrences.note(position as usize, inst);
@@ -166,12 +192,12 @@ impl Pairer<'_> {
     }
 
     fn place_inst(&mut self, inst: &Inst) -> Option<()> {
-        if let Action::Switch { last } = inst.action {
-            self.place_switch(last);
-            return Some(());
-        }
         let accesses = (!inst.is_plain()).then(|| Accesses::of(inst));
-        let mut time = self.earliest(inst, accesses.map_or(0, |accesses| self.ordering.earliest(inst, accesses)))?;
+        let mut floor = accesses.map_or(0, |accesses| self.ordering.earliest(inst, accesses));
+        if inst.flags.pushes() && self.pushes_for_b.binary_search(&self.position).is_ok() {
+            floor = floor.max(self.ordering.after_switch);
+        }
+        let mut time = self.earliest(inst, floor)?;
         let last_chance = time.max(self.timeline.len()) + LONGEST_WAIT;
         let demand = Demand {
             alus: self.alus_for(inst),

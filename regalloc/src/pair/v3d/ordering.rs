@@ -95,13 +95,15 @@ pub(super) struct Ordering {
     after_input: usize,
     after_mask_write: usize,
     after_mask_read: usize,
-    after_pointer: usize,
+    pub after_pointer: usize,
     after_stream_load: usize,
     after_multiply: usize,
     /// The bundle of a `multop` that has no partner yet.
     open_multiply: Option<usize>,
     after_flag_write: usize,
     after_flag_read: usize,
+    /// The bundle of the latest push, or 0 if flag B is as the block found it.
+    latest_push: usize,
     after_any_row: usize,
     after_unknown_row: usize,
     after_row: Vec<usize>,
@@ -211,9 +213,15 @@ impl Ordering {
         }
         if inst.reads_flags() {
             self.after_flag_read = self.after_flag_read.max(after);
+            if inst.reads_flag_b() {
+                timeline.occupy(Some(Fast::FLAG_B), self.latest_push, Some(time));
+            }
         }
         if inst.flags.sets_flags() {
             self.after_flag_write = after;
+            if inst.flags.pushes() {
+                self.latest_push = time;
+            }
         }
     }
 }
