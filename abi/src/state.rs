@@ -114,7 +114,8 @@ pub struct State {
     pub texture_formats: Vec<(Binding, TextureFormat)>,
     /// On VC4: a bit for each channel of the colour target that is written, from red up. All four by default.
     pub color_write_mask: u8,
-    /// On VC4: primitives are clipped to Z from -W to W, as in OpenGL, rather than from 0 to W.
+    /// On VC4: primitives are clipped to Z from -W to W, as in OpenGL, rather than from 0 to W. A shader in
+    /// OpenGL's GLSL always has this.
     pub symmetric_depth: bool,
     /// On VC4: the depth test is on, so the shader writes Z.
     pub depth_test: bool,

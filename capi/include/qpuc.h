@@ -119,6 +119,9 @@
 // Geometry: it clips triangles, and emits strips for what is left. So no polygon mode but filling can be used.
 #define QPUC_LAUNCH_CLIPS (1 << 15)
 
+// It is from OpenGL's GLSL: Z is clipped from -W to W, and the last vertex gives flat values.
+#define QPUC_LAUNCH_OPENGL (1 << 16)
+
 // The location of an attribute record that is there only for the hardware's sake, and may read any mapped word.
 #define QPUC_NO_LOCATION 4294967295
 

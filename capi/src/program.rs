@@ -36,6 +36,8 @@ pub const QPUC_LAUNCH_SAMPLE_SHADING: u32 = 1 << 13;
 pub const QPUC_LAUNCH_SCOREBOARD_ON_FIRST_SWITCH: u32 = 1 << 14;
 /// Geometry: it clips triangles, and emits strips for what is left. So no polygon mode but filling can be used.
 pub const QPUC_LAUNCH_CLIPS: u32 = 1 << 15;
+/// It is from OpenGL's GLSL: Z is clipped from -W to W, and the last vertex gives flat values.
+pub const QPUC_LAUNCH_OPENGL: u32 = 1 << 16;
 
 /// The location of an attribute record that is there only for the hardware's sake, and may read any mapped word.
 pub const QPUC_NO_LOCATION: u32 = 0xffffffff;
@@ -184,6 +186,7 @@ impl Described {
         };
         view.flag(QPUC_LAUNCH_STARTS_IN_FINAL_SECTION, program.starts_in_final_section());
         view.flag(QPUC_LAUNCH_WRITES_MEMORY, program.writes_memory());
+        view.flag(QPUC_LAUNCH_OPENGL, program.is_opengl());
         view.set_launch(program.launch());
         if let (Launch::Compute(compute), Target::Vc4) = (program.launch(), program.target()) {
             view.programs_per_workgroup = compute.vc4_programs();

@@ -7,6 +7,8 @@ mod code;
 mod generated;
 mod objects;
 #[cfg(feature = "glsl")]
+mod opengl;
+#[cfg(feature = "glsl")]
 mod report;
 #[cfg(feature = "glsl")]
 mod run;

@@ -38,7 +38,7 @@ fn a_run_that_lacks_something_says_what() {
 }
 
 /// The pixels of an 8-bit RGBA file.
-fn pixels(folder: &Folder, name: &str) -> Vec<[u8; 4]> {
+pub fn pixels(folder: &Folder, name: &str) -> Vec<[u8; 4]> {
     let file = std::io::Cursor::new(std::fs::read(folder.path(name)).unwrap());
     let mut reader = png::Decoder::new(file).read_info().unwrap();
     let mut bytes = vec![0; reader.output_buffer_size().unwrap()];

@@ -113,6 +113,7 @@ pub struct Program {
     pub(crate) scratch_bytes_per_thread: u32,
     pub(crate) writes_memory: bool,
     pub(crate) early_fragment_tests: bool,
+    pub(crate) opengl: bool,
     pub(crate) constant_data: Vec<u8>,
     pub(crate) launch: Launch,
     pub(crate) reflection: Arc<Reflection>,
@@ -143,6 +144,7 @@ impl Program {
             scratch_bytes_per_thread: code.scratch_bytes_per_thread,
             writes_memory: stores || code.scratch_bytes_per_thread != 0,
             early_fragment_tests: lowered.flags.contains(ShaderFlags::EARLY_FRAGMENT_TESTS),
+            opengl: lowered.flags.contains(ShaderFlags::OPENGL),
             code: code.words,
             uniforms: code.uniforms,
             constant_data: lowered.constant_data.clone(),
@@ -192,6 +194,12 @@ impl Program {
     /// Whether it stores to memory, so that its job must ask the kernel for a cache flush.
     pub fn writes_memory(&self) -> bool {
         self.writes_memory
+    }
+
+    /// Whether it is from a graphics shader in OpenGL's GLSL. If the vertex program is, the draw clips Z from -W to W,
+    /// takes flat values from each primitive's last vertex, and judges winding with the first row at the bottom.
+    pub fn is_opengl(&self) -> bool {
+        self.opengl
     }
 
     /// The bytes that [`Uniform::ConstantDataAddress`] points into.

@@ -136,7 +136,7 @@ impl Shader {
         shader.outcome(unsafe {
             sys::glslang_shader_set_options(shader.handle, if rules == Rules::Relaxed { relaxed.0 } else { 0 });
             if rules == Rules::Relaxed {
-                // This tells binding 0 from none, until `module::complete_bindings` undoes it.
+                // This tells binding 0 from none, until `bindings::complete` undoes it.
                 use sys::glslang_resource_type_t::{
                     Acceleration, CombinedSampler, Image, SSBO, Sampler, Tensor, Texture, UBO,
                 };

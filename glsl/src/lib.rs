@@ -1,6 +1,12 @@
 //! Internal to qpuc, with no stable interface: Vulkan, OpenGL and OpenGL ES GLSL to SPIR-V, through glslang.
 
+mod arguments;
+mod arrays;
+mod bindings;
+mod code;
+mod constants;
 mod diagnostic;
+mod dialect;
 mod ffi;
 mod include;
 mod module;
@@ -14,7 +20,6 @@ mod words;
 
 pub use diagnostic::{Diagnostic, Error};
 
-use ffi::Rules;
 use std::path::{Path, PathBuf};
 use unit::Unit;
 use version::Version;
@@ -76,6 +81,8 @@ pub struct Options<'a> {
     pub include_dirs: &'a [PathBuf],
     /// Marks the code with its lines, but for what comes from included files.
     pub lines: bool,
+    /// Takes the text for OpenGL's even if it is also Vulkan GLSL.
+    pub opengl: bool,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -109,57 +116,8 @@ pub fn link(stages: &[(Stage, &[Source<'_>])], options: &Options<'_>) -> Result<
     std::thread::scope(|scope| {
         let worker = std::thread::Builder::new()
             .stack_size(STACK_BYTES)
-            .spawn_scoped(scope, || link_in_either_dialect(&units, options))
+            .spawn_scoped(scope, || dialect::link(&units, options))
             .map_err(|error| Error::about(last, format!("cannot start the GLSL front end: {error}")))?;
         worker.join().unwrap_or_else(|_| Err(Error::about(last, "the GLSL front end failed")))
     })
-}
-
-fn link_in_either_dialect(units: &[Unit<'_>], options: &Options<'_>) -> Result<Linked, Error> {
-    if !units.iter().all(|unit| unit.version.suits_vulkan()) {
-        return link_as(Rules::Relaxed, units, options);
-    }
-    link_as(Rules::Vulkan, units, options).or_else(|as_vulkan| {
-        if units.iter().any(|unit| is_meant_for_vulkan(unit.source.text)) {
-            return Err(as_vulkan);
-        }
-        // The dialect in which it got further is the likelier to be the one meant.
-        let progress = |Error { diagnostics }: &Error| {
-            let Diagnostic { path, line, .. } = &diagnostics[0];
-            (units.iter().position(|unit| unit.source.path == path), line.unwrap_or(usize::MAX))
-        };
-        link_as(Rules::Relaxed, units, options)
-            .map_err(|as_opengl| if progress(&as_opengl) >= progress(&as_vulkan) { as_opengl } else { as_vulkan })
-    })
-}
-
-fn is_meant_for_vulkan(text: &str) -> bool {
-    let mut recent = [""; 3];
-    token::tokens(text).any(|token| {
-        recent = [recent[1], recent[2], token.text];
-        words::is_vulkan_only(token.text) || matches!(recent, ["(" | ",", "set", "="])
-    })
-}
-
-fn link_as(rules: Rules, units: &[Unit<'_>], options: &Options<'_>) -> Result<Linked, Error> {
-    let mut linked = Linked::default();
-    for program in units.chunk_by(|a, b| rules == Rules::Relaxed || a.stage == b.stage) {
-        let shaders = program.iter().map(|unit| unit.parse(rules, options, &mut linked.includes));
-        let shaders = shaders.collect::<Result<Vec<_>, _>>()?;
-        let mut stages: Vec<_> = program.iter().map(|unit| unit.stage).collect();
-        stages.dedup();
-        let modules = ffi::link(&shaders, &stages, rules, options.lines.then_some(unit::MAIN_FILE));
-        linked.modules.extend(modules.map_err(|log| Error::from_link_log(&log, program))?);
-    }
-    if rules == Rules::Relaxed {
-        linked.modules.iter_mut().for_each(module::restore_names);
-        module::complete_bindings(&mut linked.modules);
-        module::separate_namespaces(&mut linked.modules);
-    }
-    if options.lines {
-        linked.modules.iter_mut().for_each(module::keep_main_file_lines);
-    }
-    linked.includes.sort();
-    linked.includes.dedup();
-    Ok(linked)
 }

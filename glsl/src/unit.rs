@@ -1,11 +1,13 @@
 //! One compilation unit, from the user's text to a parsed shader.
 
+use crate::arguments::Marks;
+use crate::code::Code;
 use crate::ffi::{Rules, Shader};
 use crate::include::Includes;
 use crate::token::{is_word, tokens};
-use crate::upgrade::upgrade;
+use crate::upgrade::{Refusal, upgrade};
 use crate::version::Version;
-use crate::{Diagnostic, Error, Options, Source, Stage};
+use crate::{Diagnostic, Error, Options, Source, Stage, constants};
 use std::path::PathBuf;
 
 /// The most source that one unit may have, included files and all.
@@ -14,6 +16,7 @@ pub const MAX_SOURCE_BYTES: usize = 4 << 20;
 const MAX_CHAINED_OPERATORS: usize = 20_000;
 /// What glslang is told that the unit's own file is called.
 pub const MAIN_FILE: &str = "<source>";
+const UNORDERED_ARGUMENT: &str = "an argument of this form with side effects is not supported; compute it first";
 
 pub struct Unit<'a> {
     pub stage: Stage,
@@ -21,25 +24,61 @@ pub struct Unit<'a> {
     pub version: Version<'a>,
 }
 
-impl Unit<'_> {
-    /// Parses the unit as Vulkan GLSL or, under [`Rules::Relaxed`], as OpenGL's. Adds what it includes to `files`.
-    pub fn parse(&self, rules: Rules, options: &Options<'_>, files: &mut Vec<PathBuf>) -> Result<Shader, Error> {
-        let parse = |rules, text: &str| {
-            Shader::parse(self.stage, rules, text).map_err(|log| Error::from_log(&log, self.source))
+/// A unit's text, with its macros expanded.
+pub struct Text<'a> {
+    pub unit: &'a Unit<'a>,
+    /// As Vulkan GLSL.
+    pub code: String,
+    /// In its own version, if that is OpenGL's.
+    written: Option<String>,
+}
+
+impl Text<'_> {
+    pub fn parse(&self, rules: Rules, marks: &mut Marks) -> Result<Shader, Error> {
+        let Unit { stage, source, .. } = *self.unit;
+        let parse = |rules, text: &str| Shader::parse(stage, rules, text).map_err(|log| Error::from_log(&log, source));
+        let parsed = match marks.add_to(&self.code).map(|marked| parse(rules, &marked)) {
+            None => parse(rules, &self.code),
+            Some(Ok(shader)) => Ok(shader),
+            Some(Err(error)) => match parse(rules, &self.code) {
+                Ok(_) => return Err(error.with_cause(Some(UNORDERED_ARGUMENT.into()))),
+                failed => failed,
+            },
         };
-        if rules == Rules::Vulkan {
-            return parse(rules, &self.preprocess(rules, options, files)?);
-        }
-        let text = self.preprocess(Rules::OpenGl, options, files)?;
-        let upgraded = upgrade(&text, self.stage, self.version).map_err(|refusal| {
-            let entry = format!("{}: {}", place(&text[..refusal.start], self.version), refusal.cause);
-            Error { diagnostics: vec![Diagnostic::from_entry(&entry, self.source)] }
-        });
         // Errors in the text as it was written are the ones that its author will recognise.
-        parse(rules, &upgraded?).map_err(|error| match parse(Rules::OpenGl, &text) {
-            Ok(_) => error.with_note("OpenGL allows this, but qpuc does not support it"),
-            Err(native) => native,
+        parsed.map_err(|error| match self.written.as_ref().map(|text| parse(Rules::OpenGl, text)) {
+            None => error,
+            Some(Ok(_)) => error.with_note("OpenGL allows this, but qpuc does not support it"),
+            Some(Err(native)) => native,
         })
+    }
+
+    /// Refuses what has a meaning in OpenGL that the code cannot give it.
+    pub fn check_as_opengl(&self) -> Result<(), Error> {
+        let text = self.written.as_ref().unwrap_or(&self.code);
+        let code = Code::new(text);
+        let in_layout = |&index: &usize| code.enclosing[index].is_some_and(|opening| code.at(opening, -1) == "layout");
+        let cause = "`origin_upper_left` is not supported; take `gl_FragCoord.y` from the frame's height";
+        let refusal = code.uses("origin_upper_left").find(in_layout).map(|index| code.tokens[index].start);
+        refusal.map_or(Ok(()), |start| Err(self.unit.refuse(text, &Refusal { start, cause })))
+    }
+}
+
+impl Unit<'_> {
+    /// Reads the unit as Vulkan GLSL or, under [`Rules::Relaxed`], as OpenGL's. Adds what it includes to `files`.
+    pub fn read(&self, rules: Rules, options: &Options<'_>, files: &mut Vec<PathBuf>) -> Result<Text<'_>, Error> {
+        let (code, written) = if rules == Rules::Vulkan {
+            (self.preprocess(rules, options, files)?, None)
+        } else {
+            let text = self.preprocess(Rules::OpenGl, options, files)?;
+            (upgrade(&text, self.stage, self.version).map_err(|refusal| self.refuse(&text, &refusal))?, Some(text))
+        };
+        Ok(Text { unit: self, code: constants::separate(code), written })
+    }
+
+    fn refuse(&self, text: &str, refusal: &Refusal) -> Error {
+        let entry = format!("{}: {}", place(&text[..refusal.start], self.version), refusal.cause);
+        Error { diagnostics: vec![Diagnostic::from_entry(&entry, self.source)] }
     }
 
     fn preprocess(&self, rules: Rules, options: &Options<'_>, files: &mut Vec<PathBuf>) -> Result<String, Error> {

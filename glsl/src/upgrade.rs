@@ -4,10 +4,12 @@
 //! ES 3.10 and later keep their version. The rest become desktop 4.60, which also accepts what drivers have always let
 //! ES 1.00 do, such as a global initialised from a uniform.
 
-use crate::token::{Token, is_word, tokens};
+use crate::code::Code;
+use crate::token::is_word;
 use crate::version::Version;
 use crate::{Stage, words};
 use std::collections::BTreeSet;
+use std::ops::Range;
 
 /// Goes before a name that the new version reserves. It is taken off again in modules and messages.
 pub const PREFIX: &str = "qpucRenamed_";
@@ -32,6 +34,10 @@ pub fn upgrade(text: &str, stage: Stage, from: Version<'_>) -> Result<String, Re
     let rewriter = Rewriter { names: Names::declared_in(&code), overloaded, code: &code, stage, from, to };
     let mut replacements: Vec<_> = (0..code.tokens.len()).map(|index| rewriter.replacement(index)).collect();
     rewriter.rewrite_phrases(&mut replacements);
+    let has_integer_forms = |line: &str| line.starts_with("#extension GL_EXT_gpu_shader4") && !line.contains("disable");
+    if from.as_desktop() < 130 && !text.lines().any(has_integer_forms) {
+        rewriter.choose_float_forms(&mut replacements);
+    }
 
     let (mut upgraded, mut copied) = (String::new(), 0);
     for (index, (token, replacement)) in code.tokens.iter().zip(&replacements).enumerate() {
@@ -46,46 +52,7 @@ pub fn upgrade(text: &str, stage: Stage, from: Version<'_>) -> Result<String, Re
     Ok(upgraded)
 }
 
-/// The tokens outside directives.
-struct Code<'a> {
-    tokens: Vec<Token<'a>>,
-    /// For each token, the innermost parenthesis that is open before it.
-    enclosing: Vec<Option<usize>>,
-}
-
 impl<'a> Code<'a> {
-    fn new(text: &'a str) -> Self {
-        let tokens: Vec<_> = tokens(text).filter(|token| !token.in_directive).collect();
-        let (mut enclosing, mut open) = (Vec::new(), None);
-        for (index, token) in tokens.iter().enumerate() {
-            enclosing.push(open);
-            open = match token.text {
-                "(" => Some(index),
-                ")" => open.and_then(|opening| enclosing[opening]),
-                _ => open,
-            };
-        }
-        Self { tokens, enclosing }
-    }
-
-    /// The token `offset` places from `index`, or nothing beyond the ends.
-    fn at(&self, index: usize, offset: isize) -> &'a str {
-        self.tokens.get(index.wrapping_add_signed(offset)).map_or("", |token| token.text)
-    }
-
-    fn uses(&self, word: &'a str) -> impl Iterator<Item = usize> {
-        (0..self.tokens.len()).filter(move |&index| self.at(index, 0) == word)
-    }
-
-    /// Whether the token is the name that a declaration introduces.
-    fn declares(&self, index: usize) -> bool {
-        match (self.at(index, -1), self.at(index, 1)) {
-            ("," | "]" | "}", ";" | "," | "=") | (",", "[") => self.enclosing[index].is_none(),
-            (before, ";" | "," | "=" | "[" | "(" | ")" | "{") => is_word(before) && words::could_be_type(before),
-            _ => false,
-        }
-    }
-
     /// Whether the token names a fragment shader's output.
     fn is_output(&self, name: usize) -> bool {
         let name = self.at(name, 0);
@@ -99,16 +66,14 @@ impl<'a> Code<'a> {
         statement.any(|other| matches!(self.at(other, 0), "out" | "inout") && self.enclosing[other].is_none())
     }
 
-    /// Whether a function of this name is declared with this many parameters, of which some are integers or booleans.
+    /// Whether a function of this name is declared with this many parameters, of which some are not floats or vectors.
     fn overloads(&self, name: &'a str, count: usize) -> bool {
-        self.uses(name).filter(|&index| self.at(index, 1) == "(" && self.declares(index)).any(|index| {
-            let list: Vec<_> =
-                self.tokens[index..].iter().map(|token| token.text).take_while(|&text| text != ")").collect();
-            list.iter().filter(|&&text| text == ",").count() + 1 == count
-                && list
-                    .iter()
-                    .any(|&text| matches!(text, "int" | "bool") || text.starts_with("ivec") || text.starts_with("bvec"))
-        })
+        let is_float = |parameter: &Range<usize>| {
+            self.words(parameter.clone()).any(|word| ["float", "vec2", "vec3", "vec4"].contains(&word))
+                && self.tokens[parameter.clone()].iter().all(|token| token.text != "[")
+        };
+        let declared = self.uses(name).filter(|&index| self.at(index, 1) == "(" && self.declares(index));
+        declared.map(|index| self.list(index + 1)).any(|list| list.len() == count && !list.iter().all(is_float))
     }
 
     fn check_uniforms(&self) -> Result<(), Refusal> {
@@ -261,13 +226,27 @@ impl Rewriter<'_> {
             "varying" => "in".into(),
             "gl_FragDepthEXT" => "gl_FragDepth".into(),
             "gl_MaxDrawBuffers" => DRAW_BUFFERS.to_string(),
-            "gl_InstanceID" | "gl_InstanceIDARB" | "gl_InstanceIDEXT" if !self.to.is_es() => {
-                "(gl_InstanceIndex - gl_BaseInstance)".into()
-            }
+            "gl_InstanceIDARB" | "gl_InstanceIDEXT" => "gl_InstanceID".into(),
             "samplerExternalOES" => "sampler2D".into(),
             _ if is_call && !self.names.functions.contains(word) => words::generic_lookup(word)?,
             _ => return None,
         })
+    }
+
+    /// Makes `abs(n)` into `abs(1.0 * (n))`, which converts an integer of any shape and is still a constant if `n` is.
+    fn choose_float_forms(&self, replacements: &mut [Option<String>]) {
+        let code = self.code;
+        // `mix` takes integers only with a boolean, and an overloaded function has only float forms under its new name.
+        for (name, forms) in words::ONCE_FLOAT_ONLY.into_iter().filter(|&(name, _)| name != "mix") {
+            for call in code.uses(name).filter(|&index| code.at(index, 1) == "(" && !code.declares(index)) {
+                let arguments = code.list(call + 1);
+                if arguments.len() == forms[0].len() && replacements[call].is_none() {
+                    let end = arguments[0].end;
+                    replacements[call + 1] = Some("(1.0 * (".into());
+                    replacements[end] = Some(format!("){}", code.at(end, 0)));
+                }
+            }
+        }
     }
 
     /// The changes that span several tokens.

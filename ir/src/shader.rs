@@ -176,6 +176,10 @@ bitflags::bitflags! {
         const SUBNORMAL_SINGLES = 2;
         /// It names an input that makes it run for each sample, even if the optimiser removes every read of that.
         const SAMPLE_SHADING = 8;
+        /// It is drawn by OpenGL's conventions, such as a clip volume whose Z runs from -W to W.
+        const OPENGL = 16;
+        /// Colour output 0 goes to every colour target.
+        const BROADCASTS_COLOR = 32;
     }
 }
 

@@ -12,6 +12,8 @@ const USUAL_UNIFORMS: usize = 28;
 pub struct Context<'a> {
     pub target: Target,
     pub state: &'a State,
+    /// The shader's clip volume has Z from -W to W.
+    pub symmetric_depth: bool,
     /// The words that the driver fills, each once. [`MachineOp::Uniform`] is an index into it.
     pub uniforms: Vec<Uniform>,
     indices: HashMap<Uniform, u32>,
@@ -19,7 +21,7 @@ pub struct Context<'a> {
 
 impl<'a> Context<'a> {
     pub fn new(target: Target, state: &'a State) -> Self {
-        Self { target, state, uniforms: Vec::new(), indices: HashMap::new() }
+        Self { target, state, symmetric_depth: state.symmetric_depth, uniforms: Vec::new(), indices: HashMap::new() }
     }
 
     /// The word's index in [`Self::uniforms`], where it is added if new.

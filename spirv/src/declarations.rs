@@ -55,7 +55,11 @@ impl<'m> Translator<'m> {
             Op::ConstantComposite | Op::SpecConstantComposite => return self.construct(inst),
             Op::ConstantCompositeReplicateEXT | Op::SpecConstantCompositeReplicateEXT => return self.replicate(inst),
             Op::ConstantNull | Op::Undef => return self.define_blank(inst, op == Op::ConstantNull),
-            Op::SpecConstantOp => return self.spec_constant_op(inst),
+            // The GLSL front end gives one an id if it is the default of a constant that has the id.
+            Op::SpecConstantOp => match self.specialised(inst.word(1)?, 64) {
+                Some(bits) => bits,
+                None => return self.spec_constant_op(inst),
+            },
             _ => malformed!("it cannot be outside a function"),
         };
         let (scalar, _) = self.result_leaf(inst)?;

@@ -23,6 +23,7 @@ impl<'m> Translator<'m> {
         let entry = self.read(offset)?;
         let function = entry.word(1)?;
         self.code.shader.stage = stage(entry)?;
+        self.code.shader.flags |= self.module.source_flags;
         if self.stage() == Stage::Geometry {
             let (input, output) = (Primitive::Points, Primitive::Points);
             self.code.shader.geometry = Some(GeometryInfo { input, output, max_vertices: 0, invocations: 1 });

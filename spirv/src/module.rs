@@ -4,6 +4,7 @@ use crate::binary::{HEADER_WORDS, Id, Instruction, Text};
 use crate::error::{Error, Result};
 use crate::{capabilities, limits};
 use alloc::{vec, vec::Vec};
+use qpuc_ir::ShaderFlags;
 use spirv::{Capability, Decoration, Op};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -53,6 +54,8 @@ pub struct Module<'m> {
     pub addresses_shared_memory: bool,
     /// Whether anything is decorated `Invariant`.
     pub has_invariants: bool,
+    /// What the GLSL front end says in source extensions, since Vulkan's SPIR-V has no words for it.
+    pub source_flags: ShaderFlags,
     sets: Vec<(Id, InstructionSet)>,
     notes: Vec<Note<'m>>,
     /// By id, as are the next three: its own last note and its members' last, counted from 1.
@@ -169,6 +172,10 @@ impl<'m> Module<'m> {
             // An extension only makes capabilities and instructions available, and those are checked.
             Op::Extension | Op::MemoryModel | Op::DecorationGroup => {}
             Op::DecorateId | Op::DecorateString | Op::MemberDecorateString => {}
+            Op::SourceExtension if inst.text(0).is("QPUC_opengl") => self.source_flags |= ShaderFlags::OPENGL,
+            Op::SourceExtension if inst.text(0).is("QPUC_broadcast_color") => {
+                self.source_flags |= ShaderFlags::BROADCASTS_COLOR
+            }
             Op::Nop | Op::Source | Op::SourceContinued | Op::SourceExtension | Op::String | Op::ModuleProcessed => {}
             Op::Line | Op::NoLine | Op::ExtInst | Op::ExtInstWithForwardRefsKHR => {}
             _ => self.declarations.push(offset as u32),

@@ -25,7 +25,7 @@ pub fn spec_constants(bytes: &[u8]) -> Vec<SpecConstant> {
             (Some(Op::TypeInt | Op::TypeFloat), &[ty, bits, ..]) => {
                 types.insert(ty, (inst.is(Op::TypeFloat), bits));
             }
-            (Some(Op::SpecConstant), &[ty, result, ..]) => {
+            (Some(Op::SpecConstant | Op::SpecConstantOp), &[ty, result, ..]) => {
                 if let (Some(&id), Some(&(is_float, bits))) = (ids.get(&result), types.get(&ty)) {
                     constants.push(SpecConstant { id, is_float, bits });
                 }

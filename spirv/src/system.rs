@@ -4,7 +4,7 @@ use crate::code::Lanes;
 use crate::error::Result;
 use crate::subgroup::{self, EVERY_INVOCATION, SUBGROUP_SIZE};
 use crate::translator::{Part, Translator};
-use qpuc_ir::{AluOp, Emit, Op, Stage, SystemValue as V, Type, Value};
+use qpuc_ir::{AluOp, Emit, Op, ShaderFlags, Stage, SystemValue as V, Type, Value};
 use spirv::BuiltIn as B;
 
 /// The value, and the one stage that has it if not all do.
@@ -65,7 +65,21 @@ impl Translator<'_> {
             require!(stage.is_none_or(|stage| stage == this_stage), "a {this_stage} shader has no {builtin:?}");
             require!(component < value.components(), "the built-in {builtin:?} has no component {component}");
             let ty = if value == V::FrontFacing { Type::BOOL } else { Type::B32 };
-            return Ok(code.emit(Op::System(value, component), ty, &[]));
+            let given = code.emit(Op::System(value, component), ty, &[]);
+            return Ok(match (value, component) {
+                _ if !code.shader.flags.contains(ShaderFlags::OPENGL) => given,
+                // OpenGL counts every draw's instances from 0.
+                (V::InstanceIndex, _) => {
+                    let first = code.emit(Op::System(V::BaseInstance, 0), ty, &[]);
+                    code.alu(AluOp::Isub, &[given, first])
+                }
+                // It counts this from a point's top, and its first row of pixels is the bottom one.
+                (V::PointCoord, 1) => {
+                    let one = code.float(32, 1.0);
+                    code.fsub(one, given)
+                }
+                _ => given,
+            });
         }
         Ok(match (builtin, component) {
             (B::WorkgroupSize, 0..3) => code.word(code.shader.workgroup_size[usize::from(component)]),

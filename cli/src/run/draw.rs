@@ -106,5 +106,5 @@ fn frame_pipeline(compiler: &Compiler, pipeline: &Pipeline) -> Result<Option<Pip
     let [fragment] = pipeline.programs() else { return Ok(None) };
     let Launch::Fragment(launch) = fragment.launch() else { return Ok(None) };
     let compiler = compiler.clone().with_state(compiler.state().clone().with_varyings(launch.varyings.clone()));
-    Ok(Some(compiler.compile(vertices::frame_shader(fragment.inputs())?)?))
+    Ok(Some(compiler.compile(vertices::frame_shader(fragment)?)?))
 }

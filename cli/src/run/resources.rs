@@ -114,6 +114,13 @@ impl<'a> Resources<'a> {
         for data in &args.push {
             contents.entry(None).or_default().extend(data.bytes()?);
         }
+        // OpenGL's depth range is the frame's, unless its whole buffer is given.
+        let depth_range = [("gl_DepthRange.far", "1"), ("gl_DepthRange.diff", "1")].into_iter();
+        let depth_range = depth_range.filter_map(|(name, value)| Some((names.field(name).ok()?, value)));
+        let unfilled = Vec::from_iter(depth_range.filter(|((binding, _), _)| !contents.contains_key(binding)));
+        for ((binding, field), value) in unfilled {
+            data::set(contents.entry(binding).or_default(), field, value)?;
+        }
         for (name, values) in &args.set {
             let (binding, field) = names.field(name)?;
             data::set(contents.entry(binding).or_default(), field, values).with_context(|| format!("--set {name}"))?;

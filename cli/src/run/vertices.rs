@@ -3,7 +3,7 @@
 use super::data;
 use super::resources::unknown;
 use anyhow::{Context, Result, bail, ensure};
-use qpuc_compiler::{Input, Module, NumberKind};
+use qpuc_compiler::{Input, Module, NumberKind, Program};
 use qpuc_driver::{Format, Numeric, VertexAttribute};
 use std::collections::BTreeMap;
 use std::fmt::Write;
@@ -117,10 +117,12 @@ fn words(input: &Input, text: &str) -> Result<Vec<u32>> {
 
 /// The vertex shader for a fragment shader that comes alone. It takes [`Vertices::corners`], and gives each of that
 /// shader's float inputs the pixel's place in the frame as (x, y, 0, 1). Integer inputs are 0.
-pub fn frame_shader(fragment_inputs: &[Input]) -> Result<Module> {
-    let mut text = String::from(
+pub fn frame_shader(fragment: &Program) -> Result<Module> {
+    let flags = if fragment.is_opengl() { "flag opengl" } else { "" };
+    let mut text = format!(
         "qir 1
         stage vertex
+        {flags}
         variable @corner input f32x4 location=generic0
         main
         %corner = var @corner
@@ -133,7 +135,7 @@ pub fn frame_shader(fragment_inputs: &[Input]) -> Result<Module> {
         %u = fmul %across, 0.5
         %v = fmul %down, 0.5\n",
     );
-    for input in fragment_inputs {
+    for input in fragment.inputs() {
         ensure!(input.number.bits == 32, "{} is not of 32-bit numbers, so it needs a vertex shader", describe(input));
         let values = if input.number.kind == NumberKind::Float { ["%u", "%v", "0.0", "1.0"] } else { ["0"; 4] };
         for location in (u32::from(input.location)..).take(input.locations as usize) {

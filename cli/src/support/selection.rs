@@ -41,6 +41,9 @@ pub struct Selection {
     /// Look here for GLSL includes, after the including file's own folder
     #[arg(short = 'I', long = "include-dir", value_name = "DIR")]
     pub include_dirs: Vec<PathBuf>,
+    /// Take GLSL for OpenGL's even if it is also Vulkan GLSL
+    #[arg(long)]
+    pub opengl: bool,
 }
 
 impl Selection {

@@ -129,7 +129,12 @@ fn add_glsl(
     macros.retain(|(name, _)| selection.defines.iter().all(|(given, _)| given != name));
     macros.extend_from_slice(&selection.defines);
     let defines = Vec::from_iter(macros.iter().map(|(name, value)| (name.as_str(), Some(value.as_str()))));
-    let options = qpuc_glsl::Options { defines: &defines, include_dirs: &selection.include_dirs, lines: true };
+    let options = qpuc_glsl::Options {
+        defines: &defines,
+        include_dirs: &selection.include_dirs,
+        lines: true,
+        opengl: selection.opengl,
+    };
     let qpuc_glsl::Linked { modules, includes } = qpuc_glsl::link(&stages, &options)?;
     for (Glsl { name, text, .. }, words) in files.into_iter().zip(modules) {
         let source = Source::Spirv(words.into_iter().flat_map(u32::to_le_bytes).collect());

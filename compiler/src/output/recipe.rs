@@ -2,7 +2,7 @@
 
 use super::names::Scope;
 use super::{records, streams};
-use crate::{Error, Pipeline, Program};
+use crate::{Error, Pipeline, Program, ProgramStage};
 use alloc::{collections::BTreeMap, format, string::String, vec, vec::Vec};
 use serde::Serialize;
 
@@ -111,6 +111,10 @@ impl Recipe {
         let mut recipe = Self::default();
         let writes_memory = pipeline.programs.iter().any(Program::writes_memory);
         recipe.constant("writes_memory", writes_memory.into(), "1 if the caches must be flushed after the job.");
+        if let Some(vertex) = pipeline.program(ProgramStage::Vertex) {
+            let about = "1 if Z is clipped from -W to W and the last vertex gives flat values, as in OpenGL.";
+            recipe.constant("opengl", vertex.opengl.into(), about);
+        }
         streams::add(&mut recipe, pipeline);
         records::add(&mut recipe, pipeline)?;
         Ok(recipe)

@@ -104,6 +104,12 @@ impl Streams<'_> {
                 let about = format!("Half the viewport's width and height in pixels, times {steps}.");
                 recipe.array("viewport_scale", Type::F32, 2, &about).at(uniform == Uniform::ViewportScaleY)
             }
+            Uniform::DepthScale if program.opengl => {
+                recipe.array("depth_scale", Type::F32, 1, "Half of the far depth less the near: often 0.5.")
+            }
+            Uniform::DepthOffset if program.opengl => {
+                recipe.array("depth_offset", Type::F32, 1, "The mean of the near and far depths: often 0.5.")
+            }
             Uniform::DepthScale => recipe.array("depth_scale", Type::F32, 1, "The far depth less the near: often 1."),
             Uniform::DepthOffset => recipe.array("depth_offset", Type::F32, 1, "The near depth: often 0."),
             Uniform::ClipPlane { plane, component } => {

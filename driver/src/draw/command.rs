@@ -1,8 +1,8 @@
 //! One draw: what it uses, and the part of running it that every chip shares.
 
-use qpuc_compiler::{FragmentLaunch, Pipeline, Program, Target, Uniform};
+use qpuc_compiler::{FragmentLaunch, Pipeline, Program, ProgramStage, Target, Uniform};
 use qpuc_packets::control::binning::IndexType;
-use qpuc_packets::control::state::Scissor;
+use qpuc_packets::control::state::{DepthTransform, Scissor};
 use qpuc_packets::shader_record::CodeWord;
 use qpuc_packets::stages::{Placed, Stages};
 use qpuc_packets::table::Version;
@@ -129,6 +129,21 @@ impl<'a> Draw<'a> {
         Ok(())
     }
 
+    /// Whether the clip volume, the winding and the provoking vertex are OpenGL's.
+    pub(crate) fn is_opengl(&self) -> bool {
+        self.programs.iter().any(|program| program.stage() == ProgramStage::Vertex && program.is_opengl())
+    }
+
+    /// As the GPU sees it. Like OpenGL, and unlike Vulkan, it takes the first row for the bottom one.
+    pub(crate) fn front_is_clockwise(&self) -> bool {
+        self.state.front_is_clockwise == self.is_opengl()
+    }
+
+    /// From the Z / W of the programs' clip volume to depth.
+    pub(crate) fn depth_transform(&self, version: Version, pass: &RenderPass) -> DepthTransform {
+        self.viewport(pass).depth_transform(version, self.is_opengl())
+    }
+
     pub(crate) fn viewport(&self, pass: &RenderPass) -> Viewport {
         self.viewport.unwrap_or(Viewport::whole(pass.size))
     }
@@ -144,8 +159,8 @@ impl<'a> Draw<'a> {
         Some(match uniform {
             Uniform::ViewportScaleX => viewport.scale(version).x.to_bits(),
             Uniform::ViewportScaleY => viewport.scale(version).y.to_bits(),
-            Uniform::DepthScale => viewport.depth_transform(version).scale.to_bits(),
-            Uniform::DepthOffset => viewport.depth_transform(version).offset.to_bits(),
+            Uniform::DepthScale => self.depth_transform(version, pass).scale.to_bits(),
+            Uniform::DepthOffset => self.depth_transform(version, pass).offset.to_bits(),
             Uniform::ClipPlane { plane, component } => {
                 self.clip_planes.get(usize::from(plane)).map_or(0, |plane| plane[usize::from(component)].to_bits())
             }

@@ -10,7 +10,7 @@ pub struct Viewport {
     pub origin: [f32; 2],
     /// The width and height. A negative height turns the picture over.
     pub size: [f32; 2],
-    /// The depths of Z = 0 and Z = 1.
+    /// The depths of the near and far planes: Z = 0, or -1 for OpenGL's shaders, and Z = 1.
     pub depth_range: [f32; 2],
 }
 
@@ -30,12 +30,14 @@ impl Viewport {
         [0, 1].map(|axis| ((self.origin[axis] + self.size[axis] / 2.0) * units as f32).round() as i32)
     }
 
-    pub(crate) fn depth_transform(&self, version: Version) -> DepthTransform {
+    /// With `symmetric`, for a Z that runs from -1 rather than from 0.
+    pub(crate) fn depth_transform(&self, version: Version, symmetric: bool) -> DepthTransform {
         /// 4.2 clips after this transform, and does so wrongly if it flattens depth any further.
         const LEAST_SCALE: f32 = 0.0005;
         let [near, far] = self.depth_range;
         let least = version.pick(&[LEAST_SCALE, 0.0]);
-        DepthTransform { scale: (far - near).abs().max(least).copysign(far - near), offset: near }
+        let (scale, offset) = if symmetric { ((far - near) / 2.0, (far + near) / 2.0) } else { (far - near, near) };
+        DepthTransform { scale: scale.abs().max(least).copysign(scale), offset }
     }
 
     /// The GPU clips to a guard band, so the scissor must also keep primitives inside the viewport.

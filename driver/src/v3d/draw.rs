@@ -31,8 +31,8 @@ pub(super) fn record(driver: &mut Driver, pass: &RenderPass, draw: &Draw, list: 
 
     let drawn = stages.geometry.as_ref().map_or(draw.state.primitive(), |[binning, _]| binning.launch.output);
     let triangles = matches!(drawn, Topology::Triangles | Topology::TrianglesAdjacency);
-    list.extend(state_packets(version, draw.state, stages.fragment.launch, pass.depth_format(), triangles))?;
-    list.extend(viewport_packets(version, draw.viewport(pass), draw.scissor(pass)))?;
+    list.extend(state_packets(version, draw, stages.fragment.launch, pass.depth_format(), triangles))?;
+    list.extend(viewport_packets(version, draw, pass))?;
     list.extend(varying_packets(stages.fragment.launch))?;
     let captures = start_feedback(driver, draw, stages.binning_layout(), list)?;
     list.extend(stages.packets(records))?.extend(draw_packets(draw))?;

@@ -4,22 +4,22 @@ use qpuc_compiler::{Blend, BlendFactor, BlendOp, FragmentLaunch};
 use qpuc_packets::comparison::Comparison;
 use qpuc_packets::control::rendering::ChannelType;
 use qpuc_packets::control::state::{
-    self as hardware, BlendConstant, DepthClip, DepthRange, LineMode, Raster, SampleState, Scissor, Stencil,
-    ViewportCentre,
+    self as hardware, BlendConstant, DepthClip, DepthRange, LineMode, Raster, SampleState, Stencil, ViewportCentre,
 };
 use qpuc_packets::control::{Byte, Float, Packet, Word};
 use qpuc_packets::table::Version;
 
-use crate::{Format, GraphicsState, PolygonMode, StencilFace, TargetState, Viewport};
+use crate::{Draw, Format, PolygonMode, RenderPass, StencilFace, TargetState};
 
 /// The state packets of a pipeline, for a frame with this depth attachment. `triangles` says what reaches the rasteriser.
 pub(super) fn state_packets(
     version: Version,
-    state: &GraphicsState,
+    draw: &Draw,
     fragment: &FragmentLaunch,
     depth: Option<Format>,
     triangles: bool,
 ) -> Vec<Packet> {
+    let state = draw.state;
     let stencil = state.stencil.filter(|_| depth.is_some_and(Format::has_stencil));
     let depth_test = state.depth_test.filter(|_| depth.is_some());
     let depth_bounds = state.depth_bounds.filter(|_| depth.is_some());
@@ -31,7 +31,7 @@ pub(super) fn state_packets(
         // Points and lines count as facing the viewer.
         draw_front: !(state.discard || state.cull_front && triangles),
         draw_back: !(state.discard || state.cull_back),
-        front_is_clockwise: !state.front_is_clockwise,
+        front_is_clockwise: draw.front_is_clockwise(),
         depth_bias: state.depth_bias.is_some(),
         line_mode: LineMode::Rectangle,
         depth_bounds: depth_bounds.is_some(),
@@ -43,8 +43,12 @@ pub(super) fn state_packets(
         depth_write: depth_test.is_some() && state.depth_write,
         stencil: stencil.is_some(),
         blend: !blends.is_empty(),
-        first_vertex_provokes: true,
-        depth_clip: if state.depth_clamp { DepthClip::None } else { DepthClip::ZeroToOne },
+        first_vertex_provokes: !draw.is_opengl(),
+        depth_clip: match (state.depth_clamp, draw.is_opengl()) {
+            (true, _) => DepthClip::None,
+            (false, true) => DepthClip::MinusOneToOne,
+            (false, false) => DepthClip::ZeroToOne,
+        },
         ..Raster::default()
     };
     let written = state
@@ -142,15 +146,16 @@ fn blend_factor(factor: BlendFactor, opaque: bool) -> hardware::BlendFactor {
     }
 }
 
-pub(super) fn viewport_packets(version: Version, viewport: Viewport, scissor: Scissor) -> [Packet; 5] {
-    let depth = viewport.depth_transform(version);
+pub(super) fn viewport_packets(version: Version, draw: &Draw, pass: &RenderPass) -> [Packet; 5] {
+    let (viewport, depth) = (draw.viewport(pass), draw.depth_transform(version, pass));
+    let near = if draw.is_opengl() { depth.offset - depth.scale } else { depth.offset };
     let far = depth.offset + depth.scale;
     let flat = version != Version::V42 && depth.scale.abs() < 0.01;
     [
-        Packet::Scissor(scissor),
+        Packet::Scissor(draw.scissor(pass)),
         Packet::ViewportCentre(ViewportCentre::new(viewport.centre(256))),
         Packet::ViewportScale(viewport.scale(version)),
         if flat { Packet::DepthTransformWithoutGuardBand(depth) } else { Packet::DepthTransform(depth) },
-        Packet::DepthPlanes(DepthRange { min: far.min(depth.offset), max: far.max(depth.offset) }),
+        Packet::DepthPlanes(DepthRange { min: far.min(near), max: far.max(near) }),
     ]
 }

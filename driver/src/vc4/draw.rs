@@ -3,7 +3,7 @@
 use qpuc_compiler::{Attribute, Interpolation, ProgramStage, Topology, Uniform};
 use qpuc_packets::control::Float;
 use qpuc_packets::control::binning::{DrawArrays, IndexType};
-use qpuc_packets::control::state::{DepthTransform, subpixels};
+use qpuc_packets::control::state::subpixels;
 use qpuc_packets::table::Version;
 use qpuc_packets::vc4::control::{DepthBias, DrawIndexed, Packet, Raster, ViewportCentre};
 use qpuc_packets::vc4::shader_record::AttributeRecord;
@@ -73,14 +73,14 @@ fn state_packets(pass: &RenderPass, draw: &Draw) -> impl Iterator<Item = Packet>
         // Points and lines count as facing the viewer.
         draw_front: !(state.cull_front && state.primitive() == Topology::Triangles),
         draw_back: !state.cull_back,
-        front_is_clockwise: !state.front_is_clockwise,
+        front_is_clockwise: draw.front_is_clockwise(),
         depth_bias: state.depth_bias.is_some(),
         multisampled: state.multisample,
         depth_test: depth_test.unwrap_or(Comparison::Always),
         depth_write: depth_test.is_some() && state.depth_write,
         ..Raster::default()
     };
-    let ([x, y], depth) = (viewport.centre(subpixels(Version::Vc4)), viewport.depth_transform(Version::Vc4));
+    let [x, y] = viewport.centre(subpixels(Version::Vc4));
     let packets = [
         Packet::Raster(raster),
         Packet::PointSize(Float { value: 1.0 }),
@@ -88,7 +88,7 @@ fn state_packets(pass: &RenderPass, draw: &Draw) -> impl Iterator<Item = Packet>
         Packet::ViewportCentre(ViewportCentre { x, y }),
         Packet::ViewportScale(viewport.scale(Version::Vc4)),
         // The clipper's Z runs from -1 to 1.
-        Packet::DepthTransform(DepthTransform { scale: depth.scale / 2.0, offset: depth.offset + depth.scale / 2.0 }),
+        Packet::DepthTransform(viewport.depth_transform(Version::Vc4, true)),
     ];
     let bias = state.depth_bias.map(|bias| bias.factors(1.0));
     packets.into_iter().chain(bias.map(|[slope, constant]| Packet::DepthBias(DepthBias { slope, constant })))

@@ -36,11 +36,12 @@ impl Primitives {
             return Err(too_wide(u64::from(draw.count)));
         }
         // The chip drops a loop of two vertices.
-        if draw.indices.is_none() && !has_flat_varyings && topology != Topology::LineLoop {
+        if draw.indices.is_none() && (!has_flat_varyings || draw.is_opengl()) && topology != Topology::LineLoop {
             // It is given only whole primitives.
             let count = if topology == list { draw.count / size * size } else { draw.count };
             return Ok((count >= size).then(|| Self { topology, base: draw.first, largest: count - 1, indices: None }));
         }
+        let assemble = if draw.is_opengl() { assemble_in_order } else { assemble };
         let listed = Vec::from_iter(runs(driver, draw)?.iter().flat_map(|run| assemble(topology, run)));
         let Some((&base, &last)) = listed.iter().min().zip(listed.iter().max()) else { return Ok(None) };
         if last - base >= MAX_VERTICES - 1 {
@@ -86,9 +87,35 @@ fn assemble(topology: Topology, run: &[u32]) -> Vec<u32> {
     }
 }
 
+/// The same for OpenGL, whose flat values come from the last vertex too.
+fn assemble_in_order(topology: Topology, run: &[u32]) -> Vec<u32> {
+    let mut listed = assemble(topology, run);
+    match topology {
+        Topology::Points => {}
+        Topology::Lines | Topology::LineStrip | Topology::LineLoop => listed.chunks_mut(2).for_each(<[u32]>::reverse),
+        _ => {
+            for (n, triangle) in listed.chunks_mut(3).enumerate() {
+                let newest_is_first =
+                    topology == Topology::TriangleFan || topology == Topology::TriangleStrip && n % 2 == 1;
+                triangle.rotate_left(if newest_is_first { 1 } else { 2 });
+            }
+        }
+    }
+    listed
+}
+
 #[cfg(test)]
 mod tests {
-    use super::{Topology, assemble};
+    use super::{Topology, assemble, assemble_in_order};
+
+    #[test]
+    fn for_opengl_the_newest_vertex_comes_last() {
+        let run = [0, 1, 2, 3];
+        assert_eq!(assemble_in_order(Topology::Triangles, &run), [0, 1, 2]);
+        assert_eq!(assemble_in_order(Topology::TriangleStrip, &run), [0, 1, 2, 2, 1, 3]);
+        assert_eq!(assemble_in_order(Topology::TriangleFan, &run), [0, 1, 2, 0, 2, 3]);
+        assert_eq!(assemble_in_order(Topology::LineLoop, &run[..3]), [0, 1, 1, 2, 2, 0]);
+    }
 
     #[test]
     fn the_provoking_vertex_comes_last() {

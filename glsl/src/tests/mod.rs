@@ -122,6 +122,7 @@ fn options_define_macros_find_includes_and_mark_the_main_files_lines() {
         defines: &[("FACTOR", Some("2.0")), ("ON", None)],
         include_dirs: &[folder.path().into()],
         lines: true,
+        opengl: false,
     };
     for version in ["450", "140", "120", "100"] {
         let text = format!(

@@ -92,7 +92,7 @@ impl Runner<'_> {
         let pipeline = match &mut self.compute {
             Some(pipeline) => pipeline,
             empty => {
-                let module = self.script.shaders.module(Stage::Compute)?;
+                let module = self.script.shaders.modules(&[Stage::Compute])?.pop();
                 let module = module.ok_or_else(|| Error::stopped("the script has no [compute shader]"))?;
                 let target = self.driver.target();
                 let state = self.bindings.compile_state(target, self.script.state.clone());

@@ -50,18 +50,34 @@ impl Shaders {
         Ok(())
     }
 
-    /// `None` if the script has no shader for the stage.
-    pub fn module(&self, stage: Stage) -> Result<Option<Module>> {
-        let Some((line, source)) = self.stages.get(&stage) else { return Ok(None) };
-        let words = match source {
-            Source::Ir(text) => return Ok(Some(Module::from_text(text)?)),
-            Source::Spirv(words) => words,
-            Source::Glsl(units) => &compile_glsl(&self.path, stage, units).map_err(|error| error.at(*line))?,
+    /// The shaders that the script has for these stages. Its GLSL is linked together, since OpenGL's is matched by name.
+    pub fn modules(&self, stages: &[Stage]) -> Result<Vec<Module>> {
+        let shaders = Vec::from_iter(stages.iter().filter_map(|stage| self.stages.get_key_value(stage)));
+        let glsl = Vec::from_iter(shaders.iter().filter_map(|&(&stage, (line, source))| match source {
+            Source::Glsl(units) => Some(Glsl { stage, line: *line, units }),
+            _ => None,
+        }));
+        let mut linked = if glsl.is_empty() { Vec::new() } else { link_glsl(&self.path, &glsl)? }.into_iter();
+        let module = |(&stage, (line, source)): (&Stage, &(usize, Source))| {
+            let words = match source {
+                Source::Ir(text) => return Ok(Module::from_text(text)?),
+                Source::Spirv(words) => words,
+                Source::Glsl(_) => &linked.next().unwrap_or_default(),
+            };
+            let bytes: Vec<u8> = words.iter().flat_map(|word| word.to_le_bytes()).collect();
+            let module = Module::from_spirv_with(&bytes, &SpirvOptions::default().with_stage(stage).with_fields(false));
+            module.map_err(|error| Error::from(error).at(*line))
         };
-        let bytes: Vec<u8> = words.iter().flat_map(|word| word.to_le_bytes()).collect();
-        let module = Module::from_spirv_with(&bytes, &SpirvOptions::default().with_stage(stage).with_fields(false));
-        module.map(Some).map_err(|error| Error::from(error).at(*line))
+        shaders.into_iter().map(module).collect()
     }
+}
+
+/// One stage's units, and the line of its first title.
+#[cfg_attr(not(feature = "glsl"), expect(dead_code))]
+struct Glsl<'a> {
+    stage: Stage,
+    line: usize,
+    units: &'a [(usize, String)],
 }
 
 fn hexadecimal_words(section: &Section<'_>) -> Result<Vec<u32>> {
@@ -76,22 +92,26 @@ fn hexadecimal_words(section: &Section<'_>) -> Result<Vec<u32>> {
 }
 
 #[cfg(feature = "glsl")]
-fn compile_glsl(path: &Path, stage: Stage, units: &[(usize, String)]) -> Result<Vec<u32>> {
-    let stage = match stage {
+fn link_glsl(path: &Path, shaders: &[Glsl<'_>]) -> Result<Vec<Vec<u32>>> {
+    let stage = |shader: &Glsl<'_>| match shader.stage {
         Stage::Vertex => qpuc_glsl::Stage::Vertex,
         Stage::Geometry => qpuc_glsl::Stage::Geometry,
         Stage::Fragment => qpuc_glsl::Stage::Fragment,
         _ => qpuc_glsl::Stage::Compute,
     };
-    let sources: Vec<_> =
-        units.iter().map(|&(first_line, ref text)| qpuc_glsl::Source { path, text, first_line }).collect();
-    qpuc_glsl::compile(stage, &sources).map_err(|error| match error.diagnostics.first() {
+    let sources = Vec::from_iter(shaders.iter().map(|shader| {
+        Vec::from_iter(shader.units.iter().map(|&(first_line, ref text)| qpuc_glsl::Source { path, text, first_line }))
+    }));
+    let stages = Vec::from_iter(shaders.iter().map(stage).zip(sources.iter().map(Vec::as_slice)));
+    let linked = qpuc_glsl::link(&stages, &Default::default()).map_err(|error| match error.diagnostics.first() {
         Some(first) if first.path == path => Error { line: first.line, ..Error::stopped(&first.message) },
         _ => Error::stopped(error),
-    })
+    });
+    // An error with no line of its own can be placed only if there is one stage to blame.
+    linked.map(|linked| linked.modules).map_err(|error| if let [only] = shaders { error.at(only.line) } else { error })
 }
 
 #[cfg(not(feature = "glsl"))]
-fn compile_glsl(_path: &Path, _stage: Stage, _units: &[(usize, String)]) -> Result<Vec<u32>> {
-    Err(Error::unsupported("GLSL, in a build without the `glsl` feature,"))
+fn link_glsl(_path: &Path, shaders: &[Glsl<'_>]) -> Result<Vec<Vec<u32>>> {
+    Err(Error::unsupported("GLSL, in a build without the `glsl` feature,").at(shaders[0].line))
 }

@@ -290,10 +290,14 @@ impl World<'_> {
             2 => (position(axis)?, 0.0),
             _ => (1.0, 0.0),
         };
-        let exact = Some(scaled / position(3)?).filter(|number| {
+        let mut exact = Some(scaled / position(3)?).filter(|number| {
             number.abs() < if axis < 2 && self.needs.chip.packs_screen_position { 2000.0 } else { 65536.0 }
         })?;
-        let error = if exact == 0.0 { 0.0 } else { 4.0 * ulp(32, exact) };
+        let mut error = if exact == 0.0 { 0.0 } else { 4.0 * ulp(32, exact) };
+        if axis == 2 && self.shader.stage == Stage::Vertex && self.shader.flags.contains(ShaderFlags::OPENGL) {
+            exact = exact / 2.0 + 0.5;
+            error += ulp(32, 0.5);
+        }
         word(self.rounding.within(exact, snapping + error + f64::from(f32::from_bits(1))))
     }
 }

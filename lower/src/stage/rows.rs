@@ -251,7 +251,7 @@ impl<E: Emit> Vertex<'_, '_, E> {
                 });
                 vc4::emit(self.builder, Vc4Op::PackShorts, &halves)
             }
-            Row::SymmetricZ if self.context.state.symmetric_depth => self.output(Channel::Position(2)),
+            Row::SymmetricZ if self.context.symmetric_depth => self.output(Channel::Position(2)),
             Row::SymmetricZ => {
                 let [z, w] = [2, 3].map(|axis| self.output(Channel::Position(axis)));
                 let twice = self.builder.fadd(z, z);

@@ -8,7 +8,7 @@ use super::{SECTOR_ROWS, common_system_value, current_channel};
 use crate::{Context, LowerError, vc4};
 use alloc::{collections::BTreeMap, format, vec::Vec};
 use qpuc_abi::{Attribute, Channel, Uniform, VertexLaunch};
-use qpuc_ir::{Emit, Op, Rewriter, Shader, Step, SystemValue, Value, Vc4Op, try_rewrite_where};
+use qpuc_ir::{Emit, Op, Rewriter, Shader, ShaderFlags, Step, SystemValue, Value, Vc4Op, try_rewrite_where};
 
 pub fn lower_vertex(
     shader: &mut Shader,
@@ -29,6 +29,7 @@ pub fn lower_vertex(
     if is_raw {
         check_loops_end(&shader.main)?;
     }
+    context.symmetric_depth |= shader.flags.contains(ShaderFlags::OPENGL);
     launch.attributes = attributes;
     launch.layout = rows.layout.clone();
     let needed = attribute_row(&launch, launch.attributes.len()).max(launch.layout.rows);

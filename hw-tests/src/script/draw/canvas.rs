@@ -153,12 +153,7 @@ impl<'a> Canvas<'a> {
         }
         let modules = match &mut self.modules {
             Some(modules) => modules,
-            empty => {
-                let stages = [Stage::Vertex, Stage::Geometry, Stage::Fragment].into_iter();
-                empty.insert(
-                    stages.filter_map(|stage| self.script.shaders.module(stage).transpose()).collect::<Result<_>>()?,
-                )
-            }
+            empty => empty.insert(self.script.shaders.modules(&[Stage::Vertex, Stage::Geometry, Stage::Fragment])?),
         };
         if modules.first().is_none_or(|module| module.stage() != Stage::Vertex) {
             return Err(Error::stopped("the script has no [vertex shader]"));

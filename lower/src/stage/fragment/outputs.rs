@@ -20,6 +20,7 @@ pub(super) struct Outputs {
     second_color: Partial,
     depth: Option<Value>,
     sample_mask: Option<Value>,
+    broadcasts_color: bool,
     asks_for_early_tests: bool,
     /// It can change which samples survive, or do something that a failed test would not undo.
     needs_late_tests: bool,
@@ -47,6 +48,7 @@ impl Outputs {
             depth: None,
             sample_mask: None,
             formats: context.state.color_targets.unwrap_or_default(),
+            broadcasts_color: shader.flags.contains(ShaderFlags::BROADCASTS_COLOR),
             asks_for_early_tests: shader.flags.contains(ShaderFlags::EARLY_FRAGMENT_TESTS),
             needs_late_tests: discards || writes_memory(shader),
             reads_depth: shader.main.any(|op| *op == Op::System(SystemValue::FragCoord, 2)),
@@ -68,6 +70,9 @@ impl Outputs {
         match slot {
             Slot::Color(index) => {
                 self.colors[usize::from(index)][usize::from(component)] = value;
+                if self.broadcasts_color && index == 0 {
+                    self.colors.iter_mut().for_each(|color| color[usize::from(component)] = value);
+                }
                 if state.color_targets.is_none() {
                     self.formats[usize::from(index)] = Some(default_format(io.scalar.kind));
                 }
