@@ -105,6 +105,16 @@ fn winding_flat_values_points_and_the_depth_range_are_opengls() {
 }
 
 #[test]
+fn a_triangle_that_a_geometry_stage_cuts_keeps_its_last_vertexs_flat_values() {
+    let vertex = "#version 430\nin vec2 p; in float n; flat out float last;
+        void main() { gl_Position = vec4(p, 0, 1); gl_ClipDistance[0] = -p.x; last = n; }";
+    let fragment = "#version 430\nlayout(early_fragment_tests) in; flat in float last; out vec4 c;
+        void main() { if (last != 3.0) discard; c = vec4(0, 1, 0, 1); }";
+    let arguments = "a.vert a.frag -t pi5 --attribute p=-1,-1,4,-1,-1,4 --attribute n=1,2,3";
+    assert_eq!(draw(&pair(vertex, fragment), arguments), [GREEN, BLACK, GREEN, BLACK]);
+}
+
+#[test]
 fn an_instances_id_leaves_out_the_first_instance() {
     let vertex = "#version 310 es\nvoid main() { gl_Position = vec4(gl_InstanceID); }";
     let text = Folder::new().with("a.vert", vertex).run("opt a.vert").done();

@@ -6,8 +6,8 @@ use crate::{IoError, channels_written, place_of};
 use alloc::{collections::BTreeMap, vec::Vec};
 use qpuc_abi::Topology;
 use qpuc_ir::{
-    AluOp, Builder, Emit, Function, GeometryInfo, IoAccess, IoKind, Kind, NameId, Op, Primitive, Scalar, Shader, Slot,
-    Stage, Step, SystemValue, Type, Value, rewrite,
+    AluOp, Builder, Emit, Function, GeometryInfo, IoAccess, IoKind, Kind, NameId, Op, Primitive, Scalar, Shader,
+    ShaderFlags, Slot, Stage, Step, SystemValue, Type, Value, rewrite,
 };
 
 /// How many numbered locations there are.
@@ -77,7 +77,14 @@ pub fn pass_through(vertex: &Shader, fragment: Option<&mut Shader>, topology: To
     }
     builder.effect(Op::Return, &[]);
     let geometry = Some(GeometryInfo { input, output, max_vertices: corners.len() as u32, invocations: 1 });
-    Ok(Shader { geometry, xfb_strides: vertex.xfb_strides, main: builder.function, ..Shader::new(Stage::Geometry) })
+    let flags = vertex.flags & ShaderFlags::OPENGL;
+    Ok(Shader {
+        geometry,
+        flags,
+        xfb_strides: vertex.xfb_strides,
+        main: builder.function,
+        ..Shader::new(Stage::Geometry)
+    })
 }
 
 /// One more than the last numbered location that a function loads or stores.

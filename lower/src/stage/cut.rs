@@ -16,7 +16,7 @@ use super::geometry::{load, store};
 use super::local;
 use alloc::{vec, vec::Vec};
 use qpuc_abi::{Channel, Interpolation, Varying};
-use qpuc_ir::{AluOp, Emit, Primitive, Rewriter, Shader, Type, Value, VarId};
+use qpuc_ir::{AluOp, Emit, Primitive, Rewriter, Shader, ShaderFlags, Type, Value, VarId};
 
 /// What a variant's primitives are cut by, and what must be interpolated where they are.
 #[derive(Clone, Debug)]
@@ -44,6 +44,8 @@ pub(super) struct Remains {
 pub(super) struct Cutter<'a> {
     cut: &'a Cut,
     pub corners: usize,
+    /// A primitive's flat values are its newest vertex's, as in OpenGL.
+    last_provokes: bool,
     /// How many vertices the shader's current strip has.
     length: VarId,
     /// Each channel's values at that strip's last two vertices, the older first.
@@ -57,7 +59,8 @@ impl<'a> Cutter<'a> {
             Primitive::Lines => 2,
             _ => 3,
         };
-        let mut cutter = Self { cut, corners, length: local(shader, Type::B32, 0), earlier: Vec::new() };
+        let last_provokes = shader.flags.contains(ShaderFlags::OPENGL);
+        let mut cutter = Self { cut, corners, last_provokes, length: local(shader, Type::B32, 0), earlier: Vec::new() };
         cutter.earlier = cutter.channels().map(|_| [(); 2].map(|()| local(shader, Type::B32, 0))).collect();
         cutter
     }
@@ -91,7 +94,7 @@ impl<'a> Cutter<'a> {
         store(rewriter, self.length, longer);
         let parity = rewriter.with_constant(AluOp::And, length, 1);
         let is_odd = rewriter.with_constant(AluOp::Ine, parity, 0);
-        let outputs = Vec::from_iter(words.iter().zip(&self.earlier).map(|(&new, locals)| {
+        let mut outputs = Vec::from_iter(words.iter().zip(&self.earlier).map(|(&new, locals)| {
             let [oldest, old] = locals.map(|local| load(rewriter, local));
             store(rewriter, locals[0], old);
             store(rewriter, locals[1], new);
@@ -102,6 +105,11 @@ impl<'a> Cutter<'a> {
                 _ => vec![oldest, rewriter.select(is_odd, new, old), rewriter.select(is_odd, old, new)],
             }
         }));
+        for (row, varying) in (4 + self.cut.distances.len()..).zip(&self.cut.varyings) {
+            if self.last_provokes && varying.interpolation == Interpolation::Flat {
+                outputs[row].fill(words[row]);
+            }
+        }
 
         let mut is_gone = rewriter.with_constant(AluOp::Ult, longer, self.corners as u64);
         let mut is_cut = rewriter.boolean(false);
