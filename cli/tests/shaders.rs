@@ -176,3 +176,19 @@ fn opt_prints_ir_that_it_and_compile_read_back() {
     );
     folder.run("opt a.qir --passes nonesuch").refused_with("nonesuch");
 }
+
+#[test]
+fn plain_and_shadow_lookups_verify_side_by_side() {
+    let head = "#version 450\nprecision mediump float;
+        layout(location = 0) in vec3 at; layout(location = 0) out vec4 colour;";
+    let two_images = "layout(binding = 0) uniform sampler2D albedo; layout(binding = 1) uniform sampler2DShadow shadow;
+        float lit(sampler2DShadow map) { return texture(map, at); }
+        void main() { colour = texture(albedo, at.xy) * lit(shadow); }";
+    let one_image = "layout(binding = 0) uniform texture2D map;
+        layout(binding = 1) uniform sampler plain; layout(binding = 2) uniform samplerShadow shadow;
+        void main() { colour = texture(sampler2D(map, plain), at.xy) + texture(sampler2DShadow(map, shadow), at); }";
+    let folder = Folder::new().with("a.frag", [head, two_images].concat()).with("b.frag", [head, one_image].concat());
+    for target in ["pi3", "pi4", "pi5"] {
+        assert!(folder.run(&format!("verify a.frag b.frag -t {target}")).done().contains("2 passed"), "{target}");
+    }
+}

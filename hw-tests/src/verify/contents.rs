@@ -2,7 +2,9 @@
 //! for reflection to give. A wrong guess only makes a scene less useful.
 
 use qpuc_ir::interpret::Region;
-use qpuc_ir::{AluOp, EntityRef, Function, Kind, Op, Scalar, Shader, Space, Usage, Value, gather_types};
+use qpuc_ir::{
+    AluOp, EntityRef, Function, ImageOp, ImageOperand, Kind, Op, Scalar, Shader, Space, Usage, Value, gather_types,
+};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// A scalar at `offset`, and unless `stride` is 0 at each multiple of that further on.
@@ -26,6 +28,9 @@ pub(super) struct Contents {
     pub loaded: BTreeMap<Region, BTreeSet<Item>>,
     /// The widths of the floats that are stored.
     pub stored_floats: BTreeMap<Region, BTreeSet<u8>>,
+    /// The sets and bindings of the images that are compared with a reference, and of those whose texels are read.
+    pub compared_images: BTreeSet<(u32, u32)>,
+    pub read_images: BTreeSet<(u32, u32)>,
 }
 
 fn common_divisor(a: u32, b: u32) -> u32 {
@@ -59,6 +64,14 @@ pub(super) fn infer(shader: &Shader) -> Contents {
     let (code, mut contents) = (&shader.main, Contents::default());
     let (usages, progressions) = (gather_types(code), progressions(code));
     for (value, inst) in code.iter() {
+        if let Op::Image(access) = inst.op
+            && matches!(access.op, ImageOp::Sample | ImageOp::Gather { .. } | ImageOp::Fetch)
+            && let Op::Resource(id) = code[code.args(value)[0]].op
+        {
+            let compares = access.has(ImageOperand::Reference);
+            let images = if compares { &mut contents.compared_images } else { &mut contents.read_images };
+            images.insert((shader.resources[id].set, shader.resources[id].binding));
+        }
         let (access, stored, args) = match (inst.op, code.args(value)) {
             (Op::Load(access), args) => (access, None, args),
             (Op::Store(access), [data, args @ ..]) => (access, Some(*data), args),

@@ -7,9 +7,7 @@ use super::picture::declared_format;
 use qpuc_compiler::Target;
 use qpuc_driver::Numeric;
 use qpuc_ir::interpret::{Descriptor, Location, Region};
-use qpuc_ir::{
-    Effects, ImageOperand, ImageType, Kind, Mode, Op, ResourceKind, Scalar, Shader, Slot, Space, SystemValue,
-};
+use qpuc_ir::{Effects, Kind, Mode, Op, Resource, ResourceKind, Scalar, Shader, Slot, Space, SystemValue};
 use std::collections::{BTreeMap, BTreeSet};
 
 #[derive(Default)]
@@ -18,8 +16,6 @@ pub(super) struct Needs {
     /// Each 32-bit component, with the type of the scalar that it is or is part of.
     pub inputs: BTreeMap<Location, Scalar>,
     pub outputs: BTreeMap<Location, Scalar>,
-    /// The types of the images that are compared with a reference.
-    pub depth_images: Vec<ImageType>,
     pub contents: Contents,
     /// The sets and bindings of the storage buffers.
     pub storage: BTreeSet<(u32, u32)>,
@@ -60,7 +56,6 @@ impl Needs {
                             needs.add(io.kind.is_output(), io.semantics.location, position, io.scalar, components);
                         }
                     }
-                    Op::Image(access) if access.has(ImageOperand::Reference) => needs.depth_images.push(access.image),
                     Op::System(SystemValue::PointCoord, _) => needs.point_coord = true,
                     _ => {}
                 }
@@ -73,6 +68,13 @@ impl Needs {
             }
         }
         needs
+    }
+
+    /// The emulated V3D cannot give wide depths to a shader that reads at half precision, but it can compare with halves.
+    pub fn holds_depths(&self, resource: &Resource) -> bool {
+        let (Contents { compared_images, read_images, .. }, place) =
+            (&self.contents, &(resource.set, resource.binding));
+        compared_images.contains(place) && (self.chip.is_narrow || !read_images.contains(place))
     }
 
     pub fn writes(&self, slot: Slot) -> bool {

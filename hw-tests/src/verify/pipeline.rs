@@ -4,7 +4,7 @@ use super::chip::words_format;
 use super::needs::Needs;
 use super::reference::widened;
 use super::scene::{FRAME, Scene, is_fed};
-use qpuc_compiler::{Binding, Compiler, Module, Pipeline, State, Target, TextureFormat};
+use qpuc_compiler::{Binding, Compiler, Module, Pipeline, State, Swizzle, Target, TextureFormat};
 use qpuc_driver::{Comparison, Error, Format, GraphicsState, Numeric, TargetState, Topology, VertexAttribute};
 use qpuc_ir::interpret::{Descriptor, Location};
 use qpuc_ir::{Keyword, Kind, Primitive, ResourceKind, Shader, Slot, Stage};
@@ -112,8 +112,16 @@ pub(super) fn compile(module: &Module, needs: &Needs, target: Target) -> Result<
     // The code runs only on the emulator, which allows the DMA of a VC4 compute shader.
     let mut base = State::default().with_bare_metal(true);
     for resource in shader.resources.values().filter(|_| needs.chip.is_narrow) {
-        if let ResourceKind::SampledImage(image) | ResourceKind::CombinedImageSampler(image) = resource.kind {
-            let format = TextureFormat::default().with_depth(needs.depth_images.contains(&image));
+        if let ResourceKind::SampledImage(_) | ResourceKind::CombinedImageSampler(_) = resource.kind {
+            let mut format = TextureFormat::default();
+            if needs.holds_depths(resource) {
+                format = format.with_depth(true).with_swizzle([
+                    Swizzle::Byte(0),
+                    Swizzle::Zero,
+                    Swizzle::Zero,
+                    Swizzle::One,
+                ]);
+            }
             base = base.with_texture_format(Binding { set: resource.set, binding: resource.binding }, format);
         }
     }

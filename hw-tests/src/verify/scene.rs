@@ -210,7 +210,7 @@ fn image_format(resource: &Resource, needs: &Needs, seed: u64) -> Option<(ImageT
     };
     let format = declared_format(ty.format).or_else(|| match ty.texel {
         Kind::Float if is_storage => (seed % 2 == 1).then_some(Format::RGBA8),
-        Kind::Float if needs.depth_images.contains(&ty) => Some(needs.chip.depth_format()),
+        Kind::Float if needs.holds_depths(resource) => Some(needs.chip.depth_format()),
         Kind::Float => Some(needs.chip.float_texture_format()),
         _ => None,
     });
