@@ -90,7 +90,10 @@ fn tidy(message: &str) -> String {
     let message = message.trim_start_matches("'' :").replace("' : ", "': ").replace(PREFIX, "");
     match message.trim() {
         // What glslang's parser says when its stack, of a fixed size, is full.
-        "memory exhausted" => "statements nest too deeply for the GLSL parser; each `else if` is a level".into(),
+        "memory exhausted" => {
+            "statements nest too deeply: the GLSL parser has a limit of 10000 open symbols, or about 1400 `else if`s"
+                .into()
+        }
         message => message.split_whitespace().collect::<Vec<_>>().join(" "),
     }
 }

@@ -47,7 +47,7 @@ impl<'a> Includes<'a> {
 
     fn read(&mut self, path: &Path, depth: usize) -> Result<String, String> {
         if depth > MAX_DEPTH {
-            return Err(format!("includes nest more than {MAX_DEPTH} deep"));
+            return Err(format!("includes nest past the limit of {MAX_DEPTH} levels"));
         }
         let read = |file: File| io::read_to_string(file.take(MAX_SOURCE_BYTES as u64 + 1));
         let text = File::open(path).and_then(read).map_err(|error| error.to_string())?;

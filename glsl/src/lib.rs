@@ -9,6 +9,7 @@ mod diagnostic;
 mod dialect;
 mod ffi;
 mod include;
+mod limits;
 mod module;
 #[cfg(test)]
 mod tests;
@@ -24,7 +25,7 @@ use std::path::{Path, PathBuf};
 use unit::Unit;
 use version::Version;
 
-/// glslang recurses over expressions, whose length `unit` limits to suit this.
+/// glslang recurses over expressions, whose length `limits` bounds to suit this.
 const STACK_BYTES: usize = 256 << 20;
 
 /// In the order of a pipeline.

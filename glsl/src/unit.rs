@@ -4,6 +4,7 @@ use crate::arguments::Marks;
 use crate::code::Code;
 use crate::ffi::{Rules, Shader};
 use crate::include::Includes;
+use crate::limits::{check_macros, check_text};
 use crate::token::{is_word, tokens};
 use crate::upgrade::{Refusal, upgrade};
 use crate::version::Version;
@@ -12,8 +13,6 @@ use std::path::PathBuf;
 
 /// The most source that one unit may have, included files and all.
 pub const MAX_SOURCE_BYTES: usize = 4 << 20;
-/// glslang recurses once for each operator of a long expression, so this goes with the size of its stack.
-const MAX_CHAINED_OPERATORS: usize = 20_000;
 /// What glslang is told that the unit's own file is called.
 pub const MAIN_FILE: &str = "<source>";
 const UNORDERED_ARGUMENT: &str = "an argument of this form with side effects is not supported; compute it first";
@@ -83,21 +82,23 @@ impl Unit<'_> {
 
     fn preprocess(&self, rules: Rules, options: &Options<'_>, files: &mut Vec<PathBuf>) -> Result<String, Error> {
         let refuse = |cause| Error::about(self.source, cause);
+        self.version.check(self.stage).map_err(refuse)?;
         let mut body = sanitize(self.source.text).map_err(refuse)?;
         if let Some((_, directive)) = Version::declared(&body) {
             let line_breaks = "\n".repeat(body[directive.clone()].matches('\n').count());
             body.replace_range(directive, &line_breaks);
         }
-        let text = self.header(options).map_err(refuse)? + without_requiring_draw_buffers(body).as_str();
+        let header = self.header(options).map_err(refuse)?;
+        check_macros(self, rules, options, &header, &body)?;
+        let text = header + without_requiring_draw_buffers(body).as_str();
         let mut includes = Includes::new(self.source, options.include_dirs);
         let text = Shader::preprocess(self.stage, rules, &text, &mut includes)
             .map_err(|log| Error::from_log(&log, self.source).with_cause(includes.failure))?;
         files.append(&mut includes.files);
-        if overlong_expression(&text).is_some() {
-            return Err(refuse(format!(
-                "macros expand to an expression of more than {MAX_CHAINED_OPERATORS} operators"
-            )));
-        }
+        check_text(&text).map_err(|(offset, cause)| {
+            let entry = format!("{}: {cause}", place(&text[..offset], self.version));
+            Error { diagnostics: vec![Diagnostic::from_entry(&entry, self.source)] }
+        })?;
         // Without a name, glslang would credit the main file's code to the file that was included last.
         let name_main_file = |line: &str| match line.strip_prefix("#line ").and_then(|rest| rest.strip_suffix(" 0")) {
             Some(number) => format!("#line {number} \"{MAIN_FILE}\"\n"),
@@ -158,20 +159,5 @@ pub fn sanitize(text: &str) -> Result<String, String> {
     if text.contains('\0') {
         return Err("the text holds a NUL character; save it as UTF-8".into());
     }
-    let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n") + "\n";
-    match overlong_expression(&text) {
-        Some(line) => Err(format!("the expression at line {line} has more than {MAX_CHAINED_OPERATORS} operators")),
-        None => Ok(text),
-    }
-}
-
-/// The line on which a stretch with no `;` or `,` passes the limit.
-fn overlong_expression(text: &str) -> Option<usize> {
-    let mut operators = 0;
-    let last = tokens(text).find(|token| {
-        let is_operator = token.text.starts_with(|c| "+-*/%<>=&|^?[(!~".contains(c));
-        operators = if matches!(token.text, ";" | ",") { 0 } else { operators + usize::from(is_operator) };
-        operators > MAX_CHAINED_OPERATORS
-    })?;
-    Some(text[..=last.start].lines().count())
+    Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n") + "\n")
 }

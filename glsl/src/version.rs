@@ -1,5 +1,6 @@
 //! Which GLSL a unit is written in.
 
+use crate::Stage;
 use crate::token::tokens;
 use std::fmt;
 use std::ops::Range;
@@ -31,6 +32,20 @@ impl<'a> Version<'a> {
         let declared = texts.clone().find_map(Self::declared);
         let is_es = declared.map_or_else(|| texts.any(mentions_es), |(version, _)| version.is_es());
         Self { number: if is_es { 100 } else { 110 }, profile: "" }
+    }
+
+    /// Refuses a stage that this version lacks. glslang would go on, and may print its built-ins on standard output.
+    pub fn check(self, stage: Stage) -> Result<(), String> {
+        let (desktop, es) = match stage {
+            Stage::Vertex | Stage::Fragment => return Ok(()),
+            Stage::Geometry | Stage::TessellationControl | Stage::TessellationEvaluation => (150, 310),
+            Stage::Compute => (420, 310),
+            Stage::Task | Stage::Mesh => (450, 320),
+        };
+        if self.number >= if self.is_es() { es } else { desktop } {
+            return Ok(());
+        }
+        Err(format!("a shader of this stage must start with `#version` {desktop} or later, or {es} es or later"))
     }
 
     pub fn is_es(self) -> bool {

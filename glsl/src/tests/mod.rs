@@ -93,7 +93,7 @@ fn includes_are_found_beside_the_file_and_cannot_recurse_forever() {
     for (header, expected) in [
         ("void main() {}", None),
         ("\nvoid main() { x; }", Some("\u{e9}.h:2: 'x': undeclared identifier")),
-        ("#include \"\u{e9}.h\"\n#include \"\u{e9}.h\"", Some("nest more than 64 deep")),
+        ("#include \"\u{e9}.h\"\n#include \"\u{e9}.h\"", Some("nest past the limit of 64 levels")),
     ] {
         fs::write(folder.path().join("\u{e9}.h"), header).unwrap();
         match (fragment(&path, text), expected) {
@@ -109,7 +109,7 @@ fn an_expression_too_long_for_the_stack_is_refused() {
     assert!(fragment("a.frag", &sum(19_000)).is_ok());
     assert_eq!(
         fragment("a.frag", &sum(21_000)).unwrap_err(),
-        "a.frag: the expression at line 4 has more than 20000 operators"
+        "a.frag:4: an expression exceeds the limit of 20000 operators"
     );
 }
 
