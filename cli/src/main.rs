@@ -17,6 +17,7 @@ mod verify;
 use clap::{CommandFactory, Parser};
 use std::process::ExitCode;
 use support::Outcome;
+use support::batch::panic_message;
 
 /// A shader compiler for the Raspberry Pi GPUs
 #[derive(Parser)]
@@ -65,5 +66,10 @@ fn wrong_usage(message: &str) -> ! {
 }
 
 fn main() -> ExitCode {
-    support::exit_code(run(Command::parse()))
+    // A panic is reported as an error by whoever catches it. Rust's own report needs `RUST_BACKTRACE=full`.
+    if std::env::var_os("RUST_BACKTRACE").is_none_or(|value| value != "full") {
+        std::panic::set_hook(Box::new(|_| {}));
+    }
+    let result = std::panic::catch_unwind(|| run(Command::parse()));
+    support::exit_code(result.unwrap_or_else(|panic| anyhow::bail!("internal error: {}", panic_message(&panic))))
 }

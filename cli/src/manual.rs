@@ -1,7 +1,7 @@
 //! `qpuc completions` and `qpuc man`.
 
-use crate::support::{Outcome, output};
-use anyhow::{Context, Result};
+use crate::support::{Outcome, files, output};
+use anyhow::Result;
 use clap::CommandFactory;
 use std::path::PathBuf;
 
@@ -33,11 +33,7 @@ pub fn man(args: &Man) -> Result<Outcome> {
         output::print(page(&main)?.1)?;
         return Ok(Outcome::Done);
     };
-    std::fs::create_dir_all(folder).with_context(|| format!("cannot create {}", folder.display()))?;
-    for command in main.get_subcommands().chain([&main]) {
-        let (name, text) = page(command)?;
-        output::write_file(&folder.join(name), text)?;
-    }
+    files::write_in(folder, main.get_subcommands().chain([&main]).map(page).collect::<Result<Vec<_>>>()?)?;
     Ok(Outcome::Done)
 }
 

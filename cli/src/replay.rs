@@ -1,11 +1,10 @@
 //! `qpuc replay`.
 
 use crate::support::verdict::{self, Status, Verdict};
-use crate::support::{Outcome, input, output};
+use crate::support::{Outcome, files, input, output};
 use anyhow::{Context, Result, ensure};
 use qpuc_emu::job::{Job, Step};
 use qpuc_emu::{Files, Gpu, ReplayError};
-use std::fs;
 use std::path::{Path, PathBuf};
 
 const JOB_FILE: &str = "job.json";
@@ -34,12 +33,27 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<Outcome> {
-    verdict::report(&args.jobs, args.json, |path| replay(args, path))
+    // One job's results must not replace what a later job has yet to read. A job that is not sound is reported below.
+    for path in args.jobs.iter().filter(|path| args.output.is_some() && job_file(path).is_file()) {
+        let Ok((file, job)) = load(path) else { continue };
+        job.input_files().into_iter().for_each(|name| files::protect(&file.with_file_name(name)));
+    }
+    let conclude = |index, (verdict, results)| save(args, index, results).map(|()| verdict);
+    verdict::report_in_two_steps(&args.jobs, args.json, |path| replay(args, path), conclude)
 }
 
-fn replay(args: &Args, path: &Path) -> Result<Verdict> {
-    let file = if path.is_dir() { &path.join(JOB_FILE) } else { path };
-    let job = Job::from_json(&input::read_text(file)?).with_context(|| input::name(file))?;
+fn job_file(path: &Path) -> PathBuf {
+    if path.is_dir() { path.join(JOB_FILE) } else { path.into() }
+}
+
+fn load(path: &Path) -> Result<(PathBuf, Job)> {
+    let file = job_file(path);
+    let job = Job::from_json(&input::read_text(&file)?).with_context(|| input::name(&file))?;
+    Ok((file, job))
+}
+
+fn replay(args: &Args, path: &Path) -> Result<(Verdict, Files)> {
+    let (file, job) = load(path)?;
     let reads = job.steps.iter().any(|step| matches!(step, Step::Read { .. }));
     ensure!(args.output.is_some() || !reads, "the job saves memory to files: name a folder for them with -o");
     let read = |name: &str| Ok((name.to_owned(), input::read(&file.with_file_name(name))?));
@@ -53,19 +67,19 @@ fn replay(args: &Args, path: &Path) -> Result<Verdict> {
     for warning in gpu.warnings() {
         output::note(format_args!("warning: {}: {warning}", path.display()));
     }
-    let (status, error) = match result {
-        Ok(files) => save(args, path, &files).map(|()| (Status::Pass, None))?,
-        Err(error @ ReplayError::Mismatch { .. }) => (Status::Fail, Some(error.to_string())),
-        Err(error) => (Status::Error, Some(error.to_string())),
+    let (status, error, results) = match result {
+        Ok(results) => (Status::Pass, None, results),
+        Err(error @ ReplayError::Mismatch { .. }) => (Status::Fail, Some(error.to_string()), Files::new()),
+        Err(error) => (Status::Error, Some(error.to_string()), Files::new()),
     };
-    Ok(Verdict { status, error, issued: gpu.counters().issued, cycles: gpu.counters().cycles, coverage: None })
+    let counters = gpu.counters();
+    Ok((Verdict { status, error, issued: counters.issued, cycles: counters.cycles, coverage: None }, results))
 }
 
-fn save(args: &Args, job: &Path, files: &Files) -> Result<()> {
-    let Some(mut folder) = args.output.clone().filter(|_| !files.is_empty()) else { return Ok(()) };
-    if let Some(index) = args.jobs.iter().position(|path| path == job).filter(|_| args.jobs.len() > 1) {
+fn save(args: &Args, index: usize, results: Files) -> Result<()> {
+    let Some(mut folder) = args.output.clone().filter(|_| !results.is_empty()) else { return Ok(()) };
+    if args.jobs.len() > 1 {
         folder.push((index + 1).to_string());
     }
-    fs::create_dir_all(&folder).with_context(|| format!("cannot create {}", folder.display()))?;
-    files.iter().try_for_each(|(name, bytes)| output::write_file(&folder.join(name), bytes))
+    files::write_in(&folder, results)
 }

@@ -3,8 +3,12 @@
 #[cfg(feature = "glsl")]
 mod building;
 mod code;
+#[cfg(all(unix, feature = "glsl"))]
+mod files;
 #[cfg(feature = "glsl")]
 mod generated;
+#[cfg(all(feature = "glsl", feature = "wgsl"))]
+mod limits;
 mod objects;
 #[cfg(feature = "glsl")]
 mod opengl;

@@ -6,7 +6,7 @@ mod report;
 
 use crate::support::compiler::CompilerOptions;
 use crate::support::shader::{self, Build, Selection};
-use crate::support::{Outcome, code, input, output};
+use crate::support::{Outcome, code, files, input, output};
 use anyhow::{Context, Result, bail, ensure};
 use qpuc_compiler::{Compiler, Pipeline, Program, State};
 use std::num::NonZeroU8;
@@ -96,24 +96,16 @@ pub fn run(args: &Args) -> Result<Outcome> {
     if let Some(option) = args.option_for_source().filter(|_| build.origins.is_empty()) {
         bail!("{}: a program object is compiled already, so it takes no {option}", input::name(&args.inputs[0]));
     }
-    let files = args.render(emit, &build)?;
-    let paths = Vec::from_iter(files.iter().filter_map(|(path, _)| path.clone()));
-    let (read, includes) = (args.files_read(), build.includes.iter().map(PathBuf::as_path));
-    let inputs = Vec::from_iter(read.into_iter().chain(includes).filter_map(|path| path.canonicalize().ok()));
-    for path in paths.iter().chain(&args.depfile).filter(|path| path.is_file()) {
-        let is_input = path.canonicalize().is_ok_and(|path| inputs.contains(&path));
-        ensure!(!is_input, "{} is an input, so it cannot be an output too", path.display());
+    if matches!(emit, Some(Emit::Object | Emit::Bin)) {
+        output::ensure_fit_for_binary(args.output.as_deref())?;
     }
-    // Made first, so that a name that it cannot hold leaves nothing written.
-    let rule = args.depfile.as_ref().map(|_| depfile::text(&paths, &args.files_read(), &build.includes)).transpose()?;
-    for (path, contents) in &files {
-        if matches!(emit, Some(Emit::Object | Emit::Bin)) {
-            output::write_binary(path.as_deref(), contents)?;
-        } else {
-            output::write(path.as_deref(), contents)?;
-        }
+    let rendered = args.render(emit, &build)?.into_iter();
+    let mut outputs = Vec::from_iter(rendered.map(|(path, contents)| (path.unwrap_or("-".into()), contents)));
+    let paths = Vec::from_iter(outputs.iter().map(|(path, _)| path.clone()));
+    if let Some(path) = &args.depfile {
+        outputs.push((path.clone(), depfile::text(&paths, &args.files_read(), &build.includes)?.into()));
     }
-    rule.into_iter().try_for_each(|rule| output::write(args.depfile.as_deref(), rule))?;
+    files::write(&outputs)?;
     if paths.len() > 1 {
         output::print_findings(paths.iter().map(|path| format!("{}\n", path.display())).collect::<String>())?;
     }

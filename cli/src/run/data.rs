@@ -1,6 +1,6 @@
 //! Bytes as they are given on the command line, and as they are printed.
 
-use crate::support::{input, output};
+use crate::support::{files, input, output};
 use anyhow::{Context, Result, bail, ensure};
 use qpuc_compiler::{Field, Number, NumberKind};
 use qpuc_hw_tests::script::{DataType, Kind, Layout, Scalar};
@@ -112,14 +112,14 @@ pub struct ResultFile {
     pub undefined: Option<String>,
 }
 
-impl ResultFile {
-    pub fn save(self, path: &Path) -> Result<()> {
-        output::write_binary(Some(path), &self.bytes)?;
-        if let Some(part) = self.undefined {
+pub fn save(results: &[(&Path, ResultFile)]) -> Result<()> {
+    files::write(&Vec::from_iter(results.iter().map(|(path, file)| (path, &file.bytes))))?;
+    for (path, file) in results {
+        if let Some(part) = &file.undefined {
             output::note(format_args!("warning: {}: the shader left {part} undefined", path.display()));
         }
-        Ok(())
     }
+    Ok(())
 }
 
 /// What a buffer holds after a run.

@@ -75,9 +75,8 @@ pub fn run(args: &Args) -> Result<Outcome> {
             (Some(_), Some(_)) => bail!("a compute shader draws no frame for -o; write its results with --save"),
             (None, None) => bail!("name a PNG file to draw to with -o"),
         };
-        resources.report(&driver)?;
         let prints = args.resources.prints() || frame.as_ref().is_some_and(|(_, path)| input::is_standard_stream(path));
-        frame.into_iter().try_for_each(|(file, path)| file.save(path))?;
+        resources.report(&driver, frame.map(|(file, path)| (path, file)))?;
         let counters = driver.counters();
         if counters.issued > 0 && !prints {
             output::print(format!("{} instructions, {} modelled cycles\n", counters.issued, counters.cycles))?;

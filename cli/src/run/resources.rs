@@ -1,6 +1,6 @@
 //! The buffers, images and push constants of a run, from the options that give them to those that show them.
 
-use super::data::{self, Contents, Data};
+use super::data::{self, Contents, Data, ResultFile};
 use super::picture;
 use crate::support::output;
 use anyhow::{Context, Result, anyhow, ensure};
@@ -8,7 +8,7 @@ use qpuc_compiler::{Binding, Field, Pipeline, Program, Resource, ResourceKind};
 use qpuc_driver::{Bindings, Buffer, Driver, Image, Sampler};
 use qpuc_hw_tests::script::{self, DataType};
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 #[derive(clap::Args)]
 pub struct ResourceArgs {
@@ -174,8 +174,8 @@ impl<'a> Resources<'a> {
         })
     }
 
-    /// Prints and saves what was asked for, or nothing if any of it cannot be had.
-    pub fn report(&self, driver: &Driver) -> Result<()> {
+    /// Prints and saves what was asked for, with the frame if there is one, or nothing if any of it cannot be had.
+    pub fn report(&self, driver: &Driver, frame: Option<(&Path, ResultFile)>) -> Result<()> {
         let whole = |name: &str| self.contents(driver, Some(self.names.binding(name)?), name);
         let lines = self.args.print.iter().map(|(name, ty)| match ty {
             Some(ty) => Ok(whole(name)?.as_array_of(*ty)),
@@ -189,8 +189,8 @@ impl<'a> Resources<'a> {
             Some(image) => picture::encode(driver, image),
             None => whole(name).map(Contents::into_file),
         };
-        let files = self.args.save.iter().map(|(name, path)| Ok((path, file(name)?))).collect::<Result<Vec<_>>>()?;
-        files.into_iter().try_for_each(|(path, file)| file.save(path))?;
+        let saved = self.args.save.iter().map(|(name, path)| Ok((path.as_path(), file(name)?)));
+        data::save(&saved.chain(frame.map(Ok)).collect::<Result<Vec<_>>>()?)?;
         output::print(text)
     }
 }

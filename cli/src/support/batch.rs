@@ -1,9 +1,10 @@
 //! Runs one job for each input on all cores, and reports the results in the order of the inputs.
 
-use super::input;
+use super::{input, signals};
 use anyhow::{Context, Result, anyhow};
 use indicatif::{ProgressBar, ProgressStyle};
 use rayon::iter::{ParallelBridge, ParallelIterator};
+use std::any::Any;
 use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
@@ -30,7 +31,7 @@ pub fn run_on<T: Send>(
     mut report: impl FnMut(&Path, Result<T>) -> Result<()>,
 ) -> Result<()> {
     let builder = rayon::ThreadPoolBuilder::new().num_threads(threads.unwrap_or(0)).stack_size(STACK_BYTES);
-    let pool = builder.build().context("cannot start threads")?;
+    let pool = signals::postponed(|| builder.build()).context("cannot start threads")?;
     let progress = if inputs.len() > 1 { ProgressBar::new(inputs.len() as u64) } else { ProgressBar::hidden() };
     progress.set_style(ProgressStyle::with_template("{wide_bar} {pos}/{len}, {eta} left")?);
     let (sender, receiver) = mpsc::channel();
@@ -59,10 +60,12 @@ pub fn run_on<T: Send>(
 
 /// A panic is a bug of ours, but it should cost one input rather than the batch.
 fn contain_panic<T>(path: &Path, work: impl Fn(&Path) -> Result<T>) -> Result<T> {
-    catch_unwind(AssertUnwindSafe(|| work(path))).unwrap_or_else(|payload| {
-        let message = payload.downcast_ref::<String>().map(String::as_str).or(payload.downcast_ref::<&str>().copied());
-        Err(anyhow!("{}: internal error: {}", input::name(path), message.unwrap_or("no message")))
-    })
+    catch_unwind(AssertUnwindSafe(|| work(path)))
+        .unwrap_or_else(|panic| Err(anyhow!("{}: internal error: {}", input::name(path), panic_message(&panic))))
+}
+
+pub fn panic_message(panic: &Box<dyn Any + Send>) -> &str {
+    panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied()).unwrap_or("no message")
 }
 
 #[cfg(test)]

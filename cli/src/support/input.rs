@@ -22,6 +22,7 @@ pub fn extension(path: &Path) -> String {
 }
 
 pub fn read(path: &Path) -> Result<Vec<u8>> {
+    super::files::protect(path);
     let read = || {
         let source: Box<dyn Read> =
             if is_standard_stream(path) { Box::new(io::stdin()) } else { Box::new(File::open(path)?) };

@@ -1,8 +1,7 @@
-//! Writing results: to standard output, or to a file that is never left half written.
+//! Printing results, and handing those for files to [`files`].
 
-use super::input::is_standard_stream;
+use super::files;
 use anyhow::{Context, Result, ensure};
-use std::fs;
 use std::io::{self, IsTerminal, Write};
 use std::path::Path;
 
@@ -37,33 +36,16 @@ pub fn print_json(row: &impl serde::Serialize) -> Result<()> {
 
 /// Writes to the file that `-o` names, or to standard output if it names none or `-`.
 pub fn write(path: Option<&Path>, contents: impl AsRef<[u8]>) -> Result<()> {
-    match path.filter(|path| !is_standard_stream(path)) {
-        Some(path) => write_file(path, contents),
-        None => print(contents),
-    }
+    files::write(&[(path.unwrap_or(Path::new("-")), contents)])
 }
 
 /// As [`write`], but keeps the bytes off a terminal.
 pub fn write_binary(path: Option<&Path>, contents: &[u8]) -> Result<()> {
-    ensure!(path.is_some() || !io::stdout().is_terminal(), "the output is binary: name a file with -o, or redirect it");
+    ensure_fit_for_binary(path)?;
     write(path, contents)
 }
 
-/// Gives the file all of `contents`, or leaves it as it was.
-pub fn write_file(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
-    replace(path, contents.as_ref()).with_context(|| format!("cannot write {}", path.display()))
-}
-
-fn replace(path: &Path, contents: &[u8]) -> io::Result<()> {
-    // A rename would put a plain file in the place of a device, a pipe or a symbolic link.
-    let path = match fs::metadata(path) {
-        Ok(existing) if !existing.is_file() => return fs::write(path, contents),
-        Ok(_) => fs::canonicalize(path)?,
-        Err(_) => std::path::absolute(path)?,
-    };
-    let folder = path.parent().unwrap_or(&path);
-    let mut file = tempfile::Builder::new().prefix(".qpuc").make_in(folder, |name| fs::File::create_new(name))?;
-    file.as_file_mut().write_all(contents)?;
-    file.persist(&path)?;
+pub fn ensure_fit_for_binary(path: Option<&Path>) -> Result<()> {
+    ensure!(path.is_some() || !io::stdout().is_terminal(), "the output is binary: name a file with -o, or redirect it");
     Ok(())
 }

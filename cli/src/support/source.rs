@@ -73,6 +73,7 @@ pub fn read(paths: &[impl AsRef<Path>], selection: &Selection, target: Target) -
         }
     }
     let includes = if glsl.is_empty() { Vec::new() } else { add_glsl(&mut shaders, glsl, selection, target)? };
+    includes.iter().for_each(|path| super::files::protect(path));
     for Shader { name, source, .. } in &shaders {
         if let Source::Spirv(bytes) = source {
             selection.check_constants(bytes).with_context(|| name.clone())?;

@@ -40,8 +40,20 @@ struct Row<'a> {
 
 /// Judges the inputs in parallel and prints a line for each. An `Err` from `judge` is the status `error`.
 pub fn report(inputs: &[PathBuf], json: bool, judge: impl Fn(&Path) -> Result<Verdict> + Sync) -> Result<Outcome> {
+    report_in_two_steps(inputs, json, judge, |_, verdict| Ok(verdict))
+}
+
+/// As [`report`], but each input is concluded on this thread and in order, where files may be written. `conclude`
+/// is given the input's position.
+pub fn report_in_two_steps<T: Send>(
+    inputs: &[PathBuf],
+    json: bool,
+    work: impl Fn(&Path) -> Result<T> + Sync,
+    conclude: impl Fn(usize, T) -> Result<Verdict>,
+) -> Result<Outcome> {
     let mut counts = [0_usize; 4];
-    batch::run(inputs, judge, |path, result| {
+    batch::run(inputs, work, |path, result| {
+        let result = result.and_then(|result| conclude(counts.iter().sum(), result));
         let verdict = result.unwrap_or_else(|error| Verdict {
             status: Status::Error,
             error: Some(describe(&error)),

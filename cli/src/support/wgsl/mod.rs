@@ -1,61 +1,51 @@
 //! WGSL to SPIR-V, through naga.
 
+mod limits;
+mod lines;
+
+use super::batch::panic_message;
 use super::selection::Selection;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use naga::back::{PipelineConstants, pipeline_constants, spv};
 use naga::proc::{BoundsCheckPolicies, BoundsCheckPolicy};
 use naga::valid::{Capabilities, ValidationFlags, Validator};
-use naga::{EntryPoint, Module, Scalar, ScalarKind, ShaderStage, SourceLocation, TypeInner};
+use naga::{EntryPoint, ImageClass, Module, Scalar, ScalarKind, ShaderStage, SourceLocation, Span, TypeInner};
 use qpuc_compiler::{SpirvOptions, Stage};
 use std::path::Path;
 
-const MAX_SOURCE_BYTES: usize = 4 << 20;
-/// naga recurses along a chain of operators, so these two go together.
-const MAX_OPERATORS: usize = 4000;
+/// naga recurses along chains of operators and of `else if`s, which `limits` bounds to suit this.
 const STACK_BYTES: usize = 256 << 20;
 
 /// A module for each entry point that is chosen: the one named, or the first of the stage given, or else the first,
 /// with the first of the other stage if it is a vertex or a fragment shader.
 pub fn to_spirv(path: &Path, text: &str, selection: &Selection) -> Result<Vec<Vec<u8>>> {
-    check_size(path, text)?;
     std::thread::scope(|scope| {
         let worker = std::thread::Builder::new().stack_size(STACK_BYTES);
         let worker = worker.spawn_scoped(scope, || translate(path, text, selection))?;
-        worker.join().unwrap_or_else(|_| bail!("{}: the WGSL front end failed", path.display()))
+        worker
+            .join()
+            .unwrap_or_else(|panic| bail!("{}: the WGSL front end failed: {}", path.display(), panic_message(&panic)))
     })
 }
 
-fn check_size(path: &Path, text: &str) -> Result<()> {
-    let (path, size) = (path.display(), text.len());
-    ensure!(size <= MAX_SOURCE_BYTES, "{path}: {size} bytes of WGSL exceed the limit of {MAX_SOURCE_BYTES}");
-    // No chain is longer than the operators in a statement, less those in the arguments that commas have ended.
-    let (mut enclosing, mut count) = (Vec::new(), 0);
-    for (number, line) in (1..).zip(text.lines()) {
-        for byte in line.split("//").next().unwrap_or_default().bytes() {
-            match byte {
-                b'(' => enclosing.push(count),
-                b')' => _ = enclosing.pop(),
-                b',' => count = enclosing.last().copied().unwrap_or(count),
-                b';' => count = 0,
-                _ => count += usize::from(b"+-*/%&|^<>.[!~".contains(&byte)),
-            }
-            ensure!(
-                count <= MAX_OPERATORS,
-                "{path}:{number}: an expression exceeds the limit of {MAX_OPERATORS} operators"
-            );
-        }
-    }
-    Ok(())
-}
-
 fn translate(path: &Path, text: &str, selection: &Selection) -> Result<Vec<Vec<u8>>> {
+    limits::check_text(path, text)?;
     let options = &selection.options();
     let place = |location: Option<SourceLocation>| match location {
         Some(location) => format!("{}:{}:{}", path.display(), location.line_number, location.line_position),
         None => path.display().to_string(),
     };
     let module = naga::front::wgsl::parse_str(text)
-        .map_err(|error| anyhow!("{}: {}", place(error.location(text)), error.message()))?;
+        .map_err(|error| anyhow!("{}: {}", place(error.location(text)), limits::explain(&error)))?;
+    for (handle, ty) in module.types.iter() {
+        let is_external = matches!(ty.inner, TypeInner::Image { class: ImageClass::External, .. });
+        let span = Some(module.types.get_span(handle)).filter(Span::is_defined);
+        ensure!(
+            !is_external,
+            "{}: texture_external is not supported; use texture_2d<f32>",
+            place(span.map(|span| span.location(text)))
+        );
+    }
     let info = Validator::new(ValidationFlags::all(), Capabilities::all()).validate(&module).map_err(|error| {
         let innermost = error.spans().last().map(|(span, _)| span.location(text));
         anyhow::Error::new(error.into_inner()).context(place(innermost))
@@ -67,9 +57,12 @@ fn translate(path: &Path, text: &str, selection: &Selection) -> Result<Vec<Vec<u
             pipeline_constants::process_overrides(&module, &info, Some((entry.stage, &entry.name)), &constants)?;
         let pipeline = spv::PipelineOptions { shader_stage: entry.stage, entry_point: entry.name.clone() };
         let file_name = &path.to_string_lossy();
-        let source = spv::DebugInfo { source_code: text, file_name, language: spv::SourceLanguage::WGSL };
+        let mut module = module.into_owned();
+        let source_code = &lines::abridge(&mut module, text);
+        let source = spv::DebugInfo { source_code, file_name, language: spv::SourceLanguage::WGSL };
         let options = spv::Options { debug_info: Some(source), ..writer_options() };
-        let words = spv::write_vec(&module, &info, &options, Some(&pipeline))?;
+        let mut words = spv::write_vec(&module, &info, &options, Some(&pipeline))?;
+        lines::restore(&mut words);
         Ok(words.into_iter().flat_map(u32::to_le_bytes).collect())
     };
     let entries = chosen(&module, options.entry_point(), selection.stage);
