@@ -59,7 +59,7 @@ fn long_and_deep_glsl_is_refused() {
         (String::new(), format!("x = x{};", "+min(x, x)".repeat(11_000)), "20000 operators"),
         (String::new(), format!("x = x{};", ".x".repeat(21_000)), "20000 operators"),
         (String::new(), format!("switch (x) {{ {} }}", repeated(9000, "case $u: break;")), "8192 cases"),
-        (String::new(), format!("uint a{};", "[1]".repeat(61)), "60 dimensions"),
+        (String::new(), format!("uint a{};", "[1]".repeat(65)), "64 dimensions"),
         (String::new(), "{".repeat(20_000) + &"}".repeat(20_000), "10000 open symbols"),
         (String::new(), ";".repeat(1 << 20), "1048576 tokens"),
     ] {
@@ -75,7 +75,7 @@ fn glsl_types_and_values_that_are_too_large_are_refused() {
     let table = format!("const uint T[] = {{{}}};", "1u,".repeat(20_000));
     for (declarations, body, limit) in [
         (format!("{first}{}", repeated(30, "struct S@ { S$ a, b; };")), "", "16383 members"),
-        (format!("{first}{}", repeated(70, "struct S@ { S$ a; };")), "", "60 levels"),
+        (format!("{first}{}", repeated(70, "struct S@ { S$ a; };")), "", "64 levels"),
         (format!("{first} const S0 c0 = S0(1u); {arrays}"), "", "1048576 elements"),
         (repeated(17_000, "uniform uint a$;"), "", "16383 members"),
         (String::new(), "uint a[65536][65536];", "1048576 elements"),

@@ -68,7 +68,7 @@ fn each_limit_is_named() {
     let limit = |binary, cause| assert_refused(&binary, ErrorKind::Limit, cause);
     limit(patched(|binary| binary.header[3] = 1 << 22), "an id bound of 4194304 exceeds the limit of 4194303");
     limit(Binary::kernel("void main() { uint big[70000]; MINE = big[MINE]; }"), "70000 scalars; the limit is 65536");
-    limit(Binary::kernel("shared uint big[2000000]; void main() { MINE = big[MINE]; }"), "the limit is 1048576");
+    limit(Binary::kernel("shared uvec4 big[500000]; void main() { MINE = big[MINE].x; }"), "the limit is 1048576");
     limit(
         patched(|binary| binary.instructions.extend(vec![(Op::Nop, vec![0; 0xfffe]); 257])),
         "bytes of SPIR-V exceed",

@@ -31,8 +31,8 @@ const CONSTANT_LISTS: usize = 16_384;
 const CASES: usize = 8192;
 /// In a structure with those within it, which glslang visits at each use, and in all declarations, which it compares.
 const MEMBERS: usize = 16_383;
-/// Structures within structures, or dimensions of an array.
-const TYPE_DEPTH: usize = 60;
+/// Structures within structures, or dimensions of an array. The SPIR-V reader has the exact limit, just below.
+const TYPE_DEPTH: usize = 64;
 /// glslang searches the whole call graph for each call.
 const FUNCTIONS: usize = 4096;
 
