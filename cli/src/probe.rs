@@ -29,7 +29,7 @@ pub fn run(args: &Args) -> Result<Outcome> {
         #[cfg(not(target_os = "linux"))]
         None => bail!("probing a GPU needs Linux"),
     };
-    let report = qpuc_hw_tests::board::examine(&mut *device)?;
+    let report = qpuc_runner::board::examine(&mut *device)?;
     output::write(args.output.as_deref(), report.to_string())?;
     Ok(Outcome::failed_if(!report.mismatches.is_empty()))
 }

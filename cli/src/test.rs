@@ -5,7 +5,7 @@ use crate::support::target::{self, Target};
 use crate::support::verdict::{self, Status, Verdict};
 use crate::support::{Outcome, input};
 use anyhow::Result;
-use qpuc_hw_tests::script::{ErrorKind, Script};
+use qpuc_runner::script::{ErrorKind, Script};
 use std::path::{Path, PathBuf};
 
 /// Run self-checking VkRunner scripts

@@ -5,7 +5,7 @@ use crate::support::target::{self, Target};
 use crate::support::verdict::{self, Status, Verdict};
 use crate::support::{Outcome, input};
 use anyhow::{Context, Result};
-use qpuc_hw_tests::verify::{Finding, Report, verify};
+use qpuc_runner::verify::{Finding, Report, verify};
 use std::path::{Path, PathBuf};
 
 /// Check each shader's binary, on the emulator, against its unoptimised IR

@@ -1,6 +1,5 @@
 //! From lowered IR to encoded instructions.
 
-use crate::select::{Selection, Unselected, select};
 use alloc::vec::Vec;
 use qpuc_abi::{Launch, Target, Uniform};
 use qpuc_emit::{Emitted, EncodeError, Workload};
@@ -9,6 +8,7 @@ use qpuc_isa::v3d::Version;
 use qpuc_lower::Context;
 use qpuc_mir::{Machine, Vreg, Word};
 use qpuc_regalloc::{Allocation, OutOfRegisters, WrongValue};
+use qpuc_select::{Selection, Unselected, select};
 
 /// A word for each of a thread's lanes.
 const SCRATCH_WORD_BYTES: u32 = 64;

@@ -69,7 +69,6 @@ mod passes;
 mod pipeline;
 mod program;
 mod reflect;
-mod select;
 mod unit;
 
 pub use analysis::{Bound, Cycles, PressurePeak};

@@ -2,8 +2,8 @@
 
 use clap::Parser;
 use qpuc_compiler::Target;
-use qpuc_hw_tests::fuzz::{Failure, Program};
-use qpuc_hw_tests::verify::Subject;
+use qpuc_fuzz_programs::{Failure, Program};
+use qpuc_runner::verify::Subject;
 use rayon::iter::{IntoParallelIterator, ParallelIterator};
 use std::path::PathBuf;
 use std::process::ExitCode;

@@ -3,7 +3,7 @@
 use crate::scene::{fragment, glsl};
 use qpuc_compiler::{Compiler, Module, Program, Target};
 use qpuc_glsl::Stage;
-use qpuc_hw_tests::verify::{Finding, verify};
+use qpuc_runner::verify::{Finding, verify};
 use std::io::Write;
 
 const DATA: &str = "layout(local_size_x = 16) in;

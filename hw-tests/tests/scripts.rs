@@ -3,7 +3,7 @@
 use crate::{V3D, drivers};
 use qpuc_compiler::Target;
 use qpuc_driver::Driver;
-use qpuc_hw_tests::script::Script;
+use qpuc_runner::script::Script;
 use rayon::prelude::{IntoParallelIterator, ParallelIterator};
 use std::fs;
 use std::path::Path;

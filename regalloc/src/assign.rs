@@ -4,8 +4,8 @@
 //! The only choice that matters is to keep each web in one register, so that phis need no moves.
 
 use crate::allocation::{AllocatedBlock, Allocation, Bundle, Move};
-use crate::expand::Sequence;
-use crate::pair::Paired;
+use crate::schedule::expand::Sequence;
+use crate::schedule::pair::Paired;
 use crate::webs::Webs;
 use alloc::{vec, vec::Vec};
 use arrayvec::ArrayVec;

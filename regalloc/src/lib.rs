@@ -3,7 +3,7 @@
 //! Pressure is known before any register is chosen, so nothing is ever coloured twice:
 //!
 //! 1. [`order`] arranges each block's groups for low pressure, which decides the thread count.
-//! 2. [`relieve`] recomputes values to reach four threads or to avoid spills, and spills what still does not fit.
+//! 2. [`spill`] recomputes values to reach four threads or to avoid spills, and spills what still does not fit.
 //! 3. [`batch`] spends spare registers on overlapping lookups and on reading `unifa` in sequence.
 //! 4. [`expand`] places thread switches, and drops the tests and pointer writes that repeat.
 //! 5. [`pair`] packs instructions under the port limits, counting registers without naming them.
@@ -16,14 +16,10 @@ extern crate alloc;
 
 mod allocation;
 mod assign;
-mod batch;
 mod check;
-mod expand;
-mod order;
-mod pair;
 mod pressure;
-mod prioritise;
-mod relieve;
+mod schedule;
+mod spill;
 mod webs;
 
 pub use allocation::{AllocatedBlock, Allocation, Bundle, Move, Operation, Read};
@@ -31,6 +27,7 @@ pub use check::{WrongValue, check};
 
 use qpuc_isa::v3d::Signals;
 use qpuc_mir::{BlockId, Function, GroupKind, Liveness, Machine, Threads, Vreg};
+use schedule::{batch, expand, order, pair, prioritise};
 
 /// Registers left unused by the spiller at each try. Pairing needs a few for uniforms and copies.
 const SPILL_MARGINS: [u32; 3] = [3, 6, 24];
@@ -67,7 +64,7 @@ impl Ordered {
     }
 
     fn recomputing(&self, machine: &Machine, limit: u32, tolerated: u32, percent: u64) -> Option<Self> {
-        let function = relieve::recompute(&self.function, &self.liveness, limit, tolerated, percent, false)?;
+        let function = spill::recompute(&self.function, &self.liveness, limit, tolerated, percent, false)?;
         Some(Self::new(function, machine))
     }
 
@@ -86,7 +83,7 @@ impl Ordered {
 
 pub fn allocate(mut function: Function, machine: &Machine) -> Result<Allocation, OutOfRegisters> {
     webs::share_constants(&mut function);
-    let evicted = relieve::evict(&mut function, machine);
+    let evicted = spill::evict(&mut function, machine);
     let allocation = choose_threads(function, machine)?;
     Ok(Allocation { spills: allocation.spills + evicted.spills, fills: allocation.fills + evicted.fills, ..allocation })
 }
@@ -111,7 +108,7 @@ fn choose_threads(function: Function, machine: &Machine) -> Result<Allocation, O
     let ordered = ordered.recomputing(machine, capacity - SPILL_MARGINS[0] - 1, u32::MAX, 100).unwrap_or(ordered);
     let with_spills = |margin| {
         let mut function = ordered.function.clone();
-        let traffic = relieve::spill(&mut function, &ordered.liveness, machine, capacity - margin);
+        let traffic = spill::spill(&mut function, &ordered.liveness, machine, capacity - margin);
         let spilled = Ordered { liveness: Liveness::of_groups(&function), function, peak: capacity - margin };
         Some(Allocation { spills: traffic.spills, fills: traffic.fills, ..fit(&spilled, machine, fewest)? })
     };
@@ -126,7 +123,7 @@ fn recompute_at_any_price(ordered: &Ordered, machine: &Machine) -> Option<Alloca
     for margin in RECOMPUTE_MARGINS {
         let Ordered { function, liveness, .. } = latest.as_ref().unwrap_or(ordered);
         let limit = u32::from(machine.capacity(machine.fewest_threads)) - margin;
-        let function = relieve::recompute(function, liveness, limit, u32::MAX, ANY_PRICE, true)?;
+        let function = spill::recompute(function, liveness, limit, u32::MAX, ANY_PRICE, true)?;
         let allocation = fit(latest.insert(Ordered::new(function, machine)), machine, machine.fewest_threads);
         if allocation.is_some() {
             return allocation;
@@ -143,7 +140,7 @@ fn modelled_time(function: &Function, allocation: &Allocation) -> u64 {
         let switches = block.bundles.iter().filter(waits).count() as u64;
         // More threads also hide the stalls that are not counted here.
         let issue = block.bundles.len() as u64 * (64 + 8 / threads);
-        relieve::frequency(&function.blocks[id]) * (issue + 64 * switches * LOOKUP_WAIT / threads)
+        spill::frequency(&function.blocks[id]) * (issue + 64 * switches * LOOKUP_WAIT / threads)
     };
     allocation.blocks.iter().map(time).sum()
 }

@@ -3,7 +3,7 @@
 use crate::support::{files, input, output};
 use anyhow::{Context, Result, bail, ensure};
 use qpuc_compiler::{Field, Number, NumberKind};
-use qpuc_hw_tests::script::{DataType, Kind, Layout, Scalar};
+use qpuc_runner::script::{DataType, Kind, Layout, Scalar};
 use std::path::{Path, PathBuf};
 
 pub const HELP: &str = "\

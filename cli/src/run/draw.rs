@@ -10,7 +10,7 @@ use qpuc_driver::{
     Bindings, ColorAttachment, Comparison, DepthAttachment, Draw, Driver, Format, GraphicsState, RenderPass,
     TargetState, Topology,
 };
-use qpuc_hw_tests::script;
+use qpuc_runner::script;
 use std::path::PathBuf;
 
 #[derive(clap::Args)]

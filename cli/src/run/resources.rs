@@ -6,7 +6,7 @@ use crate::support::output;
 use anyhow::{Context, Result, anyhow, ensure};
 use qpuc_compiler::{Binding, Field, Pipeline, Program, Resource, ResourceKind};
 use qpuc_driver::{Bindings, Buffer, Driver, Image, Sampler};
-use qpuc_hw_tests::script::{self, DataType};
+use qpuc_runner::script::{self, DataType};
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 

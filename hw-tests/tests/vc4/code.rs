@@ -3,7 +3,7 @@
 use crate::scene::{fragment, vertex};
 use qpuc_compiler::{Compiler, Error, ErrorKind, Module, Pipeline, Place, Target};
 use qpuc_glsl::{Options, Source, Stage};
-use qpuc_hw_tests::verify::{Finding, verify};
+use qpuc_runner::verify::{Finding, verify};
 use std::io::Write;
 use std::path::Path;
 

@@ -1,0 +1,55 @@
+//! Lowers pressure to a limit by letting values leave their registers between uses.
+//!
+//! [`gaps`] lists the stretches in which each value is live but idle, and [`choose`] picks the cheapest that are enough.
+//! At the end of a chosen gap the value comes back under a new name: [`recompute`] makes it again, and [`store`] reads
+//! it from scratch memory. Between blocks a value is always in a register or never, so no phis are needed.
+
+mod choose;
+mod evict;
+mod gaps;
+mod recompute;
+mod scratch;
+mod slots;
+mod store;
+
+pub(crate) use evict::evict;
+pub(crate) use gaps::frequency;
+pub(crate) use recompute::recompute;
+pub(crate) use store::spill;
+
+use alloc::vec::Vec;
+use core::mem::take;
+use gaps::{Gap, Gaps};
+use qpuc_mir::{EntityRef, Function, Group, Inst, Vreg};
+
+/// A way to bring values back.
+trait Restorer {
+    /// Adds groups that give the value, to stand before the group at `position`, and returns its new name.
+    fn restore(&mut self, function: &mut Function, value: Vreg, position: u32, out: &mut Vec<Group>) -> Vreg;
+
+    /// Adds what must come before `next`, which is `None` at the end of a block.
+    fn before(&mut self, _function: &mut Function, _next: Option<&Group>, _out: &mut Vec<Group>) {}
+}
+
+fn restore_after_gaps(function: &mut Function, gaps: &Gaps, chosen: &[Gap], restorer: &mut impl Restorer) {
+    let mut due: Vec<(u32, Vreg)> =
+        chosen.iter().filter(|gap| gap.ends_in_read).map(|gap| (gap.to, gap.value)).collect();
+    due.sort_unstable();
+    let mut due = due.into_iter().peekable();
+    let mut names: Vec<Vreg> = (0..function.vreg_count).map(Vreg::new).collect();
+    for id in function.blocks.keys() {
+        let mut out = Vec::new();
+        for (position, group) in (gaps.entries[id] + 1..).zip(take(&mut function.blocks[id].groups)) {
+            restorer.before(function, Some(&group), &mut out);
+            while let Some((_, value)) = due.next_if(|&(at, _)| at == position) {
+                names[value.index()] = restorer.restore(function, value, position, &mut out);
+            }
+            for vreg in function.insts[group.range()].iter_mut().flat_map(Inst::uses_mut) {
+                *vreg = names[vreg.index()];
+            }
+            out.push(group);
+        }
+        restorer.before(function, None, &mut out);
+        function.blocks[id].groups = out;
+    }
+}
