@@ -22,4 +22,5 @@ pub use liveness::Liveness;
 pub use machine::{Machine, Threads};
 pub use vc4::Conversions;
 
-pub use cranelift_entity::EntityRef;
+pub use cranelift_entity::{EntityRef, SecondaryMap};
+pub use qpuc_ir::{Marks, table};

@@ -27,6 +27,7 @@ mod rewrite;
 mod shader;
 mod signature;
 mod subgroup;
+mod tables;
 mod text;
 mod types;
 mod usage;
@@ -49,10 +50,11 @@ pub use shader::{
     Stage, VarId, Variable, VariableIo, XfbPlace,
 };
 pub use subgroup::{Scan, SubgroupOp};
+pub use tables::{Marks, table};
 pub use text::{ParseError, parse};
 pub use types::{DataType, DataTypeId, Kind, Scalar, Type};
 pub use usage::{Usage, gather_types};
 pub use validate::{Place, ValidationError, check_interface, validate};
 pub use vc4::Vc4Op;
 
-pub use cranelift_entity::EntityRef;
+pub use cranelift_entity::{EntityRef, SecondaryMap};
