@@ -6,7 +6,7 @@ use qpuc_emit::{Emitted, EncodeError, Workload};
 use qpuc_ir::{EntityRef, Op, Shader};
 use qpuc_isa::v3d::Version;
 use qpuc_lower::Context;
-use qpuc_mir::{Machine, Vreg, Word};
+use qpuc_mir::{Machine, UniformWord, Vreg};
 use qpuc_regalloc::{Allocation, OutOfRegisters, WrongValue};
 use qpuc_select::{Selection, Unselected, select};
 
@@ -77,13 +77,13 @@ pub(crate) fn generate(
     }
 
     let uniform = |word| match word {
-        Word::Constant(bits) => Uniform::Constant(bits),
-        Word::Driver(index) => context.uniforms[index as usize],
-        Word::ScratchAddress => Uniform::ScratchAddress,
-        Word::ScratchBytesPerThread => Uniform::ScratchBytesPerThread,
-        Word::StreamAddress => Uniform::StreamAddress,
-        Word::Resumption(_) => unreachable!("emission settles it"),
-        Word::StreamOffset | Word::Semaphore(_) => unreachable!("it comes in an instruction"),
+        UniformWord::Constant(bits) => Uniform::Constant(bits),
+        UniformWord::Driver(index) => context.uniforms[index as usize],
+        UniformWord::ScratchAddress => Uniform::ScratchAddress,
+        UniformWord::ScratchBytesPerThread => Uniform::ScratchBytesPerThread,
+        UniformWord::StreamAddress => Uniform::StreamAddress,
+        UniformWord::Resumption(_) => unreachable!("emission settles it"),
+        UniformWord::StreamOffset | UniformWord::Semaphore(_) => unreachable!("it comes in an instruction"),
     };
     Ok(Code {
         words,

@@ -14,7 +14,7 @@ mod vc4;
 use alloc::{vec, vec::Vec};
 use layout::{Layout, Leave};
 use qpuc_isa::v3d::{BranchCond, Dest};
-use qpuc_mir::{Machine, Vreg, Word};
+use qpuc_mir::{Machine, UniformWord, Vreg};
 use qpuc_regalloc::{Allocation, Bundle, Move};
 
 /// Room that is left after a block's instructions, for a branch or the end and their delay slots.
@@ -32,7 +32,7 @@ pub enum Workload {
 pub struct Emitted {
     pub words: Vec<u64>,
     /// The uniform stream, in code order.
-    pub stream: Vec<Word>,
+    pub stream: Vec<UniformWord>,
     /// By instruction: a value that it makes or reads.
     pub subjects: Vec<Option<Vreg>>,
     pub nops: u32,
@@ -51,7 +51,7 @@ pub enum EncodeError {
 #[derive(Clone, Copy, Debug)]
 struct Slot<I> {
     instruction: I,
-    word: Option<Word>,
+    word: Option<UniformWord>,
     /// The threads switch after it.
     ends_switch: bool,
     subject: Option<Vreg>,
@@ -183,7 +183,7 @@ fn emit_for<C: Chip>(
             branches.push((out.address(), *leave));
             out.words.push(0);
             out.subjects.push(None);
-            out.stream.extend(leave.moves_stream.then_some(Word::Constant(0)));
+            out.stream.extend(leave.moves_stream.then_some(UniformWord::Constant(0)));
             out.extend(chip, &block.body[position..])?;
             block.body.clear();
         }
@@ -194,15 +194,16 @@ fn emit_for<C: Chip>(
         let to = starts[leave.target];
         out.words[from.instruction] = chip.branch(&leave, from.instruction, to.instruction)?;
         if leave.moves_stream {
-            out.stream[from.word] = Word::Constant((4 * to.word as u32).wrapping_sub(4 * (from.word as u32 + 1)));
+            out.stream[from.word] =
+                UniformWord::Constant((4 * to.word as u32).wrapping_sub(4 * (from.word as u32 + 1)));
         }
     }
     // A block that sets the stream's pointer reads the start from wherever the stream stood, so a loop needs a copy after it.
     let last_loop = branches.iter().rfind(|(from, leave)| starts[leave.target].instruction <= from.instruction);
-    if last_loop
-        .is_some_and(|(from, _)| !C::BRANCHES_MOVE_STREAM && !out.stream[from.word..].contains(&Word::StreamAddress))
-    {
-        out.stream.push(Word::StreamAddress);
+    if last_loop.is_some_and(|(from, _)| {
+        !C::BRANCHES_MOVE_STREAM && !out.stream[from.word..].contains(&UniformWord::StreamAddress)
+    }) {
+        out.stream.push(UniformWord::StreamAddress);
     }
     Ok(out)
 }

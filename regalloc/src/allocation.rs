@@ -4,7 +4,7 @@ use alloc::vec::Vec;
 use cranelift_entity::PrimaryMap;
 use qpuc_isa::v3d::{Dest, FlagUse, Op, Signals, SmallImm, Unpack};
 use qpuc_isa::vc4;
-use qpuc_mir::{Action, BlockId, Conversions, Dst, Inst, Threads, Transfer, Vreg, Word};
+use qpuc_mir::{Action, BlockId, Conversions, Dst, Inst, Threads, Transfer, UniformWord, Vreg};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Read {
@@ -59,7 +59,7 @@ pub struct Bundle {
     /// The constant term of its `ldvary`, which lands an instruction late.
     pub constant_term: Option<Vreg>,
     /// What it takes from the uniform stream.
-    pub word: Option<Word>,
+    pub word: Option<UniformWord>,
     pub rotation: SmallImm,
     /// The threads switch after it.
     pub ends_switch: bool,

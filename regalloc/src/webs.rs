@@ -3,7 +3,7 @@
 
 use alloc::collections::{BTreeMap, BTreeSet};
 use alloc::{vec, vec::Vec};
-use qpuc_mir::{BlockId, Dst, EntityRef, Function, Inst, Src, Transfer, Vreg, Word};
+use qpuc_mir::{BlockId, Dst, EntityRef, Function, Inst, Src, Transfer, UniformWord, Vreg};
 
 pub(crate) struct Webs {
     /// By value: the member that stands for its web. It is empty if there is no web.
@@ -82,7 +82,7 @@ pub(crate) fn share_constants(function: &mut Function) {
     for id in function.blocks.keys() {
         let mut loaded = BTreeMap::new();
         for inst in insts(id).filter(|inst| Inst::mov(inst.dst, inst.srcs[0]) == **inst) {
-            if let (Dst::Reg(vreg), Src::Word(Word::Constant(bits))) = (inst.dst, inst.srcs[0]) {
+            if let (Dst::Reg(vreg), Src::Word(UniformWord::Constant(bits))) = (inst.dst, inst.srcs[0]) {
                 replacements.extend(webs.web(vreg).map(|web| (vreg, *loaded.entry((web, bits)).or_insert(vreg))));
             }
         }

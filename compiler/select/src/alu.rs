@@ -159,7 +159,7 @@ impl Selector<'_> {
             // With equal operands the word would mean `fmin`, which is as good.
             return Inst { action: qpuc_mir::Action::Alu(Qpu::Fmin), ..inst };
         }
-        let Src::Word(qpuc_mir::Word::Constant(bits)) = b else { return inst };
+        let Src::Word(qpuc_mir::UniformWord::Constant(bits)) = b else { return inst };
         let is_small = |bits| SmallImm::from_bits(bits).is_some();
         let with = |op, b| Inst { action: qpuc_mir::Action::Alu(op), srcs: [a, b], ..inst };
         match op {

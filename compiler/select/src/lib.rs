@@ -21,7 +21,7 @@ use hashbrown::HashMap;
 use qpuc_abi::Uniform;
 use qpuc_ir::{AluOp, EntityRef, Function, MachineOp, MachineValue, Op, Shader, Stage, SubgroupOp, Value};
 use qpuc_isa::v3d::Op as Qpu;
-use qpuc_mir::{self as mir, BlockId, Dst, GroupKind, Inst, Machine, Src, Vreg, Word};
+use qpuc_mir::{self as mir, BlockId, Dst, GroupKind, Inst, Machine, Src, UniformWord, Vreg};
 use qpuc_opt::Divergence;
 
 /// An operation that lowering should have removed.
@@ -188,7 +188,7 @@ impl<'a> Selector<'a> {
         let inst = &self.function[value];
         self.values[value.index()].src = match inst.op {
             Op::Const(bits) if matches!(inst.ty.bits, 1 | 32) => Src::constant(bits as u32),
-            Op::Machine(MachineOp::Uniform(index)) => Src::Word(Word::Driver(index)),
+            Op::Machine(MachineOp::Uniform(index)) => Src::Word(UniformWord::Driver(index)),
             Op::Extract(component) => self.component(self.function.args(value)[0], component),
             Op::Alu(op) => return self.arithmetic(value, op),
             _ => return self.other(value),

@@ -6,7 +6,7 @@ use alloc::vec;
 use arrayvec::ArrayVec;
 use qpuc_ir::{Effects, EntityRef, Lookup, MachineOp, Op, TmuRegister, Value};
 use qpuc_isa::v3d::{FlagTest, FlagUse, Magic, Op as Qpu, Signals};
-use qpuc_mir::{Action, Dst, Inst, MemoryEffect, Src, Word};
+use qpuc_mir::{Action, Dst, Inst, MemoryEffect, Src, UniformWord};
 
 /// `None` for a configuration word, which only `wrtmuc` may write.
 fn register(register: TmuRegister) -> Option<Magic> {
@@ -62,9 +62,9 @@ impl Selector<'_> {
 
     /// Takes the uniform stream to each entry, a table and an offset, and then back.
     fn add_detours(&mut self, lookup: Value, entries: &[[Value; 2]], insts: &mut Insts) {
-        let resumption = Word::Resumption(lookup.index() as u32);
+        let resumption = UniformWord::Resumption(lookup.index() as u32);
         let ((to_sum, sum), (to_back, back)) = (self.temporary(), self.temporary());
-        insts.push(Inst::alu(Qpu::Add, to_sum, Src::Word(Word::StreamAddress), Src::Word(resumption)));
+        insts.push(Inst::alu(Qpu::Add, to_sum, Src::Word(UniformWord::StreamAddress), Src::Word(resumption)));
         insts.push(Inst::alu(Qpu::And, to_back, sum, Src::constant(!7)));
         let mut detours = ArrayVec::<Inst, 2>::new();
         for (position, &[table, offset]) in entries.iter().enumerate() {

@@ -5,7 +5,7 @@ use arrayvec::ArrayVec;
 use qpuc_abi::{DescriptorWord, Uniform};
 use qpuc_ir::{AluOp, AtomicOp, MachineOp, Op, Stage, Value};
 use qpuc_isa::v3d::{Magic, Op as Qpu, Signals};
-use qpuc_mir::{Dst, GroupKind, Inst, MemoryEffect, Src, Threads, Word};
+use qpuc_mir::{Dst, GroupKind, Inst, MemoryEffect, Src, Threads, UniformWord};
 
 const PER_PIXEL: u32 = 0x80;
 const LOAD_OR_STORE: u32 = 15;
@@ -45,7 +45,7 @@ fn operation(op: AtomicOp) -> u32 {
 fn launch(address: Inst, config: u32) -> Inst {
     match config {
         DEFAULT_CONFIG => Inst { dst: Dst::Magic(Magic::Tmua), ..address },
-        _ => Inst { dst: Dst::Magic(Magic::Tmuau), config: Some(Word::Constant(config)), ..address },
+        _ => Inst { dst: Dst::Magic(Magic::Tmuau), config: Some(UniformWord::Constant(config)), ..address },
     }
 }
 
@@ -110,7 +110,7 @@ impl Selector<'_> {
     fn divert(&mut self, address: Value, mask: Value) -> Src {
         let word = self.spare_word.unwrap_or(self.out.scratch_words);
         (self.spare_word, self.out.scratch_words) = (Some(word), self.out.scratch_words.max(word + 1));
-        let base = self.computed(Inst::mov(Dst::None, Src::Word(Word::ScratchAddress)));
+        let base = self.computed(Inst::mov(Dst::None, Src::Word(UniformWord::ScratchAddress)));
         let prior = self.computed(Inst::alu(Qpu::Add, Dst::None, base, Src::constant(4 * SUBGROUP * word)));
         let (source, active) = (self.src(address), self.test(mask));
         let (dst, chosen) = self.temporary();

@@ -3,7 +3,7 @@
 use super::Selector;
 use qpuc_ir::{EntityRef, MachineOp, MachineValue, Op, Stage, Value, VaryingMode};
 use qpuc_isa::v3d::{Evidence, FlagUse, Magic, Op as Qpu, Rf, Signals, Version};
-use qpuc_mir::{Action, Dst, GroupKind, Inst, Src, Word};
+use qpuc_mir::{Action, Dst, GroupKind, Inst, Src, UniformWord};
 
 enum Origin {
     /// The register on 4.2, and on 7.1.
@@ -148,7 +148,7 @@ impl Selector<'_> {
 
     pub(super) fn load_tile(&mut self, value: Value, config: Option<u32>) {
         let signal = if config.is_some() { Signals::LDTLBU } else { Signals::LDTLB };
-        let load = Inst { config: config.map(Word::Constant), ..Inst::signal(signal, self.result(value)) };
+        let load = Inst { config: config.map(UniformWord::Constant), ..Inst::signal(signal, self.result(value)) };
         self.flush_tile_writes();
         self.add(GroupKind::Tile, &[load]);
     }
@@ -159,7 +159,7 @@ impl Selector<'_> {
             self.flush_tile_writes();
         }
         let write = self.deliver(data, Dst::Magic(if config.is_some() { Magic::Tlbu } else { Magic::Tlb }));
-        self.tile_writes.push(Inst { config: config.map(Word::Constant), ..write });
+        self.tile_writes.push(Inst { config: config.map(UniformWord::Constant), ..write });
     }
 
     fn flush_tile_writes(&mut self) {

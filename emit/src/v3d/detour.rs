@@ -22,7 +22,7 @@ use qpuc_isa::v3d::{
     AluInstruction, AluOp, Branch, BranchCond, CodeTarget, Dest, FlagTest, FlagUse, Instruction, Op, Rf, Signals,
     SmallImm, UniformTarget, Version,
 };
-use qpuc_mir::{EntityRef, Word};
+use qpuc_mir::{EntityRef, UniformWord};
 use qpuc_regalloc::Read;
 
 #[derive(Clone, Copy, Debug)]
@@ -44,7 +44,7 @@ impl Detour {
     /// `resumption` is the word that `back` was computed from, whose value is settled here.
     pub(super) fn append(
         self,
-        resumption: Option<Word>,
+        resumption: Option<UniformWord>,
         version: Version,
         out: &mut Emitted,
     ) -> Result<(), EncodeError> {
@@ -75,11 +75,11 @@ impl Detour {
             }
         }
 
-        out.stream.extend([Word::Constant(0), Word::Constant(4)]);
+        out.stream.extend([UniformWord::Constant(0), UniformWord::Constant(4)]);
         if back.is_some() {
-            let offset = Word::Constant(4 * out.stream.len() as u32);
+            let offset = UniformWord::Constant(4 * out.stream.len() as u32);
             *out.stream.iter_mut().rfind(|word| Some(**word) == resumption).expect("`back` was computed") = offset;
-            out.stream.push(Word::Constant(0));
+            out.stream.push(UniformWord::Constant(0));
         }
         Ok(())
     }

@@ -6,7 +6,7 @@ use qpuc_isa::vc4::{
     Write,
 };
 use qpuc_mir::vc4::{op_on, register_at};
-use qpuc_mir::{Action, Dst, EntityRef, Word};
+use qpuc_mir::{Action, Dst, EntityRef, UniformWord};
 use qpuc_regalloc::{Bundle, Operation, Read};
 
 pub(super) type Slot = crate::Slot<Instruction>;
@@ -58,9 +58,11 @@ pub(super) fn of(bundle: &Bundle, homes: &[v3d::Dest], tested: &mut Flag) -> Slo
     };
     match bundle.word {
         // Its value is known only once the stream before it is.
-        Some(Word::Semaphore(semaphore)) => Slot { word: None, ..Slot::new(LoadImm::from(semaphore).into(), bundle) },
-        Some(Word::StreamOffset) => Slot::new(load(0).into(), bundle),
-        Some(Word::Constant(bits)) if only_copies_uniform(&instruction) => {
+        Some(UniformWord::Semaphore(semaphore)) => {
+            Slot { word: None, ..Slot::new(LoadImm::from(semaphore).into(), bundle) }
+        }
+        Some(UniformWord::StreamOffset) => Slot::new(load(0).into(), bundle),
+        Some(UniformWord::Constant(bits)) if only_copies_uniform(&instruction) => {
             Slot { word: None, ..Slot::new(load(bits).into(), bundle) }
         }
         _ => Slot::new(instruction.into(), bundle),

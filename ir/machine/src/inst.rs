@@ -11,7 +11,7 @@ entity_impl!(Vreg, "v");
 
 /// A word that is the same in all lanes and that the uniform stream can supply.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Word {
+pub enum UniformWord {
     Constant(u32),
     /// An index into the caller's table of words that the driver fills.
     Driver(u32),
@@ -27,7 +27,7 @@ pub enum Word {
     Semaphore(vc4::Semaphore),
 }
 
-impl Word {
+impl UniformWord {
     pub fn small_immediate(self) -> Option<SmallImm> {
         if let Self::Constant(bits) = self { SmallImm::from_bits(bits) } else { None }
     }
@@ -39,14 +39,14 @@ pub enum Src {
     None,
     Reg(Vreg),
     /// Takes no register until pairing, which makes it an immediate or loads it just in time.
-    Word(Word),
+    Word(UniformWord),
     /// On VC4: an input, r5, or an immediate that must stay one. Its uniform is the instruction's `config`.
     Port(vc4::Operand),
 }
 
 impl Src {
     pub const fn constant(bits: u32) -> Self {
-        Self::Word(Word::Constant(bits))
+        Self::Word(UniformWord::Constant(bits))
     }
 
     #[inline]
@@ -116,7 +116,7 @@ pub struct Inst {
     /// What the destination holds in lanes where the condition fails.
     pub prior: Src,
     /// The configuration word that the instruction takes from the uniform stream.
-    pub config: Option<Word>,
+    pub config: Option<UniformWord>,
 }
 
 impl Inst {

@@ -17,7 +17,7 @@ mod print;
 pub mod vc4;
 
 pub use function::{Block, BlockId, Function, Group, GroupKind, MemoryEffect, Test, Transfer, Vote};
-pub use inst::{Action, Dst, Inst, Src, Vreg, Word};
+pub use inst::{Action, Dst, Inst, Src, UniformWord, Vreg};
 pub use liveness::Liveness;
 pub use machine::{Machine, Threads};
 pub use vc4::Conversions;

@@ -1,6 +1,6 @@
 //! A text form for reading; nothing parses it.
 
-use crate::{Action, Conversions, Dst, Function, Inst, Src, Word};
+use crate::{Action, Conversions, Dst, Function, Inst, Src, UniformWord};
 use core::fmt::{Display, Formatter, Result};
 use qpuc_isa::v3d::{FlagUse, Unpack};
 
@@ -9,7 +9,7 @@ impl Display for Src {
         match self {
             Self::None => f.write_str("undef"),
             Self::Reg(vreg) => write!(f, "{vreg}"),
-            Self::Word(Word::Constant(bits)) => write!(f, "{bits:#x}"),
+            Self::Word(UniformWord::Constant(bits)) => write!(f, "{bits:#x}"),
             Self::Port(operand) => write!(f, "{operand:?}"),
             Self::Word(word) => write!(f, "{word:?}"),
         }

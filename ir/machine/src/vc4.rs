@@ -1,6 +1,6 @@
 //! What an instruction can have on VC4 alone, and VC4's names for what all QPUs have.
 
-use crate::{Action, Dst, Inst, Src, Word};
+use crate::{Action, Dst, Inst, Src, UniformWord};
 use qpuc_isa::v3d::{self, Rf};
 use qpuc_isa::vc4::{Alu, File, Input, Magic, Op, Operand, Pack, Reg, Unpack};
 
@@ -96,7 +96,7 @@ impl Inst {
         match (self.dst, self.srcs[0]) {
             (Dst::Port(magic), _) => matches!(magic, Magic::DmaLoad | Magic::DmaStore | Magic::MutexRelease),
             (Dst::None, Src::Port(Operand::Input(input))) => waits(input),
-            (Dst::None, source) => matches!(source, Src::Word(Word::Semaphore(_))),
+            (Dst::None, source) => matches!(source, Src::Word(UniformWord::Semaphore(_))),
             _ => false,
         }
     }

@@ -12,7 +12,7 @@ use crate::webs::Webs;
 use alloc::{vec, vec::Vec};
 use core::mem::{replace, take};
 use qpuc_isa::v3d::{Acc, Alu, Magic, Op, Peripheral, Signals};
-use qpuc_mir::{Action, Dst, EntityRef, Inst, Liveness, Machine, Src, Transfer, Vreg, Word};
+use qpuc_mir::{Action, Dst, EntityRef, Inst, Liveness, Machine, Src, Transfer, UniformWord, Vreg};
 
 /// How far an instruction may sink past others.
 const WINDOW: usize = 48;
@@ -156,7 +156,7 @@ struct Schedule<'a> {
     rows: Rows,
     slots: Vec<Slot>,
     open: u8,
-    recent_words: [Option<Word>; 16],
+    recent_words: [Option<UniformWord>; 16],
 }
 
 impl Schedule<'_> {
@@ -250,7 +250,7 @@ impl Schedule<'_> {
         for src in inst.srcs {
             match src {
                 Src::Word(word) if word.small_immediate().is_some() => fixed = SIGNAL,
-                Src::Word(word @ (Word::Constant(bits) | Word::Driver(bits))) => {
+                Src::Word(word @ (UniformWord::Constant(bits) | UniformWord::Driver(bits))) => {
                     let entry = &mut self.recent_words[(bits.wrapping_mul(0x9e37_79b1) >> 28) as usize];
                     loads += usize::from(entry.replace(word) != Some(word));
                 }
@@ -310,7 +310,7 @@ impl Rows {
 }
 
 fn vpm_row(inst: &Inst) -> Option<usize> {
-    if let Src::Word(Word::Constant(row @ ..4096)) = inst.srcs[0] { Some(row as usize) } else { None }
+    if let Src::Word(UniformWord::Constant(row @ ..4096)) = inst.srcs[0] { Some(row as usize) } else { None }
 }
 
 #[inline(always)]

@@ -1,10 +1,10 @@
 //! The groups that move a value to and from a word of scratch memory.
 
 use qpuc_isa::v3d::{Magic, Op, Signals};
-use qpuc_mir::{BlockId, Dst, EntityRef, Function, Group, GroupKind, Inst, MemoryEffect, Src, Vreg, Word};
+use qpuc_mir::{BlockId, Dst, EntityRef, Function, Group, GroupKind, Inst, MemoryEffect, Src, UniformWord, Vreg};
 
 /// A whole word, for all four lanes of any live quad, so that helper lanes keep their values.
-const PER_QUAD_WORD: Word = Word::Constant(0xffff_ff7f);
+const PER_QUAD_WORD: UniformWord = UniformWord::Constant(0xffff_ff7f);
 const BYTES_PER_WORD: u32 = 64;
 
 #[derive(Clone, Copy, Default)]
@@ -53,8 +53,8 @@ impl Scratch {
         let [thread, offset, start, lane, bytes] = [(); 5].map(|()| function.new_vreg());
         let insts = [
             Inst::alu(Op::Tidx, Dst::Reg(thread), Src::None, Src::None),
-            Inst::alu(Op::Umul24, Dst::Reg(offset), Src::Reg(thread), Src::Word(Word::ScratchBytesPerThread)),
-            Inst::alu(Op::Add, Dst::Reg(start), Src::Reg(offset), Src::Word(Word::ScratchAddress)),
+            Inst::alu(Op::Umul24, Dst::Reg(offset), Src::Reg(thread), Src::Word(UniformWord::ScratchBytesPerThread)),
+            Inst::alu(Op::Add, Dst::Reg(start), Src::Reg(offset), Src::Word(UniformWord::ScratchAddress)),
             Inst::alu(Op::Eidx, Dst::Reg(lane), Src::None, Src::None),
             Inst::alu(Op::Shl, Dst::Reg(bytes), Src::Reg(lane), Src::constant(2)),
             Inst::alu(Op::Add, Dst::Reg(self.base), Src::Reg(start), Src::Reg(bytes)),

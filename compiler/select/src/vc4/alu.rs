@@ -5,7 +5,7 @@ use crate::Selector;
 use qpuc_ir::{AluOp, EntityRef, Kind, MachineOp, Op, Value, Vc4Op};
 use qpuc_isa::v3d::{FlagTest, Op as Qpu};
 use qpuc_isa::vc4::{Alu, Magic, Op as Native, Pack, Unpack};
-use qpuc_mir::{Action, Conversions, Dst, GroupKind, Inst, Src, Word, vc4::op_on};
+use qpuc_mir::{Action, Conversions, Dst, GroupKind, Inst, Src, UniformWord, vc4::op_on};
 
 const SIGN: u32 = 1 << 31;
 const ONE: Src = Src::constant(0x3f80_0000);
@@ -137,7 +137,7 @@ impl Selector<'_> {
 
     pub(crate) fn with_sign_flipped(&mut self, src: Src) -> Src {
         match src {
-            Src::Word(Word::Constant(bits)) => Src::constant(bits ^ SIGN),
+            Src::Word(UniformWord::Constant(bits)) => Src::constant(bits ^ SIGN),
             _ => self.computed(Inst::alu(Qpu::Xor, Dst::None, src, Src::constant(SIGN))),
         }
     }
@@ -213,7 +213,7 @@ impl Selector<'_> {
     fn product(&mut self, args: &[Value], extends_signs: bool) -> Inst {
         let multiply = |a, b| native(Native::Mul24, Inst::alu(Qpu::Add, Dst::None, a, b));
         let [a, b] = [args[0], args[1]].map(|arg| match self.src(arg) {
-            Src::Word(Word::Constant(bits)) if extends_signs => Src::constant(((bits as i32) << 8 >> 8) as u32),
+            Src::Word(UniformWord::Constant(bits)) if extends_signs => Src::constant(((bits as i32) << 8 >> 8) as u32),
             src if extends_signs => {
                 let raised = self.computed(Inst::alu(Qpu::Shl, Dst::None, src, ONE_BYTE));
                 self.computed(Inst::alu(Qpu::Asr, Dst::None, raised, ONE_BYTE))
@@ -223,8 +223,8 @@ impl Selector<'_> {
         let mut crossed = None;
         for (high, low) in [(a, b), (b, a)] {
             let top = match high {
-                Src::Word(Word::Constant(..0x100_0000)) => continue,
-                Src::Word(Word::Constant(bits)) => Src::constant(bits >> 24),
+                Src::Word(UniformWord::Constant(..0x100_0000)) => continue,
+                Src::Word(UniformWord::Constant(bits)) => Src::constant(bits >> 24),
                 _ => self.computed(Inst::alu(Qpu::Shr, Dst::None, high, THREE_BYTES)),
             };
             let term = self.computed(multiply(top, low));

@@ -3,7 +3,7 @@
 use super::{Selector, input};
 use qpuc_ir::{EntityRef, Value, Vc4Op};
 use qpuc_isa::vc4::{Input, Magic, Semaphore};
-use qpuc_mir::{Dst, GroupKind, Inst, Src, Word};
+use qpuc_mir::{Dst, GroupKind, Inst, Src, UniformWord};
 
 impl Selector<'_> {
     pub(super) fn shared_unit(&mut self, value: Value, op: Vc4Op, args: &[Value]) -> Option<()> {
@@ -23,7 +23,7 @@ impl Selector<'_> {
             Vc4Op::Acquire | Vc4Op::Release => {
                 let semaphore =
                     Semaphore { number: self.function.constant(args[0])? as u8, acquire: op == Vc4Op::Acquire };
-                Inst::mov(Dst::None, Src::Word(Word::Semaphore(semaphore)))
+                Inst::mov(Dst::None, Src::Word(UniformWord::Semaphore(semaphore)))
             }
             _ => return None,
         };

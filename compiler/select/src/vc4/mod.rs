@@ -10,7 +10,7 @@ use arrayvec::ArrayVec;
 use qpuc_ir::{EntityRef, Lookup, MachineOp, MachineValue, Op, TmuRegister, Value, VaryingMode, Vc4Op};
 use qpuc_isa::v3d::{FlagUse, Op as Qpu, Signals, SmallImm};
 use qpuc_isa::vc4::{self, Acc, Input, Magic, Operand, Reg};
-use qpuc_mir::{Action, BlockId, Dst, GroupKind, Inst, MemoryEffect, Src, Word, vc4::number_of};
+use qpuc_mir::{Action, BlockId, Dst, GroupKind, Inst, MemoryEffect, Src, UniformWord, vc4::number_of};
 
 /// Rows of 32-bit words, one after another from the row in the low bits.
 const VPM_SETUP: u32 = 0x1a00;
@@ -157,7 +157,7 @@ impl Selector<'_> {
         self.add_tested(kind, condition.as_ref(), &[Inst { flags, ..write }]);
     }
 
-    fn stream_word(&mut self, value: Value) -> Option<Word> {
+    fn stream_word(&mut self, value: Value) -> Option<UniformWord> {
         if let Src::Word(word) = self.src(value) { Some(word) } else { None }
     }
 

@@ -17,7 +17,7 @@ use alloc::{vec, vec::Vec};
 use operands::{Plan, Recurrences};
 use ordering::{Accesses, Ordering};
 use qpuc_isa::v3d::{Acc, Alu, Dest, FlagUse, Magic, Op, Pack, Peripheral, Peripherals, Signals, Unpack, Version};
-use qpuc_mir::{Action, Dst, EntityRef, Inst, Machine, Src, Threads, Vreg, Word};
+use qpuc_mir::{Action, Dst, EntityRef, Inst, Machine, Src, Threads, UniformWord, Vreg};
 
 /// How many new bundles an instruction can need before it: one for each uniform, and the `unifa` delay.
 const LONGEST_WAIT: usize = 6;
@@ -73,7 +73,7 @@ pub(super) struct Pairer<'a> {
     /// By web: the bundle in which its last member in this block died.
     web_free_at: Vec<u32>,
     /// The uniforms loaded so far in this block.
-    loaded_words: Vec<(Word, Vreg)>,
+    loaded_words: Vec<(UniformWord, Vreg)>,
     recurrences: Recurrences,
     /// The positions of this block's pushes after which flag B is read.
     pushes_for_b: Vec<usize>,
@@ -208,7 +208,7 @@ impl Pairer<'_> {
             (Action::Varying(_), _) => Some((Signals::LDVARY, None)),
             (_, word) => word.map(|word| (Signals::LDUNIFRF, Some(word))),
         };
-        let is_immediate = |word: Word| word.small_immediate().is_some() && inst.dst.reg().is_some();
+        let is_immediate = |word: UniformWord| word.small_immediate().is_some() && inst.dst.reg().is_some();
         let may_compute = inst.op().is_some() && signal.is_none_or(|(_, word)| word.is_some_and(is_immediate));
         let alus = if may_compute { demand.alus } else { 0 };
         loop {
@@ -336,7 +336,14 @@ impl Pairer<'_> {
     }
 
     #[inline]
-    fn try_signal(&mut self, inst: &Inst, demand: Demand, signal: Signals, word: Option<Word>, time: usize) -> bool {
+    fn try_signal(
+        &mut self,
+        inst: &Inst,
+        demand: Demand,
+        signal: Signals,
+        word: Option<UniformWord>,
+        time: usize,
+    ) -> bool {
         let is_varying = matches!(inst.action, Action::Varying(_));
         if !self.admits(inst, demand, signal, word.is_some() || signal.intersects(Signals::UNIFA_READS), time)
             || is_varying && time + 1 < self.timeline.free_from(Fast::IMPLICIT)
@@ -394,7 +401,7 @@ impl Pairer<'_> {
 
 /// The word that an instruction only copies, which a signal can then load straight into place.
 #[inline]
-fn moved_word(inst: &Inst) -> Option<Word> {
+fn moved_word(inst: &Inst) -> Option<UniformWord> {
     match (inst.action, inst.srcs[0], inst.dst) {
         (Action::Alu(Op::Mov), Src::Word(word), Dst::Reg(_) | Dst::Magic(Magic::Unifa)) => {
             (Inst::mov(inst.dst, inst.srcs[0]) == *inst).then_some(word)

@@ -6,7 +6,7 @@ use crate::schedule::pair::timeline::Fast;
 use alloc::vec::Vec;
 use arrayvec::ArrayVec;
 use qpuc_isa::v3d::{Instruction, Signals, SmallImm};
-use qpuc_mir::{Dst, EntityRef, Inst, Src, Vreg, Word};
+use qpuc_mir::{Dst, EntityRef, Inst, Src, UniformWord, Vreg};
 
 /// How many of the latest uniform loads are searched for a word.
 const REMEMBERED_WORDS: usize = 24;
@@ -25,7 +25,7 @@ pub(super) struct Plan {
 
 #[derive(Clone, Copy)]
 pub(super) enum Load {
-    New(Word, Vreg),
+    New(UniformWord, Vreg),
     /// An earlier load of the word is kept for longer.
     Kept(Vreg),
 }
@@ -35,7 +35,7 @@ pub(super) struct Recurrences {
     /// By position in the block, and operand.
     recurs: Vec<[bool; 2]>,
     /// By a hash of the word: its latest read, with positions counted through all blocks.
-    latest: [Option<(Word, usize, usize)>; 64],
+    latest: [Option<(UniformWord, usize, usize)>; 64],
     block_start: usize,
 }
 
@@ -54,7 +54,7 @@ impl Recurrences {
     pub fn note(&mut self, position: usize, inst: &Inst) {
         let now = self.block_start + position;
         for (operand, src) in inst.srcs.iter().enumerate() {
-            let Src::Word(word @ (Word::Constant(bits) | Word::Driver(bits))) = *src else { continue };
+            let Src::Word(word @ (UniformWord::Constant(bits) | UniformWord::Driver(bits))) = *src else { continue };
             let entry = &mut self.latest[(bits.wrapping_mul(0x9e37_79b1) >> 26) as usize];
             if let Some((other, then, its_operand)) = entry.replace((word, now, operand)) {
                 if other == word && now < then + RECURRENCE {
@@ -137,7 +137,7 @@ impl Pairer<'_> {
         }
     }
 
-    fn keep(&self, word: Word, time: usize, other: Option<Load>) -> Option<Load> {
+    fn keep(&self, word: UniformWord, time: usize, other: Option<Load>) -> Option<Load> {
         let latest = self.loaded_words.iter().rev().take(REMEMBERED_WORDS);
         let mut copies = latest.filter(|entry| entry.0 == word).map(|entry| entry.1);
         let usable = copies.find(|vreg| {
@@ -151,7 +151,7 @@ impl Pairer<'_> {
     }
 
     /// Loads as late as possible. The implicit register costs neither a port nor the destination field.
-    fn load(&mut self, word: Word, time: usize, recurs: bool, other: Option<Load>) -> Option<Load> {
+    fn load(&mut self, word: UniformWord, time: usize, recurs: bool, other: Option<Load>) -> Option<Load> {
         let taken =
             if let Some(Load::New(_, vreg)) = other { Some(self.values[vreg.index()].born as usize) } else { None };
         let homes = if recurs { [None, Some(Fast::IMPLICIT)] } else { [Some(Fast::IMPLICIT), None] };
@@ -198,7 +198,7 @@ impl Pairer<'_> {
         }
         let (bundle, slot) = self.timeline.at(time);
         let Some(immediate) = slot.immediate.filter(|_| bundle.signals.is_empty()) else { return false };
-        let word = Word::Constant(immediate.bits());
+        let word = UniformWord::Constant(immediate.bits());
         let Some(load) = self.keep(word, time, None).or_else(|| self.load(word, time, false, None)) else {
             return false;
         };

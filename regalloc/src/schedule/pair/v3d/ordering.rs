@@ -4,7 +4,7 @@ use crate::schedule::pair::timeline::{Fast, Timeline};
 use crate::schedule::prioritise::SPARE_ROWS;
 use alloc::vec::Vec;
 use qpuc_isa::v3d::{Magic, Op, Peripheral, Signals};
-use qpuc_mir::{Action, Dst, Inst, Src, Word};
+use qpuc_mir::{Action, Dst, Inst, Src, UniformWord};
 
 /// A load through `unifa` comes this long after the pointer is written (UN2).
 const UNIFA_LATENCY: usize = 4;
@@ -53,7 +53,11 @@ impl Accesses {
             Action::Alu(Op::Umul24 | Op::Smul24) => Access::Multiply,
             Action::Alu(Op::Vpmwt) => Access::Vpm { row: None },
             Action::Alu(Op::LdvpmvIn | Op::Stvpmv | Op::Stvpmd) => Access::Vpm {
-                row: if let Src::Word(Word::Constant(row @ ..4096)) = inst.srcs[0] { Some(row as usize) } else { None },
+                row: if let Src::Word(UniformWord::Constant(row @ ..4096)) = inst.srcs[0] {
+                    Some(row as usize)
+                } else {
+                    None
+                },
             },
             _ => Access::None,
         };

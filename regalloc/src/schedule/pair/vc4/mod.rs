@@ -22,7 +22,7 @@ use cells::{Cells, Hand, Moves};
 use ordering::Ordering;
 use qpuc_isa::v3d::{FlagUse, Op, Signals, SmallImm};
 use qpuc_isa::vc4::{Input, Operand, Unpack};
-use qpuc_mir::{Action, Conversions, Dst, Inst, Machine, Src, Threads, Vreg, Word};
+use qpuc_mir::{Action, Conversions, Dst, Inst, Machine, Src, Threads, UniformWord, Vreg};
 use stream::Stream;
 use traffic::Traffic;
 
@@ -213,7 +213,7 @@ impl Pairer<'_> {
     }
 
     /// The instruction's reads in that bundle, and the bundle's one word of the stream.
-    fn plan_reads(&self, inst: &Inst, time: usize, uses_immediates: bool) -> Option<([Read; 2], Option<Word>)> {
+    fn plan_reads(&self, inst: &Inst, time: usize, uses_immediates: bool) -> Option<([Read; 2], Option<UniformWord>)> {
         let (bundle, _) = self.timeline.at(time);
         let mut word = bundle.word;
         if inst.config.is_some() && (core::mem::replace(&mut word, inst.config).is_some() || !self.stream.is_open(time))
@@ -302,7 +302,7 @@ impl Pairer<'_> {
         if saved.word.is_none() && self.stream.is_open(time) {
             for read in bundle.operations.iter_mut().flatten().flat_map(|operation| &mut operation.reads) {
                 if let Read::Immediate(small) = *read {
-                    (*read, bundle.word) = (Read::Port(Operand::UNIFORM), Some(Word::Constant(small.bits())));
+                    (*read, bundle.word) = (Read::Port(Operand::UNIFORM), Some(UniformWord::Constant(small.bits())));
                 }
             }
         }

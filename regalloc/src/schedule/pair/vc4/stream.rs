@@ -7,7 +7,7 @@ use crate::schedule::pair::timeline::BOTH_ALUS;
 use alloc::{vec, vec::Vec};
 use qpuc_isa::v3d::{FlagUse, Op};
 use qpuc_isa::vc4::{Alu, Magic, Operand};
-use qpuc_mir::{BlockId, Conversions, Dst, EntityRef, Function, Inst, Src, Transfer, Word};
+use qpuc_mir::{BlockId, Conversions, Dst, EntityRef, Function, Inst, Src, Transfer, UniformWord};
 
 /// The stream can be read this long after its pointer is written (H6).
 const POINTER_LATENCY: usize = 3;
@@ -22,7 +22,7 @@ pub(super) struct Stream {
 }
 
 /// The words that are not small immediates.
-fn long_words(inst: &Inst) -> impl Iterator<Item = (usize, Word)> {
+fn long_words(inst: &Inst) -> impl Iterator<Item = (usize, UniformWord)> {
     inst.srcs.into_iter().enumerate().filter_map(|(operand, src)| match src {
         Src::Word(word) if word.small_immediate().is_none() => Some((operand, word)),
         _ => None,
@@ -52,7 +52,7 @@ impl Stream {
 
     /// Whether the instruction only copies a constant, which must then come in the instruction itself.
     pub fn loads_immediately(&self, inst: &Inst) -> bool {
-        matches!(inst.srcs[0], Src::Word(Word::Semaphore(_)))
+        matches!(inst.srcs[0], Src::Word(UniformWord::Semaphore(_)))
             || self.opens_at.is_none() && long_words(inst).next().is_some() && is_copy(inst)
     }
 
@@ -87,8 +87,8 @@ impl Pairer<'_> {
         let mut cost = 0;
         for inst in block.insts {
             let price = |(_, word)| match word {
-                Word::Semaphore(_) => 0,
-                Word::Constant(_) => 1,
+                UniformWord::Semaphore(_) => 0,
+                UniformWord::Constant(_) => 1,
                 _ => 1 + LOADED_CONSTANTS,
             };
             cost += long_words(inst).map(price).sum::<usize>() + inst.config.map_or(0, |_| 1 + LOADED_CONSTANTS);
@@ -96,11 +96,13 @@ impl Pairer<'_> {
         self.stream.opens_at = None;
         if cost > LOADED_CONSTANTS {
             let offset = self.cells.temporary(1, false);
-            self.load_immediate(&Inst::mov(Dst::Reg(offset), Src::Word(Word::StreamOffset)), 0)?;
+            self.load_immediate(&Inst::mov(Dst::Reg(offset), Src::Word(UniformWord::StreamOffset)), 0)?;
             self.stream.opens_at = Some(0);
             let pointer = Dst::Port(Magic::UniformPointer);
-            let time =
-                self.place_operation(Inst::alu(Op::Add, pointer, Src::Reg(offset), Src::Word(Word::StreamAddress)), 0)?;
+            let time = self.place_operation(
+                Inst::alu(Op::Add, pointer, Src::Reg(offset), Src::Word(UniformWord::StreamAddress)),
+                0,
+            )?;
             self.stream.opens_at = Some(time + POINTER_LATENCY);
         }
         Some(())
