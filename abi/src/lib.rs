@@ -33,6 +33,7 @@ pub use format::{AttributeEncoding, AttributeFormat, CompareOp, Swizzle, Texture
 pub use launch::{
     Attribute, ComputeLaunch, FeedbackSpec, FragmentLaunch, GeometryLaunch, Launch, VertexLaunch, VertexLayout,
 };
+pub use qpuc_isa::Family;
 pub use state::{Capture, ReturnWidth, State, Topology};
 pub use target::{Features, Limits, MAX_COLOR_TARGETS, Target, UnknownTarget};
 pub use texel::{TexelEncoding, TexelLayout};

@@ -1,7 +1,8 @@
-//! The GPUs, each described by its limits and features.
+//! The GPUs. Each is one row of data: its names, its family, its limits and its features.
 
 use alloc::string::String;
 use core::{fmt, str::FromStr};
+use qpuc_isa::{Family, v3d::Version};
 use serde::{Deserialize, Serialize};
 
 /// The most colour targets that any GPU has.
@@ -72,6 +73,8 @@ pub struct Features {
 struct Description {
     name: &'static str,
     board: &'static str,
+    family: Family,
+    qpus: u8,
     limits: Limits,
     features: Features,
 }
@@ -79,6 +82,8 @@ struct Description {
 const V3D42: Description = Description {
     name: "v3d42",
     board: "pi4",
+    family: Family::V3d(Version::V42),
+    qpus: 8,
     limits: Limits {
         workgroup_invocations: 256,
         shared_bytes: 65536,
@@ -106,6 +111,8 @@ const V3D42: Description = Description {
 const V3D71: Description = Description {
     name: "v3d71",
     board: "pi5",
+    family: Family::V3d(Version::V71),
+    qpus: 12,
     limits: Limits { color_targets: 8, ..V3D42.limits },
     features: Features {
         subpixel_bits: 6,
@@ -120,6 +127,8 @@ const V3D71: Description = Description {
 const VC4: Description = Description {
     name: "vc4",
     board: "pi3",
+    family: Family::Vc4,
+    qpus: 12,
     limits: Limits {
         workgroup_invocations: 256,
         shared_bytes: 1 << 20,
@@ -167,6 +176,18 @@ impl Target {
     /// The sizes past which a shader is refused.
     pub const fn limits(self) -> &'static Limits {
         &self.description().limits
+    }
+
+    /// Other crates cannot match a `Target` exhaustively, so they match this, or read a fact from its row.
+    #[doc(hidden)]
+    pub const fn family(self) -> Family {
+        self.description().family
+    }
+
+    /// How many QPUs the board's chip has.
+    #[doc(hidden)]
+    pub const fn qpus(self) -> u8 {
+        self.description().qpus
     }
 
     #[doc(hidden)]

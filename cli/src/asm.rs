@@ -21,7 +21,7 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<Outcome> {
-    let words = code::assemble(&args.file, target::instruction_set(args.target)?)?;
+    let words = code::assemble(&args.file, args.target.family())?;
     let path = args.output.as_deref();
     if args.hex {
         output::write(path, words.iter().map(|word| format!("{word:#018x}\n")).collect::<String>())?;

@@ -73,12 +73,12 @@ struct Vc4Launch {
 type Finding = (usize, &'static str, &'static str);
 
 pub fn run(args: &Args) -> Result<Outcome> {
-    let (path, set) = (&args.file, target::instruction_set(args.target)?);
+    let (path, family) = (&args.file, args.target.family());
     let (code, lines) = if args.asm || !args.hex && code::is_assembly(path) {
-        Code::parse(path, set)?
+        Code::parse(path, family)?
     } else {
         match code::load(path, args.hex, args.target)? {
-            Loaded::Words(words) => (Code::decode(path, &words, set)?, words.iter().map(|word| word.line).collect()),
+            Loaded::Words(words) => (Code::decode(path, &words, family)?, words.iter().map(|word| word.line).collect()),
             Loaded::Object(pipeline) => return check_object(args, &pipeline),
         }
     };

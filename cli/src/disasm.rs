@@ -26,7 +26,7 @@ pub fn run(args: &Args) -> Result<Outcome> {
     let text = match code::load(&args.file, args.hex, args.target)? {
         Loaded::Object(pipeline) => code::listings(&Vec::from_iter(pipeline.programs()), "#", Program::assembly),
         Loaded::Words(words) => {
-            let code = Code::decode(&args.file, &words, target::instruction_set(args.target)?)?;
+            let code = Code::decode(&args.file, &words, args.target.family())?;
             code.texts().into_iter().map(|text| text + "\n").collect()
         }
     };

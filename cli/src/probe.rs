@@ -3,8 +3,8 @@
 use crate::support::target::Target;
 use crate::support::{Outcome, output};
 use anyhow::{Result, bail};
-use qpuc_driver::{Device, Emulator, Version};
-use qpuc_emu::Gpu;
+use qpuc_driver::{Device, Emulator};
+use qpuc_isa::Family;
 use std::path::PathBuf;
 
 /// Check this machine's GPU against the compiler and the emulator, and print a report to send us
@@ -19,11 +19,11 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<Outcome> {
-    let emulator = |version| Box::new(Emulator::new(Gpu::new(version).with_leniency(true)));
     let mut device: Box<dyn Device> = match args.emulate {
-        Some(Target::V3d42) => emulator(Version::V42),
-        Some(Target::V3d71) => emulator(Version::V71),
-        Some(target) => bail!("there are no probes for {target}"),
+        Some(target) => match target.family() {
+            Family::V3d(_) => Box::new(Emulator::new(Emulator::gpu_for(target).with_leniency(true))),
+            Family::Vc4 => bail!("there are no probes for {target}"),
+        },
         #[cfg(target_os = "linux")]
         None => Box::new(qpuc_driver::RenderNode::open()?),
         #[cfg(not(target_os = "linux"))]

@@ -59,7 +59,7 @@ fn replay(args: &Args, path: &Path) -> Result<(Verdict, Files)> {
     let read = |name: &str| Ok((name.to_owned(), input::read(&file.with_file_name(name))?));
     let inputs = job.input_files().into_iter().map(read).collect::<Result<Files>>()?;
 
-    let mut gpu = Gpu::new(job.target.into()).with_leniency(args.lenient).with_step_budget(args.max_steps);
+    let mut gpu = Gpu::new(job.target).with_leniency(args.lenient).with_step_budget(args.max_steps);
     if args.trace {
         gpu = gpu.with_trace(|executed| output::note(executed));
     }

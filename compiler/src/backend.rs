@@ -1,7 +1,7 @@
 //! From lowered IR to encoded instructions.
 
 use alloc::vec::Vec;
-use qpuc_abi::{Launch, Target, Uniform};
+use qpuc_abi::{Family, Launch, Uniform};
 use qpuc_emit::{Emitted, EncodeError, Workload};
 use qpuc_ir::{EntityRef, Op, Shader};
 use qpuc_isa::v3d::Version;
@@ -43,10 +43,6 @@ pub(crate) enum BackendError {
     Encoding(#[from] EncodeError),
 }
 
-pub(crate) fn version(target: Target) -> Version {
-    if target == Target::V3d42 { Version::V42 } else { Version::V71 }
-}
-
 /// Also completes the launch data with what only the code can tell.
 pub(crate) fn generate(
     shader: &Shader,
@@ -54,10 +50,10 @@ pub(crate) fn generate(
     launch: &mut Launch,
     check: bool,
 ) -> Result<Code, BackendError> {
-    let machine = match context.target {
-        Target::V3d42 => Machine::V3D42,
-        Target::Vc4 => Machine::VC4,
-        _ => Machine::V3D71,
+    let machine = match context.target.family() {
+        Family::V3d(Version::V42) => Machine::V3D42,
+        Family::V3d(Version::V71) => Machine::V3D71,
+        Family::Vc4 => Machine::VC4,
     };
     let machine = machine.with_board_tested(context.state.board_tested_features);
     let workload = match launch {

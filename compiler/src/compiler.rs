@@ -20,7 +20,7 @@ pub struct Compiler {
 impl Compiler {
     /// A compiler for the default [`State`].
     pub fn new(target: Target) -> Self {
-        let qpus = if target == Target::V3d42 { 8 } else { 12 };
+        let qpus = target.qpus();
         Self { target, revision: 0, qpus, state: State::default(), checks: cfg!(debug_assertions) }
     }
 

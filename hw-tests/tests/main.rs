@@ -21,7 +21,7 @@ const V3D: &[Target] = &[Target::V3d42, Target::V3d71];
 /// A fresh driver for each of these targets that the tests can reach.
 fn drivers(targets: &[Target]) -> Vec<Driver> {
     match std::env::var("QPUC_DEVICE").as_deref() {
-        Err(_) | Ok("emu") => targets.iter().map(|&target| Driver::emulated(target).unwrap()).collect(),
+        Err(_) | Ok("emu") => targets.iter().map(|&target| Driver::emulated(target)).collect(),
         #[cfg(target_os = "linux")]
         Ok("drm") => {
             let driver = Driver::on_render_node().unwrap_or_else(|error| panic!("{error}"));

@@ -68,7 +68,7 @@ fn what_vc4_cannot_compute_is_refused_by_name() {
             void main() {{ {main} }}\n[test]\nssbo 0 8\ncompute 1 1 1"
         );
         let script = Script::parse(Path::new("test"), &text).unwrap().with_bare_metal(bare_metal);
-        let error = script.run(&mut Driver::emulated(Target::Vc4).unwrap()).unwrap_err().to_string();
+        let error = script.run(&mut Driver::emulated(Target::Vc4)).unwrap_err().to_string();
         assert!(error.contains(message), "{error}");
     }
 }

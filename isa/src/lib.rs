@@ -17,3 +17,13 @@ pub mod vc4;
 
 pub use source::{Listing, ParseError};
 pub use units::{Acc, Alu};
+
+/// A family of GPUs, with the version of its instruction set. The families differ in kind, so each crate that cares
+/// has a folder for each, and matches on this in one place to choose between them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Family {
+    /// The Raspberry Pi 4 and 5.
+    V3d(v3d::Version),
+    /// The Raspberry Pi 0 to 3.
+    Vc4,
+}

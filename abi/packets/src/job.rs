@@ -12,36 +12,14 @@ use crate::vc4::job::{Frame, Programs};
 const FORMAT: &str = "qpuc-job";
 const VERSION: u32 = 1;
 
-/// The GPU that a job was made for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-#[non_exhaustive]
-pub enum Target {
-    V3d42,
-    V3d71,
-    /// V3D 7.1 from revision 10 on.
-    V3d71D0,
-    Vc4,
-}
-
-impl From<Target> for Version {
-    fn from(target: Target) -> Self {
-        match target {
-            Target::V3d42 => Self::V42,
-            Target::V3d71 => Self::V71,
-            Target::V3d71D0 => Self::V71D0,
-            Target::Vc4 => Self::Vc4,
-        }
-    }
-}
-
 /// Steps that run in order, each finishing before the next.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Job {
     format: String,
     version: u32,
-    pub target: Target,
+    /// The GPU that the job was made for.
+    pub target: Version,
     pub steps: Vec<Step>,
 }
 
@@ -58,7 +36,7 @@ pub enum JobError {
 }
 
 impl Job {
-    pub fn new(target: Target, steps: Vec<Step>) -> Self {
+    pub fn new(target: Version, steps: Vec<Step>) -> Self {
         Self { format: FORMAT.to_owned(), version: VERSION, target, steps }
     }
 
@@ -225,7 +203,7 @@ impl Element {
 
 #[cfg(test)]
 mod tests {
-    use super::{Job, Step, Target};
+    use super::{Job, Step, Version};
 
     /// Never edit this sample: jobs that people have stored look like it.
     const VERSION_1: &str = include_str!("../tests/job-v1.json");
@@ -233,7 +211,7 @@ mod tests {
     #[test]
     fn the_frozen_sample_reads_and_writes_back() {
         let job = Job::from_json(VERSION_1).unwrap();
-        assert_eq!((job.target, job.steps.len()), (Target::V3d71, 7));
+        assert_eq!((job.target, job.steps.len()), (Version::V71, 7));
         assert_eq!(job.steps[0], Step::Map { address: 0x20000, size: 8192 });
         assert_eq!(job.to_json(), VERSION_1.replace('\n', ""));
     }
@@ -242,7 +220,7 @@ mod tests {
     fn the_frozen_vc4_sample_reads_and_writes_back() {
         let text = include_str!("../tests/job-v1-vc4.json");
         let job = Job::from_json(text).unwrap();
-        assert!(matches!(job.steps[..], [Step::Programs(_), Step::Frame(_)]) && job.target == Target::Vc4);
+        assert!(matches!(job.steps[..], [Step::Programs(_), Step::Frame(_)]) && job.target == Version::Vc4);
         assert_eq!(job.to_json(), text.replace('\n', ""));
     }
 

@@ -18,3 +18,4 @@ pub mod target;
 pub mod texture;
 pub mod tiling;
 pub mod vc4;
+mod version;

@@ -1,26 +1,7 @@
 //! Bit-field tables. One table gives a record its struct, its packing and its unpacking, on every chip version.
 
+pub use crate::version::Version;
 use alloc::vec::Vec;
-
-/// A chip, as far as the layout of its records goes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Version {
-    /// The Raspberry Pi 4.
-    V42,
-    /// The Raspberry Pi 5.
-    V71,
-    /// The Raspberry Pi 5 from revision 7.1.10, which moves the flags of the shader record.
-    V71D0,
-    /// The Raspberry Pi 0 to 3. Its records are those of [`crate::vc4`], and have one column.
-    Vc4,
-}
-
-impl Version {
-    /// This version's column of a table row. The last column serves all later versions.
-    pub fn pick<T: Copy>(self, columns: &[T]) -> T {
-        columns[(self as usize).min(columns.len() - 1)]
-    }
-}
 
 /// A record that cannot be packed or unpacked.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

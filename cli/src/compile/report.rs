@@ -2,7 +2,8 @@
 
 use super::listing::SourceText;
 use crate::support::shader::Origin;
-use qpuc_compiler::{Launch, Program, ProgramStage, Target, Uniform};
+use qpuc_compiler::{Launch, Program, ProgramStage, Uniform};
+use qpuc_isa::Family;
 
 pub fn text(programs: &[&Program], origins: &[Origin]) -> String {
     programs.iter().map(|program| section(program, origins)).collect::<Vec<_>>().join("\n")
@@ -40,9 +41,9 @@ fn section(program: &Program, origins: &[Origin]) -> String {
 /// On VC4 only a fragment shader can have a second thread, and only lookups give it a use for one.
 fn most_threads(program: &Program) -> u32 {
     let samples = program.uniforms().iter().any(|uniform| matches!(uniform, Uniform::Texture { .. }));
-    match program.target() {
-        Target::Vc4 => program.threads().max(1 + u32::from(samples && program.stage() == ProgramStage::Fragment)),
-        _ => 4,
+    match program.target().family() {
+        Family::Vc4 => program.threads().max(1 + u32::from(samples && program.stage() == ProgramStage::Fragment)),
+        Family::V3d(_) => 4,
     }
 }
 

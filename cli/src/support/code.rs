@@ -2,10 +2,10 @@
 
 use super::input;
 use super::object::Object;
-use super::target::{InstructionSet, Target};
+use super::target::Target;
 use anyhow::{Context, Result, anyhow, ensure};
 use qpuc_compiler::{Pipeline, Program};
-use qpuc_isa::{Listing, ParseError, v3d, vc4};
+use qpuc_isa::{Family, Listing, ParseError, v3d, vc4};
 use std::path::Path;
 
 /// A word, and the line that it was written on if it came from text.
@@ -83,23 +83,23 @@ pub enum Code {
 }
 
 impl Code {
-    pub fn decode(path: &Path, words: &[Word], set: InstructionSet) -> Result<Self> {
-        Ok(match set {
-            InstructionSet::V3d(version) => {
+    pub fn decode(path: &Path, words: &[Word], family: Family) -> Result<Self> {
+        Ok(match family {
+            Family::V3d(version) => {
                 Self::V3d(decode(path, words, version.name(), |bits| v3d::Instruction::decode(bits, version))?, version)
             }
-            InstructionSet::Vc4 => Self::Vc4(decode(path, words, "VC4", vc4::Instruction::decode)?),
+            Family::Vc4 => Self::Vc4(decode(path, words, "VC4", vc4::Instruction::decode)?),
         })
     }
 
     /// Reads assembly text. Also returns each instruction's line.
-    pub fn parse(path: &Path, set: InstructionSet) -> Result<(Self, Vec<Option<usize>>)> {
+    pub fn parse(path: &Path, family: Family) -> Result<(Self, Vec<Option<usize>>)> {
         let text = input::read_text(path)?;
-        let parsed = match set {
-            InstructionSet::V3d(version) => {
+        let parsed = match family {
+            Family::V3d(version) => {
                 v3d::parse(&text, version).map(|listing| (lines(&listing), Self::V3d(listing.instructions, version)))
             }
-            InstructionSet::Vc4 => vc4::parse(&text).map(|listing| (lines(&listing), Self::Vc4(listing.instructions))),
+            Family::Vc4 => vc4::parse(&text).map(|listing| (lines(&listing), Self::Vc4(listing.instructions))),
         };
         let (lines, code) = parsed.map_err(|error| parse_error(path, &error))?;
         Ok((code, not_empty(path, lines)?))
@@ -131,11 +131,11 @@ fn lines<I>(listing: &Listing<'_, I>) -> Vec<Option<usize>> {
     (0..listing.instructions.len()).map(|index| listing.line(index)).collect()
 }
 
-pub fn assemble(path: &Path, set: InstructionSet) -> Result<Vec<u64>> {
+pub fn assemble(path: &Path, family: Family) -> Result<Vec<u64>> {
     let text = input::read_text(path)?;
-    let words = match set {
-        InstructionSet::V3d(version) => v3d::assemble(&text, version),
-        InstructionSet::Vc4 => vc4::assemble(&text),
+    let words = match family {
+        Family::V3d(version) => v3d::assemble(&text, version),
+        Family::Vc4 => vc4::assemble(&text),
     };
     not_empty(path, words.map_err(|error| parse_error(path, &error))?)
 }

@@ -27,7 +27,7 @@ pub struct DeviceOption {
 impl DeviceOption {
     pub fn open(&self, target: Target) -> Result<Driver> {
         match self.device {
-            Device::Emu => Ok(Driver::emulated(target)?),
+            Device::Emu => Ok(Driver::emulated(target)),
             Device::Drm => open_gpu(target),
         }
     }
@@ -36,7 +36,7 @@ impl DeviceOption {
     pub fn open_traced(&self, target: Target) -> Result<Driver> {
         ensure!(self.device == Device::Emu, "only the emulator can trace");
         let mut is_read = true;
-        let gpu = Emulator::gpu_for(target)?.with_trace(move |executed| {
+        let gpu = Emulator::gpu_for(target).with_trace(move |executed| {
             is_read = is_read && output::print(format!("{executed}\n")).is_ok();
         });
         Ok(Driver::new(Emulator::new(gpu)))

@@ -1,8 +1,8 @@
 //! Checks a program against the hardware's rules, as it will be launched.
 
-use crate::{DescriptorWord, Launch, Program, Target, Uniform, backend};
+use crate::{DescriptorWord, Launch, Program, Uniform};
 use alloc::vec::Vec;
-use qpuc_isa::{v3d, vc4};
+use qpuc_isa::{Family, v3d, vc4};
 
 /// An instruction's index, and the id and summary of a rule that it breaks.
 pub type BrokenRule = (usize, &'static str, &'static str);
@@ -11,12 +11,14 @@ impl Program {
     /// With `mesa_only`, what rests on a board test alone breaks a rule too.
     #[doc(hidden)]
     pub fn broken_rules(&self, mesa_only: bool) -> Vec<BrokenRule> {
-        if self.target == Target::Vc4 { self.broken_vc4_rules() } else { self.broken_v3d_rules(mesa_only) }
+        match self.target.family() {
+            Family::V3d(version) => self.broken_v3d_rules(version, mesa_only),
+            Family::Vc4 => self.broken_vc4_rules(),
+        }
     }
 
-    fn broken_v3d_rules(&self, mesa_only: bool) -> Vec<BrokenRule> {
+    fn broken_v3d_rules(&self, version: v3d::Version, mesa_only: bool) -> Vec<BrokenRule> {
         use v3d::check::{Context, Fragment, check};
-        let version = backend::version(self.target);
         let code = Vec::from_iter(self.code.iter().flat_map(|&word| v3d::Instruction::decode(word, version)));
         let known_bits = |uniform: &Uniform| match *uniform {
             Uniform::Constant(bits) => Some(bits),

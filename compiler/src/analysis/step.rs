@@ -1,8 +1,8 @@
 //! Instructions of any target, reduced to what the analyses need.
 
-use crate::{Target, backend};
+use crate::Target;
 use alloc::{format, string::String, vec::Vec};
-use qpuc_isa::{v3d, vc4};
+use qpuc_isa::{Family, v3d, vc4};
 
 /// Sets have a bit for each register-file entry.
 #[derive(Clone, Copy, Default)]
@@ -31,12 +31,9 @@ type Branch = Option<(i64, bool)>;
 
 /// `None` if a word is no instruction, or a branch leaves the code.
 pub fn steps(target: Target, code: &[u64]) -> Option<Vec<Step>> {
-    let decode = |(index, &word)| match target {
-        Target::Vc4 => Some(vc4_step(&vc4::Instruction::decode(word).ok()?, index)),
-        _ => {
-            let version = backend::version(target);
-            Some(v3d_step(&v3d::Instruction::decode(word, version).ok()?, index, version))
-        }
+    let decode = |(index, &word)| match target.family() {
+        Family::Vc4 => Some(vc4_step(&vc4::Instruction::decode(word).ok()?, index)),
+        Family::V3d(version) => Some(v3d_step(&v3d::Instruction::decode(word, version).ok()?, index, version)),
     };
     let (mut steps, branches): (Vec<_>, Vec<_>) = code.iter().enumerate().map(decode).collect::<Option<_>>()?;
     for (index, branch) in branches.into_iter().enumerate() {
@@ -50,12 +47,9 @@ pub fn steps(target: Target, code: &[u64]) -> Option<Vec<Step>> {
 
 /// An instruction a line.
 pub fn assembly(target: Target, code: &[u64]) -> String {
-    let line = |&word| match target {
-        Target::Vc4 => Some(format!("{}\n", vc4::Instruction::decode(word).ok()?)),
-        _ => {
-            let version = backend::version(target);
-            Some(format!("{}\n", v3d::Instruction::decode(word, version).ok()?.display(version)))
-        }
+    let line = |&word| match target.family() {
+        Family::Vc4 => Some(format!("{}\n", vc4::Instruction::decode(word).ok()?)),
+        Family::V3d(version) => Some(format!("{}\n", v3d::Instruction::decode(word, version).ok()?.display(version))),
     };
     code.iter().map(line).collect::<Option<_>>().expect("a program's code decodes")
 }

@@ -10,7 +10,7 @@ use serde::Serialize;
 pub const VERSION: u32 = 2;
 
 /// The first revision of V3D 7.1 with the later shader record.
-pub const REVISION_D0: u8 = 10;
+pub const REVISION_D0: u8 = qpuc_packets::table::Version::REVISION_D0;
 
 /// What C and Rust say of the argument.
 pub const ABOUT_REVISION: &str = "`revision` is the chip's, such as 10 for V3D 7.1.10: bits 15:8 of its HUB_IDENT3.";

@@ -4,9 +4,9 @@
 //! and the words that change show where that value goes.
 
 use super::names::identifier;
-use super::recipe::{Block, Factor, REVISION_D0, Recipe, Type, Value, Word};
+use super::recipe::{Block, Factor, Recipe, Type, Value, Word};
 use super::streams::{place_in_dispatch, workgroups};
-use crate::{Attribute, ComputeLaunch, Error, ErrorKind, Launch, NumberKind, Pipeline, Program, ProgramStage, Target};
+use crate::{Attribute, ComputeLaunch, Error, ErrorKind, Launch, NumberKind, Pipeline, Program, ProgramStage};
 use alloc::{format, string::String, vec, vec::Vec};
 use qpuc_packets::control::binning::{FeedbackSpec, FeedbackSpecs};
 use qpuc_packets::control::{Packet, PacketError};
@@ -26,12 +26,7 @@ type Packed = Result<Vec<u8>, PacketError>;
 type Trial<'a> = &'a dyn Fn(Factor) -> u32;
 
 pub fn add(recipe: &mut Recipe, pipeline: &Pipeline) -> Result<(), Error> {
-    let version = match pipeline.target {
-        Target::Vc4 => Version::Vc4,
-        Target::V3d42 => Version::V42,
-        _ if pipeline.revision >= REVISION_D0 => Version::V71D0,
-        _ => Version::V71,
-    };
+    let version = Version::of(pipeline.target, pipeline.revision);
     let result = match &pipeline.programs[..] {
         [program @ Program { launch: Launch::Compute(launch), .. }] => {
             dispatch(recipe, version, program, launch, pipeline.qpus)

@@ -3,7 +3,6 @@
 use crate::{Counters, Device, Error, PAGE_BYTES};
 use qpuc_compiler::Target;
 use qpuc_packets::job::Submit;
-use qpuc_packets::table::Version;
 use std::ops::Range;
 
 /// Runs programs on a device, one job at a time. Each call returns when its job has finished.
@@ -23,11 +22,7 @@ impl Driver {
 
     /// What to compile for.
     pub fn target(&self) -> Target {
-        match self.device.version() {
-            Version::V42 => Target::V3d42,
-            Version::V71 | Version::V71D0 => Target::V3d71,
-            Version::Vc4 => Target::Vc4,
-        }
+        self.device.version().target()
     }
 
     /// What the device has done so far.

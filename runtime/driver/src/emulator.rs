@@ -22,21 +22,15 @@ impl Emulator {
     }
 
     /// A strict GPU that runs code for this target.
-    pub fn gpu_for(target: Target) -> Result<Gpu, Error> {
-        let version = match target {
-            Target::V3d42 => Version::V42,
-            Target::V3d71 => Version::V71,
-            Target::Vc4 => Version::Vc4,
-            _ => return Err(Error::Unsupported(format!("running code for {target}"))),
-        };
-        Ok(Gpu::new(version))
+    pub fn gpu_for(target: Target) -> Gpu {
+        Gpu::new(Version::of(target, 0))
     }
 }
 
 impl Driver {
     /// A driver on a strict emulator of this target.
-    pub fn emulated(target: Target) -> Result<Self, Error> {
-        Ok(Self::new(Emulator::new(Emulator::gpu_for(target)?)))
+    pub fn emulated(target: Target) -> Self {
+        Self::new(Emulator::new(Emulator::gpu_for(target)))
     }
 }
 

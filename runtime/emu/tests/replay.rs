@@ -2,7 +2,7 @@
 
 use crate::harness::{CODE, RESULTS, UNIFORMS, assemble, bytes};
 use qpuc_emu::Version::V71;
-use qpuc_emu::job::{Element, Expect, Job, Step, Target};
+use qpuc_emu::job::{Element, Expect, Job, Step};
 use qpuc_emu::{Files, Gpu};
 use qpuc_packets::dispatch::Dispatch;
 
@@ -34,7 +34,7 @@ fn replay(text: &str, wanted: &[f32], tolerance: &[Option<f64>]) -> Result<Files
     let wanted: Vec<_> = wanted.iter().map(|value| value.to_bits()).collect();
     let files = [("code", code), ("uniforms", bytes(&[RESULTS])), ("wanted", bytes(&wanted))];
     let files = files.into_iter().map(|(name, bytes)| (name.to_owned(), bytes)).collect();
-    Gpu::new(V71).replay(&Job::new(Target::V3d71, steps), &files).map_err(|error| error.to_string())
+    Gpu::new(V71).replay(&Job::new(V71, steps), &files).map_err(|error| error.to_string())
 }
 
 const LANE_NUMBERS: &str = "eidx rf10 | itof rf10, rf10";

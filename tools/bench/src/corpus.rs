@@ -4,8 +4,8 @@ use crate::Args;
 use crate::measure::{MIB, Measurement, measure};
 use crate::plot::{Plot, Point};
 use anyhow::{Context, Result};
-use qpuc_compiler::{Compiler, Program, Target};
-use qpuc_isa::v3d::Instruction;
+use qpuc_compiler::{Compiler, Program};
+use qpuc_isa::{Family, v3d::Instruction};
 use serde::Deserialize;
 use std::collections::BTreeMap;
 use std::fs;
@@ -70,13 +70,13 @@ fn read_baseline(path: &Path) -> Result<BTreeMap<String, Vec<MesaRow>>> {
 fn lower_bound(program: &Program) -> Result<usize> {
     let mut operations = 0_usize;
     for &word in program.code() {
-        let nops = match program.target() {
-            Target::Vc4 => {
+        let nops = match program.target().family() {
+            Family::Vc4 => {
                 qpuc_isa::vc4::Instruction::decode(word)?.as_alu().map(|alu| [alu.add.is_nop(), alu.mul.is_nop()])
             }
-            target => Instruction::decode(word, crate::instruction_set(target)?)?
-                .as_alu()
-                .map(|alu| [alu.add.is_nop(), alu.mul.is_nop()]),
+            Family::V3d(version) => {
+                Instruction::decode(word, version)?.as_alu().map(|alu| [alu.add.is_nop(), alu.mul.is_nop()])
+            }
         };
         operations += nops.into_iter().flatten().filter(|&is_nop| !is_nop).count();
     }

@@ -26,7 +26,7 @@ pub fn report(out: &mut impl Write, target: Target) -> Result<()> {
 /// Returns the number of instructions issued.
 fn run_kernel(target: Target, rounds: u32) -> Result<u64> {
     let instruction_set = crate::instruction_set(target)?;
-    let version = if instruction_set == v3d::Version::V42 { Version::V42 } else { Version::V71 };
+    let version = Version::of(target, 0);
     let code = v3d::assemble(include_str!("kernel.qasm"), instruction_set)?;
     let mut gpu = Gpu::new(version);
     gpu.map(CODE, 3 * PAGE)?;

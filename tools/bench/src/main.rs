@@ -11,7 +11,7 @@ mod plot;
 use anyhow::{Result, bail};
 use clap::Parser;
 use qpuc_compiler::Target;
-use qpuc_isa::v3d::Version;
+use qpuc_isa::{Family, v3d::Version};
 use std::io;
 use std::num::{NonZeroU32, NonZeroUsize};
 use std::path::PathBuf;
@@ -42,10 +42,9 @@ struct Args {
 }
 
 fn instruction_set(target: Target) -> Result<Version> {
-    match target {
-        Target::V3d42 => Ok(Version::V42),
-        Target::V3d71 => Ok(Version::V71),
-        _ => bail!("the emulator's benchmark is for v3d42 and v3d71, not for {target}"),
+    match target.family() {
+        Family::V3d(version) => Ok(version),
+        Family::Vc4 => bail!("the emulator's benchmark is for v3d42 and v3d71, not for {target}"),
     }
 }
 

@@ -2,7 +2,7 @@
 
 use qpuc_compiler::{Compiler, Module, Target};
 use qpuc_driver::{Device, Driver, Emulator, Error, Submit, Version};
-use qpuc_emu::job::{self, Job, Step};
+use qpuc_emu::job::{Job, Step};
 use qpuc_glsl::{Source, Stage};
 use qpuc_runner::script::Script;
 use std::fs;
@@ -70,14 +70,11 @@ fn script(path: &Path, text: &str) {
     save("script", &text);
 
     let Ok(script) = Script::parse(path, &text) else { return };
-    for (emulator, target) in Target::ALL.iter().filter_map(|&target| Some((qpuc_fuzz::emulator(target)?, target))) {
+    for &target in Target::ALL {
+        let emulator = qpuc_fuzz::emulator(target);
         let (sender, jobs) = channel();
-        let target = match target {
-            Target::V3d42 => job::Target::V3d42,
-            Target::V3d71 => job::Target::V3d71,
-            _ => job::Target::Vc4,
-        };
-        let recorder = Recorder { emulator, job: Job::new(target, Vec::new()), memory: Vec::new(), sender };
+        let recorder =
+            Recorder { emulator, job: Job::new(Version::of(target, 0), Vec::new()), memory: Vec::new(), sender };
         _ = script.run(&mut Driver::new(recorder));
         jobs.try_iter().take(1).for_each(|job| save("job", job));
     }

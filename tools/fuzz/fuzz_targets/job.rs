@@ -11,7 +11,7 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| on_small_stack(|| {
     let (json, memory) = (parts.next().unwrap_or_default(), parts.next().unwrap_or_default());
     if let Ok(job) = Job::from_json(&String::from_utf8_lossy(json)) {
         let files = job.input_files().into_iter().map(|name| (name.to_owned(), memory.to_vec())).collect();
-        let mut gpu = Gpu::new(job.target.into()).with_step_budget(STEP_BUDGET).with_leniency(memory.len() % 2 == 1);
+        let mut gpu = Gpu::new(job.target).with_step_budget(STEP_BUDGET).with_leniency(memory.len() % 2 == 1);
         _ = gpu.replay(&job, &files);
     }
 }));

@@ -16,7 +16,7 @@ fn resealed(object: &[u8]) -> Option<Vec<u8>> {
 }
 
 fn dispatch(pipeline: &Pipeline) -> Option<()> {
-    let (program, mut driver) = (pipeline.program(ProgramStage::Compute)?, qpuc_fuzz::driver(pipeline.target())?);
+    let (program, mut driver) = (pipeline.program(ProgramStage::Compute)?, qpuc_fuzz::driver(pipeline.target()));
     let (mut bindings, buffer) = (Bindings::new(), driver.create_buffer(4096).ok()?);
     bindings.push(0, &[0; 128]).ok()?;
     for resource in program.resources() {

@@ -7,10 +7,8 @@ use qpuc_runner::script::Script;
 use std::path::Path;
 
 libfuzzer_sys::fuzz_target!(|text: &str| on_small_stack(|| {
-    if let (Ok(script), Some(mut driver)) =
-        (Script::parse(Path::new("fuzzed"), text), driver(target_for(text.as_bytes())))
-    {
-        _ = script.run(&mut driver);
+    if let Ok(script) = Script::parse(Path::new("fuzzed"), text) {
+        _ = script.run(&mut driver(target_for(text.as_bytes())));
     }
 }));
 

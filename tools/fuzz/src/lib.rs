@@ -24,12 +24,12 @@ pub fn target_for(input: &[u8]) -> Target {
     Target::ALL[input.iter().map(|&byte| usize::from(byte)).sum::<usize>() % Target::ALL.len()]
 }
 
-pub fn emulator(target: Target) -> Option<Emulator> {
-    Some(Emulator::new(Emulator::gpu_for(target).ok()?.with_step_budget(STEP_BUDGET)))
+pub fn emulator(target: Target) -> Emulator {
+    Emulator::new(Emulator::gpu_for(target).with_step_budget(STEP_BUDGET))
 }
 
-pub fn driver(target: Target) -> Option<Driver> {
-    emulator(target).map(Driver::new)
+pub fn driver(target: Target) -> Driver {
+    Driver::new(emulator(target))
 }
 
 /// Compiles with the compiler's checks on its own work, none of which may fail.

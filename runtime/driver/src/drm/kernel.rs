@@ -3,7 +3,7 @@
 #![allow(unsafe_code)]
 
 use super::uapi::{self, vc4};
-use super::{Family, relocate::Arrays};
+use super::{KernelDriver, relocate::Arrays};
 use rustix::ioctl::{Opcode, Updater, ioctl};
 use rustix::mm::{MapFlags, ProtFlags, mmap, munmap};
 use std::fs::File;
@@ -39,12 +39,12 @@ pub trait Kernel: Send {
 
 pub struct Node {
     pub file: File,
-    pub family: Family,
+    pub driver: KernelDriver,
 }
 
 impl Kernel for Node {
     fn call(&mut self, request: Request<'_>) -> io::Result<()> {
-        let (node, is_vc4) = (&self.file, self.family == Family::Vc4);
+        let (node, is_vc4) = (&self.file, self.driver == KernelDriver::Vc4);
         // SAFETY: each opcode is built from the type that it is paired with here. The only pointers in any argument
         // are to the request's slices, which outlive the call and which the kernel only reads.
         unsafe {

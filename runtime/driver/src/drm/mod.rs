@@ -17,9 +17,9 @@ use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
 
-/// A kernel driver.
+/// The Linux driver behind a render node.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-enum Family {
+enum KernelDriver {
     V3d,
     /// It also drives the display of a Pi 4 or 5, so it comes second.
     Vc4,
@@ -46,15 +46,15 @@ fn failed(action: impl std::fmt::Display) -> impl FnOnce(io::Error) -> Error {
 }
 
 /// The driver and the name of the first render node in `class`, a folder like `/sys/class/drm`, that is a Pi's GPU.
-fn find_node(class: &Path) -> Option<(Family, PathBuf)> {
-    let family = |entry: &Path| match fs::read_link(entry.join("device/driver")).ok()?.file_name()?.to_str()? {
-        "v3d" => Some(Family::V3d),
-        "vc4-drm" => Some(Family::Vc4),
+fn find_node(class: &Path) -> Option<(KernelDriver, PathBuf)> {
+    let driver = |entry: &Path| match fs::read_link(entry.join("device/driver")).ok()?.file_name()?.to_str()? {
+        "v3d" => Some(KernelDriver::V3d),
+        "vc4-drm" => Some(KernelDriver::Vc4),
         _ => None,
     };
     let entries = fs::read_dir(class).ok()?.flatten();
     let nodes = entries.filter(|entry| entry.file_name().as_encoded_bytes().starts_with(b"renderD"));
-    nodes.filter_map(|node| Some((family(&node.path())?, node.file_name().into()))).min()
+    nodes.filter_map(|node| Some((driver(&node.path())?, node.file_name().into()))).min()
 }
 
 /// The version and the number of QPUs, from the chip's identification registers.
@@ -85,24 +85,24 @@ impl RenderNode {
     pub fn open() -> Result<Self, Error> {
         const ABSENT: &str = "this machine has no v3d or vc4 render node: that takes a Raspberry Pi with its GPU's \
                               kernel driver loaded (dtoverlay=vc4-kms-v3d)";
-        let (family, name) = find_node(Path::new("/sys/class/drm")).ok_or_else(|| Error::Device(ABSENT.into()))?;
+        let (driver, name) = find_node(Path::new("/sys/class/drm")).ok_or_else(|| Error::Device(ABSENT.into()))?;
         let path = Path::new("/dev/dri").join(name);
         let action = format!("open {} (its users are in the `render` group)", path.display());
         let file = File::options().read(true).write(true).open(&path).map_err(failed(action))?;
-        Self::new(Box::new(Node { file, family }), family)
+        Self::new(Box::new(Node { file, driver }), driver)
     }
 
-    fn new(mut kernel: Box<dyn Kernel>, family: Family) -> Result<Self, Error> {
+    fn new(mut kernel: Box<dyn Kernel>, driver: KernelDriver) -> Result<Self, Error> {
         let mut register = |param| {
             let mut request = uapi::GetParam { param, ..Default::default() };
             kernel.call(Request::GetParam(&mut request)).map(|()| request.value).map_err(failed("identify the GPU"))
         };
-        let (version, qpus) = match family {
-            Family::V3d => {
+        let (version, qpus) = match driver {
+            KernelDriver::V3d => {
                 let (core0, core1) = (register(uapi::PARAM_CORE0_IDENT0)?, register(uapi::PARAM_CORE0_IDENT1)?);
                 identify(core0, core1, register(uapi::PARAM_HUB_IDENT3)?)?
             }
-            Family::Vc4 => identify(register(uapi::vc4::PARAM_IDENT0)?, register(uapi::vc4::PARAM_IDENT1)?, 0)?,
+            KernelDriver::Vc4 => identify(register(uapi::vc4::PARAM_IDENT0)?, register(uapi::vc4::PARAM_IDENT1)?, 0)?,
         };
         Ok(Self { kernel, version, qpus, buffers: BTreeMap::new(), programs: BTreeMap::new() })
     }

@@ -63,7 +63,7 @@ fn attachment(driver: &mut Driver, format: Format, word: u32) -> Result<Image, E
 impl Run<'_> {
     pub fn observe(&self) -> Result<(Observed, Counters), Error> {
         let mut gpu =
-            Emulator::gpu_for(self.compiled.target)?.with_step_budget(STEP_RATIO * self.scene.launch.max_steps);
+            Emulator::gpu_for(self.compiled.target).with_step_budget(STEP_RATIO * self.scene.launch.max_steps);
         let makes_corners = matches!(self.shader.stage, Stage::Vertex | Stage::Geometry);
         let (sender, corners) = mpsc::channel::<Corner>();
         if makes_corners {

@@ -3,7 +3,7 @@
 mod vc4;
 
 use super::kernel::{Kernel, Node, Request};
-use super::{Family, RenderNode, find_node, identify, uapi};
+use super::{KernelDriver, RenderNode, find_node, identify, uapi};
 use crate::{Device, Error, PAGE_BYTES};
 use qpuc_compiler::Pipeline;
 use qpuc_emu::Gpu;
@@ -153,10 +153,10 @@ fn open_with(vc4: Option<Pipeline>, conduct: Conduct) -> (RenderNode, Receiver<S
     let memory = tempfile::tempfile().unwrap();
     memory.set_len(file_offset(SLOTS)).unwrap();
     let (log, requests) = channel();
-    let family = if vc4.is_some() { Family::Vc4 } else { Family::V3d };
+    let driver = if vc4.is_some() { KernelDriver::Vc4 } else { KernelDriver::V3d };
     let kernel =
         StandIn { vc4, memory, sizes: BTreeMap::new(), queued: None, log, conduct, clock: Instant::now(), resets: 3 };
-    (RenderNode::new(Box::new(kernel), family).unwrap(), requests)
+    (RenderNode::new(Box::new(kernel), driver).unwrap(), requests)
 }
 
 #[test]
@@ -240,17 +240,17 @@ fn the_node_is_found_by_its_driver() {
     add("renderD128", "amdgpu");
     assert_eq!(find_node(class.path()), None);
     add("renderD129", "vc4-drm");
-    assert_eq!(find_node(class.path()), Some((Family::Vc4, "renderD129".into())));
+    assert_eq!(find_node(class.path()), Some((KernelDriver::Vc4, "renderD129".into())));
     add("renderD130", "v3d");
-    assert_eq!(find_node(class.path()), Some((Family::V3d, "renderD130".into())));
+    assert_eq!(find_node(class.path()), Some((KernelDriver::V3d, "renderD130".into())));
 }
 
 /// The real `ioctl` path, as far as it can go without a GPU.
 #[test]
 fn a_file_that_is_no_render_node_is_refused() {
-    for family in [Family::V3d, Family::Vc4] {
+    for driver in [KernelDriver::V3d, KernelDriver::Vc4] {
         let error =
-            RenderNode::new(Box::new(Node { file: tempfile::tempfile().unwrap(), family }), family).err().unwrap();
+            RenderNode::new(Box::new(Node { file: tempfile::tempfile().unwrap(), driver }), driver).err().unwrap();
         assert!(error.to_string().starts_with("cannot identify the GPU: "), "{error}");
     }
 }
