@@ -3,10 +3,11 @@
 use alloc::vec::Vec;
 use qpuc_abi::{Family, Launch, Uniform};
 use qpuc_emit::{Emitted, EncodeError, Workload};
-use qpuc_ir::{EntityRef, Op, Shader};
+use qpuc_ir::{EntityRef, Shader};
 use qpuc_isa::v3d::Version;
 use qpuc_lower::Context;
 use qpuc_mir::{Machine, UniformWord, Vreg};
+use qpuc_opt::Divergence;
 use qpuc_regalloc::{Allocation, OutOfRegisters, WrongValue};
 use qpuc_select::{Selection, Unselected, select};
 
@@ -24,6 +25,7 @@ pub(crate) struct Code {
     pub spills: u32,
     pub fills: u32,
     pub nops: u32,
+    /// Counted before masking.
     pub loops: u32,
     /// The source line of each instruction, or 0.
     pub lines: Vec<u32>,
@@ -46,6 +48,8 @@ pub(crate) enum BackendError {
 /// Also completes the launch data with what only the code can tell.
 pub(crate) fn generate(
     shader: &Shader,
+    divergence: &Divergence,
+    loops: u32,
     context: &Context,
     launch: &mut Launch,
     check: bool,
@@ -61,7 +65,7 @@ pub(crate) fn generate(
         Launch::Fragment(_) => Workload::Fragments,
         _ => Workload::Vertices,
     };
-    let (allocation, lines) = allocate(shader, context, &machine, false)?;
+    let (allocation, lines) = allocate(shader, divergence, context, &machine, false)?;
     if check {
         qpuc_regalloc::check(&allocation, &machine)?;
     }
@@ -92,23 +96,24 @@ pub(crate) fn generate(
         spills: allocation.spills,
         fills: allocation.fills,
         nops,
-        loops: shader.main.iter().filter(|(_, inst)| inst.op == Op::Loop).count() as u32,
+        loops,
     })
 }
 
 /// Also gives each value's source line.
 fn allocate(
     shader: &Shader,
+    divergence: &Divergence,
     context: &Context,
     machine: &Machine,
     will_spill: bool,
 ) -> Result<(Allocation, Vec<u32>), BackendError> {
-    let Selection { function, must_not_spill } = select(shader, &context.uniforms, machine, will_spill)?;
+    let Selection { function, must_not_spill } = select(shader, divergence, &context.uniforms, machine, will_spill)?;
     let lines = function.lines.clone();
     let allocation = qpuc_regalloc::allocate(function, machine)
         .map_err(|shortage| BackendError::OutOfRegisters(shortage, line_of(&lines, shortage.value)))?;
     if must_not_spill && allocation.spills > 0 {
-        allocate(shader, context, machine, true)
+        allocate(shader, divergence, context, machine, true)
     } else {
         Ok((allocation, lines))
     }

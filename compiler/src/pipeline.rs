@@ -3,6 +3,7 @@
 use crate::unit::Unit;
 use crate::{Error, Launch, Program, ProgramStage, Stage, backend};
 use qpuc_io::{DynamicIndices, Modes};
+use qpuc_ir::Op;
 use qpuc_lower::{Context, stage};
 
 impl Unit<'_> {
@@ -37,7 +38,9 @@ impl Unit<'_> {
         if let (Launch::Compute(compute), false) = (&launch, context.target.features().writes_memory) {
             self.run("lower_to_dma", |shader| qpuc_lower::lower_to_dma(shader, &mut context, compute.vc4_programs()))?;
         }
-        let code = backend::generate(&self.shader, &context, &mut launch, self.compiler.checks)
+        let loops = self.shader.main.iter().filter(|(_, inst)| matches!(inst.op, Op::Loop)).count() as u32;
+        let divergence = self.run("mask", |shader| qpuc_lower::apply_masks(shader, &context))?;
+        let code = backend::generate(&self.shader, &divergence, loops, &context, &mut launch, self.compiler.checks)
             .map_err(|error| self.blame(error))?;
         Ok(self.into_program(stage, code, launch, stores))
     }

@@ -2,7 +2,7 @@
 
 use crate::{Compiler, Error, ErrorKind, Launch, Program, ProgramStage, Stage, backend::Code, reflect::Reflection};
 use alloc::{format, sync::Arc};
-use qpuc_ir::{Op, Shader};
+use qpuc_ir::{Op, Shader, ShaderFlags};
 use qpuc_lower::Context;
 
 #[derive(Clone)]
@@ -30,6 +30,9 @@ impl<'a> Unit<'a> {
             }
             _ if unit.shader.routines.values().chain([&unit.shader.main]).any(|code| code.any(is_machine_op)) => {
                 "IR with machine operations is not supported: it has been lowered already, and its uniforms are lost"
+            }
+            _ if unit.shader.flags.contains(ShaderFlags::MASKED) => {
+                "IR with the flag `masked` is not supported: it has been lowered already"
             }
             _ => return Ok(unit),
         };

@@ -13,6 +13,7 @@ mod context;
 mod descriptor;
 mod error;
 mod image;
+mod mask;
 mod memory;
 mod operations;
 pub mod stage;
@@ -23,5 +24,6 @@ mod vc4;
 
 pub use context::Context;
 pub use error::{Cause, LowerError};
+pub use mask::apply_masks;
 pub use operations::lower_operations;
 pub use vc4::{lower_to_dma, lower_workgroups};

@@ -10,7 +10,6 @@ mod condition;
 mod control;
 mod lanes;
 mod lookup;
-mod mask;
 mod memory;
 mod stage;
 mod vc4;
@@ -19,7 +18,9 @@ use alloc::{format, string::String, vec, vec::Vec};
 use control::Frame;
 use hashbrown::HashMap;
 use qpuc_abi::Uniform;
-use qpuc_ir::{AluOp, EntityRef, Function, MachineOp, MachineValue, Op, Shader, Stage, SubgroupOp, Value};
+use qpuc_ir::{
+    AluOp, EntityRef, Function, MachineOp, MaskedOperands, Op, Shader, ShaderFlags, Stage, SubgroupOp, Value,
+};
 use qpuc_isa::v3d::Op as Qpu;
 use qpuc_mir::{self as mir, BlockId, Dst, GroupKind, Inst, Machine, Src, UniformWord, Vreg};
 use qpuc_opt::Divergence;
@@ -42,25 +43,23 @@ pub struct Selection {
     pub must_not_spill: bool,
 }
 
+/// Takes a shader that the pass `mask` has left, and the divergence that the pass gave.
+///
 /// With `will_spill`, the code relies on nothing that a spill loses.
 pub fn select(
     shader: &Shader,
+    divergence: &Divergence,
     uniforms: &[Uniform],
     machine: &Machine,
     will_spill: bool,
 ) -> Result<Selection, Unselected> {
     let _span = tracing::trace_span!("select").entered();
-    let divergence = divergence_of(&shader.main, shader.stage);
-    let has_helpers = shader.stage == Stage::Fragment && machine.version.is_some();
-    let masked = mask::apply_masks(&shader.main, &divergence, uniforms, has_helpers);
-    let function = masked.as_ref().unwrap_or(&shader.main);
+    let function = &shader.main;
     let discards = |value: &Value| matches!(function[*value].op, Op::Terminate | Op::Machine(MachineOp::SetSampleMask));
     let last_discard = if shader.stage == Stage::Fragment { function.values().rfind(discards) } else { None };
-    let divergence = masked.as_ref().map_or(divergence, |masked| divergence_of(masked, shader.stage));
     let mut selector = Selector {
         shader,
         function,
-        is_masked: masked.is_some(),
         divergence,
         uniforms,
         machine,
@@ -104,18 +103,6 @@ pub fn select(
     Ok(Selection { function: selector.out, must_not_spill: selector.must_not_spill })
 }
 
-/// Here a uniform value is also one that every lane with an invocation holds, active or not.
-fn divergence_of(function: &Function, stage: Stage) -> Divergence {
-    Divergence::of(function, |op| match op {
-        Op::Machine(MachineOp::Value(MachineValue::WorkgroupXy | MachineValue::WorkgroupZAndSlot)) => Some(true),
-        Op::Machine(MachineOp::Load { bytes: 4, read_only: true })
-        | Op::Subgroup(SubgroupOp::Any | SubgroupOp::All) => None,
-        Op::Machine(MachineOp::Load { .. }) => (stage == Stage::Fragment).then_some(false),
-        Op::Machine(MachineOp::Lookup(_)) | Op::Subgroup(_) => Some(false),
-        _ => None,
-    })
-}
-
 /// The lanes that take part in an operation.
 #[derive(Clone, Copy)]
 struct Lanes {
@@ -144,9 +131,7 @@ impl Selected {
 struct Selector<'a> {
     shader: &'a Shader,
     function: &'a Function,
-    /// Operations have masks as [`mask::takes_mask`] says.
-    is_masked: bool,
-    divergence: Divergence,
+    divergence: &'a Divergence,
     uniforms: &'a [Uniform],
     machine: &'a Machine,
     /// The last instruction that changes the sample mask.
@@ -173,13 +158,14 @@ struct Selector<'a> {
 impl<'a> Selector<'a> {
     /// Takes what the masker added off an instruction's operands.
     fn operands_and_lanes(&self, value: Value) -> (&'a [Value], Lanes) {
-        let (function, args) = (self.function, self.function.args(value));
-        if !self.is_masked || !mask::takes_mask(&function[value].op) {
-            return (args, Lanes { mask: None, helpers: false });
+        let function = self.function;
+        let has_mask = self.shader.flags.contains(ShaderFlags::MASKED) && function[value].op.takes_mask();
+        if !has_mask {
+            return (function.args(value), Lanes { mask: None, helpers: false });
         }
-        let helpers = function[args[args.len() - 1]].op == Op::Machine(MachineOp::Helpers);
-        let (operands, added) = args.split_at(args.len() - 1 - usize::from(helpers));
-        (operands, Lanes { mask: Some(added[0]).filter(|&mask| function.constant(mask) != Some(1)), helpers })
+        let MaskedOperands { usual, mask, with_helpers } = function.masked_operands(value).expect("the IR is valid");
+        let is_all_lanes = function.constant(mask) == Some(1);
+        (usual, Lanes { mask: (!is_all_lanes).then_some(mask), helpers: with_helpers })
     }
 
     /// What needs no instruction is settled here, which keeps the loop over all instructions small.

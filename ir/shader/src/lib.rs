@@ -21,6 +21,7 @@ pub mod interpret;
 mod io;
 pub mod limits;
 mod machine;
+mod masked;
 mod memory;
 mod op;
 mod rewrite;
@@ -42,6 +43,7 @@ pub use image::{Dim, ImageAccess, ImageFormat, ImageOp, ImageOperand, ImageType}
 pub use io::{Barycentric, Interpolation, IoAccess, IoKind, IoSemantics, Sampling, Slot, SystemValue, XfbRange};
 pub use keyword::Keyword;
 pub use machine::{Lookup, MachineOp, MachineValue, TmuRegister, VaryingMode};
+pub use masked::MaskedOperands;
 pub use memory::{Access, AtomicOp, Barrier, MemoryAccess, Space};
 pub use op::{Effects, Op};
 pub use rewrite::{Rewriter, Step, rewrite, rewrite_where, try_rewrite, try_rewrite_where};

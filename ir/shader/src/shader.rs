@@ -180,6 +180,9 @@ bitflags::bitflags! {
         const OPENGL = 16;
         /// Colour output 0 goes to every colour target.
         const BROADCASTS_COLOR = 32;
+        /// Lane masks have replaced its divergent branches, and some operations have one as an extra operand: see
+        /// [`Op::takes_mask`](crate::Op::takes_mask).
+        const MASKED = 64;
     }
 }
 

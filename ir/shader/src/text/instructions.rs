@@ -100,7 +100,10 @@ impl<'a> Body<'a> {
     fn operands(&mut self, op: &Op, ty: Option<Type>, words: &VecDeque<Token<'a>>) -> Result<Vec<Value>, ParseError> {
         let matched = |position: usize| match op {
             Op::Alu(op) => !op.is_count(position) && op.operands().get(position) != Some(&Some(Kind::Bool)),
-            Op::Vec | Op::Machine(MachineOp::FillInactive) | Op::Subgroup(SubgroupOp::Combine { .. }) => true,
+            Op::Vec => true,
+            // A mask may follow the data of these two.
+            Op::Machine(MachineOp::FillInactive) => position < 2,
+            Op::Subgroup(SubgroupOp::Combine { .. }) => position == 0,
             _ => false,
         };
         let named = words.iter().enumerate().filter(|&(position, _)| matched(position));

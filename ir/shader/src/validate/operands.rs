@@ -4,7 +4,7 @@ use super::{Checked, function_of};
 use crate::signature::usual_type;
 use crate::{
     AluOp, DataTypeId, Function, Inst, Kind, MachineOp, Mode, Op, ResourceKind, ResultWidth, RoutineId, Scalar, Shader,
-    Stage, SubgroupOp, Type, Value, VaryingMode, limits,
+    ShaderFlags, Stage, SubgroupOp, Type, Value, VaryingMode, limits,
 };
 use alloc::{format, string::String, vec, vec::Vec};
 use cranelift_entity::EntityRef;
@@ -130,6 +130,12 @@ impl Checker<'_> {
         let Inst { op, ty, .. } = *self.inst;
         let exists = matches!(ty.bits, 1 | 8 | 16 | 32 | 64) && (1..=4).contains(&ty.components);
         require!(exists || ty == Type::VOID, "there is no type {ty}");
+        if self.shader.flags.contains(ShaderFlags::MASKED) && op.takes_mask() {
+            let operands = self.function.masked_operands(value).ok_or("its mask is missing")?;
+            let mask = self.function[operands.mask].ty;
+            require!(mask == Type::BOOL, "its mask is a {mask}, not a {}", Type::BOOL);
+            self.args = operands.usual;
+        }
         let sort = self.operation(value)?;
         require!(self.taken == self.args.len(), "it takes {} operands, not {}", self.taken, self.args.len());
 

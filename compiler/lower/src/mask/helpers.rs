@@ -19,7 +19,7 @@
 //! keep it in a loop, so the search stops there. The language leaves a derivative of such a value undefined.
 
 use super::guard::Guards;
-use super::{ignores_mask, takes_mask};
+use super::ignores_mask;
 use alloc::{vec, vec::Vec};
 use qpuc_abi::Uniform;
 use qpuc_ir::{Effects, EntityRef, Function, MachineOp, Op, SubgroupOp, TmuRegister, Value};
@@ -77,7 +77,7 @@ pub(super) fn leaves_helpers_out(function: &Function, divergence: &Divergence, v
     match function[value].op {
         Op::Machine(MachineOp::Load { .. }) => divergence.is_divergent(value),
         Op::Subgroup(SubgroupOp::Any | SubgroupOp::All) => true,
-        ref op => takes_mask(op),
+        ref op => op.takes_mask(),
     }
 }
 
@@ -256,7 +256,7 @@ impl Graph<'_> {
         let suspect = reached(self.nodes, atomics(), self.edges.iter().copied());
         let is_misled = |value: &Value| {
             let op = &function[*value].op;
-            let steers = takes_mask(op) || matches!(op, Op::If | Op::Terminate | Op::Subgroup(_));
+            let steers = op.takes_mask() || matches!(op, Op::If | Op::Terminate | Op::Subgroup(_));
             steers && function.args(*value).first().is_some_and(|first| suspect[first.index()])
         };
         let misled = function.values().filter(is_misled).flat_map(|value| match function[value].op {

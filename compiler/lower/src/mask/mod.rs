@@ -17,32 +17,16 @@ mod helpers;
 mod merge;
 mod vote;
 
+use crate::Context;
 use alloc::{string::String, vec, vec::Vec};
 use guard::Guards;
 use helpers::{Helpers, leaves_helpers_out};
-use qpuc_abi::Uniform;
+use qpuc_abi::{Target, Uniform};
 use qpuc_ir::{
-    Builder, DataType, Effects, Emit, EntityRef, Function, Kind, MachineOp, Mode, Op, Scalar, Shader, Stage,
-    SubgroupOp, TmuRegister, Type, Value, Variable,
+    Builder, DataType, Emit, EntityRef, Function, Kind, MachineOp, MachineValue, Mode, Op, Scalar, Shader, ShaderFlags,
+    Stage, SubgroupOp, TmuRegister, Type, Value, Variable,
 };
 use qpuc_opt::{Divergence, Structure, is_fixed};
-
-/// Whether the operation is given the mask.
-pub(super) fn takes_mask(op: &Op) -> bool {
-    match op {
-        Op::Machine(MachineOp::Lookup(lookup)) => lookup.effects == Effects::Writes,
-        Op::Machine(op) => matches!(
-            op,
-            MachineOp::Load { .. }
-                | MachineOp::Store { .. }
-                | MachineOp::Atomic(_)
-                | MachineOp::StoreVpm
-                | MachineOp::FillInactive
-        ),
-        Op::Subgroup(op) => !matches!(op, SubgroupOp::Any | SubgroupOp::All),
-        _ => false,
-    }
-}
 
 /// The operands that an instruction obeys even if its mask is empty, so that a bad one could hang or fault.
 fn ignores_mask<'a>(function: &'a Function, divergence: &Divergence, value: Value) -> impl Iterator<Item = Value> + 'a {
@@ -64,21 +48,43 @@ fn ignores_mask<'a>(function: &'a Function, divergence: &Divergence, value: Valu
     candidates.iter().enumerate().filter(is_obeyed).map(|(_, &operand)| operand)
 }
 
+/// The pass `mask`. It sets [`ShaderFlags::MASKED`] if the shader needs masks, and leaves alone one that has them.
+///
+/// It gives the divergence of the code that it leaves, which selection needs and which it often has at hand.
+pub fn apply_masks(shader: &mut Shader, context: &Context) -> Divergence {
+    let divergence = divergence_of(shader);
+    if shader.flags.contains(ShaderFlags::MASKED) {
+        return divergence;
+    }
+    let has_helpers = shader.stage == Stage::Fragment && context.target != Target::Vc4;
+    let Some(masked) = masked(&shader.main, &divergence, &context.uniforms, has_helpers) else { return divergence };
+    shader.main = masked;
+    shader.flags |= ShaderFlags::MASKED;
+    divergence_of(shader)
+}
+
+/// Here a uniform value is also one that every lane with an invocation holds, active or not.
+fn divergence_of(shader: &Shader) -> Divergence {
+    let is_fragment = shader.stage == Stage::Fragment;
+    Divergence::of(&shader.main, |op| match op {
+        Op::Machine(MachineOp::Value(MachineValue::WorkgroupXy | MachineValue::WorkgroupZAndSlot)) => Some(true),
+        Op::Machine(MachineOp::Load { bytes: 4, read_only: true })
+        | Op::Subgroup(SubgroupOp::Any | SubgroupOp::All) => None,
+        Op::Machine(MachineOp::Load { .. }) => is_fragment.then_some(false),
+        Op::Machine(MachineOp::Lookup(_)) | Op::Subgroup(_) => Some(false),
+        _ => None,
+    })
+}
+
 /// `None` if lanes never part and no helper needs to take part in anything. `has_helpers` says whether the hardware
 /// leaves out the lanes that have no sample.
-pub(super) fn apply_masks(
-    function: &Function,
-    divergence: &Divergence,
-    uniforms: &[Uniform],
-    has_helpers: bool,
-) -> Option<Function> {
+fn masked(function: &Function, divergence: &Divergence, uniforms: &[Uniform], has_helpers: bool) -> Option<Function> {
     let parts = function.iter().any(|(value, inst)| inst.op == Op::If && divergence.lanes_part(value));
     let helpers_matter = has_helpers && Helpers::may_matter(function, divergence);
     let voters_may_go = has_helpers && may_lose_voters(function);
     if !parts && !helpers_matter && !voters_may_go {
         return None;
     }
-    let _span = tracing::trace_span!("apply_masks").entered();
     let structure = Structure::of(function);
     let guards = Guards::new(function, &structure, divergence);
     let helpers = match helpers_matter {
@@ -214,11 +220,11 @@ impl Masker<'_> {
             Op::Machine(MachineOp::Load { .. }) if !self.divergence.is_divergent(value) => {
                 args.push(self.out.boolean(true))
             }
-            ref op if takes_mask(op) && self.helpers.join(value) => {
+            ref op if op.takes_mask() && self.helpers.join(value) => {
                 args.push(self.still_running(self.mask));
                 args.push(self.out.emit(Op::Machine(MachineOp::Helpers), Type::BOOL, &[]));
             }
-            ref op if takes_mask(op) => args.push(self.mask),
+            ref op if op.takes_mask() => args.push(self.mask),
             _ => {}
         }
         self.moved[value.index()] =
