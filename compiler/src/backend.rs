@@ -1,10 +1,9 @@
 //! From lowered IR to encoded instructions.
 
 use alloc::vec::Vec;
-use qpuc_abi::{Family, Launch, Uniform};
+use qpuc_abi::{Launch, Uniform};
 use qpuc_emit::{Emitted, EncodeError, Workload};
 use qpuc_ir::{EntityRef, Shader};
-use qpuc_isa::v3d::Version;
 use qpuc_lower::Context;
 use qpuc_mir::{Machine, UniformWord, Vreg};
 use qpuc_opt::Divergence;
@@ -54,12 +53,7 @@ pub(crate) fn generate(
     launch: &mut Launch,
     check: bool,
 ) -> Result<Code, BackendError> {
-    let machine = match context.target.family() {
-        Family::V3d(Version::V42) => Machine::V3D42,
-        Family::V3d(Version::V71) => Machine::V3D71,
-        Family::Vc4 => Machine::VC4,
-    };
-    let machine = machine.with_board_tested(context.state.board_tested_features);
+    let machine = Machine::of(context.target.family()).with_board_tested(context.state.board_tested_features);
     let workload = match launch {
         Launch::Compute(_) => Workload::Compute,
         Launch::Fragment(_) => Workload::Fragments,

@@ -13,6 +13,7 @@ mod vc4;
 
 use alloc::{vec, vec::Vec};
 use layout::{Layout, Leave};
+use qpuc_isa::Family;
 use qpuc_isa::v3d::{BranchCond, Dest};
 use qpuc_mir::{Machine, UniformWord, Vreg};
 use qpuc_regalloc::{Allocation, Bundle, Move};
@@ -136,9 +137,9 @@ struct Address {
 
 pub fn emit(allocation: &Allocation, machine: &Machine, workload: Workload) -> Result<Emitted, EncodeError> {
     let _span = tracing::trace_span!("emit").entered();
-    match machine.version {
-        Some(version) => emit_for(&v3d::V3d { machine, version }, allocation, machine, workload),
-        None => emit_for(&vc4::Vc4 { machine, workload }, allocation, machine, workload),
+    match machine.family {
+        Family::V3d(version) => emit_for(&v3d::V3d { machine, version }, allocation, machine, workload),
+        Family::Vc4 => emit_for(&vc4::Vc4 { machine, workload }, allocation, machine, workload),
     }
 }
 

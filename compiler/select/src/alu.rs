@@ -80,7 +80,7 @@ impl Selector<'_> {
                 );
                 return Some(());
             }
-            AluOp::Ror if !self.machine.board_tested && self.machine.version.is_some() => {
+            AluOp::Ror if !self.machine.board_tested && self.version.is_some() => {
                 self.rotate_by_shifts(args[0], args[1])
             }
             AluOp::Fmul => self.operation(Qpu::Fmul, &[args[0], args[1]]),
@@ -102,15 +102,13 @@ impl Selector<'_> {
     }
 
     fn has_form(&self, op: Qpu, unpacks: [Unpack; 2]) -> bool {
-        self.machine
-            .version
-            .is_some_and(|version| Alu::ALL.iter().any(|&alu| op.accepts(version, alu, Pack::None, unpacks)))
+        self.version.is_some_and(|version| Alu::ALL.iter().any(|&alu| op.accepts(version, alu, Pack::None, unpacks)))
     }
 
     /// An instruction with no destination yet, whose operands have the modifiers that it can apply itself.
     #[inline]
     pub(super) fn operation(&mut self, op: Qpu, operands: &[Value]) -> Inst {
-        if self.machine.version.is_none() {
+        if self.version.is_none() {
             return self.vc4_operation(op, operands);
         }
         let mut inst = Inst::alu(op, Dst::None, Src::None, Src::None);
@@ -133,7 +131,7 @@ impl Selector<'_> {
     fn fused(&mut self, value: Value, op: AluOp, args: &[Value]) -> Option<Inst> {
         let bound = |args: &[Value]| self.function.constant(args[1]).map(|bits| f32::from_bits(bits as u32));
         let (low, high, operand) = match (op, self.function.alu(args[0])) {
-            _ if self.machine.version.is_none() => return None,
+            _ if self.version.is_none() => return None,
             (AluOp::F2i, Some((AluOp::Fround, inner))) => return Some(self.operation(Qpu::Ftoin, inner)),
             (AluOp::Fmin, Some((AluOp::Fmax, inner))) => (bound(inner)?, bound(args)?, inner[0]),
             (AluOp::Fmax, Some((AluOp::Fmin, inner))) => (bound(args)?, bound(inner)?, inner[0]),
@@ -155,7 +153,7 @@ impl Selector<'_> {
     /// An equal instruction that needs no uniform, or runs on either ALU.
     fn cheapen(&self, inst: Inst) -> Inst {
         let (Some(op), [a, b]) = (inst.op(), inst.srcs) else { return inst };
-        if op == Qpu::Fmax && a == b && self.machine.version.is_some() && inst.unpacks[0] == inst.unpacks[1] {
+        if op == Qpu::Fmax && a == b && self.version.is_some() && inst.unpacks[0] == inst.unpacks[1] {
             // With equal operands the word would mean `fmin`, which is as good.
             return Inst { action: qpuc_mir::Action::Alu(Qpu::Fmin), ..inst };
         }

@@ -242,7 +242,7 @@ impl Selector<'_> {
         use FlagTest::{Carry, Negative, Zero};
         let waiting = self.function.alu(value).filter(|_| self.values[value.index()].src == Src::None);
         let Some((op, &[a, b])) = waiting else { return Comparison::is_not_zero(self.src(value)) };
-        if let Some(comparison) = self.machine.version.is_none().then(|| self.vc4_comparison(op, [a, b])).flatten() {
+        if let Some(comparison) = self.version.is_none().then(|| self.vc4_comparison(op, [a, b])).flatten() {
             return comparison;
         }
         let (qpu, operands, test, inverted) = match op {

@@ -9,7 +9,7 @@ const LANES: u32 = 16;
 
 impl Selector<'_> {
     fn has(&self, op: Qpu) -> bool {
-        self.machine.version.is_some_and(|version| op.exists_on(version))
+        self.version.is_some_and(|version| op.exists_on(version))
     }
 
     pub(super) fn subgroup(&mut self, value: Value, op: SubgroupOp, args: &[Value], lanes: Lanes) -> Option<()> {

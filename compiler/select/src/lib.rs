@@ -21,7 +21,8 @@ use qpuc_abi::Uniform;
 use qpuc_ir::{
     AluOp, EntityRef, Function, MachineOp, MaskedOperands, Op, Shader, ShaderFlags, Stage, SubgroupOp, Value,
 };
-use qpuc_isa::v3d::Op as Qpu;
+use qpuc_isa::Family;
+use qpuc_isa::v3d::{Op as Qpu, Version};
 use qpuc_mir::{self as mir, BlockId, Dst, GroupKind, Inst, Machine, Src, UniformWord, Vreg};
 use qpuc_opt::Divergence;
 
@@ -63,6 +64,10 @@ pub fn select(
         divergence,
         uniforms,
         machine,
+        version: match machine.family {
+            Family::V3d(version) => Some(version),
+            Family::Vc4 => None,
+        },
         loop_exits: if last_discard.is_some() { control::loop_exits(function) } else { HashMap::new() },
         last_discard,
         values: vec![Selected::NOTHING; function.len()],
@@ -134,6 +139,7 @@ struct Selector<'a> {
     divergence: &'a Divergence,
     uniforms: &'a [Uniform],
     machine: &'a Machine,
+    version: Option<Version>,
     /// The last instruction that changes the sample mask.
     last_discard: Option<Value>,
     loop_exits: HashMap<Value, bool>,
@@ -186,7 +192,7 @@ impl<'a> Selector<'a> {
     fn arithmetic(&mut self, value: Value, op: AluOp) -> Result<(), Unselected> {
         let args = self.function.args(value);
         let is_selected = match self.function[value].ty.bits {
-            32 if self.machine.version.is_none() && self.vc4_alu(value, op, args) => true,
+            32 if self.version.is_none() && self.vc4_alu(value, op, args) => true,
             1 | 32 => self.alu(value, op, args).is_some(),
             _ => false,
         };
@@ -201,7 +207,7 @@ impl<'a> Selector<'a> {
         let mask = lanes.mask;
         match inst.op {
             _ if !matches!(inst.ty.bits, 0 | 1 | 32) => return Err(unselected()),
-            _ if self.machine.version.is_none() && self.for_vc4(value, args).ok_or_else(unselected)? => {}
+            _ if self.version.is_none() && self.for_vc4(value, args).ok_or_else(unselected)? => {}
             Op::Subgroup(SubgroupOp::Any | SubgroupOp::All) if self.may_outlast_voters(value) => {
                 self.values[value.index()].src = self.vote_register(value)
             }

@@ -34,9 +34,7 @@ impl Selector<'_> {
     pub(super) fn machine_value(&mut self, value: Value, which: MachineValue) {
         let register = match origin(which) {
             Origin::Op(op) => return self.define(value, Inst::alu(op, Dst::None, Src::None, Src::None)),
-            Origin::Payload(v42, v71) => {
-                Rf::from_field(if self.machine.version == Some(Version::V42) { v42 } else { v71 })
-            }
+            Origin::Payload(v42, v71) => Rf::from_field(if self.version == Some(Version::V42) { v42 } else { v71 }),
         };
         self.payload(value, register);
     }
@@ -173,7 +171,7 @@ impl Selector<'_> {
         self.flush_tile_writes();
         let uses_vpm = matches!(self.shader.stage, Stage::Vertex | Stage::Geometry);
         // Only the version that needs the wait is known to have it (END11).
-        if uses_vpm && self.machine.version.is_some_and(|version| Qpu::Vpmwt.evidence(version) == Evidence::Mesa) {
+        if uses_vpm && self.version.is_some_and(|version| Qpu::Vpmwt.evidence(version) == Evidence::Mesa) {
             self.add(GroupKind::VpmWait, &[Inst::new(Action::Alu(Qpu::Vpmwt), Dst::None)]);
         }
     }

@@ -1,6 +1,10 @@
 //! What the backend needs to know of a chip, as data.
+//!
+//! A chip is one row of facts, and shared code asks for the fact that it depends on. Where the families differ in kind,
+//! a pass has a type for each and matches on [`Machine::family`] to choose. No fact stands in for the family.
 
 use crate::{Function, Group, Inst};
+use qpuc_isa::Family;
 use qpuc_isa::v3d::{Acc, Dest, Version};
 
 /// How many threads share a QPU, and so its registers and TMU queues.
@@ -13,8 +17,7 @@ pub enum Threads {
 
 #[derive(Clone, Copy, Debug)]
 pub struct Machine {
-    /// Which V3D it is, or `None` for VC4.
-    pub version: Option<Version>,
+    pub family: Family,
     /// The two ways in which a program can run. A lone thread never switches.
     pub most_threads: Threads,
     pub fewest_threads: Threads,
@@ -23,7 +26,7 @@ pub struct Machine {
     queue_entries: usize,
     /// Values that find no register can wait in memory.
     pub can_spill: bool,
-    /// Tests can be combined in flag A, which survives a branch and a thread switch. Flag B survives only a branch (TS6).
+    /// Flag A survives a branch and a thread switch, and there is a flag B, which survives only a branch (TS6).
     pub keeps_flags: bool,
     /// A switch may follow a tile access.
     pub switches_after_tile: bool,
@@ -50,7 +53,7 @@ pub struct Machine {
 
 impl Machine {
     pub const V3D42: Self = Self {
-        version: Some(Version::V42),
+        family: Family::V3d(Version::V42),
         most_threads: Threads::Four,
         fewest_threads: Threads::Two,
         registers: 128,
@@ -70,7 +73,7 @@ impl Machine {
     };
 
     pub const V3D71: Self = Self {
-        version: Some(Version::V71),
+        family: Family::V3d(Version::V71),
         accumulators: 0,
         read_ports: 4,
         shares_immediate: false,
@@ -83,7 +86,7 @@ impl Machine {
     };
 
     pub const VC4: Self = Self {
-        version: None,
+        family: Family::Vc4,
         most_threads: Threads::Two,
         fewest_threads: Threads::One,
         registers: 64,
@@ -96,6 +99,14 @@ impl Machine {
         quiet_end: false,
         ..Self::V3D42
     };
+
+    pub const fn of(family: Family) -> Self {
+        match family {
+            Family::V3d(Version::V42) => Self::V3D42,
+            Family::V3d(Version::V71) => Self::V3D71,
+            Family::Vc4 => Self::VC4,
+        }
+    }
 
     #[must_use]
     pub const fn with_board_tested(self, board_tested: bool) -> Self {
@@ -120,17 +131,17 @@ impl Machine {
     /// fewer than two, as half as many lookups fit (H25).
     #[inline]
     pub fn queue_entries(&self, function: &Function, lookup: &Group) -> usize {
-        match self.version {
-            Some(_) => function.result_words(lookup),
-            None => function.insts_of(lookup).iter().filter_map(Inst::port_written).count().max(2),
+        match self.family {
+            Family::V3d(_) => function.result_words(lookup),
+            Family::Vc4 => function.insts_of(lookup).iter().filter_map(Inst::port_written).count().max(2),
         }
     }
 
     /// Where `ldunif` and a varying's constant term land. Nothing stays there across a switch or out of a block.
     pub const fn implicit(&self) -> Dest {
-        match self.version {
-            Some(version) => version.implicit_dest(),
-            None => Dest::Acc(Acc::R5),
+        match self.family {
+            Family::V3d(version) => version.implicit_dest(),
+            Family::Vc4 => Dest::Acc(Acc::R5),
         }
     }
 }

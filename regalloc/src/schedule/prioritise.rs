@@ -11,6 +11,7 @@ use crate::schedule::expand::Sequence;
 use crate::webs::Webs;
 use alloc::{vec, vec::Vec};
 use core::mem::{replace, take};
+use qpuc_isa::Family;
 use qpuc_isa::v3d::{Acc, Alu, Magic, Op, Peripheral, Signals};
 use qpuc_mir::{Action, Dst, EntityRef, Inst, Liveness, Machine, Src, Transfer, UniformWord, Vreg};
 
@@ -201,7 +202,10 @@ impl Schedule<'_> {
         });
         let (mut chains, mut uses_vpm) = (0, false);
         if !inst.is_plain() {
-            chains = if self.machine.version.is_some() { v3d_chains(inst) } else { vc4::chains(inst) };
+            chains = match self.machine.family {
+                Family::V3d(_) => v3d_chains(inst),
+                Family::Vc4 => vc4::chains(inst),
+            };
             self.flag_b_is_live |= inst.reads_flag_b();
             if inst.reads_flag_b() || inst.flags.pushes() && take(&mut self.flag_b_is_live) {
                 chains |= 1 << Chain::FlagB as u8;
@@ -245,7 +249,10 @@ impl Schedule<'_> {
     /// Takes the first time from `time` at which the units that the instruction needs are free.
     #[inline]
     fn take_units(&mut self, inst: &Inst, peripheral: Option<Peripheral>, time: usize) -> u32 {
-        let Some(version) = self.machine.version else { return self.take(vc4::units(inst), time) as u32 };
+        let version = match self.machine.family {
+            Family::V3d(version) => version,
+            Family::Vc4 => return self.take(vc4::units(inst), time) as u32,
+        };
         let (mut fixed, mut loads) = (0, 0);
         for src in inst.srcs {
             match src {

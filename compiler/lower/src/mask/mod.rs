@@ -21,7 +21,7 @@ use crate::Context;
 use alloc::{string::String, vec, vec::Vec};
 use guard::Guards;
 use helpers::{Helpers, leaves_helpers_out};
-use qpuc_abi::{Target, Uniform};
+use qpuc_abi::{Family, Uniform};
 use qpuc_ir::{
     Builder, DataType, Emit, EntityRef, Function, Kind, MachineOp, MachineValue, Mode, Op, Scalar, Shader, ShaderFlags,
     Stage, SubgroupOp, TmuRegister, Type, Value, Variable,
@@ -56,7 +56,10 @@ pub fn apply_masks(shader: &mut Shader, context: &Context) -> Divergence {
     if shader.flags.contains(ShaderFlags::MASKED) {
         return divergence;
     }
-    let has_helpers = shader.stage == Stage::Fragment && context.target != Target::Vc4;
+    let has_helpers = match context.target.family() {
+        Family::V3d(_) => shader.stage == Stage::Fragment,
+        Family::Vc4 => false,
+    };
     let Some(masked) = masked(&shader.main, &divergence, &context.uniforms, has_helpers) else { return divergence };
     shader.main = masked;
     shader.flags |= ShaderFlags::MASKED;

@@ -16,6 +16,7 @@ use crate::schedule::expand::Sequence;
 use crate::webs::Webs;
 use alloc::vec::Vec;
 use cranelift_entity::PrimaryMap;
+use qpuc_isa::Family;
 use qpuc_isa::v3d::{Dest, Instruction};
 use qpuc_mir::{Action, BlockId, Inst, Liveness, Machine, Threads, Transfer, Vreg};
 
@@ -64,9 +65,9 @@ pub(crate) fn pair(
     threads: Threads,
 ) -> Option<Paired> {
     let _span = tracing::trace_span!("pair").entered();
-    match machine.version {
-        Some(version) => pack(v3d::Pairer::new(sequence, webs, machine, version, threads), sequence, liveness),
-        None => pack(vc4::Pairer::new(sequence, webs, machine, threads), sequence, liveness),
+    match machine.family {
+        Family::V3d(version) => pack(v3d::Pairer::new(sequence, webs, machine, version, threads), sequence, liveness),
+        Family::Vc4 => pack(vc4::Pairer::new(sequence, webs, machine, threads), sequence, liveness),
     }
 }
 
