@@ -45,7 +45,7 @@ pub struct Limits {
     pub feedback_specs: u32,
 }
 
-/// What lowering needs to know of a GPU's abilities.
+/// A GPU's abilities. Each says only what its name does: what a whole family does differently is in that family's code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Features {
@@ -55,19 +55,14 @@ pub struct Features {
     pub floors_screen_position: bool,
     /// It has `ballot`, `bcastf`, `alleq`, `allfeq` and `shuffle`.
     pub cross_lane_ops: bool,
-    /// Float operands can be clamped for free.
-    pub clamp_modifiers: bool,
-    /// It has operations that pack normalised and small-integer texels.
-    pub format_packing_ops: bool,
-    /// The vertex fetcher and the tile buffer convert formats, blend and discard. Otherwise they move raw words.
-    pub converts_formats: bool,
-    /// Shaders can write memory, and so keep arrays in it.
-    pub writes_memory: bool,
-    /// The rasteriser has centroid and non-perspective varyings and a primitive id, and can leave out the varyings
-    /// of points and lines.
-    pub varying_modes: bool,
-    /// Screen X and Y share a word, the binner takes depth too, and it clips Z from -W to W.
-    pub packs_screen_position: bool,
+    /// Graphics shaders can keep private arrays in memory, as compute shaders always can.
+    pub graphics_scratch: bool,
+    /// The GPU runs a dispatch's workgroups and tells each its id. Otherwise the host starts every thread itself.
+    pub dispatches_workgroups: bool,
+    /// Stores to memory are DMA transfers, and so are the loads that must see them.
+    pub stores_by_dma: bool,
+    /// Linux's driver lets it run compute shaders.
+    pub computes_under_linux: bool,
 }
 
 struct Description {
@@ -99,12 +94,10 @@ const V3D42: Description = Description {
         subpixel_bits: 8,
         floors_screen_position: true,
         cross_lane_ops: false,
-        clamp_modifiers: false,
-        format_packing_ops: false,
-        converts_formats: true,
-        writes_memory: true,
-        varying_modes: true,
-        packs_screen_position: false,
+        graphics_scratch: true,
+        dispatches_workgroups: true,
+        stores_by_dma: false,
+        computes_under_linux: true,
     },
 };
 
@@ -114,14 +107,7 @@ const V3D71: Description = Description {
     family: Family::V3d(Version::V71),
     qpus: 12,
     limits: Limits { color_targets: 8, ..V3D42.limits },
-    features: Features {
-        subpixel_bits: 6,
-        floors_screen_position: false,
-        cross_lane_ops: true,
-        clamp_modifiers: true,
-        format_packing_ops: true,
-        ..V3D42.features
-    },
+    features: Features { subpixel_bits: 6, floors_screen_position: false, cross_lane_ops: true, ..V3D42.features },
 };
 
 const VC4: Description = Description {
@@ -143,11 +129,11 @@ const VC4: Description = Description {
     features: Features {
         subpixel_bits: 4,
         floors_screen_position: false,
-        converts_formats: false,
-        writes_memory: false,
-        varying_modes: false,
-        packs_screen_position: true,
-        ..V3D42.features
+        cross_lane_ops: false,
+        graphics_scratch: false,
+        dispatches_workgroups: false,
+        stores_by_dma: true,
+        computes_under_linux: false,
     },
 };
 

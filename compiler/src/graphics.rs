@@ -188,7 +188,7 @@ fn prune<'a>(unit: Unit<'a>, rows: &Variants<Rows>) -> Result<Variants<Unit<'a>>
 fn compile_fragment(mut unit: Unit<'_>, rasterised: Rasterised<'_>) -> Result<(Program, Vec<Varying>), Error> {
     let mut context = unit.context();
     let launch = unit.try_run("lower_fragment", |shader| stage::lower_fragment(shader, &mut context, rasterised))?;
-    if !unit.compiler.target.features().converts_formats {
+    if stage::fragments_leave_locals(unit.compiler.target) {
         unit.run("variables_to_ssa", qpuc_opt::variables_to_ssa)?;
     }
     let varyings = launch.varyings.clone();

@@ -20,7 +20,7 @@ impl Unit<'_> {
     }
 
     pub fn optimise(&mut self) -> Result<(), Error> {
-        let scratch = self.compiler.target.features().writes_memory || self.stage() == Stage::Compute;
+        let scratch = self.compiler.target.features().graphics_scratch || self.stage() == Stage::Compute;
         let abilities = qpuc_opt::Abilities { scratch };
         self.run("optimise", |shader| qpuc_opt::optimise_for(shader, abilities))
     }
@@ -35,7 +35,7 @@ impl Unit<'_> {
         let stores = stage::writes_memory(&self.shader);
         self.try_run("lower_operations", |shader| qpuc_lower::lower_operations(shader, &mut context))?;
         self.run("optimise_lowered", qpuc_opt::optimise_lowered)?;
-        if let (Launch::Compute(compute), false) = (&launch, context.target.features().writes_memory) {
+        if let (Launch::Compute(compute), true) = (&launch, context.target.features().stores_by_dma) {
             self.run("lower_to_dma", |shader| qpuc_lower::lower_to_dma(shader, &mut context, compute.vc4_programs()))?;
         }
         let loops = self.shader.main.iter().filter(|(_, inst)| matches!(inst.op, Op::Loop)).count() as u32;
@@ -49,7 +49,7 @@ impl Unit<'_> {
         self.flatten()?;
         self.optimise()?;
         let mut context = self.context();
-        let launch = match context.target.features().writes_memory {
+        let launch = match context.target.features().dispatches_workgroups {
             true => stage::compute_launch(&self.shader),
             false => self.try_run("lower_workgroups", |shader| qpuc_lower::lower_workgroups(shader, &mut context))?,
         };

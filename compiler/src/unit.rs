@@ -24,7 +24,7 @@ impl<'a> Unit<'a> {
             Stage::Geometry if compiler.target.limits().geometry_invocations == 0 => {
                 "a geometry shader is not supported on this GPU, which has no such stage"
             }
-            Stage::Compute if !compiler.target.features().writes_memory && !compiler.state.bare_metal => {
+            Stage::Compute if !compiler.target.features().computes_under_linux && !compiler.state.bare_metal => {
                 "a compute shader is not supported on this GPU under Linux, which refuses the DMA that it needs; \
                  for bare metal, set `bare_metal` in the state (--bare-metal)"
             }

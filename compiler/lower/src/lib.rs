@@ -12,6 +12,7 @@ mod compute;
 mod context;
 mod descriptor;
 mod error;
+mod family;
 mod image;
 mod mask;
 mod memory;
@@ -20,6 +21,7 @@ pub mod stage;
 mod subgroup;
 mod survey;
 mod term;
+mod v3d;
 mod vc4;
 
 pub use context::Context;

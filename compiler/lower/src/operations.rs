@@ -1,14 +1,15 @@
 //! One walk over a shader that leaves only what instruction selection accepts.
 
 use crate::code::Code;
+use crate::family::{OperationLowering, per_family};
 use crate::survey::Survey;
 use crate::term::Term;
-use crate::{Context, LowerError, alu, compute, vc4};
+use crate::{Context, LowerError, alu, compute};
 use alloc::{format, vec::Vec};
 use arrayvec::ArrayVec;
 use core::cell::{OnceCell, RefCell};
 use qpuc_abi::{State, Target, Uniform};
-use qpuc_ir::{AluOp, Barrier, EntityRef, Function, MachineOp, Op, Shader, ShaderFlags, Stage, Type, Value};
+use qpuc_ir::{AluOp, Barrier, EntityRef, Function, MachineOp, Op, Shader, Stage, Type, Value};
 use qpuc_opt::Divergence;
 
 /// The components of a result. Those that nothing reads may be anything.
@@ -18,24 +19,21 @@ pub(crate) type Terms<'a> = ArrayVec<Term<'a>, 4>;
 /// and calls must be gone. The result may have dead and repeated instructions, and no vectors but lookups' results.
 pub fn lower_operations(shader: &mut Shader, context: &mut Context<'_>) -> Result<(), LowerError> {
     let _span = tracing::debug_span!("lower_operations").entered();
+    per_family!(context.target, own => lower_for::<own::Operations>(shader, context))
+}
+
+fn lower_for<F: OperationLowering>(shader: &mut Shader, context: &mut Context<'_>) -> Result<(), LowerError> {
     if shader.stage == Stage::Compute {
         compute::check_limits(shader, context.target.limits())?;
     }
-    let is_vc4 = context.target == Target::Vc4;
-    if is_vc4 {
-        if shader.flags.contains(ShaderFlags::SUBNORMAL_SINGLES) {
-            let feature = "DenormPreserve, RoundingModeRTE or SignedZeroInfNanPreserve for 32-bit floats";
-            return Err(vc4::refuse(feature, "the chip flushes subnormals, rounds toward zero and has no NaN"));
-        }
-        vc4::lower_lookups(shader, context)?;
-    }
+    F::prepare(shader, context)?;
     let old = &shader.main;
     let survey = Survey::of(old);
     let scratch_bytes = shader.scratch_bytes.saturating_add(3) & !3;
     let clock_bytes = if survey.uses_clock { 4 } else { 0 };
     LowerError::check_limit("bytes of private arrays", scratch_bytes, MAX_SCRATCH_BYTES)?;
 
-    let code = Code::new(2 * old.len(), is_vc4.then_some(vc4::expand));
+    let code = Code::new(2 * old.len(), F::EXPAND);
     let (target, state) = (context.target, context.state);
     let context = RefCell::new(context);
     let mut lowering = Lowering {
@@ -63,8 +61,7 @@ pub fn lower_operations(shader: &mut Shader, context: &mut Context<'_>) -> Resul
             lowering.count_work(value);
         }
         lowering.starts.push(lowering.terms.len() as u32);
-        let own = if is_vc4 { lowering.for_vc4(value) } else { Ok(None) };
-        match own.map_err(|error| error.at(inst.line))? {
+        match F::lower(&lowering, value).map_err(|error| error.at(inst.line))? {
             Some(terms) => lowering.terms.extend(terms),
             None => lowering.instruction(value).map_err(|error| error.at(inst.line))?,
         }

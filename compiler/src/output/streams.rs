@@ -3,7 +3,7 @@
 use super::names::{identifier, words};
 use super::recipe::{Factor, Recipe, Type, Value, Word};
 use crate::{Binding, Descriptor, DescriptorWord, Field, NumberKind, Pipeline, Program, Resource, ResourceKind};
-use crate::{Target, TextureParameter, Uniform};
+use crate::{TextureParameter, Uniform};
 use alloc::{collections::BTreeMap, format, string::String};
 
 /// Thread numbers count in fours even for a program that runs two to a QPU.
@@ -121,7 +121,7 @@ impl Streams<'_> {
             Uniform::DrawIndex => recipe.integer("draw", "The draw's position in a multi-draw."),
             Uniform::BaseVertex => recipe.array("base_vertex", Type::I32, 1, "The vertex offset, or the first vertex."),
             Uniform::WorkgroupCount(axis) => workgroups(recipe).at(axis),
-            Uniform::WorkgroupBase(axis) if self.pipeline.target == Target::Vc4 => {
+            Uniform::WorkgroupBase(axis) if !self.pipeline.target.features().dispatches_workgroups => {
                 place_in_dispatch(recipe)[0].at(axis)
             }
             Uniform::FirstInvocation => place_in_dispatch(recipe)[1],

@@ -18,10 +18,11 @@ mod merge;
 mod vote;
 
 use crate::Context;
+use crate::family::{FragmentLowering, per_family};
 use alloc::{string::String, vec, vec::Vec};
 use guard::Guards;
 use helpers::{Helpers, leaves_helpers_out};
-use qpuc_abi::{Family, Uniform};
+use qpuc_abi::Uniform;
 use qpuc_ir::{
     Builder, DataType, Emit, EntityRef, Function, Kind, MachineOp, MachineValue, Mode, Op, Scalar, Shader, ShaderFlags,
     Stage, SubgroupOp, TmuRegister, Type, Value, Variable,
@@ -56,10 +57,8 @@ pub fn apply_masks(shader: &mut Shader, context: &Context) -> Divergence {
     if shader.flags.contains(ShaderFlags::MASKED) {
         return divergence;
     }
-    let has_helpers = match context.target.family() {
-        Family::V3d(_) => shader.stage == Stage::Fragment,
-        Family::Vc4 => false,
-    };
+    let has_helpers =
+        shader.stage == Stage::Fragment && per_family!(context.target, own => own::Fragments::MASKS_HELPERS);
     let Some(masked) = masked(&shader.main, &divergence, &context.uniforms, has_helpers) else { return divergence };
     shader.main = masked;
     shader.flags |= ShaderFlags::MASKED;

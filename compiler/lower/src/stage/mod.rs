@@ -3,35 +3,30 @@
 //! the launch data that goes with the code.
 
 mod attributes;
-mod budget;
 mod compute;
 mod cut;
-mod fragment;
+pub(crate) mod fragment;
 mod geometry;
-mod loops;
-mod rows;
-mod unpack;
-mod vertex;
+pub(crate) mod rows;
+pub(crate) mod vertex;
 
 pub use attributes::attribute_records;
-pub use budget::fit_vpm;
 pub use compute::compute_launch;
-pub(crate) use fragment::saturate;
-pub use fragment::{Rasterised, lower_fragment, tests_must_be_early};
+pub use fragment::{Rasterised, fragments_leave_locals, lower_fragment, tests_must_be_early};
 pub use geometry::{lower_geometry, topology_of};
 pub use rows::Rows;
-pub use vertex::lower_vertex;
+pub use vertex::{fit_vpm, lower_vertex};
 
 use crate::{Context, LowerError};
 use alloc::{format, string::String, vec};
 use qpuc_abi::{Channel, Uniform};
 use qpuc_ir::{
-    AluOp, DataType, Emit, ImageOp, Kind, MachineOp, MachineValue, Mode, Op, Rewriter, Scalar, Shader, Space,
-    SystemValue, Type, Value, VarId, Variable,
+    DataType, Emit, ImageOp, Kind, MachineOp, MachineValue, Mode, Op, Rewriter, Scalar, Shader, Space, SystemValue,
+    Type, Value, VarId, Variable,
 };
 
 /// Rows in a sector, the unit in which the VPM is shared out.
-const SECTOR_ROWS: u32 = 8;
+pub(crate) const SECTOR_ROWS: u32 = 8;
 
 /// Before `lower_operations`: whether a shader changes memory that outlives it.
 pub fn writes_memory(shader: &Shader) -> bool {
@@ -42,26 +37,18 @@ pub fn writes_memory(shader: &Shader) -> bool {
     })
 }
 
-/// The greatest value of VC4's 24-bit depths.
-const DEPTH_STEPS: f64 = 16_777_215.0;
-
-pub(crate) fn depth_as_float(builder: &mut impl Emit, steps: Value) -> Value {
-    let steps = builder.alu(AluOp::I2f, &[steps]);
-    builder.with_float(AluOp::Fmul, steps, 1.0 / DEPTH_STEPS)
-}
-
 /// A new variable, which holds a boolean or a word.
-fn local(shader: &mut Shader, ty: Type, initial: u64) -> VarId {
+pub(crate) fn local(shader: &mut Shader, ty: Type, initial: u64) -> VarId {
     let scalar = Scalar { kind: if ty == Type::BOOL { Kind::Bool } else { Kind::Uint }, bits: ty.bits };
     let ty = shader.types.push(DataType::Vector { scalar, components: 1 });
     shader.variables.push(Variable { name: String::new(), mode: Mode::Local, ty, io: None, initializer: vec![initial] })
 }
 
-fn machine(builder: &mut impl Emit, op: MachineOp, args: &[Value]) -> Value {
+pub(crate) fn machine(builder: &mut impl Emit, op: MachineOp, args: &[Value]) -> Value {
     builder.emit(Op::Machine(op), Type::B32, args)
 }
 
-fn machine_value(builder: &mut impl Emit, value: MachineValue) -> Value {
+pub(crate) fn machine_value(builder: &mut impl Emit, value: MachineValue) -> Value {
     machine(builder, MachineOp::Value(value), &[])
 }
 

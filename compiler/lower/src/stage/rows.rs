@@ -2,11 +2,12 @@
 
 use super::cut::Cut;
 use super::machine;
-use crate::{Context, LowerError, vc4};
+use crate::family::{VertexLowering, per_family};
+use crate::{Context, LowerError};
 use alloc::{collections::BTreeMap, format, vec::Vec};
 use qpuc_abi::{Channel, FeedbackSpec, Output, OutputSource, Target, Uniform, Varying, VertexLayout};
 use qpuc_io::{Need, Written};
-use qpuc_ir::{AluOp, Emit, MachineOp, Op, Value, Vc4Op};
+use qpuc_ir::{AluOp, Emit, MachineOp, Op, Value};
 
 /// The most rows that one transform feedback spec copies.
 const SPEC_ROWS: u32 = 16;
@@ -15,18 +16,23 @@ const SPEC_ROWS: u32 = 16;
 const LEAST_POINT_SIZE: f64 = 1.0;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Row {
+pub(crate) enum Row {
     Output(Channel),
-    /// X or Y in fixed point, from the viewport's centre.
+    /// A word of the position on the screen, which is in fixed point, from the viewport's centre.
     Screen(u8),
-    /// Both, in a half each.
-    PackedScreen,
     /// Z, for a binner that clips it from -W to W.
     SymmetricZ,
     Depth,
     InverseW,
     /// A gap in a transform feedback buffer, which a spec cannot skip.
     Filler,
+}
+
+impl Row {
+    /// A coordinate in clip space, as the shader wrote it.
+    pub const fn position(axis: u8) -> Self {
+        Self::Output(Channel::Position(axis))
+    }
 }
 
 /// The rows of one variant's vertices.
@@ -52,10 +58,7 @@ impl Rows {
         varyings: &[Channel],
         target: Target,
     ) -> Self {
-        let header: &[Row] = match target.features().packs_screen_position {
-            true => &[Row::PackedScreen, Row::Depth, Row::InverseW],
-            false => &[Row::Screen(0), Row::Screen(1), Row::Depth, Row::InverseW],
-        };
+        let header = per_family!(target, own => own::Vertices::RENDERING_HEADER);
         let point_size = points && written.contains_key(&Channel::PointSize);
         Self::new(header, point_size).with_outputs(varyings.iter().copied()).described(written)
     }
@@ -67,12 +70,8 @@ impl Rows {
         strides: [u32; 4],
         target: Target,
     ) -> Result<Self, LowerError> {
-        let [x, y, z, w] = [0, 1, 2, 3].map(|axis| Row::Output(Channel::Position(axis)));
         let point_size = points && written.contains_key(&Channel::PointSize);
-        let mut rows = match target.features().packs_screen_position {
-            true => Self::new(&[x, y, Row::SymmetricZ, w, Row::PackedScreen, Row::Depth, Row::InverseW], point_size),
-            false => Self::new(&[x, y, z, w, Row::Screen(0), Row::Screen(1)], point_size),
-        };
+        let mut rows = Self::new(per_family!(target, own => own::Vertices::BINNING_HEADER), point_size);
         for (buffer, stride) in (0..).zip(strides) {
             rows.capture(written, buffer, stride, target)?;
         }
@@ -113,7 +112,7 @@ impl Rows {
         });
         let Some(end) = words.clone().map(|(_, offset)| offset + 1).max() else { return Ok(()) };
         if target.limits().feedback_specs == 0 {
-            return Err(vc4::refuse("transform feedback", "the chip has none"));
+            return Err(LowerError::unsupported(format!("transform feedback on {target}"), "the chip has none"));
         }
         if stride != 0 && (stride % 4 != 0 || stride < 4 * end) {
             return Err(LowerError::invalid(format!(
@@ -221,15 +220,15 @@ pub(super) fn output_word(
     Vertex { builder, context, outputs, inverse_w: None }.output(channel)
 }
 
-pub(super) fn load_row(builder: &mut impl Emit, row: u32) -> Value {
+pub(crate) fn load_row(builder: &mut impl Emit, row: u32) -> Value {
     let row = builder.word(row);
     machine(builder, MachineOp::LoadVpm, &[row])
 }
 
 /// Works out the rows of one vertex.
-struct Vertex<'a, 'state, E> {
-    builder: &'a mut E,
-    context: &'a mut Context<'state>,
+pub(crate) struct Vertex<'a, 'state, E> {
+    pub builder: &'a mut E,
+    pub context: &'a mut Context<'state>,
     outputs: &'a BTreeMap<Channel, Value>,
     inverse_w: Option<Value>,
 }
@@ -238,19 +237,7 @@ impl<E: Emit> Vertex<'_, '_, E> {
     fn row(&mut self, row: Row) -> Value {
         match row {
             Row::Output(channel) => self.output(channel),
-            Row::Screen(axis) => {
-                let scaled = self.on_screen(axis);
-                let floors = self.context.target.features().floors_screen_position;
-                let rounded = self.builder.alu(if floors { AluOp::Ffloor } else { AluOp::Fround }, &[scaled]);
-                self.builder.alu(AluOp::F2i, &[rounded])
-            }
-            Row::PackedScreen => {
-                let halves = [0, 1].map(|axis| {
-                    let scaled = self.on_screen(axis);
-                    self.builder.alu(AluOp::F2i, &[scaled])
-                });
-                vc4::emit(self.builder, Vc4Op::PackShorts, &halves)
-            }
+            Row::Screen(word) => per_family!(self.context.target, own => own::Vertices::screen_word(self, word)),
             Row::SymmetricZ if self.context.symmetric_depth => self.output(Channel::Position(2)),
             Row::SymmetricZ => {
                 let [z, w] = [2, 3].map(|axis| self.output(Channel::Position(axis)));
@@ -294,7 +281,8 @@ impl<E: Emit> Vertex<'_, '_, E> {
         }
     }
 
-    fn on_screen(&mut self, axis: u8) -> Value {
+    /// X or Y as a float, in the rasteriser's steps from the viewport's centre.
+    pub fn on_screen(&mut self, axis: u8) -> Value {
         self.projected(axis, [Uniform::ViewportScaleX, Uniform::ViewportScaleY][usize::from(axis)])
     }
 
@@ -302,11 +290,13 @@ impl<E: Emit> Vertex<'_, '_, E> {
     fn projected(&mut self, axis: u8, scale: Uniform) -> Value {
         let factors = [self.context.uniform(self.builder, scale), self.inverse_w()];
         let coordinate = self.output(Channel::Position(axis));
-        factors.into_iter().fold(coordinate, |product, factor| match () {
-            () if self.is_constant(factor, 1.0) => product,
-            () if self.is_constant(product, 1.0) => factor,
-            () => self.builder.fmul(product, factor),
-        })
+        let mut product = coordinate;
+        for factor in factors {
+            if !self.is_constant(factor, 1.0) {
+                product = if self.is_constant(product, 1.0) { factor } else { self.builder.fmul(product, factor) };
+            }
+        }
+        product
     }
 
     fn inverse_w(&mut self) -> Value {

@@ -1,16 +1,48 @@
 //! Vertex shaders. A thread's inputs and outputs are rows of one VPM segment.
 
-use super::attributes::{fetched_component, raw_format};
-use super::loops::check_loops_end;
 use super::rows::{Rows, load_row};
-use super::unpack::{self, Field};
 use super::{SECTOR_ROWS, common_system_value, current_channel};
-use crate::{Context, LowerError, vc4};
+use crate::family::{VertexLowering, per_family};
+use crate::{Context, LowerError};
 use alloc::{collections::BTreeMap, format, vec::Vec};
-use qpuc_abi::{Attribute, Channel, Uniform, VertexLaunch};
-use qpuc_ir::{Emit, Op, Rewriter, Shader, ShaderFlags, Step, SystemValue, Value, Vc4Op, try_rewrite_where};
+use qpuc_abi::{Attribute, Channel, GeometryLaunch, State, Target, Uniform, VertexLaunch};
+use qpuc_ir::{Emit, Op, Rewriter, Shader, ShaderFlags, Step, SystemValue, Value, try_rewrite_where};
+
+/// A component of an attribute, numbered as it lies in memory.
+#[derive(Clone, Copy)]
+pub(crate) struct AttributeRead {
+    pub location: u8,
+    pub component: u8,
+}
+
+impl AttributeRead {
+    /// From the component that the shader names. The vertex fetcher cannot exchange red and blue itself.
+    pub fn new(state: &State, location: u8, component: u8) -> Self {
+        let is_swapped = state.swapped_attributes.checked_shr(location.into()).is_some_and(|bits| bits & 1 != 0);
+        Self { location, component: if is_swapped && component % 2 == 0 { 2 - component } else { component } }
+    }
+}
+
+/// Shares out the VPM between the vertex and geometry shaders of one pass, and records that in their launch data.
+pub fn fit_vpm(
+    target: Target,
+    state: &State,
+    vertex: Option<&mut VertexLaunch>,
+    geometry: Option<&mut GeometryLaunch>,
+) -> Result<(), LowerError> {
+    per_family!(target, own => own::Vertices::fit_vpm(target, state, vertex, geometry))
+}
 
 pub fn lower_vertex(
+    shader: &mut Shader,
+    context: &mut Context<'_>,
+    attributes: Vec<Attribute>,
+    rows: &Rows,
+) -> Result<VertexLaunch, LowerError> {
+    per_family!(context.target, own => lower_for::<own::Vertices>(shader, context, attributes, rows))
+}
+
+fn lower_for<F: VertexLowering>(
     shader: &mut Shader,
     context: &mut Context<'_>,
     attributes: Vec<Attribute>,
@@ -22,29 +54,21 @@ pub fn lower_vertex(
     launch.reads_instance_id = reads(SystemValue::InstanceIndex);
     launch.reads_base_instance = launch.reads_instance_id || reads(SystemValue::BaseInstance);
     launch.reads_vertex_id = reads(SystemValue::VertexIndex);
-    let is_raw = !context.target.features().converts_formats;
-    if is_raw && (launch.reads_base_instance || launch.reads_vertex_id) {
-        return Err(vc4::refuse("the vertex or instance index", "the chip gives a shader only its attributes"));
-    }
-    if is_raw {
-        check_loops_end(&shader.main)?;
-    }
+    F::check(&shader.main, &launch)?;
     context.symmetric_depth |= shader.flags.contains(ShaderFlags::OPENGL);
     launch.attributes = attributes;
     launch.layout = rows.layout.clone();
-    let needed = attribute_row(&launch, launch.attributes.len()).max(launch.layout.rows);
+    let input_rows = attribute_row(&launch, launch.attributes.len());
+    let needed = input_rows.max(launch.layout.rows);
     LowerError::check_limit("VPM rows for a vertex", needed, context.target.limits().vertex_rows)?;
     launch.segment_sectors = needed.div_ceil(SECTOR_ROWS);
 
     let mut outputs = BTreeMap::new();
-    let mut raw_words = Vec::new();
+    let mut inputs = None;
     try_rewrite_where(&mut shader.main, super::starts_or_acts, |rewriter, inst, args| {
-        if is_raw && raw_words.is_empty() {
-            let rows = 0..attribute_row(&launch, launch.attributes.len());
-            raw_words.extend(rows.map(|_| vc4::emit(rewriter, Vc4Op::Attribute, &[])));
-        }
+        let inputs = inputs.get_or_insert_with(|| F::start(rewriter, input_rows));
         Ok::<_, LowerError>(match inst.op {
-            Op::LoadIo(_) => Step::Replace(load_attribute(rewriter, &launch, context, &raw_words)?),
+            Op::LoadIo(_) => Step::Replace(load_attribute(rewriter, &launch, context.state, inputs)?),
             Op::System(system, _) => {
                 system_value(rewriter, context, &launch, system)?.map_or(Step::Keep, Step::Replace)
             }
@@ -69,27 +93,21 @@ fn attribute_row(launch: &VertexLaunch, record: usize) -> u32 {
     ids.into_iter().chain(launch.attributes[..record].iter().map(|attribute| attribute.components.into())).sum()
 }
 
-/// `raw_words` are all the input rows, on a GPU that must read them in order.
+/// The result of the current instruction, a load of an input.
 fn load_attribute(
     rewriter: &mut Rewriter<'_>,
     launch: &VertexLaunch,
-    context: &Context<'_>,
-    raw_words: &[Value],
+    state: &State,
+    inputs: &impl VertexLowering,
 ) -> Result<Value, LowerError> {
     let (channel, line) = (current_channel(rewriter)?, rewriter.builder.line);
     let missing = || LowerError::invalid(format!("a vertex shader has no input for {channel}")).at(line);
     let Channel::Generic { location, component } = channel else { return Err(missing()) };
-    let component = fetched_component(context.state, location, component);
-    let word = |rewriter: &mut Rewriter<'_>, word: u8| {
+    let row_of = |word: u8| {
         let record = launch.attributes.iter().position(|attribute| attribute.location == Some(location));
-        let row = attribute_row(launch, record.ok_or_else(missing)?) + u32::from(word);
-        Ok(raw_words.get(row as usize).copied().unwrap_or_else(|| load_row(rewriter, row)))
+        Ok(attribute_row(launch, record.ok_or_else(missing)?) + u32::from(word))
     };
-    let Some(format) = raw_format(context, location) else { return word(rewriter, component) };
-    match Field::of(format, component)? {
-        Some(field) => word(rewriter, field.word).map(|word| field.convert(rewriter, word)),
-        None => Ok(unpack::absent(rewriter, format, component)),
-    }
+    inputs.load(rewriter, state, AttributeRead::new(state, location, component), row_of)
 }
 
 fn system_value(

@@ -1,37 +1,68 @@
-//! What VC4 does another way: arithmetic that it lacks, memory that it can only read, and textures of one word.
+//! What VC4 does in its own way. It lacks some arithmetic, writes memory only by DMA, and moves raw words where V3D
+//! converts formats: in attributes, textures and the tile buffer.
 
 mod arithmetic;
 mod compute;
+mod fragment;
 mod memory;
-pub(crate) mod srgb;
+mod srgb;
 mod texture;
+mod vertex;
 
-pub(crate) use arithmetic::expand;
 pub use compute::{lower_to_dma, lower_workgroups};
-pub(crate) use texture::lower_lookups;
+pub(crate) use fragment::Fragments;
+pub(crate) use vertex::Vertices;
 
-use crate::LowerError;
+use crate::code::Expand;
+use crate::family::OperationLowering;
 use crate::operations::{Lowering, Terms};
-use qpuc_ir::{AluOp, Emit, MachineOp, Op, Space, Stage, SystemValue, Type, Value, Vc4Op};
+use crate::{Context, LowerError};
+use qpuc_ir::{AluOp, Emit, MachineOp, Op, Shader, ShaderFlags, Space, Stage, SystemValue, Type, Value, Vc4Op};
 
-pub(crate) fn emit(builder: &mut impl Emit, op: Vc4Op, args: &[Value]) -> Value {
+fn emit(builder: &mut impl Emit, op: Vc4Op, args: &[Value]) -> Value {
     builder.emit(Op::Machine(MachineOp::Vc4(op)), if op.has_result() { Type::B32 } else { Type::VOID }, args)
 }
 
 /// An error for something that the chip cannot do.
-pub(crate) fn refuse(feature: impl core::fmt::Display, reason: &'static str) -> LowerError {
+fn refuse(feature: impl core::fmt::Display, reason: &'static str) -> LowerError {
     LowerError::unsupported(alloc::format!("{feature} on vc4"), reason)
 }
 
-pub(crate) fn no_subgroups() -> LowerError {
+fn no_subgroups() -> LowerError {
     refuse("a subgroup operation", "a shader cannot tell which lanes hold an invocation")
 }
 
 const NO_STORES: &str = "its shaders cannot write memory";
 
+/// The greatest value of the chip's 24-bit depths.
+const DEPTH_STEPS: f64 = 16_777_215.0;
+
+fn depth_as_float(builder: &mut impl Emit, steps: Value) -> Value {
+    let steps = builder.alu(AluOp::I2f, &[steps]);
+    builder.with_float(AluOp::Fmul, steps, 1.0 / DEPTH_STEPS)
+}
+
+pub(crate) struct Operations;
+
+impl OperationLowering for Operations {
+    const EXPAND: Option<Expand> = Some(arithmetic::expand);
+
+    fn prepare(shader: &mut Shader, context: &mut Context<'_>) -> Result<(), LowerError> {
+        if shader.flags.contains(ShaderFlags::SUBNORMAL_SINGLES) {
+            let feature = "DenormPreserve, RoundingModeRTE or SignedZeroInfNanPreserve for 32-bit floats";
+            return Err(refuse(feature, "the chip flushes subnormals, rounds toward zero and has no NaN"));
+        }
+        texture::lower_lookups(shader, context)
+    }
+
+    fn lower<'a>(lowering: &Lowering<'a>, value: Value) -> Result<Option<Terms<'a>>, LowerError> {
+        lowering.for_vc4(value)
+    }
+}
+
 impl<'a> Lowering<'a> {
     /// The instruction's result, unless it is lowered as on any other GPU.
-    pub(crate) fn for_vc4(&self, value: Value) -> Result<Option<Terms<'a>>, LowerError> {
+    fn for_vc4(&self, value: Value) -> Result<Option<Terms<'a>>, LowerError> {
         let (inst, args) = (&self.old[value], self.old.args(value));
         let single = || self.term(args[0]).convert(AluOp::F2f, 32);
         let is_compute = self.shader.stage == Stage::Compute;

@@ -2,6 +2,7 @@
 
 use super::memory::varying_descriptor;
 use super::{emit, refuse, srgb};
+use crate::stage::fragment::blend::saturate;
 use crate::{Context, LowerError};
 use arrayvec::ArrayVec;
 use qpuc_abi::{Binding, CompareOp, Descriptor, DescriptorWord, Swizzle, TextureFormat, TextureParameter, Uniform};
@@ -11,7 +12,7 @@ use qpuc_ir::{
 };
 
 /// Leaves only the image operations that ask for a size.
-pub(crate) fn lower_lookups(shader: &mut Shader, context: &mut Context<'_>) -> Result<(), LowerError> {
+pub(super) fn lower_lookups(shader: &mut Shader, context: &mut Context<'_>) -> Result<(), LowerError> {
     let is_lookup = |op: &Op| matches!(op, Op::Image(access) if !matches!(access.op, ImageOp::Size | ImageOp::Levels | ImageOp::Samples));
     if !shader.main.any(is_lookup) {
         return Ok(());
@@ -178,12 +179,12 @@ impl Texture<'_, '_, '_> {
 
     fn depth(&mut self, word: Value) -> Value {
         let steps = self.rewriter.with_constant(AluOp::Ushr, word, 8);
-        crate::stage::depth_as_float(self.rewriter, steps)
+        super::depth_as_float(self.rewriter, steps)
     }
 
     fn compare(&mut self, reference: Value, depth: Value) -> Value {
         let builder = &mut *self.rewriter;
-        let reference = crate::stage::saturate(builder, reference);
+        let reference = saturate(builder, reference);
         let passes = match self.format.compare {
             CompareOp::Never => builder.boolean(false),
             CompareOp::Less => builder.flt(reference, depth),

@@ -1,15 +1,17 @@
 //! Logic ops and blending in the shader, for what the tile buffer cannot do itself.
 
-use super::tile::Color;
 use crate::Context;
 use qpuc_abi::{Blend, BlendFactor, BlendOp, ColorTarget, LogicOp, NumberFormat, State, Uniform};
 use qpuc_ir::{AluOp, Emit, Value};
+
+/// Red, green, blue and alpha.
+pub(crate) type Color = [Value; 4];
 
 const ALPHA: usize = 3;
 
 /// How a colour is combined with the one that its target holds.
 #[derive(Clone, Copy, Debug)]
-pub(super) enum Combiner {
+pub(crate) enum Combiner {
     Logic(LogicOp, ColorTarget),
     Blend(Blend, ColorTarget),
 }
@@ -77,7 +79,7 @@ fn logic_channel(builder: &mut impl Emit, op: LogicOp, number: NumberFormat, bit
     builder.with_float(AluOp::Fmul, steps, 1.0 / largest as f64)
 }
 
-pub(super) fn logic(builder: &mut impl Emit, op: LogicOp, source: Value, held: Value) -> Value {
+pub(crate) fn logic(builder: &mut impl Emit, op: LogicOp, source: Value, held: Value) -> Value {
     let (not_source, not_held) = (builder.not(source), builder.not(held));
     match op {
         LogicOp::Clear => builder.word(0),

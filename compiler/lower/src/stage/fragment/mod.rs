@@ -1,25 +1,20 @@
 //! Fragment shaders: first the varyings, then the shader's own code, and last the tile buffer.
 
-mod blend;
-mod discard;
-mod outputs;
-mod packed;
-mod tile;
+pub(crate) mod blend;
+pub(crate) mod outputs;
 mod varyings;
 
-pub(crate) use blend::saturate;
 pub use outputs::tests_must_be_early;
 
-use super::{common_system_value, depth_as_float, machine, machine_value};
-use crate::{Context, LowerError, vc4};
-use discard::Discards;
+use super::{common_system_value, machine, machine_value};
+use crate::family::{FragmentLowering, per_family};
+use crate::{Context, LowerError};
 use outputs::Outputs;
-use qpuc_abi::{Channel, FragmentLaunch, Target, Topology, Uniform};
+use qpuc_abi::{Channel, FragmentLaunch, Target, Topology};
 use qpuc_ir::{
     AluOp, Emit, Function, MachineOp, MachineValue, Op, Rewriter, Sampling, Shader, ShaderFlags, Step, SystemValue,
     Value, try_rewrite_where,
 };
-use tile::Fetched;
 use varyings::{Plan, Varyings};
 
 /// What a fragment shader must know of the stages before it.
@@ -32,8 +27,20 @@ pub struct Rasterised<'a> {
     pub is_cut: bool,
 }
 
-/// May leave a local, for `variables_to_ssa` to remove.
+/// Whether [`lower_fragment`] may leave local variables, for `variables_to_ssa` to remove.
+pub fn fragments_leave_locals(target: Target) -> bool {
+    per_family!(target, own => own::Fragments::LEAVES_LOCALS)
+}
+
 pub fn lower_fragment(
+    shader: &mut Shader,
+    context: &mut Context<'_>,
+    rasterised: Rasterised<'_>,
+) -> Result<FragmentLaunch, LowerError> {
+    per_family!(context.target, own => lower_for::<own::Fragments>(shader, context, rasterised))
+}
+
+fn lower_for<F: FragmentLowering>(
     shader: &mut Shader,
     context: &mut Context<'_>,
     rasterised: Rasterised<'_>,
@@ -47,22 +54,10 @@ pub fn lower_fragment(
     let names_samples = shader.flags.contains(ShaderFlags::SAMPLE_SHADING);
     launch.sample_shading =
         state.multisample && (state.sample_shading || names_samples || asks_for_samples(&shader.main));
-    if !context.target.features().converts_formats && (launch.sample_shading || !state.framebuffer_fetch.is_empty()) {
-        let feature = if launch.sample_shading { "sample shading" } else { "framebuffer fetch" };
-        return Err(vc4::refuse(
-            feature,
-            "a shader runs once for a pixel, and reaches the tile buffer only as it ends",
-        ));
-    }
-    let asks_lanes = || shader.main.iter().find(|(_, inst)| matches!(inst.op, Op::Subgroup(_)));
-    if let Some((_, inst)) = (context.target == Target::Vc4).then(asks_lanes).flatten() {
-        return Err(vc4::no_subgroups().at(inst.line));
-    }
-    let plan = Plan::new(&shader.main, context, rasterised, &mut launch)?;
-    let mut outputs = Outputs::new(shader, context, plan.discards());
-    let discards = outputs.discards;
-    discards.leave_loops(&mut shader.main);
-    let mut fetched = Fetched::new(shader, state)?;
+    F::check(&shader.main, state, launch.sample_shading)?;
+    let plan = Plan::new::<F>(&shader.main, context, rasterised, &mut launch)?;
+    let mut outputs = Outputs::new(shader, state);
+    let mut family = F::new(shader, state, plan.discards() || outputs.drops_samples)?;
     let mut start = None;
     try_rewrite_where(&mut shader.main, super::starts_or_acts, |rewriter, inst, args| {
         let Start { varyings, coverage, clipped } = start.get_or_insert_with(|| {
@@ -70,9 +65,9 @@ pub fn lower_fragment(
             let coverage = machine(rewriter, MachineOp::SampleMask, &[]);
             let clipped = varyings.clip_and_cull(rewriter);
             if let Some(clipped) = clipped {
-                discards.discard(rewriter, clipped);
+                family.discard(rewriter, clipped);
             }
-            fetched.read(rewriter, state);
+            family.start(rewriter, state);
             Start { varyings, coverage, clipped }
         });
         let replacement = match inst.op {
@@ -80,20 +75,18 @@ pub fn lower_fragment(
             // The loads that use it look at its operands in the old function.
             Op::Barycentric(_) => return Ok(Step::Drop),
             Op::System(SystemValue::PointCoord, axis) => Some(varyings.point_coord(rewriter, axis)),
-            // VC4's rasteriser knows nothing of the pipeline's sample mask.
-            Op::System(SystemValue::SampleMaskIn, _) if state.multisample && context.target == Target::Vc4 => {
-                let stated = context.uniform(rewriter, Uniform::SampleMask);
-                Some(rewriter.and(*coverage, stated))
+            Op::System(SystemValue::SampleMaskIn, _) if state.multisample => {
+                let stated = F::pipeline_sample_mask(rewriter, context);
+                Some(stated.map_or(*coverage, |stated| rewriter.and(*coverage, stated)))
             }
-            Op::System(SystemValue::SampleMaskIn, _) if state.multisample => Some(*coverage),
+            Op::System(SystemValue::FragCoord, axis @ 0..=2) => Some(F::coordinate(rewriter, axis)),
             Op::System(SystemValue::SampleMaskIn, _) => Some(rewriter.with_constant(AluOp::And, *coverage, 1)),
             Op::System(system, component) => system_value(rewriter, context, system, component)?,
-            Op::IsHelper => Some(discards.is_helper(rewriter)),
-            Op::Image(access) => fetched.load(rewriter, &access, args),
-            // The masker must know which lanes have ended and which are helpers.
-            Op::Terminate if matches!(discards, Discards::SampleMask) => None,
+            Op::IsHelper => Some(is_helper(rewriter, &family)),
+            Op::Image(access) => family.fetch(rewriter, &access, args),
+            Op::Terminate if F::MASKS_HELPERS => None,
             Op::Demote | Op::Terminate => {
-                discards.discard(rewriter, args[0]);
+                family.discard(rewriter, args[0]);
                 return Ok(Step::Drop);
             }
             Op::StoreIo(io) => {
@@ -101,7 +94,7 @@ pub fn lower_fragment(
                 return Ok(Step::Drop);
             }
             Op::Return => {
-                outputs.write(rewriter, context, &mut launch, *clipped)?;
+                outputs.write(&family, rewriter, context, &mut launch, *clipped)?;
                 None
             }
             _ => None,
@@ -128,6 +121,12 @@ fn asks_for_samples(function: &Function) -> bool {
     })
 }
 
+fn is_helper(builder: &mut impl Emit, family: &impl FragmentLowering) -> Value {
+    let mask = machine(builder, MachineOp::SampleMask, &[]);
+    let is_uncovered = builder.with_constant(AluOp::Ieq, mask, 0);
+    family.is_discarded(builder).map_or(is_uncovered, |is_discarded| builder.or(is_uncovered, is_discarded))
+}
+
 /// Where in its pixel, from 0 to 1, the invocation is shaded.
 fn shading_position(builder: &mut impl Emit, axis: u8) -> Value {
     let (exact, pixel) = match axis {
@@ -146,20 +145,8 @@ fn system_value(
     component: u8,
 ) -> Result<Option<Value>, LowerError> {
     let multisample = context.state.multisample;
-    let is_raw = !context.target.features().converts_formats;
     Ok(Some(match (system, component) {
-        (SystemValue::FragCoord, axis @ (0 | 1)) if is_raw => {
-            let pixel = machine_value(rewriter, [MachineValue::PixelX, MachineValue::PixelY][usize::from(axis)]);
-            let corner = rewriter.alu(AluOp::I2f, &[pixel]);
-            rewriter.with_float(AluOp::Fadd, corner, 0.5)
-        }
-        (SystemValue::FragCoord, 2) if is_raw => {
-            let steps = machine_value(rewriter, MachineValue::FragZ);
-            depth_as_float(rewriter, steps)
-        }
-        (SystemValue::FragCoord, 0) => machine_value(rewriter, MachineValue::FloatX),
-        (SystemValue::FragCoord, 1) => machine_value(rewriter, MachineValue::FloatY),
-        (SystemValue::FragCoord, 2) => machine_value(rewriter, MachineValue::FragZ),
+        // The family has given the other three components.
         (SystemValue::FragCoord, _) => {
             let w = machine_value(rewriter, MachineValue::FragW);
             rewriter.alu(AluOp::Frcp, &[w])

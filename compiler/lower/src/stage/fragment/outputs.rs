@@ -1,30 +1,40 @@
 //! The end of a fragment shader: the sample mask, then depth, then each colour.
 
-use super::blend::Combiner;
-use super::discard::Discards;
-use super::packed::{self, Packed};
-use super::tile::{Samples, Tile, write_depth};
+use crate::family::FragmentLowering;
 use crate::stage::{machine, writes_memory};
-use crate::{Context, LowerError, vc4};
+use crate::{Context, LowerError};
 use alloc::format;
-use qpuc_abi::{ColorTarget, FragmentLaunch, MAX_COLOR_TARGETS, NumberFormat, State, Uniform};
+use qpuc_abi::{ColorTarget, FragmentLaunch, MAX_COLOR_TARGETS, NumberFormat, State};
 use qpuc_ir::{AluOp, Emit, IoAccess, Kind, MachineOp, Op, Rewriter, Shader, ShaderFlags, Slot, SystemValue, Value};
 
 /// The channels of a colour output that the shader writes.
 type Partial = [Option<Value>; 4];
 
-pub(super) struct Outputs {
-    pub discards: Discards,
+/// What a shader has stored to its outputs, and what else bears on how it ends.
+pub(crate) struct Outputs {
+    /// The shader discards, or writes a sample mask.
+    pub drops_samples: bool,
     colors: [Partial; MAX_COLOR_TARGETS],
     formats: [Option<ColorTarget>; MAX_COLOR_TARGETS],
     second_color: Partial,
     depth: Option<Value>,
-    sample_mask: Option<Value>,
+    pub sample_mask: Option<Value>,
     broadcasts_color: bool,
-    asks_for_early_tests: bool,
+    pub asks_for_early_tests: bool,
     /// It can change which samples survive, or do something that a failed test would not undo.
     needs_late_tests: bool,
-    reads_depth: bool,
+    pub reads_depth: bool,
+}
+
+/// What a family must know to write a fragment, once its sample mask is final.
+#[derive(Clone, Copy)]
+pub(crate) struct Ending {
+    /// The depth to test in place of the rasteriser's.
+    pub depth: Option<Value>,
+    /// True where the fragment is outside a clip or cull distance.
+    pub clipped: Option<Value>,
+    /// The result depends on whether the depth and stencil tests come before the shader or after it.
+    pub order_shows: bool,
 }
 
 /// Whether a shader asks for early tests, and would show if they were made late.
@@ -38,16 +48,16 @@ pub fn tests_must_be_early(shader: &Shader, state: &State) -> bool {
 }
 
 impl Outputs {
-    pub fn new(shader: &mut Shader, context: &Context<'_>, clips: bool) -> Self {
+    pub fn new(shader: &Shader, state: &State) -> Self {
         let discards = shader.main.any(|op| matches!(op, Op::Demote | Op::Terminate));
         let masks = shader.main.any(|op| matches!(op, Op::StoreIo(io) if io.semantics.location == Slot::SampleMask));
         Self {
-            discards: Discards::new(shader, context.target, clips || discards || masks),
+            drops_samples: discards || masks,
             colors: Default::default(),
             second_color: Partial::default(),
             depth: None,
             sample_mask: None,
-            formats: context.state.color_targets.unwrap_or_default(),
+            formats: state.color_targets.unwrap_or_default(),
             broadcasts_color: shader.flags.contains(ShaderFlags::BROADCASTS_COLOR),
             asks_for_early_tests: shader.flags.contains(ShaderFlags::EARLY_FRAGMENT_TESTS),
             needs_late_tests: discards || writes_memory(shader),
@@ -90,8 +100,9 @@ impl Outputs {
     }
 
     /// `clipped` says that the fragment is outside a clip or cull distance.
-    pub fn write(
+    pub fn write<F: FragmentLowering>(
         &self,
+        family: &F,
         builder: &mut impl Emit,
         context: &mut Context<'_>,
         launch: &mut FragmentLaunch,
@@ -100,71 +111,22 @@ impl Outputs {
         for (index, color) in self.colors.iter().enumerate() {
             launch.color_targets[index] = self.formats[index].filter(|_| color.iter().any(Option::is_some));
         }
-        let tiles = (0..).zip(launch.color_targets).filter_map(|(index, format)| Some(Tile { index, format: format? }));
-        let needed = tiles.clone().last().map_or(0, |tile| tile.index + 1);
+        let needed = launch.color_targets.iter().rposition(Option::is_some).map_or(0, |last| last as u32 + 1);
         LowerError::check_limit("colour targets", needed, context.target.limits().color_targets)?;
 
-        let changes_mask = self.mask_samples(builder, context);
+        let changes_mask = self.mask_samples(family, builder, context);
         let depth = self.depth.filter(|_| !self.asks_for_early_tests);
-        let (is_raw, order_shows) =
-            (!context.target.features().converts_formats, self.needs_late_tests || changes_mask);
+        let order_shows = self.needs_late_tests || changes_mask;
         launch.no_early_z = match self.asks_for_early_tests {
-            true if clipped.is_some() && order_shows && !is_raw => {
-                let feature =
-                    "clipping or culling for a shader with early tests that discards, masks samples or stores";
-                let reason = "a geometry stage must do it, which needs the stages linked and no transform feedback";
-                return Err(LowerError::unsupported(feature, reason));
-            }
             // An early test would write a clipped fragment's depth, and a late one changes nothing else.
             true => clipped.is_some(),
             false => order_shows || clipped.is_some() || depth.is_some() || needed == 0,
         };
-        if is_raw {
-            return self.write_packed(builder, context, launch, depth, clipped);
-        }
-        // Reading Z needs the write too (rule TL7), as does a shader with no other (rule TL10).
-        launch.writes_z = launch.no_early_z || self.reads_depth || needed == 0;
-        if launch.writes_z {
-            write_depth(builder, depth);
-        }
-        tiles.into_iter().try_for_each(|tile| self.write_color(builder, context, tile))
-    }
-
-    /// With no colour to write, the shader still makes a tile access, as that is what waits for the scoreboard.
-    fn write_packed(
-        &self,
-        builder: &mut impl Emit,
-        context: &mut Context<'_>,
-        launch: &mut FragmentLaunch,
-        depth: Option<Value>,
-        clipped: Option<Value>,
-    ) -> Result<(), LowerError> {
-        let (state, kept) = (context.state, self.discards.kept(builder));
-        launch.writes_z = state.depth_test || state.stencil_setup_words > 0;
-        if launch.writes_z {
-            let masks = state.multisample && (self.sample_mask.is_some() || state.alpha_to_coverage);
-            let tested = match clipped {
-                _ if !self.asks_for_early_tests => kept,
-                _ if masks => {
-                    return Err(vc4::refuse("masking samples after early tests", "the tests take the final mask"));
-                }
-                Some(clipped) => builder.not(clipped),
-                None => builder.boolean(true),
-            };
-            packed::write_depth(builder, context, depth, tested)?;
-        }
-        let target = match launch.color_targets[0] {
-            Some(format) => Packed::new(format, state.color_write_mask)?,
-            None => Packed::new(default_format(Kind::Float), 0)?,
-        };
-        let zero = builder.word(0);
-        let sources = self.sources(builder, state, 0).map(|partial| partial.map(|channel| channel.unwrap_or(zero)));
-        target.write(builder, context, sources, kept);
-        Ok(())
+        family.write(builder, context, launch, self, Ending { depth, clipped, order_shows })
     }
 
     /// A colour output, and the second one of dual-source blending.
-    fn sources(&self, builder: &mut impl Emit, state: &State, index: usize) -> [Partial; 2] {
+    pub fn sources(&self, builder: &mut impl Emit, state: &State, index: usize) -> [Partial; 2] {
         let mut partials = [self.colors[index], self.second_color];
         if state.alpha_to_one && state.multisample && self.formats[index].is_some_and(|format| !format.is_integer()) {
             partials.iter_mut().for_each(|partial| partial[3] = Some(builder.float(32, 1.0)));
@@ -173,14 +135,16 @@ impl Outputs {
     }
 
     /// Applies the shader's sample mask and alpha to coverage, and says whether there was either.
-    fn mask_samples(&self, builder: &mut impl Emit, context: &mut Context<'_>) -> bool {
-        let (state, is_raw) = (context.state, !context.target.features().converts_formats);
+    fn mask_samples<F: FragmentLowering>(
+        &self,
+        family: &F,
+        builder: &mut impl Emit,
+        context: &mut Context<'_>,
+    ) -> bool {
+        let state = context.state;
         let alpha = self.colors[0][3].filter(|_| state.alpha_to_coverage && state.multisample);
-        let coverage = alpha.map(|alpha| match is_raw {
-            true => packed::coverage(builder, alpha),
-            false => machine(builder, MachineOp::AlphaToCoverage, &[alpha]),
-        });
-        let stated = (is_raw && state.multisample).then(|| context.uniform(builder, Uniform::SampleMask));
+        let coverage = alpha.map(|alpha| F::alpha_to_coverage(builder, alpha));
+        let stated = if state.multisample { F::pipeline_sample_mask(builder, context) } else { None };
         let masks = self.sample_mask.into_iter().chain(coverage).chain(stated);
         let Some(mask) = masks.reduce(|mask, other| builder.and(mask, other)) else { return false };
         if state.multisample {
@@ -190,39 +154,14 @@ impl Outputs {
         } else {
             let only_sample = builder.with_constant(AluOp::And, mask, 1);
             let is_masked = builder.with_constant(AluOp::Ieq, only_sample, 0);
-            self.discards.discard(builder, is_masked);
+            family.discard(builder, is_masked);
         }
         true
     }
-
-    fn write_color(&self, builder: &mut impl Emit, context: &mut Context<'_>, tile: Tile) -> Result<(), LowerError> {
-        let (state, format) = (context.state, tile.format);
-        if matches!(format.number, NumberFormat::Unorm | NumberFormat::Srgb)
-            && format.bits.iter().any(|&bits| bits > 10)
-        {
-            let feature = format!("colour target {}, with normalised channels of over 10 bits,", tile.index);
-            return Err(LowerError::unsupported(feature, "such colours reach the tile buffer as half floats"));
-        }
-        let partials = self.sources(builder, state, tile.index.into());
-        // Blending may use an alpha that the target does not store, but integers are never blended.
-        let written = partials[0].iter().rposition(Option::is_some).map_or(1, |last| last as u8 + 1);
-        let channels = if format.is_integer() { written.min(tile.channels()) } else { written };
-        let zero = builder.word(0);
-        let [color, second] = partials.map(|partial| partial.map(|channel| channel.unwrap_or(zero)));
-        match Combiner::of(state, format) {
-            None => tile.write(builder, &[color], channels),
-            Some(combiner) => {
-                let held = tile.read(builder, state.multisample);
-                let combined: Samples =
-                    held.into_iter().map(|held| combiner.combine(builder, context, [color, second], held)).collect();
-                tile.write(builder, &combined, tile.channels());
-            }
-        }
-        Ok(())
-    }
 }
 
-fn default_format(kind: Kind) -> ColorTarget {
+/// The format of a colour target that the state does not describe.
+pub(crate) fn default_format(kind: Kind) -> ColorTarget {
     let number = match kind {
         Kind::Float => NumberFormat::Unorm,
         Kind::Int => NumberFormat::Sint,

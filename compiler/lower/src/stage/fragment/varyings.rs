@@ -4,17 +4,19 @@
 //! `V + C` without perspective.
 
 use super::{Rasterised, shading_position};
+use crate::family::FragmentLowering;
 use crate::stage::{current_channel, machine, machine_value};
-use crate::{Context, LowerError, vc4};
-use alloc::{format, vec, vec::Vec};
+use crate::{Context, LowerError};
+use alloc::{format, vec::Vec};
 use qpuc_abi::{Channel, FragmentLaunch, Interpolation, Topology, Varying};
 use qpuc_ir::{
-    AluOp, Barycentric, Emit, EntityRef, Function, IoKind, MachineOp, MachineValue, Op, Rewriter, Sampling,
-    SystemValue, Type, Value, VaryingMode,
+    AluOp, Barycentric, Emit, Function, IoKind, MachineOp, MachineValue, Op, Rewriter, Sampling, SystemValue, Type,
+    Value, VaryingMode, table,
 };
 
 /// The four samples' positions in eighths of a pixel: x, then y, with a hexadecimal digit for each sample.
 const SAMPLE_EIGHTHS: [u32; 2] = [0x5173, 0x7531];
+/// How many lookups have their coordinates read ahead of the other varyings.
 const URGENT_LOOKUPS: usize = 2;
 const ALL_SAMPLES: u64 = 0xf;
 
@@ -39,46 +41,47 @@ pub(super) struct Plan {
     sample_shading: bool,
 }
 
-/// The coordinates of the first few lookups come first, so that the other varyings are read while those are under way.
-/// A chip that can send a varying straight to the texture unit wants `t_first`, as that is the order of the writes.
-fn loads_by_urgency(function: &Function, t_first: bool) -> Vec<Value> {
-    let mut needed_by = vec![usize::MAX; function.len()];
-    let lookups = function.iter().filter(|(_, inst)| matches!(inst.op, Op::Image(_))).take(URGENT_LOOKUPS);
-    let last = lookups.map(|(lookup, _)| lookup.index()).inspect(|&lookup| needed_by[lookup] = lookup).last();
-    for value in (0..=last.unwrap_or(0)).rev().map(Value::new) {
-        for arg in function.args(value) {
-            needed_by[arg.index()] = needed_by[arg.index()].min(needed_by[value.index()]);
+/// The loads of varyings, in the order to read them. The coordinates of the first few lookups come first, so that the
+/// other varyings are read while those lookups are under way.
+fn loads_by_urgency(function: &Function, reverses_coordinates: bool) -> Vec<Value> {
+    const NO_LOOKUP: u32 = u32::MAX;
+    // The position of the first urgent lookup that depends on each value.
+    let mut needed_by = table(function.len(), NO_LOOKUP);
+    let mut last = 0;
+    for (lookup, _) in function.iter().filter(|(_, inst)| matches!(inst.op, Op::Image(_))).take(URGENT_LOOKUPS) {
+        last = lookup.as_u32();
+        needed_by[lookup] = last;
+    }
+    for value in (0..=last).rev().map(Value::from_u32) {
+        let lookup = needed_by[value];
+        for &arg in function.args(value) {
+            needed_by[arg] = needed_by[arg].min(lookup);
         }
     }
     let mut loads = Vec::with_capacity(32);
     loads.extend(function.values().filter(|&value| matches!(function[value].op, Op::LoadIo(_))));
-    loads.sort_by_key(|load| match needed_by[load.index()] {
-        lookup if t_first && lookup != usize::MAX => (lookup, !load.index()),
-        lookup => (lookup, load.index()),
+    loads.sort_by_key(|&load| {
+        let is_reversed = reverses_coordinates && needed_by[load] != NO_LOOKUP;
+        (needed_by[load], if is_reversed { u32::MAX - load.as_u32() } else { load.as_u32() })
     });
     loads
 }
 
 impl Plan {
-    pub fn new(
+    pub fn new<F: FragmentLowering>(
         function: &Function,
         context: &Context<'_>,
         rasterised: Rasterised<'_>,
         launch: &mut FragmentLaunch,
     ) -> Result<Self, LowerError> {
         let reads_point_coord = function.any(|op| matches!(op, Op::System(SystemValue::PointCoord, _)));
-        let has_modes = context.target.features().varying_modes;
-        let loads = loads_by_urgency(function, !has_modes);
+        let loads = loads_by_urgency(function, F::REVERSES_COORDINATES);
         let mut plan = Self {
             declared: Vec::with_capacity(loads.len()),
             tests: Vec::new(),
             hardware_primitive_id: false,
             point_coord: reads_point_coord && rasterised.topology == Topology::Points,
-            unwanted: match rasterised.topology {
-                Topology::Points if !has_modes && !reads_point_coord => 2,
-                Topology::Lines | Topology::LinesAdjacency if !has_modes => 1,
-                _ => 0,
-            },
+            unwanted: F::unwanted_varyings(rasterised.topology, reads_point_coord),
             multisample: context.state.multisample,
             sample_shading: launch.sample_shading,
         };
@@ -86,13 +89,12 @@ impl Plan {
             let inst = &function[load];
             let channel = qpuc_io::channel_of(function, load).ok_or(qpuc_io::IoError::NotFlat { line: inst.line })?;
             if channel == Channel::PrimitiveId && !rasterised.outputs.contains(&channel) {
+                F::check_primitive_id().map_err(|error| error.at(inst.line))?;
                 plan.hardware_primitive_id = true;
             } else {
                 let Request { varying, moved_to } = plan.request(function, load, channel)?;
+                F::check_interpolation(varying.interpolation).map_err(|error| error.at(inst.line))?;
                 plan.declare(varying, moved_to.is_some());
-            }
-            if !has_modes {
-                plan.check_plain().map_err(|error| error.at(inst.line))?;
             }
         }
         for plane in (0..8).filter(|_| !rasterised.is_cut) {
@@ -103,8 +105,7 @@ impl Plan {
                 plan.tests.push(position);
             }
             if rasterised.outputs.contains(&Channel::CullDistance(plane)) {
-                let interpolation = if has_modes { Interpolation::NoPerspective } else { Interpolation::Smooth };
-                let position = plan.declare(Varying::new(Channel::CullFlag(plane), interpolation), false);
+                let position = plan.declare(Varying::new(Channel::CullFlag(plane), F::CULL_FLAG), false);
                 plan.tests.push(position);
             }
         }
@@ -112,17 +113,6 @@ impl Plan {
         launch.varyings = plan.declared.iter().map(|&(varying, _)| varying).collect();
         (launch.reads_primitive_id, launch.reads_point_coord) = (plan.hardware_primitive_id, plan.point_coord);
         Ok(plan)
-    }
-
-    /// Fails if the latest load needs more than a smooth or a flat varying.
-    fn check_plain(&self) -> Result<(), LowerError> {
-        let feature = match self.declared.last().map(|(varying, _)| varying.interpolation) {
-            _ if self.hardware_primitive_id => "the primitive id",
-            Some(Interpolation::Centroid) => "a centroid varying",
-            Some(Interpolation::NoPerspective) => "a varying without perspective",
-            _ => return Ok(()),
-        };
-        Err(vc4::refuse(feature, "the rasteriser gives only smooth and flat varyings"))
     }
 
     pub fn discards(&self) -> bool {

@@ -1,6 +1,7 @@
 //! Transfers to and from the tile buffer, each announced by a configuration byte.
 
 use crate::LowerError;
+use crate::stage::fragment::blend::Color;
 use crate::stage::machine;
 use alloc::{format, vec::Vec};
 use arrayvec::ArrayVec;
@@ -8,8 +9,6 @@ use qpuc_abi::{ColorTarget, NumberFormat, State};
 use qpuc_ir::{
     AluOp, Emit, ImageAccess, ImageOp, ImageOperand, MachineOp, Op, ResourceId, ResourceKind, Rewriter, Shader, Value,
 };
-
-pub(super) type Color = [Value; 4];
 
 /// One colour for the pixel, or one for each of its samples.
 pub(super) type Samples = ArrayVec<Color, 4>;

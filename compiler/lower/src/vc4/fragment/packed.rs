@@ -1,9 +1,8 @@
 //! VC4's tile buffer, which takes one word for a colour and neither blends it nor masks it.
 
-use super::blend::{Combiner, logic, saturate};
-use super::tile::Color;
-use crate::stage::{DEPTH_STEPS, machine_value};
-use crate::vc4::{emit, refuse, srgb};
+use crate::stage::fragment::blend::{Color, Combiner, logic, saturate};
+use crate::stage::machine_value;
+use crate::vc4::{DEPTH_STEPS, emit, refuse, srgb};
 use crate::{Context, LowerError};
 use arrayvec::ArrayVec;
 use qpuc_abi::{ColorTarget, NumberFormat, Uniform};

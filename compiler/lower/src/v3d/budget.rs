@@ -1,7 +1,7 @@
 //! Sharing out the VPM between the vertex and geometry shaders of one pass.
 
-use super::SECTOR_ROWS;
 use crate::LowerError;
+use crate::stage::SECTOR_ROWS;
 use qpuc_abi::{GeometryLaunch, State, Target, VertexLaunch};
 
 /// A row has a word for each of 16 lanes.
@@ -13,16 +13,12 @@ const CACHE_BATCHES: (u32, u32) = (2, 4);
 /// Chooses the vertex cache's size and the geometry dispatch. A pass should take at most half of the VPM, so that
 /// binning and rendering can overlap, and takes more only if it must. A geometry shader compiled alone is fitted
 /// after the smallest vertex shader that could feed it.
-pub fn fit_vpm(
+pub(super) fn fit_vpm(
     target: Target,
     state: &State,
     vertex: Option<&mut VertexLaunch>,
     geometry: Option<&mut GeometryLaunch>,
 ) -> Result<(), LowerError> {
-    if target == Target::Vc4 {
-        // VC4 shares out its VPM by itself.
-        return Ok(());
-    }
     let available = state.vpm_bytes / SECTOR_BYTES;
     let input_sectors = geometry.as_ref().map_or(0, |geometry| (geometry.inputs.len() as u32).div_ceil(SECTOR_ROWS));
     let vertex_sectors = vertex.as_ref().map_or(input_sectors, |vertex| vertex.segment_sectors).max(1);
