@@ -1,6 +1,7 @@
 //! Side tables: what a pass knows of each value, block or register, kept apart from the code.
 
-use bitvec::vec::BitVec;
+use alloc::{vec, vec::Vec};
+use bitvec::array::BitArray;
 use core::marker::PhantomData;
 use cranelift_entity::{EntityRef, SecondaryMap};
 
@@ -12,72 +13,130 @@ pub fn table<K: EntityRef, V: Clone>(len: usize, initial: V) -> SecondaryMap<K, 
     map
 }
 
-/// A set of keys below a fixed bound, a bit for each.
+const GROUP_BITS: usize = usize::BITS as usize;
+
+/// A set of keys, a bit for each. Adding or removing a key that it has no room for panics.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Marks<K> {
-    bits: BitVec,
+    /// A `BitVec` may start in the middle of a word, and decoding where nearly doubles the cost of each access.
+    groups: Vec<BitArray<usize>>,
     keys: PhantomData<K>,
 }
 
 impl<K> Default for Marks<K> {
     fn default() -> Self {
-        Self { bits: BitVec::new(), keys: PhantomData }
+        Self { groups: Vec::new(), keys: PhantomData }
     }
 }
 
 impl<K: EntityRef> Marks<K> {
-    /// An empty set with room for the first `len` keys.
+    /// An empty set with room for at least the first `len` keys.
     #[inline]
     pub fn new(len: usize) -> Self {
-        Self { bits: BitVec::repeat(false, len), keys: PhantomData }
+        Self { groups: vec![BitArray::ZERO; len.div_ceil(GROUP_BITS)], keys: PhantomData }
     }
 
-    /// False for a key beyond the bound.
+    /// False for a key that there is no room for.
     #[inline(always)]
     pub fn contains(&self, key: K) -> bool {
-        key.index() < self.bits.len() && self.bits[key.index()]
+        self.groups.get(key.index() / GROUP_BITS).is_some_and(|group| group[key.index() % GROUP_BITS])
     }
 
     /// Says whether the key is new to the set.
     #[inline(always)]
     pub fn insert(&mut self, key: K) -> bool {
-        !self.bits.replace(key.index(), true)
+        !self.replace(key, true)
     }
 
     /// Says whether the key was in the set.
     #[inline(always)]
     pub fn remove(&mut self, key: K) -> bool {
-        self.bits.replace(key.index(), false)
+        self.replace(key, false)
     }
 
     #[inline(always)]
     pub fn set(&mut self, key: K, is_marked: bool) {
-        self.bits.set(key.index(), is_marked);
+        self.replace(key, is_marked);
     }
 
-    /// Raises the bound to at least `len`.
+    #[inline(always)]
+    fn replace(&mut self, key: K, is_marked: bool) -> bool {
+        self.groups[key.index() / GROUP_BITS].replace(key.index() % GROUP_BITS, is_marked)
+    }
+
+    /// Makes room for at least the first `len` keys.
+    #[inline]
     pub fn grow(&mut self, len: usize) {
-        self.bits.resize(len.max(self.bits.len()), false);
+        if len > self.groups.len() * GROUP_BITS {
+            self.groups.resize(len.div_ceil(GROUP_BITS), BitArray::ZERO);
+        }
     }
 
     pub fn clear(&mut self) {
-        self.bits.fill(false);
+        self.groups.fill(BitArray::ZERO);
     }
 
     pub fn is_empty(&self) -> bool {
-        self.bits.not_any()
+        self.groups.iter().all(|group| group.data == 0)
+    }
+
+    /// How many keys are in the set.
+    pub fn count(&self) -> usize {
+        self.groups.iter().map(|group| group.data.count_ones() as usize).sum()
     }
 
     /// The keys in rising order.
     pub fn iter(&self) -> impl DoubleEndedIterator<Item = K> {
-        self.bits.iter_ones().map(K::new)
+        let occupied = self.groups.iter().enumerate().filter(|(_, group)| group.data != 0);
+        occupied.flat_map(|(number, group)| group.iter_ones().map(move |bit| K::new(number * GROUP_BITS + bit)))
     }
 }
 
 impl<K: EntityRef> Extend<K> for Marks<K> {
+    #[inline]
     fn extend<I: IntoIterator<Item = K>>(&mut self, keys: I) {
         for key in keys {
             self.set(key, true);
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Value;
+    use alloc::collections::BTreeSet;
+
+    #[test]
+    fn marks_agree_with_a_tree_set() {
+        const LEN: usize = 3 * GROUP_BITS + 1;
+        let (mut marks, mut expected) = (Marks::new(LEN), BTreeSet::new());
+        for step in 0..4 * LEN {
+            let key = Value::new(step * 37 % LEN);
+            match step % 5 {
+                0 | 1 => assert_eq!(marks.insert(key), expected.insert(key)),
+                2 => assert_eq!(marks.remove(key), expected.remove(&key)),
+                3 => _ = (marks.set(key, true), expected.insert(key)),
+                _ => _ = (marks.set(key, false), expected.remove(&key)),
+            }
+            assert_eq!(marks.contains(key), expected.contains(&key));
+            assert_eq!((marks.count(), marks.is_empty()), (expected.len(), expected.is_empty()));
+        }
+        assert!(marks.iter().eq(expected.iter().copied()));
+        assert!(marks.iter().rev().eq(expected.iter().rev().copied()));
+        marks.clear();
+        assert_eq!(marks, Marks::new(LEN));
+    }
+
+    #[test]
+    fn growing_keeps_the_keys_and_never_shrinks() {
+        let (near, far) = (Value::new(3), Value::new(GROUP_BITS));
+        let mut marks = Marks::new(4);
+        marks.insert(near);
+        assert!(!marks.contains(far));
+        marks.grow(far.index() + 1);
+        marks.extend([far]);
+        marks.grow(1);
+        assert!(marks.iter().eq([near, far]));
     }
 }
