@@ -9,7 +9,7 @@ use crate::error::{Error, Result};
 use crate::machine::Machine;
 use crate::qpu::{Pause, Thread};
 use crate::stage::{Payload, Shader, Stage};
-use crate::vector::{LANES, Vector, Word};
+use crate::vector::{LANES, TrackedWord, Vector};
 
 /// The supergroups that may run at once, each with its own slots of shared memory.
 const SUPERGROUP_IDS: u64 = 16;
@@ -92,13 +92,13 @@ impl Grid {
         let (mut group_xy, mut group_z_and_index, mut masks) = (Vector::UNDEFINED, Vector::UNDEFINED, [0; LANES]);
         for (lane, mask) in masks.iter_mut().enumerate() {
             if let Some([xy, z_and_index]) = self.payload(supergroup, batch * LANES as u32 + lane as u32) {
-                group_xy.set(lane, Word::new(xy));
-                group_z_and_index.set(lane, Word::new(z_and_index));
+                group_xy.set(lane, TrackedWord::new(xy));
+                group_z_and_index.set(lane, TrackedWord::new(z_and_index));
                 *mask = LIVE;
             }
         }
         let payload = Payload::Compute { group_xy: &group_xy, group_z_and_index: &group_z_and_index };
-        machine.start(self.shader, payload, masks)
+        Thread::start(machine, self.shader, payload, masks)
     }
 
     /// The payload of a supergroup's invocation, unless that lane is padding.

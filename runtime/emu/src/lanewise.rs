@@ -1,9 +1,9 @@
 //! Ops within each lane that all chips have, and the ways in which undefined bits spread through an op.
 
-use crate::vector::{LANES, Vector, Word};
+use crate::vector::{LANES, TrackedWord, Vector};
 
 #[inline]
-pub(crate) fn each(a: &Vector, b: &Vector, op: impl Fn(Word, Word) -> Word) -> Vector {
+pub(crate) fn each(a: &Vector, b: &Vector, op: impl Fn(TrackedWord, TrackedWord) -> TrackedWord) -> Vector {
     Vector::from_fn(|lane| op(a.get(lane), b.get(lane)))
 }
 
@@ -15,7 +15,7 @@ pub(crate) fn all_if_any(undefined: u32) -> u32 {
 /// An op that only moves, copies and clears bits, so that undefined bits go the same way.
 #[inline]
 pub(crate) fn moved(a: &Vector, b: &Vector, op: impl Fn(u32, u32) -> u32) -> Vector {
-    each(a, b, |a, b| Word { bits: op(a.bits, b.bits), undefined: op(a.undefined, b.undefined) })
+    each(a, b, |a, b| TrackedWord { bits: op(a.bits, b.bits), undefined: op(a.undefined, b.undefined) })
 }
 
 /// An op in which a bit reaches only the bits above it.
@@ -23,19 +23,19 @@ pub(crate) fn moved(a: &Vector, b: &Vector, op: impl Fn(u32, u32) -> u32) -> Vec
 pub(crate) fn carrying(a: &Vector, b: &Vector, op: impl Fn(u32, u32) -> u32) -> Vector {
     each(a, b, |a, b| {
         let undefined = a.undefined | b.undefined;
-        Word { bits: op(a.bits, b.bits), undefined: undefined | undefined.wrapping_neg() }
+        TrackedWord { bits: op(a.bits, b.bits), undefined: undefined | undefined.wrapping_neg() }
     })
 }
 
 /// An op in which any bit may reach any other.
 #[inline]
 pub(crate) fn whole(a: &Vector, b: &Vector, op: impl Fn(u32, u32) -> u32) -> Vector {
-    each(a, b, |a, b| Word { bits: op(a.bits, b.bits), undefined: all_if_any(a.undefined | b.undefined) })
+    each(a, b, |a, b| TrackedWord { bits: op(a.bits, b.bits), undefined: all_if_any(a.undefined | b.undefined) })
 }
 
 #[inline]
 pub(crate) fn shifted(a: &Vector, count: &Vector, op: impl Fn(u32, u32) -> u32) -> Vector {
-    let shift = |a: Word, count: Word| Word {
+    let shift = |a: TrackedWord, count: TrackedWord| TrackedWord {
         bits: op(a.bits, count.bits),
         undefined: op(a.undefined, count.bits) | all_if_any(count.undefined & 31),
     };
@@ -51,12 +51,12 @@ pub(crate) fn shifted(a: &Vector, count: &Vector, op: impl Fn(u32, u32) -> u32) 
 
 #[inline]
 pub(crate) fn not(a: &Vector) -> Vector {
-    each(a, a, |a, _| Word { bits: !a.bits, ..a })
+    each(a, a, |a, _| TrackedWord { bits: !a.bits, ..a })
 }
 
 #[inline]
 pub(crate) fn and(a: &Vector, b: &Vector) -> Vector {
-    each(a, b, |a, b| Word {
+    each(a, b, |a, b| TrackedWord {
         bits: a.bits & b.bits,
         undefined: (a.undefined | b.undefined) & (a.bits | a.undefined) & (b.bits | b.undefined),
     })
@@ -64,7 +64,7 @@ pub(crate) fn and(a: &Vector, b: &Vector) -> Vector {
 
 #[inline]
 pub(crate) fn or(a: &Vector, b: &Vector) -> Vector {
-    each(a, b, |a, b| Word {
+    each(a, b, |a, b| TrackedWord {
         bits: a.bits | b.bits,
         undefined: (a.undefined | b.undefined) & (!a.bits | a.undefined) & (!b.bits | b.undefined),
     })
@@ -72,7 +72,7 @@ pub(crate) fn or(a: &Vector, b: &Vector) -> Vector {
 
 #[inline]
 pub(crate) fn xor(a: &Vector, b: &Vector) -> Vector {
-    each(a, b, |a, b| Word { bits: a.bits ^ b.bits, undefined: a.undefined | b.undefined })
+    each(a, b, |a, b| TrackedWord { bits: a.bits ^ b.bits, undefined: a.undefined | b.undefined })
 }
 
 /// The low 32 bits of the product.

@@ -1,6 +1,18 @@
 //! An emulator of the VC4, V3D 4.2 and V3D 7.1 GPUs, as the kernel sees them.
 //!
 //! It is strict: what would be a lucky pass on the hardware is an [`Error`] here.
+//!
+//! Each layer uses only those below it:
+//!
+//! | Layer | Modules |
+//! |---|---|
+//! | What the host sees | `replay`, and under it `gpu` |
+//! | The jobs, which start threads | `draw`, `compute` |
+//! | A thread on a QPU | `qpu` and under it `tmu` for V3D; `vc4` |
+//! | What all units share during a submit | `machine` |
+//! | Units that know no thread | `code` (decoding), `sampling`, `raster` |
+//! | Storage, time and interfaces | `memory`, `cycles`, `rules`, `stage`, `trace` |
+//! | Values whose bits may be undefined | `truth` and `lanewise`, on `vector`, on `error` |
 
 mod code;
 mod compute;
@@ -15,6 +27,7 @@ mod qpu;
 mod raster;
 mod replay;
 mod rules;
+mod sampling;
 mod stage;
 mod tmu;
 mod trace;

@@ -6,17 +6,16 @@ use std::sync::Arc;
 use qpuc_isa::v3d;
 use qpuc_packets::table::Version;
 
+use crate::code;
 use crate::cycles::{Cache, Chip, Scheduler};
-use crate::draw::CornerHook;
 use crate::error::{Error, Result};
 use crate::memory::Memory;
-use crate::qpu::{Code, Pause, Thread};
 use crate::rules::Rules;
-use crate::stage::{Payload, Shader, Stage};
-use crate::tmu::{Setup, SetupKey};
-use crate::trace::{Executed, Hook};
-use crate::vc4;
-use crate::vector::{Lanes, Word};
+use crate::sampling::setup::{Setup, SetupKey};
+use crate::sampling::source::CachedMemory;
+use crate::stage::Shader;
+use crate::trace::{CornerHook, Executed, Hook};
+use crate::vector::TrackedWord;
 
 pub(crate) struct Machine {
     pub version: Version,
@@ -25,8 +24,8 @@ pub(crate) struct Machine {
     pub rules: Rules,
     pub trace: Option<Hook>,
     pub corner_hook: Option<CornerHook>,
-    pub code: Code,
-    pub vc4_code: vc4::Code,
+    pub v3d_code: code::v3d::Code,
+    pub vc4_code: code::vc4::Code,
     pub textures: HashMap<SetupKey, Arc<Setup>>,
     pub cache: Cache,
     pub scheduler: Scheduler,
@@ -47,8 +46,8 @@ impl Machine {
             rules: Rules::default(),
             trace: None,
             corner_hook: None,
-            code: Code::default(),
-            vc4_code: vc4::Code::default(),
+            v3d_code: Default::default(),
+            vc4_code: Default::default(),
             textures: HashMap::new(),
             cache: Cache::new(chip),
             scheduler: Scheduler::new(chip),
@@ -65,7 +64,7 @@ impl Machine {
 
     /// Forgets what the caches held, as the kernel has the hardware do before each submit.
     pub fn begin_submit(&mut self) {
-        (self.steps, self.threads, self.code, self.vc4_code) = Default::default();
+        (self.steps, self.threads, self.v3d_code, self.vc4_code) = Default::default();
         self.textures.clear();
         self.cache.invalidate();
         self.memory.forget_shader_stores();
@@ -82,27 +81,9 @@ impl Machine {
         ((self.threads - 1) % u64::from(slots)) as u32
     }
 
-    /// Makes a thread. Any [`Self::thread_capacity`] threads in a row have different numbers.
-    pub fn start(&mut self, shader: Shader, payload: Payload, masks: Lanes) -> Result<Box<Thread>> {
-        let slot = self.next_slot(self.thread_capacity(shader));
-        let (qpu, thread) = (slot % self.chip.qpus, slot / self.chip.qpus);
-        let id = 4 * qpu + if shader.four_way { thread } else { 2 * thread };
-        Thread::new(self.isa_version(), shader, payload, masks, id)
-    }
-
-    /// Runs one thread to its end. `masks` holds each lane's sample mask, which is 0 in an empty or helper lane.
-    /// Returns the masks as the thread left them.
-    pub fn run(&mut self, shader: Shader, payload: Payload, masks: Lanes, stage: &mut dyn Stage) -> Result<Lanes> {
-        let mut thread = self.start(shader, payload, masks)?;
-        // Outside compute, a barrier waits for no other thread.
-        while thread.resume(self, stage)? != Pause::Ended {}
-        self.scheduler.start(std::iter::once(thread.timeline));
-        Ok(thread.masks)
-    }
-
     /// A word as the uniform cache gives it.
     #[inline]
-    pub fn load_uniform(&mut self, address: u32) -> Result<Word> {
+    pub fn load_uniform(&mut self, address: u32) -> Result<TrackedWord> {
         if !address.is_multiple_of(4) {
             return Err(Error::rule("UN4", format!("the uniform address {address:#010x} is not a multiple of 4")));
         }
@@ -110,10 +91,14 @@ impl Machine {
         match self.memory.before_shader_stores(address) {
             Some(stale) if stale != word.bits => {
                 self.rules.broke("UN5", "this uniform is stale, since the same job has stored to it")?;
-                Ok(Word::new(stale))
+                Ok(TrackedWord::new(stale))
             }
             _ => Ok(word),
         }
+    }
+
+    pub fn cached_memory(&mut self) -> CachedMemory<'_> {
+        CachedMemory { memory: &self.memory, cache: &mut self.cache }
     }
 
     pub fn report(&mut self, executed: &Executed) {

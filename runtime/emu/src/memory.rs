@@ -5,7 +5,7 @@ use std::ops::Range;
 use qpuc_packets::table::{MAX_RECORD_BYTES, Record, Version};
 
 use crate::error::{Error, Result};
-use crate::vector::Word;
+use crate::vector::TrackedWord;
 
 const PAGE_BYTES: usize = 4096;
 /// Bounds the emulator's own memory.
@@ -157,7 +157,7 @@ impl Memory {
 
     /// Reads 1 to 4 bytes into the low end of a word.
     #[inline]
-    pub fn load(&self, address: u32, size: usize) -> Result<Word> {
+    pub fn load(&self, address: u32, size: usize) -> Result<TrackedWord> {
         let (mut bits, mut undefined) = ([0; 4], [0; 4]);
         let (page, start) = (self.page(address)?, address as usize % PAGE_BYTES);
         if size == 4 && start + 4 <= PAGE_BYTES {
@@ -167,12 +167,12 @@ impl Memory {
             self.read(address, &mut bits[..size])?;
             self.read_undefined(address, &mut undefined[..size])?;
         }
-        Ok(Word { bits: u32::from_le_bytes(bits), undefined: u32::from_le_bytes(undefined) })
+        Ok(TrackedWord { bits: u32::from_le_bytes(bits), undefined: u32::from_le_bytes(undefined) })
     }
 
     /// Writes the low 1 to 4 bytes of a word.
     #[inline]
-    pub fn store(&mut self, address: u32, size: usize, word: Word) -> Result {
+    pub fn store(&mut self, address: u32, size: usize, word: TrackedWord) -> Result {
         let (bits, undefined) = (word.bits.to_le_bytes(), word.undefined.to_le_bytes());
         let (page, start) = (self.page_mut(address)?, address as usize % PAGE_BYTES);
         if size == 4 && start + 4 <= PAGE_BYTES {
@@ -186,7 +186,7 @@ impl Memory {
 
     /// A store by a shader, which the uniform cache does not see until the next submit.
     #[inline]
-    pub fn shader_store(&mut self, address: u32, size: usize, word: Word) -> Result {
+    pub fn shader_store(&mut self, address: u32, size: usize, word: TrackedWord) -> Result {
         let page = self.page_mut(address)?;
         if page.stale.is_none() {
             page.stale = Some(Box::new(*page.bytes.get()));
@@ -220,15 +220,15 @@ impl Memory {
 
 #[cfg(test)]
 mod tests {
-    use super::{Error, Memory, Word};
+    use super::{Error, Memory, TrackedWord};
 
     #[test]
     fn an_access_may_span_mappings_but_not_leave_them() {
         let mut memory = Memory::default();
         memory.map(0x1000, 0x1000).unwrap();
         memory.map(0x2000, 0x1000).unwrap();
-        memory.store(0x1ffe, 4, Word::new(0x1234_5678)).unwrap();
-        assert_eq!(memory.load(0x2000, 2), Ok(Word::new(0x1234)));
+        memory.store(0x1ffe, 4, TrackedWord::new(0x1234_5678)).unwrap();
+        assert_eq!(memory.load(0x2000, 2), Ok(TrackedWord::new(0x1234)));
         assert_eq!(memory.load(0x2ffe, 4), Err(Error::Unmapped { address: 0x3000 }));
         memory.unmap(0x2000, 0x1000).unwrap();
         assert_eq!(memory.load(0x1ffe, 4), Err(Error::Unmapped { address: 0x2000 }));
@@ -256,7 +256,7 @@ mod tests {
     fn bytes_stay_undefined_until_they_are_written() {
         let mut memory = Memory::default();
         memory.map(0, 0x1000).unwrap();
-        memory.store(0, 4, Word::UNDEFINED).unwrap();
+        memory.store(0, 4, TrackedWord::UNDEFINED).unwrap();
         memory.write(1, &[7]).unwrap();
         assert_eq!(memory.load(0, 4).unwrap().undefined, 0xffff_00ff);
     }

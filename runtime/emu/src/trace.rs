@@ -1,4 +1,4 @@
-//! What a trace hook sees.
+//! What the hooks see: each instruction, and each shaded corner.
 
 use std::fmt;
 
@@ -48,3 +48,6 @@ impl fmt::Display for Executed<'_> {
         self.writes.iter().try_for_each(|(name, value)| write!(f, "\n{name:>20} = {value}"))
     }
 }
+
+/// Takes whether the rendering variants wrote a corner, and its VPM rows, which are `None` where undefined.
+pub(crate) type CornerHook = Box<dyn FnMut(bool, Vec<Option<u32>>) + Send>;

@@ -3,7 +3,7 @@
 use std::ops::{BitAnd, Not};
 
 use crate::error::{Error, Result};
-use crate::vector::{LaneMask, Vector, Word, has_lane, mask_where};
+use crate::vector::{LaneMask, TrackedWord, Vector, has_lane, mask_where};
 
 /// A truth value for each lane. A lane in neither mask is undefined.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -78,7 +78,7 @@ impl Truth {
         Vector::from_fn(|lane| {
             let spread = |mask| u32::from(has_lane(mask, lane)).wrapping_neg();
             let (set, clear, a, b) = (spread(self.set), spread(self.clear), then.get(lane), otherwise.get(lane));
-            Word {
+            TrackedWord {
                 bits: a.bits & set | b.bits & !set,
                 undefined: a.undefined & !clear | b.undefined & !set | (a.bits ^ b.bits) & !(set | clear),
             }
@@ -87,7 +87,7 @@ impl Truth {
 
     /// `bits` in the lanes that are set, and 0 in those that are clear.
     pub fn as_bits(self, bits: u32) -> Vector {
-        self.select(&Vector::splat(Word::new(bits)), &Vector::ZERO)
+        self.select(&Vector::splat(TrackedWord::new(bits)), &Vector::ZERO)
     }
 }
 

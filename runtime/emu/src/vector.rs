@@ -17,13 +17,13 @@ pub(crate) const GARBAGE: u32 = 0xdead_beef;
 
 /// One lane's word.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Word {
+pub(crate) struct TrackedWord {
     pub bits: u32,
     /// The bits that the hardware does not promise.
     pub undefined: u32,
 }
 
-impl Word {
+impl TrackedWord {
     pub const UNDEFINED: Self = Self { bits: GARBAGE, undefined: !0 };
 
     pub const fn new(bits: u32) -> Self {
@@ -62,19 +62,19 @@ pub(crate) struct Vector {
 }
 
 impl Vector {
-    pub const UNDEFINED: Self = Self::splat(Word::UNDEFINED);
+    pub const UNDEFINED: Self = Self::splat(TrackedWord::UNDEFINED);
     pub const ZERO: Self = Self::new([0; LANES]);
 
     pub const fn new(bits: Lanes) -> Self {
         Self { bits, undefined: [0; LANES] }
     }
 
-    pub const fn splat(word: Word) -> Self {
+    pub const fn splat(word: TrackedWord) -> Self {
         Self { bits: [word.bits; LANES], undefined: [word.undefined; LANES] }
     }
 
     #[inline]
-    pub fn from_fn(mut word: impl FnMut(usize) -> Word) -> Self {
+    pub fn from_fn(mut word: impl FnMut(usize) -> TrackedWord) -> Self {
         let mut vector = Self::UNDEFINED;
         for lane in 0..LANES {
             vector.set(lane, word(lane));
@@ -83,12 +83,12 @@ impl Vector {
     }
 
     #[inline]
-    pub fn get(&self, lane: usize) -> Word {
-        Word { bits: self.bits[lane], undefined: self.undefined[lane] }
+    pub fn get(&self, lane: usize) -> TrackedWord {
+        TrackedWord { bits: self.bits[lane], undefined: self.undefined[lane] }
     }
 
     #[inline]
-    pub fn set(&mut self, lane: usize, word: Word) {
+    pub fn set(&mut self, lane: usize, word: TrackedWord) {
         self.bits[lane] = word.bits;
         self.undefined[lane] = word.undefined;
     }

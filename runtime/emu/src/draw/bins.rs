@@ -4,11 +4,14 @@ use std::rc::Rc;
 
 use qpuc_packets::control::binning::Topology;
 
-use super::quads::{Face, Rasterizer};
+use super::fragment::Rasterizer;
+use super::fragment::quad::Face;
+use super::records::Draw;
 use super::setup::Primitive;
-use super::state::{Draw, Pass, required};
+use super::state::{Pass, required};
 use super::tile::{Grid, TileBuffers, TileId};
-use super::vertex::{CornerRows, Input, Shaded, shade};
+use super::vertex::shaded::{CornerRows, Input, Shaded};
+use super::vertex::{observe, shade};
 use crate::error::{Error, Result};
 use crate::machine::Machine;
 use crate::memory::Memory;
@@ -87,7 +90,7 @@ impl Bins {
         capture: &mut Capture,
     ) -> Result {
         let shaded = shade(machine, draw, Pass::Binning, instance, inputs)?;
-        super::observe::corners(machine, draw, instance, inputs, &shaded)?;
+        observe::corners(machine, draw, instance, inputs, &shaded)?;
         for output in &shaded.primitives {
             let corners = shaded.corners(output);
             capture(&mut machine.memory, &corners)?;
@@ -144,7 +147,7 @@ fn draw_batch(machine: &mut Machine, buffers: &mut TileBuffers, tile: TileId, ba
     for (input, outputs) in by_input().enumerate() {
         for binned in outputs {
             let primitive = Primitive::new(find(&shaded, input, binned.ordinal)?, draw, Pass::Rendering, version);
-            faces.push(Face::new(primitive, binned, buffers, version)?);
+            faces.push(Face::new(primitive, binned.input.id, binned.cut.as_deref(), buffers, version)?);
         }
     }
     let area = required(draw.state.scissor, "Scissor")?.intersect(buffers.layout.grid.pixels(tile));

@@ -1,43 +1,31 @@
-//! The tile-based pipeline. VC4 has lists, records and a tile buffer of its own, in [`vc4`], and shares the rest.
+//! The tile-based pipeline.
 //!
 //! The binner shades positions and notes which tiles each primitive touches. The renderer then takes a tile at a time:
 //! it shades that tile's vertices in full, and runs the fragment shader into the tile buffer.
+//!
+//! Each of these modules uses only those below it:
+//!
+//! | Module | Its job |
+//! |---|---|
+//! | [`v3d`], [`vc4`] | Carrying out each family's lists |
+//! | [`bins`] | Sorting primitives into tiles, and drawing one tile's |
+//! | [`fragment`] | From shapes to quads, and the threads that shade them |
+//! | [`tile`] | The tile buffer, with its tests and blending |
+//! | [`setup`] | From shaded vertices to shapes |
+//! | [`vertex`] | The threads that shade vertices and geometry |
+//! | [`records`] | A draw and its shaders |
+//! | [`state`], [`list`] | Fixed-function state, and walking a control list |
 
-mod binner;
 mod bins;
-mod blend;
-mod color;
-mod depth;
-mod feedback;
-mod fetch;
-mod formatter;
 mod fragment;
-mod geometry;
-mod interpolate;
 mod list;
-mod observe;
-mod programs;
-mod quads;
-mod renderer;
+mod records;
 mod setup;
 mod state;
 mod tile;
-mod transfer;
+mod v3d;
 mod vc4;
 mod vertex;
 
-use qpuc_packets::job::Cl;
-
-use crate::error::Result;
-use crate::machine::Machine;
-
-pub(crate) use formatter::format_texture;
-pub(crate) use observe::CornerHook;
-pub(crate) use vc4::run_frame;
-
-/// Runs a binning list and then a render list.
-pub(crate) fn run_lists(machine: &mut Machine, job: &Cl) -> Result {
-    let bins = binner::bin(machine, job)?;
-    machine.wait_for_threads();
-    renderer::render(machine, job, bins.as_ref())
-}
+pub(crate) use self::v3d::{format_texture, run_lists};
+pub(crate) use self::vc4::run_frame;

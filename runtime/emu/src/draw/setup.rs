@@ -4,8 +4,10 @@ use arrayvec::ArrayVec;
 use qpuc_packets::control::state::{DepthClip, LineMode, subpixels};
 use qpuc_packets::table::Version;
 
-use super::state::{Draw, Pass, State, required};
-use super::vertex::CornerRows;
+use super::records::Draw;
+use super::state::{Pass, State, required};
+use super::vertex::header::Header;
+use super::vertex::shaded::CornerRows;
 use crate::error::{Error, Result};
 use crate::raster::{self, ClipPlane, Clipped, PIXEL, Shape, Vertex, Viewport, twice_signed_area};
 
@@ -19,31 +21,6 @@ const POSITION_LIMIT: i32 = 1 << 23;
 const GUARD_BAND: f64 = 8192.0;
 /// VC4's positions have 12 bits of whole pixels.
 const VC4_GUARD_BAND: f64 = 2047.0;
-
-/// The rows of a shaded vertex that come ahead of its varyings. In binning, the clip position is first.
-#[derive(Clone, Copy)]
-pub(super) struct Header {
-    position: usize,
-    /// X and Y are the halves of one row.
-    packed: bool,
-    /// 1 / W follows it. V3D has neither in binning.
-    depth: usize,
-    point_size: usize,
-}
-
-impl Header {
-    pub fn of(version: Version, pass: Pass) -> Self {
-        let position = pass.choose(4, 0);
-        match version {
-            Version::Vc4 => Self { position, packed: true, depth: position + 1, point_size: position + 3 },
-            _ => Self { position, packed: false, depth: position + 2, point_size: pass.choose(6, 4) },
-        }
-    }
-
-    pub fn rows(self, draw: &Draw) -> usize {
-        self.point_size + usize::from(draw.interface.point_size_in_vertex)
-    }
-}
 
 /// A primitive's rows, with the provoking vertex first.
 pub(super) struct Primitive<'a> {

@@ -7,7 +7,6 @@ use qpuc_packets::control::state::{
     VaryingFlags, ViewportScale,
 };
 
-use super::{programs, vc4};
 use crate::error::{Error, Result};
 use crate::raster::Rect;
 
@@ -115,31 +114,4 @@ impl Pass {
     pub fn choose<T>(self, binning: T, rendering: T) -> T {
         if self == Self::Binning { binning } else { rendering }
     }
-}
-
-#[derive(Debug)]
-pub(super) enum Shaders {
-    V3d(Box<programs::Programs>),
-    Vc4(Box<vc4::Programs>),
-}
-
-/// What the units that all chips share need to know of a draw's shaders.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Interface {
-    pub point_size_in_vertex: bool,
-    pub varyings: usize,
-    /// The depth and stencil tests wait for the fragment shader's Z write.
-    pub late_tests: bool,
-    pub per_sample: bool,
-    /// What comes ahead of the declared varyings: the primitive ID, and then a point's or a line's coordinates.
-    pub primitive_id_varying: bool,
-    pub coordinate_varyings: bool,
-}
-
-/// All that is needed to shade and draw a draw's primitives again.
-#[derive(Debug)]
-pub(super) struct Draw {
-    pub state: State,
-    pub shaders: Shaders,
-    pub interface: Interface,
 }

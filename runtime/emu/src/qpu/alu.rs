@@ -6,7 +6,7 @@ use half::f16;
 use qpuc_isa::v3d::{Op, Pack, Unpack};
 
 use crate::lanewise::{all_if_any, and, carrying, each, moved, multiply, multiply_24, not, or, shifted, whole, xor};
-use crate::vector::{GARBAGE, Vector, Word};
+use crate::vector::{GARBAGE, TrackedWord, Vector};
 
 /// Every float op gives this NaN. The hardware's is unknown, and the host's differ.
 const NAN: u32 = 0x7fc0_0000;
@@ -141,7 +141,7 @@ pub(super) fn pack(result: &Vector, old: &Vector, pack: Pack) -> Vector {
 fn halves(a: &Vector, b: &Vector, op: impl Fn(u32, u32) -> u32) -> Vector {
     each(a, b, |a, b| {
         let undefined = a.undefined | b.undefined;
-        Word {
+        TrackedWord {
             bits: join(op(a.bits & LOW_HALF, b.bits & LOW_HALF), op(a.bits >> 16, b.bits >> 16)),
             undefined: join(all_if_any(undefined & LOW_HALF), all_if_any(undefined >> 16)),
         }
@@ -168,7 +168,7 @@ fn special(a: &Vector, op: impl Fn(f64) -> f64) -> Vector {
 
 /// Makes the bits in `mask` undefined.
 fn unconfirmed(a: &Vector, mask: u32) -> Vector {
-    each(a, a, |a, _| Word { bits: a.bits & !mask | GARBAGE & mask, undefined: a.undefined | mask })
+    each(a, a, |a, _| TrackedWord { bits: a.bits & !mask | GARBAGE & mask, undefined: a.undefined | mask })
 }
 
 fn join(low: u32, high: u32) -> u32 {

@@ -6,7 +6,7 @@ use super::Qpu;
 use crate::code::INSTRUCTION_BYTES;
 use crate::error::{Error, Result};
 use crate::truth::Truth;
-use crate::vector::{Word, whole_quads};
+use crate::vector::{TrackedWord, whole_quads};
 
 /// The branch and its delay slots.
 const BRANCH_LENGTH: u8 = 1 + Branch::DELAY_SLOTS as u8;
@@ -37,7 +37,7 @@ impl Qpu<'_> {
             };
         }
         if branch.link {
-            self.thread.link = if taken { Word::new(after_slots) } else { Word::UNDEFINED };
+            self.thread.link = if taken { TrackedWord::new(after_slots) } else { TrackedWord::UNDEFINED };
         }
         self.land_late_writes(Dest::Discard);
         Ok(())

@@ -2,7 +2,7 @@
 
 use super::alu;
 use crate::truth::Truth;
-use crate::vector::{LANES, Vector, Word, lanes_of};
+use crate::vector::{LANES, TrackedWord, Vector, lanes_of};
 
 /// Lane n gets lane `source(n)` of `a`.
 pub(super) fn permute(a: &Vector, source: impl Fn(usize) -> usize) -> Vector {
@@ -10,11 +10,11 @@ pub(super) fn permute(a: &Vector, source: impl Fn(usize) -> usize) -> Vector {
 }
 
 /// Within each run of `span` lanes, lane n gets lane n + k of `a`, where k is `count` of that run's first lane.
-pub(super) fn rotate(a: &Vector, span: usize, count: impl Fn(usize) -> Word) -> Vector {
+pub(super) fn rotate(a: &Vector, span: usize, count: impl Fn(usize) -> TrackedWord) -> Vector {
     Vector::from_fn(|lane| {
         let first = lane - lane % span;
         match count(first) {
-            count if !(count.undefined as usize).is_multiple_of(span) => Word::UNDEFINED,
+            count if !(count.undefined as usize).is_multiple_of(span) => TrackedWord::UNDEFINED,
             count => a.get(first + (lane + count.bits as usize % span) % span),
         }
     })
@@ -23,7 +23,7 @@ pub(super) fn rotate(a: &Vector, span: usize, count: impl Fn(usize) -> Word) -> 
 pub(super) fn shuffle(a: &Vector, sources: &Vector) -> Vector {
     Vector::from_fn(|lane| match sources.undefined[lane] & 0xf {
         0 => a.get(sources.bits[lane] as usize % LANES),
-        _ => Word::UNDEFINED,
+        _ => TrackedWord::UNDEFINED,
     })
 }
 
@@ -35,7 +35,7 @@ pub(super) fn derivative(a: &Vector, step: usize) -> Vector {
 
 pub(super) fn ballot(a: &Vector, active: Truth) -> Vector {
     let votes = active & !Truth::is_zero(a);
-    Vector::splat(Word { bits: votes.set().into(), undefined: votes.undefined().into() })
+    Vector::splat(TrackedWord { bits: votes.set().into(), undefined: votes.undefined().into() })
 }
 
 /// The first lane that is set, unless an undefined one comes before it.
@@ -45,7 +45,7 @@ fn first(lanes: Truth) -> Option<usize> {
 }
 
 pub(super) fn broadcast_first(a: &Vector, active: Truth) -> Vector {
-    Vector::splat(first(active).map_or(Word::UNDEFINED, |lane| a.get(lane)))
+    Vector::splat(first(active).map_or(TrackedWord::UNDEFINED, |lane| a.get(lane)))
 }
 
 /// `flafirst`. All that is known of the other lanes is that they are not 1, which a defined low bit of 0 stands for.
@@ -53,9 +53,9 @@ pub(super) fn mark_first(lanes: Truth) -> Vector {
     let first = first(lanes);
     let sure_until = if first.is_some() { LANES } else { lanes.undefined().trailing_zeros() as usize };
     Vector::from_fn(|lane| match first {
-        Some(first) if first == lane => Word::new(1),
-        _ if lane < sure_until => Word { bits: 0, undefined: !1 },
-        _ => Word::UNDEFINED,
+        Some(first) if first == lane => TrackedWord::new(1),
+        _ if lane < sure_until => TrackedWord { bits: 0, undefined: !1 },
+        _ => TrackedWord::UNDEFINED,
     })
 }
 
@@ -63,7 +63,7 @@ pub(super) fn all_equal(a: &Vector, active: Truth, equal: impl Fn(u32, u32) -> b
     match first(active) {
         Some(first) if active.undefined() | active.set() & a.undefined_lanes() == 0 => {
             let agree = lanes_of(active.set()).all(|lane| equal(a.bits[first], a.bits[lane]));
-            Vector::splat(Word::new(agree.into()))
+            Vector::splat(TrackedWord::new(agree.into()))
         }
         _ => Vector::UNDEFINED,
     }

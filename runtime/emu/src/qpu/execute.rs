@@ -3,14 +3,14 @@
 use qpuc_isa::v3d::{Acc, AluInstruction, AluOp, Evidence, Op, Operand, Pack, Peripheral, Signals, SmallImm, Unpack};
 
 use super::flags::Flags;
-use super::registers::{self, FLAG_B, accumulator, cancels_itself};
 use super::{Qpu, Thread, alu, cross_lane};
+use crate::code::registers::{self, FLAG_B, accumulator, cancels_itself};
 use crate::cycles::Event;
 use crate::error::{Error, Result};
 use crate::lanewise::multiply;
 use crate::stage::SystemValue;
 use crate::truth::Truth;
-use crate::vector::{LANES, Vector, Word, lanes_of, whole_quads};
+use crate::vector::{LANES, TrackedWord, Vector, lanes_of, whole_quads};
 
 const FULL_SAMPLE_MASK: u32 = 0xf;
 
@@ -18,7 +18,7 @@ const FULL_SAMPLE_MASK: u32 = 0xf;
 static IMMEDIATES: [Vector; 64] = {
     let (mut all, mut code) = ([Vector::UNDEFINED; 64], 0);
     while let Some(immediate) = SmallImm::from_code(code) {
-        all[code as usize] = Vector::splat(Word::new(immediate.bits()));
+        all[code as usize] = Vector::splat(TrackedWord::new(immediate.bits()));
         code += 1;
     }
     all
@@ -101,7 +101,7 @@ impl Qpu<'_> {
         let flags = thread.flags;
         let pushed = |flag: Truth| {
             let low = flag.as_bits(3);
-            Vector::from_fn(|lane| Word {
+            Vector::from_fn(|lane| TrackedWord {
                 bits: a.bits[lane] << 2 | low.bits[lane],
                 undefined: a.undefined[lane] << 2 | low.undefined[lane],
             })
@@ -127,8 +127,8 @@ impl Qpu<'_> {
             Op::Flafirst => cross_lane::mark_first(flags.a),
             Op::Flnafirst => cross_lane::mark_first(!flags.a),
 
-            Op::Tidx => Vector::splat(Word::new(thread.id)),
-            Op::Eidx => Vector::from_fn(|lane| Word::new(lane as u32)),
+            Op::Tidx => Vector::splat(TrackedWord::new(thread.id)),
+            Op::Eidx => Vector::from_fn(|lane| TrackedWord::new(lane as u32)),
             Op::Lr => Vector::splat(thread.link),
             Op::Msf if thread.tile.depth_written => return Err(Error::rule("TL5", "msf follows the Z write")),
             Op::Msf => Vector::new(thread.masks),
@@ -206,9 +206,9 @@ impl Thread {
         let whole = mul.sources().iter().all(|operand| matches!(operand, Operand::Acc(_)));
         let count = match rotation {
             SmallImm::ZERO => self.registers[accumulator(Acc::R5)].get(0),
-            _ => Word::new(rotation.bits()),
+            _ => TrackedWord::new(rotation.bits()),
         };
-        let backwards = Word { bits: count.bits.wrapping_neg(), ..count };
+        let backwards = TrackedWord { bits: count.bits.wrapping_neg(), ..count };
         cross_lane::rotate(product, if whole { LANES } else { 4 }, |_| backwards)
     }
 

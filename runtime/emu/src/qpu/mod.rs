@@ -1,42 +1,32 @@
-//! One thread on a QPU: its state, and the loop that runs it.
+//! One thread on a V3D QPU: its state, and the loop that runs it.
 
 mod alu;
 mod branch;
-mod code;
 mod cross_lane;
 mod execute;
 mod flags;
-mod registers;
 mod signals;
 mod switch;
 mod tile_port;
 mod write;
 
+use qpuc_isa::v3d::check::Trace;
 use qpuc_isa::v3d::{self, Dest, Instruction};
 
-pub(crate) use self::code::Code;
-use self::code::Node;
 use self::flags::Flags;
-use self::registers::{REGISTERS, RegisterSet};
+pub(crate) use self::switch::Pause;
 use self::switch::Switches;
 use self::tile_port::TilePort;
 use crate::code::NodeId;
+use crate::code::registers::{REGISTERS, RegisterSet};
+use crate::code::v3d::{Code, Node};
 use crate::cycles::Timeline;
 use crate::error::{Error, Result};
 use crate::machine::Machine;
 use crate::stage::{Payload, Shader, Stage};
 use crate::tmu::Tmu;
 use crate::trace::Executed;
-use crate::vector::{LaneMask, Lanes, Vector, Word, mask_where};
-
-/// Why a thread stopped running.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Pause {
-    Ended,
-    AtBarrier,
-    /// It has switched, or run so long that it may be waiting on memory that another thread will write.
-    TurnOver,
-}
+use crate::vector::{LaneMask, Lanes, TrackedWord, Vector, mask_where};
 
 /// The most instructions in a turn.
 const TURN: u32 = 256;
@@ -51,7 +41,7 @@ pub(crate) struct Thread {
     address: u32,
     /// A branch, taken or not: the instructions until it lands, and where.
     jump: Option<(u8, u32)>,
-    link: Word,
+    link: TrackedWord,
     uniforms: u32,
     unifa: Option<u32>,
 
@@ -71,7 +61,7 @@ pub(crate) struct Thread {
     multop: Option<[Vector; 2]>,
     dot_signs: Option<[bool; 2]>,
 
-    pub masks: Lanes,
+    masks: Lanes,
     /// The lanes whose sample mask is not empty.
     live: LaneMask,
     vpm_stores_pending: bool,
@@ -82,7 +72,11 @@ pub(crate) struct Thread {
 }
 
 impl Thread {
-    pub fn new(version: v3d::Version, shader: Shader, payload: Payload, masks: Lanes, id: u32) -> Result<Box<Self>> {
+    /// Any [`Machine::thread_capacity`] threads in a row have different numbers.
+    pub fn start(machine: &mut Machine, shader: Shader, payload: Payload, masks: Lanes) -> Result<Box<Self>> {
+        let slot = machine.next_slot(machine.thread_capacity(shader));
+        let (qpu, way) = (slot % machine.chip.qpus, slot / machine.chip.qpus);
+        let id = 4 * qpu + if shader.four_way { way } else { 2 * way };
         let mut thread = Box::new(Self {
             shader,
             fragment: matches!(payload, Payload::Fragment { .. }),
@@ -90,7 +84,7 @@ impl Thread {
             node: None,
             address: shader.code,
             jump: None,
-            link: Word::UNDEFINED,
+            link: TrackedWord::UNDEFINED,
             uniforms: shader.uniforms,
             unifa: None,
             registers: [Vector::UNDEFINED; REGISTERS],
@@ -113,7 +107,7 @@ impl Thread {
         });
         thread.masks_changed();
         // 7.1 moved the first word of the payload out of the way of implicit writes.
-        let first = if version.has_accumulators() { 0 } else { 3 };
+        let first = if machine.isa_version().has_accumulators() { 0 } else { 3 };
         let registers = &mut thread.registers;
         match payload {
             Payload::Vertex => {}
@@ -133,12 +127,27 @@ impl Thread {
 
     /// Runs the thread for at most one turn.
     pub fn resume(&mut self, machine: &mut Machine, stage: &mut dyn Stage) -> Result<Pause> {
-        let mut code = std::mem::take(&mut machine.code);
+        let mut code = std::mem::take(&mut machine.v3d_code);
         let version = machine.isa_version();
         let pause = Qpu { thread: self, machine, stage, version, writes: Vec::new() }.run(&mut code);
-        machine.code = code;
+        machine.v3d_code = code;
         pause
     }
+}
+
+/// Runs a thread of a draw to its end. `masks` holds each lane's sample mask, which is 0 in an empty or helper lane.
+pub(crate) fn run_shader(
+    machine: &mut Machine,
+    shader: Shader,
+    payload: Payload,
+    masks: Lanes,
+    stage: &mut dyn Stage,
+) -> Result {
+    let mut thread = Thread::start(machine, shader, payload, masks)?;
+    // Outside compute, a barrier waits for no other thread.
+    while thread.resume(machine, stage)? != Pause::Ended {}
+    machine.scheduler.start(std::iter::once(thread.timeline));
+    Ok(())
 }
 
 /// A thread while it runs, with all that it can reach.
@@ -156,7 +165,7 @@ impl Qpu<'_> {
         let mut results = [Vector::UNDEFINED; 2];
         for _ in 0..TURN {
             let warnings = self.machine.rules.warnings.len();
-            let id = code::fetch(code, self.machine, self.thread)?;
+            let id = self.fetch(code)?;
             let node = code.node(id);
             self.thread.node = Some(id);
             let outcome = self.step(node, &mut results);
@@ -170,6 +179,18 @@ impl Qpu<'_> {
             }
         }
         Ok(Pause::TurnOver)
+    }
+
+    /// The thread's next instruction.
+    #[inline]
+    fn fetch(&mut self, code: &mut Code) -> Result<NodeId> {
+        let Thread { node, address, shader, .. } = *self.thread;
+        if let Some(id) = code.successor(node, address) {
+            return Ok(id);
+        }
+        let Machine { memory, rules, .. } = self.machine;
+        let first = Trace::new(self.version, shader.four_way, shader.starts_in_final_section);
+        code.follow((node, first), address, |trace| Node::new(memory, rules, self.version, shader, address, trace))
     }
 
     fn step(&mut self, node: &Node, results: &mut [Vector; 2]) -> Result<Option<Pause>> {
@@ -201,7 +222,7 @@ impl Qpu<'_> {
         self.machine.rules.broke(id, detail)
     }
 
-    fn next_uniform(&mut self) -> Result<Word> {
+    fn next_uniform(&mut self) -> Result<TrackedWord> {
         let word = self.load_uniform(self.thread.uniforms)?;
         self.thread.uniforms = self.thread.uniforms.wrapping_add(4);
         Ok(word)
@@ -212,7 +233,7 @@ impl Qpu<'_> {
         self.next_uniform()?.defined().ok_or_else(|| Error::undefined("a word of the uniform stream"))
     }
 
-    fn load_uniform(&mut self, address: u32) -> Result<Word> {
+    fn load_uniform(&mut self, address: u32) -> Result<TrackedWord> {
         let word = self.machine.load_uniform(address)?;
         if !self.machine.memory.is_mapped(address.wrapping_add(4)) {
             return Err(Error::rule("UN6", format!("the word after the uniform at {address:#010x} is not mapped")));

@@ -6,7 +6,7 @@ use super::Qpu;
 use crate::cycles::Event;
 use crate::error::{Error, Result};
 use crate::truth::Truth;
-use crate::vector::{Vector, Word};
+use crate::vector::{TrackedWord, Vector};
 
 impl Qpu<'_> {
     pub(super) fn signal(&mut self, instruction: &AluInstruction) -> Result {
@@ -43,7 +43,7 @@ impl Qpu<'_> {
         self.write(dest, &loaded, Truth::ALL)
     }
 
-    fn next_unifa(&mut self) -> Result<Word> {
+    fn next_unifa(&mut self) -> Result<TrackedWord> {
         let address = self.thread.unifa.ok_or_else(|| Error::rule("UN3", "unifa has not been written"))?;
         self.thread.unifa = Some(address.wrapping_add(4));
         self.thread.timeline.issue(self.machine.cache.uniform_stall(address));

@@ -2,14 +2,23 @@
 
 use qpuc_isa::v3d::{Dest, Instruction, Version};
 
-use super::registers::{ACCUMULATORS, FLAG_B, RegisterSet, members};
-use super::{Pause, Qpu};
+use super::Qpu;
+use crate::code::registers::{ACCUMULATORS, FLAG_B, RegisterSet, members};
 use crate::cycles::Event;
 use crate::error::{Error, Result};
 use crate::stage::{Payload, Shader};
-use crate::vector::{Vector, Word};
+use crate::vector::{TrackedWord, Vector};
 
 const RF0: RegisterSet = 1;
+
+/// Why a thread stopped running.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Pause {
+    Ended,
+    AtBarrier,
+    /// It has switched, or run so long that it may be waiting on memory that another thread will write.
+    TurnOver,
+}
 
 pub(super) struct Switches {
     /// Bit n is set if a switch falls after n more instructions than the current one.
@@ -84,7 +93,7 @@ impl Qpu<'_> {
         // Board programs get away with keeping these, since they run one thread on a QPU.
         if !self.machine.rules.lenient {
             members(destroyed).for_each(|number| thread.registers[number] = Vector::UNDEFINED);
-            (thread.link, thread.dot_signs) = (Word::UNDEFINED, None);
+            (thread.link, thread.dot_signs) = (TrackedWord::UNDEFINED, None);
         }
         Ok(Some(if at_barrier { Pause::AtBarrier } else { Pause::TurnOver }))
     }

@@ -2,8 +2,8 @@
 
 use qpuc_isa::v3d::{Acc, Dest, Magic, Op};
 
-use super::registers::RegisterSet;
-use super::{Qpu, alu, cross_lane, registers};
+use super::{Qpu, alu, cross_lane};
+use crate::code::registers::{self, RegisterSet};
 use crate::error::{Error, Result};
 use crate::tmu::Launch;
 use crate::truth::Truth;

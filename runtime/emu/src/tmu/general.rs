@@ -4,12 +4,12 @@ use arrayvec::ArrayVec;
 use qpuc_isa::v3d::Magic;
 use qpuc_packets::table::Version;
 
-use super::{Inputs, Launch, Outcome};
+use super::lookup::{Inputs, Launch, Outcome};
 use crate::cycles::Access;
 use crate::error::{Error, Result};
 use crate::machine::Machine;
 use crate::truth::Truth;
-use crate::vector::{LANES, LaneMask, Vector, Word, lanes_of, whole_quads};
+use crate::vector::{LANES, LaneMask, TrackedWord, Vector, lanes_of, whole_quads};
 
 const PER_PIXEL: u8 = 0x80;
 /// The operation that is a plain load or store.
@@ -106,10 +106,10 @@ fn data_words(inputs: &Inputs) -> Result<ArrayVec<&Vector, LANES>> {
     Ok(inputs.writes.iter().map(|(_, value)| value).collect())
 }
 
-fn sign_extended(word: Word, size: usize) -> Word {
+fn sign_extended(word: TrackedWord, size: usize) -> TrackedWord {
     let spare = 32 - 8 * size as u32;
     let extend = |bits: u32| ((bits << spare) as i32 >> spare) as u32;
-    Word { bits: extend(word.bits), undefined: extend(word.undefined) }
+    TrackedWord { bits: extend(word.bits), undefined: extend(word.undefined) }
 }
 
 /// Passes a lookup's addresses through the cache, and gives the clocks that the TMU spends on them.
@@ -129,7 +129,7 @@ pub(super) fn atomic(
     lane: usize,
     address: u32,
     machine: &mut Machine,
-) -> Result<Word> {
+) -> Result<TrackedWord> {
     let before = machine.memory.load(address, 4)?;
     let operands: ArrayVec<u32, LANES> = data.iter().map(|value| value.bits[lane]).collect();
     let old = before.bits;
@@ -151,6 +151,6 @@ pub(super) fn atomic(
         _ => return Err(Error::unsupported(format!("TMU operation {operation} with {} data words", data.len()))),
     };
     let defined = before.undefined == 0 && data.iter().all(|value| value.undefined[lane] == 0);
-    machine.memory.shader_store(address, 4, Word { bits, undefined: if defined { 0 } else { !0 } })?;
+    machine.memory.shader_store(address, 4, TrackedWord { bits, undefined: if defined { 0 } else { !0 } })?;
     Ok(before)
 }

@@ -1,77 +1,22 @@
 //! A thread's queues in the TMU. A lookup takes effect when it is launched; the cycle model says when it would.
 
-pub(crate) mod cube;
-pub(crate) mod filter;
 mod general;
-pub(crate) mod texel;
+mod lookup;
 mod texture;
 
 use std::collections::VecDeque;
 
-use arrayvec::ArrayVec;
 use qpuc_isa::v3d::Magic;
 
-pub(crate) use self::texture::{Setup, SetupKey};
+pub(crate) use self::lookup::Launch;
+use self::lookup::{Inputs, Outcome, QUEUE_ENTRIES};
 use crate::cycles::{Access, Event};
 use crate::error::{Error, Result};
 use crate::machine::Machine;
 use crate::rules::Rules;
-use crate::truth::Truth;
-use crate::vector::{LaneMask, Vector, whole_quads};
+use crate::vector::Vector;
 
-/// The entries in a QPU's input queue, and in its result queue. Its threads split them evenly.
-const QUEUE_ENTRIES: usize = 16;
 const NO_CONFIG: u32 = !0;
-
-/// The write that closes a lookup.
-pub(crate) struct Launch<'a> {
-    pub register: Magic,
-    pub value: &'a Vector,
-    pub passing: Truth,
-    /// The lanes whose sample mask is not empty.
-    pub live: LaneMask,
-}
-
-impl Launch<'_> {
-    /// The lanes that take part.
-    fn lanes(&self, per_pixel: bool) -> Truth {
-        self.passing & Truth::known(if per_pixel { self.live } else { whole_quads(self.live) })
-    }
-}
-
-/// The writes of a lookup before its launch.
-#[derive(Default)]
-struct Inputs {
-    writes: ArrayVec<(Magic, Vector), { QUEUE_ENTRIES / 2 }>,
-    configs: ArrayVec<u32, 3>,
-    /// Whether one of those came through `tmuc`.
-    has_computed_config: bool,
-}
-
-impl Inputs {
-    fn all(&self, register: Magic) -> impl Iterator<Item = &Vector> {
-        self.writes.iter().filter(move |(to, _)| *to == register).map(|(_, value)| value)
-    }
-
-    fn get(&self, register: Magic) -> Option<&Vector> {
-        self.all(register).last()
-    }
-}
-
-/// What a lookup did.
-struct Outcome {
-    access: Access,
-    words: ArrayVec<Vector, 4>,
-    /// The clocks for which it keeps the TMU busy.
-    clocks: u32,
-}
-
-impl Outcome {
-    /// A lookup that returns no word is a store.
-    fn new(words: ArrayVec<Vector, 4>, clocks: u32) -> Self {
-        Self { access: if words.is_empty() { Access::Store } else { Access::Load }, words, clocks }
-    }
-}
 
 pub(crate) struct ResultWord {
     pub value: Vector,

@@ -5,57 +5,21 @@ use std::sync::Arc;
 use arrayvec::ArrayVec;
 use half::f16;
 use qpuc_isa::v3d::Magic;
-use qpuc_packets::table::{Record, Version};
-use qpuc_packets::texture::{Border, LookupConfig, Numeric, SamplerState, TextureState};
+use qpuc_packets::table::Version;
+use qpuc_packets::texture::{Border, LookupConfig, Numeric};
 
-use super::filter::{Filter, Point, Texels};
 use super::general::{REGULAR, SUBTRACT, atomic};
-use super::texel::{self, Image, Place, Texel};
-use super::{Inputs, Launch, Outcome, cube};
+use super::lookup::{Inputs, Launch, Outcome};
 use crate::error::{Error, Result};
 use crate::machine::Machine;
-use crate::vector::{LaneMask, Vector, Word, has_lane, lanes_of};
+use crate::sampling::cube;
+use crate::sampling::filter::{Filter, Point};
+use crate::sampling::setup::Setup;
+use crate::sampling::source::{Texel, TexelLocation, Texels, UNDEFINED_TEXEL};
+use crate::vector::{LaneMask, TrackedWord, Vector, has_lane, lanes_of};
 
 /// The texels that the TMU reads in a clock: a bilinear lookup for each lane of a quad.
 const TEXELS_PER_CLOCK: u32 = 16;
-
-/// What a lookup's config words lead to. The TMU caches these for the length of a submit, and so do we.
-pub(crate) struct Setup {
-    config: LookupConfig,
-    image: Image,
-    sampler: Option<SamplerState>,
-}
-
-/// The config words, and the number of dimensions.
-pub(crate) type SetupKey = ([u32; 3], usize);
-
-impl Setup {
-    fn read(machine: &Machine, (words, dimensions): SetupKey) -> Result<Self> {
-        let (version, memory) = (machine.version, &machine.memory);
-        let config = LookupConfig::unpack(version, words.map(u32::to_le_bytes).as_flattened())?;
-        let state: TextureState = memory.record(version, config.texture)?;
-        let sampler: Option<SamplerState> =
-            (config.sampler != 0).then(|| memory.record(version, config.sampler)).transpose()?;
-        if state.first_level > state.last_level {
-            return Err(Error::invalid("a texture's first level is beyond its last"));
-        }
-        if sampler.is_some_and(|sampler| sampler.anisotropic) {
-            return Err(Error::unsupported("anisotropic filtering"));
-        }
-        if !config.wide_results && config.words > 3 {
-            return Err(Error::rule("TM9", "a lookup with 16-bit results asks for more than two words"));
-        }
-        let image = Image {
-            layout: state.texture_type.layout(),
-            dimensions,
-            levels: state.levels(dimensions).take(state.last_level as usize + 1).collect(),
-            srgb: state.srgb && !sampler.is_some_and(|sampler| sampler.srgb_disabled),
-            reverses_texels: version != Version::V42,
-            state,
-        };
-        Ok(Self { config, image, sampler })
-    }
-}
 
 /// One lookup.
 struct Lookup<'a> {
@@ -87,7 +51,7 @@ pub(super) fn access(inputs: &Inputs, launch: &Launch, machine: &mut Machine) ->
     let setup = match machine.textures.get(&key) {
         Some(setup) => Arc::clone(setup),
         None => {
-            let setup = Arc::new(Setup::read(machine, key)?);
+            let setup = Arc::new(Setup::read(machine.version, &machine.memory, key)?);
             Arc::clone(machine.textures.entry(key).or_insert(setup))
         }
     };
@@ -132,14 +96,14 @@ impl Lookup<'_> {
     }
 
     /// The texel that a lane's integer coordinates name, if it is in the image.
-    fn place(&self, lane: usize, level: usize) -> Option<Place> {
+    fn place(&self, lane: usize, level: usize) -> Option<TexelLocation> {
         let image = &self.setup.image;
         let (size, offset) = (image.levels.get(level)?.size, self.offset(lane));
         let coordinate =
             |axis| self.coordinates.get(axis).map_or(0, |at: &&Vector| at.bits[lane].wrapping_add_signed(offset[axis]));
         let (position, layer) = ([0, 1, 2].map(coordinate), self.input(Magic::Tmui, lane).unwrap_or(0));
         let inside = (0..3).all(|axis| position[axis] < size[axis]) && layer < image.state.depth.max(1);
-        inside.then_some(Place { position, layer, level })
+        inside.then_some(TexelLocation { position, layer, level })
     }
 
     /// A texel outside the image is zero. So is one in a level that the image lacks, except on 4.2.
@@ -149,7 +113,7 @@ impl Lookup<'_> {
         for lane in lanes_of(lanes) {
             let Some(level) = self.level(lane) else { continue };
             let texel = match self.place(lane, level) {
-                Some(place) => image.load(place, machine)?,
+                Some(place) => image.load(place, &mut machine.cached_memory())?,
                 None if level >= image.levels.len() && machine.version == Version::V42 => continue,
                 None => image.border(Border::TransparentBlack),
             };
@@ -198,7 +162,7 @@ impl Lookup<'_> {
     fn sample(&self, machine: &mut Machine) -> Result<Outcome> {
         let Setup { config, image, sampler } = self.setup;
         let sampler = sampler.as_ref().ok_or_else(|| Error::invalid("a filtered lookup has no sampler"))?;
-        let mut filter = Filter { image, sampler, machine, texels: 0 };
+        let mut filter = Filter { image, sampler, source: machine.cached_memory(), texels: 0 };
         let mut channels = [Vector::UNDEFINED; 4];
         for lane in lanes_of(self.reading_lanes()) {
             let point = self.point(lane);
@@ -207,9 +171,9 @@ impl Lookup<'_> {
             } else {
                 let lod = if config.lod_query || filter.needs_lod() { self.lod(lane, point.face) } else { Some(0.0) };
                 match lod {
-                    None => texel::UNDEFINED,
+                    None => UNDEFINED_TEXEL,
                     Some(lod) if config.lod_query => {
-                        [filter.level(lod), filter.biased(lod), 0.0, 0.0].map(|value| Word::new(value.to_bits()))
+                        [filter.level(lod), filter.biased(lod), 0.0, 0.0].map(|value| TrackedWord::new(value.to_bits()))
                     }
                     Some(lod) => image.swizzled(filter.sample(&point, lod)?),
                 }
@@ -265,14 +229,14 @@ impl Lookup<'_> {
     /// Packs the channels into the words that the lookup asked for.
     fn outcome(&self, channels: [Vector; 4], integers: bool, texels: u32) -> Result<Outcome> {
         let Setup { config, image, .. } = self.setup;
-        let narrow = |word: Word| Word {
+        let narrow = |word: TrackedWord| TrackedWord {
             bits: if integers { word.bits & 0xffff } else { f16::from_f32(f32::from_bits(word.bits)).to_bits().into() },
             undefined: word.undefined & 0xffff,
         };
         let pair = |index: usize| {
             Vector::from_fn(|lane| {
                 let (low, high) = (narrow(channels[2 * index].get(lane)), narrow(channels[2 * index + 1].get(lane)));
-                Word { bits: low.bits | high.bits << 16, undefined: low.undefined | high.undefined << 16 }
+                TrackedWord { bits: low.bits | high.bits << 16, undefined: low.undefined | high.undefined << 16 }
             })
         };
         let widest_half = if matches!(image.layout.numeric, Numeric::Unorm | Numeric::Snorm) { 15 } else { 16 };

@@ -6,7 +6,7 @@ use qpuc_isa::vc4::{Op, Pack, Unpack};
 use super::float;
 use crate::lanewise::{all_if_any, and, carrying, each, moved, multiply_24, not, or, shifted, whole, xor};
 use crate::truth::Truth;
-use crate::vector::{Vector, Word};
+use crate::vector::{TrackedWord, Vector};
 
 const EVERY_BYTE: u32 = 0x0101_0101;
 
@@ -49,9 +49,11 @@ pub(super) fn compute(op: Op, a: &Vector, b: &Vector) -> Vector {
 fn bytewise(a: &Vector, b: &Vector, op: impl Fn(u32, u32) -> u32) -> Vector {
     each(a, b, |a, b| {
         let (a, b) = (a.bytes(), b.bytes());
-        let byte =
-            |i: usize| Word { bits: op(a[i].bits, b[i].bits), undefined: all_if_any(a[i].undefined | b[i].undefined) };
-        Word::from_bytes(std::array::from_fn(byte))
+        let byte = |i: usize| TrackedWord {
+            bits: op(a[i].bits, b[i].bits),
+            undefined: all_if_any(a[i].undefined | b[i].undefined),
+        };
+        TrackedWord::from_bytes(std::array::from_fn(byte))
     })
 }
 

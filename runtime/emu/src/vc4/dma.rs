@@ -4,28 +4,15 @@
 //! undefined, and a word whose source changes meanwhile stays so.
 
 use super::Qpu;
-use super::programs::Shared;
-use super::vpm::{ROWS, count, field};
+use super::shared::{Engine, Link, ROWS, Shared};
+use super::vpm::{count, field};
 use crate::cycles::{Access, Event};
 use crate::error::{Error, Result};
 use crate::memory::Memory;
-use crate::vector::{LANES, Word};
+use crate::vector::{LANES, TrackedWord};
 
 /// 13 bits are documented. Programs on boards work with 14, and fail with more.
 const LOAD_PITCH_LIMIT: usize = 1 << 14;
-
-/// A word's address in memory, and its row and column in the VPM.
-type Link = (u32, (usize, usize));
-
-/// All QPUs share an engine's registers.
-#[derive(Default)]
-pub(super) struct Engine {
-    /// With the QPU that wrote it.
-    basic: Option<(u32, u32)>,
-    stride: Option<u32>,
-    /// The words of the copy that is under way, with what their sources held at its start.
-    copying: Vec<(Link, Word)>,
-}
 
 /// Runs of words in memory, each of which is part of a row or of a column of the VPM.
 struct Block {
@@ -88,11 +75,17 @@ impl Engine {
 }
 
 impl Shared {
-    fn source(&self, memory: &Memory, (address, place): Link, stores: bool) -> Result<Word> {
+    fn source(&self, memory: &Memory, (address, place): Link, stores: bool) -> Result<TrackedWord> {
         if stores { Ok(self.vpm_word(place)) } else { memory.load(address, 4) }
     }
 
-    fn set_destination(&mut self, memory: &mut Memory, (address, place): Link, stores: bool, word: Word) -> Result {
+    fn set_destination(
+        &mut self,
+        memory: &mut Memory,
+        (address, place): Link,
+        stores: bool,
+        word: TrackedWord,
+    ) -> Result {
         if stores {
             return memory.shader_store(address, 4, word);
         }
@@ -109,7 +102,7 @@ impl Qpu<'_, '_> {
         let (shared, memory) = (self.units.shared()?, &mut self.machine.memory);
         for link in links {
             let word = shared.source(memory, link, stores)?;
-            shared.set_destination(memory, link, stores, Word::UNDEFINED)?;
+            shared.set_destination(memory, link, stores, TrackedWord::UNDEFINED)?;
             shared.dma[usize::from(stores)].copying.push((link, word));
         }
         Ok(())
@@ -149,7 +142,7 @@ impl Qpu<'_, '_> {
                 &mut machine.memory,
                 link,
                 stores,
-                if unchanged { word } else { Word::UNDEFINED },
+                if unchanged { word } else { TrackedWord::UNDEFINED },
             )?;
             machine.cache.touch(link.0);
         }

@@ -4,11 +4,12 @@ use qpuc_isa::vc4::{
     Acc, Alu, AluInstruction, AluOp, Cond, Dest, Input, LoadImm, Magic, Op, Operand, Pack, Rotation, Unpack, Write,
 };
 
-use super::{Node, Qpu, alu};
+use super::{Qpu, alu};
+use crate::code::vc4::Node;
 use crate::error::{Error, Result};
 use crate::lanewise::moved;
 use crate::truth::Truth;
-use crate::vector::{LANES, Vector, Word};
+use crate::vector::{LANES, TrackedWord, Vector};
 
 /// The values of a node's inputs.
 type Ports = [Vector; 2];
@@ -106,7 +107,7 @@ impl Qpu<'_, '_> {
         match operand {
             Operand::Acc(acc) => self.thread.accumulators[acc as usize],
             Operand::Reg(reg) => self.thread.registers[reg.number()],
-            Operand::Imm(immediate) => Vector::splat(Word::new(immediate.bits())),
+            Operand::Imm(immediate) => Vector::splat(TrackedWord::new(immediate.bits())),
             Operand::Input(input) => {
                 node.inputs.iter().position(|&read| read == input).map_or(Vector::UNDEFINED, |port| ports[port])
             }

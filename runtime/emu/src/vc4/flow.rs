@@ -2,12 +2,13 @@
 
 use qpuc_isa::vc4::{Branch, BranchCond, Instruction, Signal};
 
-use super::{Node, Qpu};
+use super::Qpu;
 use crate::code::INSTRUCTION_BYTES;
+use crate::code::vc4::Node;
 use crate::cycles::Event;
 use crate::error::{Error, Result};
 use crate::truth::Truth;
-use crate::vector::{LANES, Vector, Word};
+use crate::vector::{LANES, TrackedWord, Vector};
 
 /// The branch and its delay slots.
 const BRANCH_LENGTH: usize = 1 + Branch::DELAY_SLOTS;
@@ -44,13 +45,14 @@ impl Qpu<'_, '_> {
     pub(super) fn branch(&mut self, node: &Node, branch: &Branch) -> Result {
         if self.is_taken(branch.cond)? {
             let after_slots = node.address.wrapping_add(BRANCH_LENGTH as u32 * INSTRUCTION_BYTES);
-            let added = branch.register.map_or(Word::new(0), |reg| self.thread.registers[reg.number()].get(LANES - 1));
+            let added =
+                branch.register.map_or(TrackedWord::new(0), |reg| self.thread.registers[reg.number()].get(LANES - 1));
             let added = added.defined().ok_or_else(|| Error::undefined("a branch target"))?;
             let target =
                 added.wrapping_add(if branch.relative { after_slots } else { 0 }).wrapping_add_signed(branch.offset);
             self.thread.flow.jumps[Branch::DELAY_SLOTS] = Some(target & !(INSTRUCTION_BYTES - 1));
             for write in node.instruction.writes() {
-                self.write(write, &Vector::splat(Word::new(after_slots)))?;
+                self.write(write, &Vector::splat(TrackedWord::new(after_slots)))?;
             }
         }
         if node.instruction.sets_flags() {

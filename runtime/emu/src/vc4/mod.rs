@@ -7,20 +7,21 @@ mod float;
 mod flow;
 mod peripherals;
 mod programs;
+mod shared;
 mod texture;
 mod tmu;
 mod vpm;
 
-use arrayvec::ArrayVec;
 use qpuc_isa::vc4::check::Trace;
-use qpuc_isa::vc4::{Acc, Dest, Input, Instruction, Magic, Operand, Reg, Signal};
+use qpuc_isa::vc4::{Acc, Instruction, Reg};
 
 use self::flow::Flow;
-use self::programs::Shared;
 pub(crate) use self::programs::run_programs;
+use self::shared::Units;
 pub(crate) use self::texture::{expand_texel, narrow_texel};
 use self::tmu::Tmu;
 use self::vpm::Streams;
+use crate::code::vc4::{Code, Node};
 use crate::code::{NodeId, Site};
 use crate::cycles::Timeline;
 use crate::error::{Error, Result};
@@ -29,8 +30,6 @@ use crate::stage::Stage;
 use crate::trace::Executed;
 use crate::truth::Truth;
 use crate::vector::{LaneMask, Lanes, Vector, mask_where, whole_quads};
-
-pub(crate) type Code = crate::code::Code<Node, Trace>;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Program {
@@ -52,48 +51,6 @@ pub(crate) enum Role<'a> {
     },
     /// A program that the host started.
     User,
-}
-
-/// An instruction, with what running it needs to know.
-pub(crate) struct Node {
-    instruction: Instruction,
-    address: u32,
-    /// The inputs that its two ports read.
-    inputs: ArrayVec<Input, 2>,
-    unpacks_to_float: bool,
-    /// Whether it uses a register that a threaded shader lacks.
-    uses_upper_half: bool,
-    accesses_tile: bool,
-}
-
-impl Node {
-    fn new(machine: &mut Machine, site: Site, trace: &mut Trace) -> Result<Self> {
-        let instruction = site.decode(&machine.memory, Instruction::decode)?;
-        let (mut broken, mut inputs) = (Vec::new(), ArrayVec::new());
-        trace.step(&instruction, &mut |rule| broken.push(rule));
-        let warnings = machine.rules.warnings.len();
-        let checked = broken.iter().try_for_each(|rule| machine.rules.broke(rule.id(), rule.summary()));
-        machine.rules.locate(checked, warnings, |error| site.locate(error, &instruction.to_string()))?;
-        for operand in instruction.reads() {
-            match operand {
-                Operand::Input(input) if input != Input::Nothing && !inputs.contains(&input) => inputs.push(input),
-                _ => {}
-            }
-        }
-        let written = instruction.writes().into_iter().filter(|write| write.happens()).map(|write| write.dest);
-        let mut used = instruction.reads().chain(written.filter_map(Dest::operand));
-        let signal = instruction.signal();
-        Ok(Self {
-            instruction,
-            address: site.address,
-            inputs,
-            unpacks_to_float: instruction.as_alu().is_some_and(|alu| alu.unpacks_to_float()),
-            uses_upper_half: used.any(|it| matches!(it, Operand::Reg(reg) if reg.index() >= Reg::PER_FILE_THREADED)),
-            accesses_tile: signal.loads_tlb()
-                || signal == Signal::WaitScoreboard
-                || instruction.magic_writes().any(|magic| magic.is_tlb() && magic != Magic::TlbStencil),
-        })
-    }
 }
 
 /// Why a thread stopped running.
@@ -189,28 +146,6 @@ pub(crate) fn run_shader(
     Ok(())
 }
 
-/// What a thread reaches besides the TMUs.
-enum Units<'a> {
-    Stage(&'a mut dyn Stage),
-    Shared(&'a mut Shared),
-}
-
-impl Units<'_> {
-    fn stage(&mut self) -> Result<&mut dyn Stage> {
-        match self {
-            Self::Stage(stage) => Ok(*stage),
-            Self::Shared(_) => Err(Error::invalid("a program that the host starts has no pixels or varyings")),
-        }
-    }
-
-    fn shared(&mut self) -> Result<&mut Shared> {
-        match self {
-            Self::Stage(_) => Err(Error::unsupported("DMA, the mutex or semaphores in a draw")),
-            Self::Shared(shared) => Ok(shared),
-        }
-    }
-}
-
 /// A thread while it runs, with all that it can reach.
 struct Qpu<'a, 'b> {
     thread: &'a mut Thread,
@@ -228,7 +163,8 @@ impl Qpu<'_, '_> {
             let id = match code.successor(last, site.address) {
                 Some(id) => id,
                 None => {
-                    code.follow((last, Trace::new()), site.address, |trace| Node::new(self.machine, site, trace))?
+                    let Machine { memory, rules, .. } = self.machine;
+                    code.follow((last, Trace::new()), site.address, |trace| Node::new(memory, rules, site, trace))?
                 }
             };
             let node = code.node(id);

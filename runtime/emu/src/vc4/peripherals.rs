@@ -8,13 +8,13 @@ use crate::error::{Error, Result};
 use crate::lanewise::whole;
 use crate::stage::{ColorAccess, SystemValue};
 use crate::truth::Truth;
-use crate::vector::{LaneMask, Lanes, Vector, Word, has_lane, lanes_of, mask_where};
+use crate::vector::{LaneMask, Lanes, TrackedWord, Vector, has_lane, lanes_of, mask_where};
 
 const EVERY_SAMPLE: ColorAccess = ColorAccess { target: 0, sample: None, half_floats: false };
 const NEXT_SAMPLE: ColorAccess = ColorAccess { sample: Some(0), ..EVERY_SAMPLE };
 
 impl Qpu<'_, '_> {
-    pub(super) fn next_uniform(&mut self) -> Result<Word> {
+    pub(super) fn next_uniform(&mut self) -> Result<TrackedWord> {
         let word = self.machine.load_uniform(self.thread.uniforms)?;
         self.thread.uniforms = self.thread.uniforms.wrapping_add(4);
         Ok(word)
@@ -24,7 +24,7 @@ impl Qpu<'_, '_> {
         Ok(match input {
             Input::Uniform => Vector::splat(self.next_uniform()?),
             Input::Lane => Vector::new(std::array::from_fn(|lane| lane as u32)),
-            Input::Qpu => Vector::splat(Word::new(self.thread.qpu)),
+            Input::Qpu => Vector::splat(TrackedWord::new(self.thread.qpu)),
             Input::PixelX => self.units.stage()?.system_value(SystemValue::PixelX)?,
             Input::PixelY => self.units.stage()?.system_value(SystemValue::PixelY)?,
             Input::BackFacing => self.units.stage()?.system_value(SystemValue::BackFacing)?,

@@ -1,71 +1,24 @@
-//! Programs that the host starts together, and what they share: the VPM, its DMA, the mutex and the semaphores.
+//! Runs the programs that the host starts together, in turns.
 
 use std::collections::VecDeque;
 
-use qpuc_isa::vc4::{Input, Instruction, Semaphore};
 use qpuc_packets::vc4::job::{Programs, QPUS};
 
-use super::dma::Engine;
-use super::vpm::ROWS;
-use super::{Node, Pause, Program, Role, Thread, Units};
+use super::shared::{Shared, Units};
+use super::{Pause, Program, Role, Thread};
 use crate::error::{Error, Result};
 use crate::machine::Machine;
-use crate::vector::{LANES, Vector, Word};
+use crate::vector::LANES;
 
-const SEMAPHORE_LIMIT: u8 = 15;
 /// The instructions in successive turns. They vary so that a race is lost both by programs in step and by ones far apart.
 const TURNS: [u64; 11] = [1, 2, 3, 5, 7, 11, 13, 17, 19, 23, 1000];
-
-pub(super) struct Shared {
-    vpm: [Vector; ROWS],
-    /// For loads, and for stores.
-    pub dma: [Engine; 2],
-    /// The QPU that holds it.
-    pub mutex: Option<u32>,
-    semaphores: [u8; 16],
-}
-
-impl Shared {
-    pub fn vpm_word(&self, (row, column): (usize, usize)) -> Word {
-        self.vpm[row].get(column)
-    }
-
-    pub fn set_vpm_word(&mut self, (row, column): (usize, usize), word: Word) {
-        self.vpm[row].set(column, word);
-    }
-
-    /// Whether an instruction has to wait.
-    #[inline]
-    pub fn blocks(&self, node: &Node) -> bool {
-        match &node.instruction {
-            Instruction::LoadImm(load) => load.semaphore().is_some_and(|Semaphore { number, acquire }| {
-                self.semaphores[usize::from(number)] == if acquire { 0 } else { SEMAPHORE_LIMIT }
-            }),
-            _ => self.mutex.is_some() && node.inputs.contains(&Input::MutexAcquire),
-        }
-    }
-
-    /// For an operation that does not have to wait.
-    pub fn count(&mut self, Semaphore { number, acquire }: Semaphore) {
-        let counter = &mut self.semaphores[usize::from(number)];
-        *counter = if acquire { *counter - 1 } else { *counter + 1 };
-    }
-
-    pub fn release(&mut self, qpu: u32) -> Result {
-        match self.mutex.take() == Some(qpu) {
-            true => Ok(()),
-            false => Err(Error::rule("SM3", "a QPU releases the mutex without holding it")),
-        }
-    }
-}
 
 pub(crate) fn run_programs(machine: &mut Machine, job: &Programs) -> Result {
     if !(1..=QPUS).contains(&job.count) {
         return Err(Error::invalid(format!("{} programs start together, and from 1 to {QPUS} can", job.count)));
     }
     let mut running: VecDeque<_> = (0..job.count).map(|number| start(machine, job, number)).collect::<Result<_>>()?;
-    let mut shared =
-        Box::new(Shared { vpm: [Vector::UNDEFINED; _], dma: Default::default(), mutex: None, semaphores: [0; _] });
+    let mut shared = Box::new(Shared::new());
     let (mut turns, mut stuck) = (0, 0);
     while let Some(mut thread) = running.pop_front() {
         let issued = machine.issued;
@@ -81,7 +34,7 @@ pub(crate) fn run_programs(machine: &mut Machine, job: &Programs) -> Result {
             Pause::Blocked | Pause::TurnOver => running.push_back(thread),
         }
     }
-    if shared.mutex.is_some() || shared.semaphores != [0; _] {
+    if !shared.is_released() {
         machine.rules.broke("SM2", "the mutex is left held or a semaphore raised, as the next job would find it")?;
     }
     Ok(())

@@ -12,24 +12,24 @@ use super::float;
 use crate::error::{Error, Result};
 use crate::lanewise::all_if_any;
 use crate::machine::Machine;
-use crate::tmu::cube;
-use crate::tmu::filter::{Filter, Point, Texels};
-use crate::tmu::texel::{Place, Texel};
-use crate::vector::{LANES, Vector, Word};
+use crate::sampling::cube;
+use crate::sampling::filter::{Filter, Point};
+use crate::sampling::source::{CachedMemory, Texel, TexelLocation, Texels};
+use crate::vector::{LANES, TrackedWord, Vector};
 
 /// The texels that a TMU reads in a clock: one lane's bilinear lookup.
 const TEXELS_PER_CLOCK: u32 = 4;
 
 /// `value` of at most `from`, as the nearest of at most `to`.
-fn rescaled(value: Word, from: u32, to: u32) -> Word {
-    Word { bits: (value.bits * to + from / 2) / from, undefined: all_if_any(value.undefined) & to }
+fn rescaled(value: TrackedWord, from: u32, to: u32) -> TrackedWord {
+    TrackedWord { bits: (value.bits * to + from / 2) / from, undefined: all_if_any(value.undefined) & to }
 }
 
 /// A texel as four bytes.
-pub(crate) fn expand_texel(texture_type: TextureType, texel: Word) -> Word {
-    Word::from_bytes(texture_type.channels().map(|channel| match channel {
-        Channel::Zero => Word::new(0),
-        Channel::One => Word::new(0xff),
+pub(crate) fn expand_texel(texture_type: TextureType, texel: TrackedWord) -> TrackedWord {
+    TrackedWord::from_bytes(texture_type.channels().map(|channel| match channel {
+        Channel::Zero => TrackedWord::new(0),
+        Channel::One => TrackedWord::new(0xff),
         Channel::Field(start, width) => {
             rescaled(texel.moved(|bits| bits >> start & ((1 << width) - 1)), (1 << width) - 1, 0xff)
         }
@@ -37,11 +37,11 @@ pub(crate) fn expand_texel(texture_type: TextureType, texel: Word) -> Word {
 }
 
 /// The texel that is nearest to four bytes.
-pub(crate) fn narrow_texel(texture_type: TextureType, color: Word) -> Word {
-    texture_type.channels().into_iter().zip(color.bytes()).fold(Word::new(0), |texel, (channel, byte)| {
+pub(crate) fn narrow_texel(texture_type: TextureType, color: TrackedWord) -> TrackedWord {
+    texture_type.channels().into_iter().zip(color.bytes()).fold(TrackedWord::new(0), |texel, (channel, byte)| {
         let Channel::Field(start, width) = channel else { return texel };
         let field = rescaled(byte, 0xff, (1 << width) - 1).moved(|bits| bits << start);
-        Word { bits: texel.bits | field.bits, undefined: texel.undefined | field.undefined }
+        TrackedWord { bits: texel.bits | field.bits, undefined: texel.undefined | field.undefined }
     })
 }
 
@@ -50,19 +50,19 @@ struct Image {
     levels: ArrayVec<Level, 16>,
     face_stride: u32,
     /// The border colour of the lane that is being sampled.
-    border: Option<Word>,
+    border: Option<TrackedWord>,
 }
 
 impl Image {
     /// As a texel in memory would hold it.
-    fn border(&self) -> Result<Word> {
+    fn border(&self) -> Result<TrackedWord> {
         let color =
             self.border.ok_or_else(|| Error::invalid("a lookup reaches the border, and has no colour for it"))?;
         let [red, _, _, alpha] = color.bytes();
         Ok(match self.config.texture_type {
             TextureType::Rgba8888 | TextureType::Rgbx8888 | TextureType::Luminance => color,
             TextureType::Alpha => alpha,
-            TextureType::LuminanceAlpha => Word::from_bytes([red, alpha, red, alpha]),
+            TextureType::LuminanceAlpha => TrackedWord::from_bytes([red, alpha, red, alpha]),
             other => return Err(Error::unsupported(format!("the border of an {other:?} texture"))),
         })
     }
@@ -82,18 +82,21 @@ impl Texels for Image {
         [width, height, 1]
     }
 
-    fn texel(&self, place: Option<Place>, _: &SamplerState, machine: &mut Machine) -> Result<Texel> {
+    fn texel(&self, place: Option<TexelLocation>, _: &SamplerState, source: &mut CachedMemory) -> Result<Texel> {
         let stored = match place {
             None => self.border()?,
-            Some(Place { position: [x, y, _], layer, level }) => {
+            Some(TexelLocation { position: [x, y, _], layer, level }) => {
                 let Level { surface, before_base, .. } = self.levels[level];
                 let offsets = [layer.wrapping_mul(self.face_stride), surface.offset(x, y)];
                 let address = offsets.into_iter().fold(self.config.base.wrapping_sub(before_base), u32::wrapping_add);
-                machine.cache.touch(address);
-                machine.memory.load(address, surface.texel_bytes as usize)?
+                source.cache.touch(address);
+                source.memory.load(address, surface.texel_bytes as usize)?
             }
         };
-        let as_float = |byte: Word| Word { bits: (byte.bits as f32).to_bits(), undefined: all_if_any(byte.undefined) };
+        let as_float = |byte: TrackedWord| TrackedWord {
+            bits: (byte.bits as f32).to_bits(),
+            undefined: all_if_any(byte.undefined),
+        };
         Ok(expand_texel(self.config.texture_type, stored).bytes().map(as_float))
     }
 }
@@ -141,7 +144,8 @@ impl<'a> Lookup<'a> {
             let Some(direction) = self.direction(lane) else { continue };
             let face = self.image.config.cube.then(|| cube::face(direction));
             self.image.border = self.r.filter(|_| face.is_none()).map(|colors| colors.get(lane));
-            let mut filter = Filter { image: &self.image, sampler: &sampler, machine, texels: 0 };
+            let mut filter =
+                Filter { image: &self.image, sampler: &sampler, source: machine.cached_memory(), texels: 0 };
             let Some(lod) = (if filter.needs_lod() { self.lod(lane, face) } else { Some(0.0) }) else { continue };
             // To the filter a face is a layer, since it does not reach across their edges.
             let point = Point {
@@ -151,8 +155,9 @@ impl<'a> Lookup<'a> {
                 face: None,
                 reference: None,
             };
-            let as_byte = |channel: Word| Word { bits: f32::from_bits(channel.bits).round() as u32, ..channel };
-            result.set(lane, Word::from_bytes(filter.sample(&point, lod)?.map(as_byte)));
+            let as_byte =
+                |channel: TrackedWord| TrackedWord { bits: f32::from_bits(channel.bits).round() as u32, ..channel };
+            result.set(lane, TrackedWord::from_bytes(filter.sample(&point, lod)?.map(as_byte)));
             texels += filter.texels;
         }
         Ok((result, texels.div_ceil(TEXELS_PER_CLOCK)))

@@ -10,7 +10,7 @@ use super::texture::Lookup;
 use crate::cycles::{Access, Event};
 use crate::error::{Error, Result};
 use crate::machine::Machine;
-use crate::vector::{Vector, Word};
+use crate::vector::{TrackedWord, Vector};
 
 /// What a QPU may have outstanding. Two threads split it evenly.
 const COORDINATE_WRITES: usize = 8;
@@ -95,11 +95,13 @@ impl Qpu<'_, '_> {
 /// No lane can be switched off, and with no MMU none can fault. So a stray address only spoils its own result.
 fn read_directly(machine: &mut Machine, addresses: &Vector) -> Vector {
     Vector::from_fn(|lane| {
-        let Some(address) = addresses.get(lane).moved(|bits| bits & !3).defined() else { return Word::UNDEFINED };
+        let Some(address) = addresses.get(lane).moved(|bits| bits & !3).defined() else {
+            return TrackedWord::UNDEFINED;
+        };
         machine.cache.touch(address);
-        let word = machine.memory.load(address, 4).unwrap_or(Word::UNDEFINED);
+        let word = machine.memory.load(address, 4).unwrap_or(TrackedWord::UNDEFINED);
         // The TMU's cache does not see DMA stores.
         let may_be_stale = machine.memory.before_shader_stores(address).is_some_and(|old| old != word.bits);
-        if may_be_stale && !machine.rules.lenient { Word::UNDEFINED } else { word }
+        if may_be_stale && !machine.rules.lenient { TrackedWord::UNDEFINED } else { word }
     })
 }

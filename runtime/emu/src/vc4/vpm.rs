@@ -1,12 +1,10 @@
 //! A thread's two streams through the VPM: the setups, and the reads and writes that follow them.
 
-use super::{Qpu, Units};
+use super::Qpu;
+use super::shared::{ROWS, Units};
 use crate::error::{Error, Result};
 use crate::rules::Rules;
 use crate::vector::{LANES, Vector};
-
-/// The rows that a setup can address.
-pub(super) const ROWS: usize = 64;
 
 /// The field of `width` bits at `start`.
 pub(super) fn field(word: u32, start: u32, width: u32) -> usize {

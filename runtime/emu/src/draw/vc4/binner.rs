@@ -9,8 +9,9 @@ use qpuc_packets::table::Version;
 use qpuc_packets::vc4::control::{self, DrawIndexed, MAX_PACKET_BYTES, MAX_VERTICES, Packet};
 use qpuc_packets::vc4::job::Frame;
 
-use super::Programs;
 use crate::draw::bins::{Bins, Call, Indices, check_count, consecutive};
+use crate::draw::records::Draw;
+use crate::draw::records::vc4::Programs;
 use crate::draw::state::{State, required};
 use crate::error::{Error, Result};
 use crate::machine::Machine;
@@ -107,7 +108,7 @@ impl Binner<'_> {
         if topology as u32 > Topology::TriangleFan as u32 {
             return Err(Error::invalid("VC4 has no primitives with adjacency"));
         }
-        let draw = Rc::new(required(self.programs.clone(), "Shaders")?.into_draw(&self.state));
+        let draw = Rc::new(Draw::on_vc4(required(self.programs.clone(), "Shaders")?, &self.state));
         self.bins.add(self.machine, &Call { draw, topology, indices, instances: 1 }, &mut |_, _| Ok(()))
     }
 }

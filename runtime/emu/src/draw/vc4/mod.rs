@@ -1,14 +1,11 @@
-//! What is VC4's own in drawing a frame.
+//! VC4's frames: its binning list, and the rendering that the kernel's list would do.
 
 mod binner;
-mod fragment;
-mod programs;
 mod renderer;
 
 use qpuc_packets::vc4::control::tile_size;
 use qpuc_packets::vc4::job::{Frame, MAX_SIZE};
 
-pub(super) use self::programs::Programs;
 use super::bins::Bins;
 use super::tile::Grid;
 use crate::error::{Error, Result};

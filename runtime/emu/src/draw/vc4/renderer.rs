@@ -7,15 +7,15 @@ use qpuc_packets::vc4::texture::TextureType;
 use qpuc_packets::vc4::tiling::{SAMPLE_STRIDE, Tiling};
 
 use crate::draw::bins::{Bins, draw_tile};
-use crate::draw::color::ColorBuffer;
-use crate::draw::depth::DepthStencilBuffer;
+use crate::draw::tile::color::ColorBuffer;
+use crate::draw::tile::depth::DepthStencilBuffer;
 use crate::draw::tile::{Layout, TRANSFER_STEPS, TileBuffers, TileId};
 use crate::error::{Error, Result};
 use crate::lanewise::all_if_any;
 use crate::machine::Machine;
 use crate::raster::{Rect, SAMPLES};
 use crate::vc4::{expand_texel, narrow_texel};
-use crate::vector::Word;
+use crate::vector::TrackedWord;
 
 const ALIGNMENT: u32 = 16;
 
@@ -148,14 +148,17 @@ impl Renderer<'_> {
         self.machine.step(TRANSFER_STEPS)?;
         let TileBuffers { layout, colors, depth_stencil, .. } = &self.buffers;
         each_word(*layout, tile, attachment, |address, size, places| {
-            let color =
-                || Word::from_bytes([0, 1, 2, 3].map(|i| mean(places.clone().map(|at| colors[0].samples.get(at)[i]))));
+            let color = || {
+                TrackedWord::from_bytes(
+                    [0, 1, 2, 3].map(|i| mean(places.clone().map(|at| colors[0].samples.get(at)[i]))),
+                )
+            };
             let word = match (buffer, attachment.format) {
                 (Buffer::Color, PixelFormat::Rgba8888) => color(),
                 (Buffer::Color, PixelFormat::Rgb565) => narrow_texel(TextureType::Rgb565, color()),
                 (Buffer::DepthStencil, _) => {
                     let [low, middle, high, _] = depth_stencil.depth.get(places.start).bytes();
-                    Word::from_bytes([*depth_stencil.stencil.get(places.start), low, middle, high])
+                    TrackedWord::from_bytes([*depth_stencil.stencil.get(places.start), low, middle, high])
                 }
             };
             self.machine.memory.store(address, size, word)
@@ -164,9 +167,12 @@ impl Renderer<'_> {
 }
 
 /// Of bytes.
-fn mean(samples: impl ExactSizeIterator<Item = Word>) -> Word {
+fn mean(samples: impl ExactSizeIterator<Item = TrackedWord>) -> TrackedWord {
     let count = samples.len() as u32;
     let (sum, undefined) =
         samples.fold((0, 0), |(sum, undefined), byte| (sum + (byte.bits & 0xff), undefined | byte.undefined));
-    Word { bits: (sum + count / 2) / count, undefined: if count == 1 { undefined } else { all_if_any(undefined) } }
+    TrackedWord {
+        bits: (sum + count / 2) / count,
+        undefined: if count == 1 { undefined } else { all_if_any(undefined) },
+    }
 }

@@ -1,0 +1,177 @@
+//! Sampling one lane: levels, wrapping, comparison and filtering.
+//!
+//! The hardware's arithmetic is not public. This follows Vulkan's formulas in f32, so tests need a tolerance.
+
+use qpuc_packets::texture::{SamplerState, Wrap};
+
+use super::cube;
+use super::source::{CachedMemory, Texel, TexelLocation, Texels};
+use crate::error::Result;
+use crate::vector::TrackedWord;
+
+/// The sampler's levels of detail are in 256ths.
+const LOD_UNIT: f32 = 256.0;
+/// Coordinates are held to this many texels either way, so that no sum overflows.
+const FARTHEST: f32 = (1 << 28) as f32;
+
+/// One lane's inputs.
+#[derive(Clone, Copy)]
+pub(crate) struct Point {
+    /// From 0 to 1 across the image or the face.
+    pub position: [f32; 3],
+    pub offset: [i32; 3],
+    /// For a cube map, the layer of the cube's first face.
+    pub layer: u32,
+    pub face: Option<u32>,
+    pub reference: Option<f32>,
+}
+
+pub(crate) struct Filter<'a, T> {
+    pub image: &'a T,
+    pub sampler: &'a SamplerState,
+    pub source: CachedMemory<'a>,
+    /// The texels read so far.
+    pub texels: u32,
+}
+
+impl<T: Texels> Filter<'_, T> {
+    /// Whether the level of detail can change a result.
+    pub fn needs_lod(&self) -> bool {
+        self.top_level() > 0.0 || self.sampler.magnify_nearest != self.sampler.minify_nearest
+    }
+
+    fn top_level(&self) -> f32 {
+        (self.image.levels().len() - 1) as f32
+    }
+
+    pub fn biased(&self, lod: f32) -> f32 {
+        lod + self.sampler.lod_bias as f32 / LOD_UNIT
+    }
+
+    fn clamped(&self, lod: f32) -> f32 {
+        self.biased(lod).min(self.sampler.max_lod as f32 / LOD_UNIT).max(self.sampler.min_lod as f32 / LOD_UNIT)
+    }
+
+    /// The level to read, counted from the first. It has a fraction if two are blended.
+    pub fn level(&self, lod: f32) -> f32 {
+        let level = self.clamped(lod).min(self.top_level());
+        if self.sampler.mip_nearest { (level + 0.5).ceil() - 1.0 } else { level }
+    }
+
+    pub fn sample(&mut self, point: &Point, lod: f32) -> Result<Texel> {
+        let nearest = if self.clamped(lod) > 0.0 { self.sampler.minify_nearest } else { self.sampler.magnify_nearest };
+        let level = self.level(lod);
+        let lower = self.image.levels().start + level as usize;
+        let near = self.sample_level(point, lower, nearest)?;
+        if level.fract() == 0.0 {
+            return Ok(near);
+        }
+        let far = self.sample_level(point, lower + 1, nearest)?;
+        self.blend(near, far, level.fract())
+    }
+
+    /// The four texels of a bilinear lookup in the first level, in raster order.
+    pub fn gather(&mut self, point: &Point) -> Result<[Texel; 4]> {
+        let level = self.image.levels().start;
+        let ([x, y, _], _) = self.corner(point, level, 0.5);
+        let mut texel = |dx, dy| self.texel(point, level, [x + dx, y + dy, 0]);
+        Ok([texel(0, 0)?, texel(1, 0)?, texel(0, 1)?, texel(1, 1)?])
+    }
+
+    /// The texel that lies `back` texels before the point on each axis, and how far into it that is.
+    fn corner(&self, point: &Point, level: usize, back: f32) -> ([i32; 3], [f32; 3]) {
+        let (mut texel, mut fractions) = ([0; 3], [0.0; 3]);
+        for axis in 0..self.image.dimensions() {
+            let scaled = point.position[axis] * self.image.size(level)[axis] as f32 - back;
+            let scaled = if scaled.is_nan() { 0.0 } else { scaled.clamp(-FARTHEST, FARTHEST) };
+            let floor = scaled.floor();
+            (texel[axis], fractions[axis]) = (floor as i32 + point.offset[axis], scaled - floor);
+        }
+        (texel, fractions)
+    }
+
+    fn sample_level(&mut self, point: &Point, level: usize, nearest: bool) -> Result<Texel> {
+        let (mut corner, fractions) = self.corner(point, level, if nearest { 0.0 } else { 0.5 });
+        if !nearest {
+            return self.interpolate(point, level, corner, &fractions[..self.image.dimensions()]);
+        }
+        if point.face.is_some() {
+            corner = corner.map(|index| index.clamp(0, self.image.size(level)[0] as i32 - 1));
+        }
+        self.texel(point, level, corner)
+    }
+
+    /// Blends along each axis that has a fraction, the last one outermost.
+    fn interpolate(&mut self, point: &Point, level: usize, mut at: [i32; 3], fractions: &[f32]) -> Result<Texel> {
+        let Some((&fraction, inner)) = fractions.split_last() else { return self.texel(point, level, at) };
+        let near = self.interpolate(point, level, at, inner)?;
+        if fraction == 0.0 {
+            return Ok(near);
+        }
+        at[inner.len()] += 1;
+        let far = self.interpolate(point, level, at, inner)?;
+        self.blend(near, far, fraction)
+    }
+
+    fn blend(&self, near: Texel, far: Texel, weight: f32) -> Result<Texel> {
+        self.image.check_filterable()?;
+        Ok(std::array::from_fn(|channel| {
+            let (a, b) = (f32::from_bits(near[channel].bits), f32::from_bits(far[channel].bits));
+            let bits = if a == b { a } else { a * (1.0 - weight) + b * weight }.to_bits();
+            TrackedWord { bits, undefined: near[channel].undefined | far[channel].undefined }
+        }))
+    }
+
+    /// One texel, after wrapping and comparison.
+    fn texel(&mut self, point: &Point, level: usize, at: [i32; 3]) -> Result<Texel> {
+        let size = self.image.size(level);
+        let place = match point.face {
+            None => self.wrapped(at, size).map(|position| TexelLocation { position, layer: point.layer, level }),
+            Some(face) => {
+                let [x, y] = [at[0], at[1]].map(|index| index.clamp(-1, size[0] as i32));
+                let [x_in, y_in] = [x, y].map(|index| index.clamp(0, size[0] as i32 - 1));
+                let (face, [x, y]) = match (x == x_in, y == y_in) {
+                    (true, true) => (face, [x as u32, y as u32]),
+                    // Three faces meet at a corner, so the fourth texel is the mean of theirs.
+                    (false, false) => {
+                        let mut texel = |x, y| self.texel(point, level, [x, y, 0]);
+                        let (own, across, down) = (texel(x_in, y_in)?, texel(x, y_in)?, texel(x_in, y)?);
+                        return Ok(self
+                            .blend(across, down, 0.5)
+                            .and_then(|others| self.blend(others, own, 1.0 / 3.0))
+                            .unwrap_or(own));
+                    }
+                    _ => cube::across_edge(face, [x, y], size[0]),
+                };
+                Some(TexelLocation { position: [x, y, 0], layer: point.layer + face, level })
+            }
+        };
+        self.texels += 1;
+        let texel = self.image.texel(place, self.sampler, &mut self.source)?;
+        Ok(point.reference.map_or(texel, |reference| [self.compare(reference, texel[0]); 4]))
+    }
+
+    fn compare(&self, reference: f32, depth: TrackedWord) -> TrackedWord {
+        let passes = self.sampler.compare.holds(self.image.reference(reference), f32::from_bits(depth.bits));
+        TrackedWord { bits: f32::from(passes).to_bits(), ..depth }
+    }
+
+    /// `None` is the border.
+    fn wrapped(&self, at: [i32; 3], size: [u32; 3]) -> Option<[u32; 3]> {
+        let modes = [self.sampler.wrap_s, self.sampler.wrap_t, self.sampler.wrap_r];
+        let mut position = [0; 3];
+        for axis in 0..self.image.dimensions() {
+            let (index, size) = (at[axis], size[axis] as i32);
+            let mirrored = |index: i32| if index < 0 { !index } else { index };
+            position[axis] = match modes[axis] {
+                _ if (0..size).contains(&index) => index,
+                Wrap::Repeat => index.rem_euclid(size),
+                Wrap::Clamp => index.clamp(0, size - 1),
+                Wrap::Mirror => size - 1 - mirrored(index.rem_euclid(2 * size) - size),
+                Wrap::MirrorOnce => mirrored(index).min(size - 1),
+                Wrap::Border => return None,
+            } as u32;
+        }
+        Some(position)
+    }
+}

@@ -1,0 +1,138 @@
+//! An image as V3D's lookups see it: where its texels lie, and what their bits mean.
+
+use std::ops::Range;
+
+use qpuc_packets::target::{self, Encoding};
+use qpuc_packets::texture::{Border, Numeric, SamplerState, Swizzle, TexelLayout, TextureState};
+use qpuc_packets::tiling::Level;
+
+use super::source::{CachedMemory, Texel, TexelLocation, Texels};
+use crate::error::{Error, Result};
+use crate::vector::TrackedWord;
+
+const LAYER_STRIDE_UNIT: u32 = 64;
+
+pub(crate) struct Image {
+    pub state: TextureState,
+    pub layout: TexelLayout,
+    pub dimensions: usize,
+    /// From level 0 to the last that the state allows.
+    pub levels: Vec<Level>,
+    pub srgb: bool,
+    /// Whether the state's `reverse` bit acts on texels, and not only on the border.
+    pub reverses_texels: bool,
+}
+
+impl Image {
+    pub fn first_level(&self) -> usize {
+        self.state.first_level as usize
+    }
+
+    pub fn address(&self, TexelLocation { position: [x, y, z], layer, level }: TexelLocation) -> u32 {
+        let Level { surface, before_base, .. } = &self.levels[level];
+        let layer_stride = self.state.layer_stride * LAYER_STRIDE_UNIT;
+        let slice_stride = if level == 0 { layer_stride } else { surface.size() as u32 };
+        let offsets = [layer.wrapping_mul(layer_stride), z.wrapping_mul(slice_stride), surface.offset(x, y)];
+        offsets.into_iter().fold(self.state.base.wrapping_sub(*before_base as u32), u32::wrapping_add)
+    }
+
+    /// The texel at `place`, before the swizzle.
+    pub fn load(&self, place: TexelLocation, source: &mut CachedMemory) -> Result<Texel> {
+        let address = self.address(place);
+        source.cache.touch(address);
+        let mut words = [TrackedWord::new(0); 4];
+        for (word, offset) in words.iter_mut().zip((0..self.layout.bytes).step_by(4)) {
+            *word = source.memory.load(address.wrapping_add(offset), self.layout.bytes.min(4) as usize)?;
+        }
+        let mut texel = [TrackedWord::new(0), TrackedWord::new(0), TrackedWord::new(0), self.one()];
+        for (channel, &(start, width)) in self.layout.fields.iter().enumerate() {
+            let word = words[start as usize / 32];
+            let field = |bits: u32| bits >> (start % 32) & u32::MAX >> (32 - width);
+            let bits = match self.layout.numeric {
+                Numeric::SharedExponent => {
+                    (field(word.bits) as f32 * 2f32.powi((word.bits >> 27) as i32 - 24)).to_bits()
+                }
+                numeric => decode(numeric, self.srgb && channel < 3, field(word.bits), width),
+            };
+            texel[channel] = TrackedWord { bits, undefined: if field(word.undefined) == 0 { 0 } else { !0 } };
+        }
+        if self.reverses_texels && self.state.reverse {
+            texel.reverse();
+        }
+        if self.state.swap_red_blue {
+            texel.swap(0, 2);
+        }
+        Ok(texel)
+    }
+
+    pub fn border(&self, border: Border) -> Texel {
+        let (zero, one) = (TrackedWord::new(0), self.one());
+        match border {
+            Border::TransparentBlack => [zero; 4],
+            Border::OpaqueBlack if self.state.reverse && !self.reverses_texels => [one, zero, zero, zero],
+            Border::OpaqueBlack => [zero, zero, zero, one],
+            Border::OpaqueWhite => [one; 4],
+        }
+    }
+
+    pub fn swizzled(&self, texel: Texel) -> Texel {
+        [self.state.red, self.state.green, self.state.blue, self.state.alpha].map(|source| match source {
+            Swizzle::Zero => TrackedWord::new(0),
+            Swizzle::One => self.one(),
+            channel => texel[channel as usize - Swizzle::Red as usize],
+        })
+    }
+
+    pub fn is_integer(&self) -> bool {
+        matches!(self.layout.numeric, Numeric::Uint | Numeric::Sint)
+    }
+
+    fn one(&self) -> TrackedWord {
+        TrackedWord::new(if self.is_integer() { 1 } else { 1f32.to_bits() })
+    }
+}
+
+impl Texels for Image {
+    fn dimensions(&self) -> usize {
+        self.dimensions
+    }
+
+    fn levels(&self) -> Range<usize> {
+        self.first_level()..self.levels.len()
+    }
+
+    fn size(&self, level: usize) -> [u32; 3] {
+        self.levels[level].size
+    }
+
+    #[inline]
+    fn texel(&self, place: Option<TexelLocation>, sampler: &SamplerState, source: &mut CachedMemory) -> Result<Texel> {
+        place.map_or_else(|| Ok(self.border(sampler.border)), |place| self.load(place, source))
+    }
+
+    fn check_filterable(&self) -> Result {
+        match self.state.texture_type {
+            texture_type if texture_type.is_filterable() => Ok(()),
+            texture_type => Err(Error::invalid(format!("the texture unit cannot filter {texture_type:?} texels"))),
+        }
+    }
+
+    fn reference(&self, given: f32) -> f32 {
+        if self.layout.numeric == Numeric::Unorm { given.clamp(0.0, 1.0) } else { given }
+    }
+}
+
+/// A field of `width` bits as an f32, or as an integer if it is one.
+#[inline]
+fn decode(numeric: Numeric, srgb: bool, field: u32, width: u32) -> u32 {
+    let float = |numeric| (Encoding { numeric, width }.decode(field) as f32).to_bits();
+    let signed = (field << (32 - width)) as i32 >> (32 - width);
+    match numeric {
+        Numeric::Unorm if srgb => float(target::Numeric::Srgb),
+        Numeric::Unorm => float(target::Numeric::Unorm),
+        Numeric::Float if width < 32 => float(target::Numeric::Float),
+        Numeric::Snorm => (signed as f32 / (i32::MAX >> (32 - width)) as f32).max(-1.0).to_bits(),
+        Numeric::Sint => signed as u32,
+        _ => field,
+    }
+}
