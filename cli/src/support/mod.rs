@@ -15,8 +15,6 @@ pub mod source;
 pub mod target;
 mod timings;
 pub mod verdict;
-#[cfg(feature = "wgsl")]
-mod wgsl;
 
 use std::process::ExitCode;
 

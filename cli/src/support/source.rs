@@ -171,7 +171,24 @@ fn add_glsl(_: &mut Vec<Shader>, files: Vec<Glsl>, _: &Selection, _: Target) -> 
 
 #[cfg(feature = "wgsl")]
 fn from_wgsl(name: &str, text: &str, selection: &Selection) -> Result<Vec<Shader>> {
-    let sources = super::wgsl::to_spirv(Path::new(name), text, selection)?.into_iter().map(Source::Spirv);
+    let stage = selection.stage.map(|stage| match stage {
+        Stage::Vertex => qpuc_wgsl::Stage::Vertex,
+        Stage::Fragment => qpuc_wgsl::Stage::Fragment,
+        Stage::Compute => qpuc_wgsl::Stage::Compute,
+        Stage::Mesh => qpuc_wgsl::Stage::Mesh,
+        other => qpuc_wgsl::Stage::Other(other.to_string()),
+    });
+    let check_override = &|qpuc_wgsl::Override { id, is_float }| {
+        selection.check_constant(qpuc_spirv::SpecConstant { id, is_float, bits: 32 }).map_err(|error| error.to_string())
+    };
+    let given = selection.options();
+    let options = qpuc_wgsl::Options {
+        entry_point: given.entry_point(),
+        stage,
+        specialisation: given.specialization(),
+        check_override,
+    };
+    let sources = qpuc_wgsl::to_spirv(Path::new(name), text, &options)?.into_iter().map(Source::Spirv);
     Ok(sources.map(|source| Shader { name: name.into(), source, text: Some(text.into()) }).collect())
 }
 

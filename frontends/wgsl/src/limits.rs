@@ -1,6 +1,6 @@
 //! Refusing text on which naga would run out of time, memory or stack. `docs/limits.md` lists the limits.
 
-use anyhow::{Result, bail, ensure};
+use crate::error::{Cause, Error};
 use naga::front::wgsl::ParseError;
 use std::collections::HashMap;
 use std::path::Path;
@@ -22,14 +22,18 @@ const COPIED_ELEMENTS: usize = 1 << 22;
 /// Where a limit was passed, as a token of the text, and which.
 type Refusal<'a> = (&'a str, String);
 
-pub fn check_text(path: &Path, text: &str) -> Result<()> {
-    let (path, size) = (path.display(), text.len());
-    ensure!(size <= SOURCE_BYTES, "{path}: {size} bytes of WGSL exceed the limit of {SOURCE_BYTES}");
+pub fn check_text(path: &Path, text: &str) -> Result<(), Error> {
+    if text.len() > SOURCE_BYTES {
+        return Err(
+            Cause::Limit(format!("{} bytes of WGSL exceed the limit of {SOURCE_BYTES}", text.len())).in_file(path)
+        );
+    }
     let tokens = tokens(text);
     let checked = [check_lengths, check_shape, check_sizes].into_iter().try_for_each(|check| check(&tokens));
     let Err((token, cause)) = checked else { return Ok(()) };
     let before = &text[..token.as_ptr().addr() - text.as_ptr().addr()];
-    bail!("{path}:{}: {cause}", before.matches('\n').count() + 1)
+    let line = before.matches('\n').count() as u32 + 1;
+    Err(Error { line: Some(line), ..Cause::Limit(cause).in_file(path) })
 }
 
 /// naga's message, or where it has met a limit of its own, one that gives the figure.

@@ -1,16 +1,17 @@
-//! WGSL to SPIR-V, through naga.
+//! Internal to qpuc, with no stable interface: WGSL to SPIR-V, through naga.
 
+mod error;
 mod limits;
 mod lines;
+mod options;
 
-use super::batch::panic_message;
-use super::selection::Selection;
-use anyhow::{Context, Result, anyhow, bail, ensure};
+pub use error::{Cause, Error};
+pub use options::{Options, Override, Stage};
+
 use naga::back::{PipelineConstants, pipeline_constants, spv};
 use naga::proc::{BoundsCheckPolicies, BoundsCheckPolicy};
-use naga::valid::{Capabilities, ValidationFlags, Validator};
-use naga::{EntryPoint, ImageClass, Module, Scalar, ScalarKind, ShaderStage, SourceLocation, Span, TypeInner};
-use qpuc_compiler::{SpirvOptions, Stage};
+use naga::valid::{Capabilities, ModuleInfo, ValidationFlags, Validator};
+use naga::{EntryPoint, ImageClass, Module, Scalar, ScalarKind, ShaderStage, Span, TypeInner};
 use std::path::Path;
 
 /// naga recurses along chains of operators and of `else if`s, which `limits` bounds to suit this.
@@ -18,40 +19,39 @@ const STACK_BYTES: usize = 256 << 20;
 
 /// A module for each entry point that is chosen: the one named, or the first of the stage given, or else the first,
 /// with the first of the other stage if it is a vertex or a fragment shader.
-pub fn to_spirv(path: &Path, text: &str, selection: &Selection) -> Result<Vec<Vec<u8>>> {
+pub fn to_spirv(path: &Path, text: &str, options: &Options<'_>) -> Result<Vec<Vec<u8>>, Error> {
+    let failed = |message: &str| Cause::Failed(message.into()).in_file(path);
     std::thread::scope(|scope| {
         let worker = std::thread::Builder::new().stack_size(STACK_BYTES);
-        let worker = worker.spawn_scoped(scope, || translate(path, text, selection))?;
-        worker
-            .join()
-            .unwrap_or_else(|panic| bail!("{}: the WGSL front end failed: {}", path.display(), panic_message(&panic)))
+        let worker = worker.spawn_scoped(scope, || translate(path, text, options));
+        worker.map_err(|error| failed(&error.to_string()))?.join().unwrap_or_else(|panic| {
+            let message = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref().copied());
+            Err(failed(message.unwrap_or("no message")))
+        })
     })
 }
 
-fn translate(path: &Path, text: &str, selection: &Selection) -> Result<Vec<Vec<u8>>> {
+fn read(path: &Path, text: &str) -> Result<(Module, ModuleInfo), Error> {
     limits::check_text(path, text)?;
-    let options = &selection.options();
-    let place = |location: Option<SourceLocation>| match location {
-        Some(location) => format!("{}:{}:{}", path.display(), location.line_number, location.line_position),
-        None => path.display().to_string(),
-    };
     let module = naga::front::wgsl::parse_str(text)
-        .map_err(|error| anyhow!("{}: {}", place(error.location(text)), limits::explain(&error)))?;
+        .map_err(|error| Cause::Syntax(limits::explain(&error).into()).at(path, error.location(text)))?;
     for (handle, ty) in module.types.iter() {
-        let is_external = matches!(ty.inner, TypeInner::Image { class: ImageClass::External, .. });
-        let span = Some(module.types.get_span(handle)).filter(Span::is_defined);
-        ensure!(
-            !is_external,
-            "{}: texture_external is not supported; use texture_2d<f32>",
-            place(span.map(|span| span.location(text)))
-        );
+        if matches!(ty.inner, TypeInner::Image { class: ImageClass::External, .. }) {
+            let span = Some(module.types.get_span(handle)).filter(Span::is_defined);
+            return Err(Cause::ExternalTexture.at(path, span.map(|span| span.location(text))));
+        }
     }
     let info = Validator::new(ValidationFlags::all(), Capabilities::all()).validate(&module).map_err(|error| {
         let innermost = error.spans().last().map(|(span, _)| span.location(text));
-        anyhow::Error::new(error.into_inner()).context(place(innermost))
+        Cause::Invalid(error.into_inner()).at(path, innermost)
     })?;
+    Ok((module, info))
+}
+
+fn translate(path: &Path, text: &str, options: &Options<'_>) -> Result<Vec<Vec<u8>>, Error> {
+    let (module, info) = read(path, text)?;
     let write = |entry: &EntryPoint| {
-        check_overrides(&module, selection)?;
+        check_overrides(&module, options)?;
         let constants = overrides(&module, options);
         let (module, info) =
             pipeline_constants::process_overrides(&module, &info, Some((entry.stage, &entry.name)), &constants)?;
@@ -65,28 +65,27 @@ fn translate(path: &Path, text: &str, selection: &Selection) -> Result<Vec<Vec<u
         lines::restore(&mut words);
         Ok(words.into_iter().flat_map(u32::to_le_bytes).collect())
     };
-    let entries = chosen(&module, options.entry_point(), selection.stage);
-    let modules = entries.and_then(|entries| entries.into_iter().map(write).collect());
-    modules.with_context(|| place(None))
+    let modules = chosen(&module, options).and_then(|entries| entries.into_iter().map(write).collect());
+    modules.map_err(|cause| cause.in_file(path))
 }
 
-fn chosen<'a>(module: &'a Module, name: Option<&str>, stage: Option<Stage>) -> Result<Vec<&'a EntryPoint>> {
+fn chosen<'a>(module: &'a Module, options: &Options<'_>) -> Result<Vec<&'a EntryPoint>, Cause> {
     let entries = &module.entry_points;
-    let first = entries.first().context("it has no entry point")?;
-    if let Some(name) = name {
-        let names: Vec<_> = entries.iter().map(|entry| entry.name.as_str()).collect();
+    let first = entries.first().ok_or(Cause::NoEntryPoint)?;
+    if let Some(name) = options.entry_point {
+        let others = entries.iter().map(|entry| entry.name.clone()).collect();
         let named = entries.iter().find(|entry| entry.name == name);
-        return Ok(vec![named.with_context(|| format!("it has no entry point `{name}`, only {}", names.join(", ")))?]);
+        return Ok(vec![named.ok_or_else(|| Cause::NoEntryPointNamed { name: name.into(), others })?]);
     }
-    if let Some(stage) = stage {
+    if let Some(stage) = &options.stage {
         let is_wanted = |entry: &&EntryPoint| match entry.stage {
-            ShaderStage::Vertex => stage == Stage::Vertex,
-            ShaderStage::Fragment => stage == Stage::Fragment,
-            ShaderStage::Compute => stage == Stage::Compute,
-            ShaderStage::Mesh => stage == Stage::Mesh,
+            ShaderStage::Vertex => *stage == Stage::Vertex,
+            ShaderStage::Fragment => *stage == Stage::Fragment,
+            ShaderStage::Compute => *stage == Stage::Compute,
+            ShaderStage::Mesh => *stage == Stage::Mesh,
             _ => false,
         };
-        return Ok(vec![entries.iter().find(is_wanted).with_context(|| format!("it has no {stage} entry point"))?]);
+        return Ok(vec![entries.iter().find(is_wanted).ok_or_else(|| Cause::NoEntryPointFor(stage.clone()))?]);
     }
     let partner = entries.iter().find(|entry| {
         use ShaderStage::{Fragment, Vertex};
@@ -95,21 +94,20 @@ fn chosen<'a>(module: &'a Module, name: Option<&str>, stage: Option<Stage>) -> R
     Ok([first].into_iter().chain(partner).collect())
 }
 
-/// They are gone from the SPIR-V, so they are checked here. [`overrides`] reads each value as 32 bits.
-fn check_overrides(module: &Module, selection: &Selection) -> Result<()> {
+fn check_overrides(module: &Module, options: &Options<'_>) -> Result<(), Cause> {
     for (_, constant) in module.overrides.iter() {
         let Some(id) = constant.id else { continue };
         let is_float = module.types[constant.ty].inner.scalar_kind() == Some(ScalarKind::Float);
-        selection.check_constant(qpuc_spirv::SpecConstant { id: id.into(), is_float, bits: 32 })?;
+        (options.check_override)(Override { id: id.into(), is_float }).map_err(Cause::RefusedValue)?;
     }
     Ok(())
 }
 
 /// The values that the options give to `override`s that have an `@id`.
-fn overrides(module: &Module, options: &SpirvOptions) -> PipelineConstants {
+fn overrides(module: &Module, options: &Options<'_>) -> PipelineConstants {
     let values = module.overrides.iter().filter_map(|(_, constant)| {
         let id = u32::from(constant.id?);
-        let &(_, bits) = options.specialization().iter().rfind(|given| given.0 == id)?;
+        let &(_, bits) = options.specialisation.iter().rfind(|given| given.0 == id)?;
         let value = match module.types[constant.ty].inner {
             TypeInner::Scalar(Scalar { kind: ScalarKind::Float, .. }) => f32::from_bits(bits as u32).into(),
             TypeInner::Scalar(Scalar { kind: ScalarKind::Sint, .. }) => (bits as i32).into(),
