@@ -1,20 +1,17 @@
 //! The self-checking scripts, a test for each folder.
 
-use crate::{V3D, drivers};
+use crate::drivers;
 use qpuc_compiler::Target;
 use qpuc_driver::Driver;
-use qpuc_runner::script::Script;
+use qpuc_runner::script::{ErrorKind, Script};
 use rayon::prelude::{IntoParallelIterator, ParallelIterator};
 use std::fs;
 use std::path::Path;
 
-/// Draws within OpenGL ES 2's means; and on the emulator, which allows DMA, compute on words and without atomics.
-fn suits_vc4(path: &Path, text: &str) -> bool {
-    let name = path.file_name().unwrap().to_string_lossy();
-    let is_plain =
-        !["atomic", "image", "sampler", "robust", "_storage", "shader_explicit"].iter().any(|word| text.contains(word));
-    name.starts_with("es2-")
-        || name.starts_with("cs-") && is_plain && std::env::var("QPUC_DEVICE").as_deref() != Ok("drm")
+/// Those that it states. Compute on VC4 needs DMA, which only the emulator allows.
+fn targets(script: &Script) -> Vec<Target> {
+    let needs_emulator = script.dispatches() && std::env::var("QPUC_DEVICE").as_deref() == Ok("drm");
+    script.targets().iter().copied().filter(|&target| !(needs_emulator && target == Target::Vc4)).collect()
 }
 
 fn run_folder(folder: &str) {
@@ -24,9 +21,10 @@ fn run_folder(folder: &str) {
     assert!(!paths.is_empty(), "{folder} has no scripts");
     let failures = paths.into_par_iter().flat_map_iter(|path| {
         let text = fs::read_to_string(&path).unwrap();
-        let script = Script::parse(&path, &text).map(|script| script.with_bare_metal(true));
-        drivers(if suits_vc4(&path, &text) { Target::ALL } else { V3D }).into_iter().filter_map(move |mut driver| {
-            let error = script.as_ref().map_err(Clone::clone).and_then(|script| script.run(&mut driver)).err()?;
+        let script = Script::parse(&path, &text).unwrap_or_else(|error| panic!("{}: {error}", path.display()));
+        let script = script.with_bare_metal(true);
+        drivers(&targets(&script)).into_iter().filter_map(move |mut driver| {
+            let error = script.run(&mut driver).err()?;
             Some(format!("{} on {}: {error}\n", path.display(), driver.target()))
         })
     });
@@ -70,5 +68,20 @@ fn what_vc4_cannot_compute_is_refused_by_name() {
         let script = Script::parse(Path::new("test"), &text).unwrap().with_bare_metal(bare_metal);
         let error = script.run(&mut Driver::emulated(Target::Vc4)).unwrap_err().to_string();
         assert!(error.contains(message), "{error}");
+    }
+}
+
+#[test]
+fn a_script_is_skipped_on_the_targets_that_it_does_not_state() {
+    let parse = |first: &str| Script::parse(Path::new("test"), &format!("{first}\n[test]\nssbo 0 subdata uint 0 1"));
+    assert_eq!(parse("# targets: any").unwrap().targets(), Target::ALL);
+    let script = parse("\u{feff}#qpuc targets: pi5, v3d42\r").unwrap();
+    let run = |target| script.run(&mut Driver::emulated(target));
+    assert_eq!((run(Target::V3d42), run(Target::V3d71)), (Ok(()), Ok(())));
+    let skip = run(Target::Vc4).unwrap_err();
+    assert_eq!((skip.kind, skip.cause.as_str()), (ErrorKind::Unsupported, "the script is only for v3d42 and v3d71"));
+    for (line, message) in [("# qpuc targets: pi9", "line 1: unknown target `pi9`"), ("# qpuc targets:", "names no")] {
+        let error = parse(line).err().unwrap();
+        assert!(error.kind == ErrorKind::Stopped && error.to_string().contains(message), "{error}");
     }
 }

@@ -6,7 +6,7 @@ use std::fmt;
 pub enum ErrorKind {
     /// It ran, and a probe found another value.
     Mismatch,
-    /// It has a section or a command that the runner lacks.
+    /// It has a section or a command that the runner lacks, or it is for other targets.
     Unsupported,
     /// It is malformed, a shader was refused, or a job did not run to its end.
     Stopped,

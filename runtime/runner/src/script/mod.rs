@@ -9,6 +9,7 @@ mod parse;
 mod probe;
 mod run;
 mod shader;
+mod targets;
 mod text;
 
 pub use draw::topology;
@@ -18,12 +19,13 @@ pub use number::{DataType, Layout, Number, Scalar};
 pub use qpuc_ir::Kind;
 
 use command::Command;
-use qpuc_compiler::{Binding, State};
+use qpuc_compiler::{Binding, State, Target};
 use std::collections::BTreeMap;
 
 /// A parsed script. Every buffer and image exists from its start, at the largest size that any command gives it.
 #[derive(Default)]
 pub struct Script {
+    targets: Vec<Target>,
     /// What `[require]` asks of the compiler.
     state: State,
     shaders: shader::Shaders,

@@ -8,6 +8,7 @@ use super::image::ImageSetup;
 use super::number::{DataType, Layout};
 use super::probe::{BufferProbe, Tolerance};
 use super::shader::Shaders;
+use super::targets;
 use super::text::{self, Section};
 use qpuc_compiler::{Binding, Stage};
 use std::path::Path;
@@ -27,7 +28,7 @@ impl Script {
     /// The path is only for finding the files that its shaders include.
     pub fn parse(path: &Path, text: &str) -> Result<Self> {
         let mut parser = Parser {
-            script: Self { shaders: Shaders::new(path), ..Self::default() },
+            script: Self { shaders: Shaders::new(path), targets: targets::stated(text)?, ..Self::default() },
             push_layout: Layout::default(),
             ssbo_layout: Layout::default(),
             ubo_layout: Layout { std140: true, row_major: false },

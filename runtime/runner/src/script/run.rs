@@ -3,8 +3,8 @@
 use super::Script;
 use super::command::Command;
 use super::draw::Canvas;
-use super::error::{Error, Result};
-use qpuc_compiler::{Binding, Compiler, Pipeline, Stage};
+use super::error::{Error, ErrorKind, Result};
+use qpuc_compiler::{Binding, Compiler, Pipeline, Stage, Target};
 use qpuc_driver::{Bindings, Buffer, Driver};
 use std::collections::BTreeMap;
 
@@ -24,8 +24,23 @@ impl Script {
         Self { state: self.state.with_bare_metal(bare_metal), ..self }
     }
 
+    /// Those that it states, or else all.
+    pub fn targets(&self) -> &[Target] {
+        &self.targets
+    }
+
+    /// Whether it runs a compute shader.
+    pub fn dispatches(&self) -> bool {
+        self.commands.iter().any(|(_, command)| matches!(command, Command::Dispatch(_)))
+    }
+
     /// Runs the commands in order, up to the first that fails. What the script creates stays until the driver is dropped.
     pub fn run(&self, driver: &mut Driver) -> Result {
+        if !self.targets.contains(&driver.target()) {
+            let names = Vec::from_iter(self.targets.iter().map(|target| target.name()));
+            let cause = format!("the script is only for {}", names.join(" and "));
+            return Err(Error { kind: ErrorKind::Unsupported, line: None, cause });
+        }
         let mut runner = Runner {
             script: self,
             driver,
