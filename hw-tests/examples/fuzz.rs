@@ -21,13 +21,14 @@ struct Args {
     /// How many programs to try
     #[arg(long, default_value_t = 1000)]
     count: u64,
-    /// Shrink each program that fails, and write it to this directory as SEED.qir
+    /// Shrink each program that fails, and write it to this directory as SEED.qir, which tests/regressions takes as it is
     #[arg(long, value_name = "DIR")]
     shrink: Option<PathBuf>,
 }
 
 fn fails(args: &Args, seed: u64, subject: Subject, too_large: &AtomicU64) -> std::io::Result<bool> {
-    let program = Program::generate(seed, args.target.unwrap_or(Target::V3d71));
+    let target = args.target.unwrap_or(Target::V3d71);
+    let program = Program::generate(seed, target);
     let Err(failure) = program.check(subject) else { return Ok(false) };
     if let Failure::TooLarge(_) = failure {
         too_large.fetch_add(1, Ordering::Relaxed);
@@ -38,7 +39,7 @@ fn fails(args: &Args, seed: u64, subject: Subject, too_large: &AtomicU64) -> std
         let (program, failure) = program.shrink(failure, &|program| program.check(subject));
         let path = directory.join(format!("{seed}.qir"));
         std::fs::create_dir_all(directory)?;
-        std::fs::write(&path, program.to_string())?;
+        std::fs::write(&path, program.to_regression(target))?;
         let culprit = if program.check(Subject::Optimiser).is_err() { "in" } else { "after" };
         println!("{}: {failure}; the fault is {culprit} the optimiser", path.display());
     }

@@ -8,6 +8,7 @@ mod feedback;
 mod fragments;
 mod golden;
 mod pipeline;
+mod regressions;
 mod scene;
 mod scripts;
 mod vc4;

@@ -18,7 +18,7 @@ pub(super) enum Variant {
 
 /// A list of words that a shader leaves behind.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Place {
+pub(super) enum OutputList {
     /// One word: the corners of all the primitives that were made.
     Corners(Variant),
     /// A word for each corner.
@@ -32,9 +32,9 @@ pub(super) enum Place {
     Image(Descriptor),
 }
 
-pub(super) type Observed = BTreeMap<Place, Vec<Option<u32>>>;
+pub(super) type Observed = BTreeMap<OutputList, Vec<Option<u32>>>;
 
-impl Place {
+impl OutputList {
     fn describe(self, index: usize) -> String {
         match self {
             Self::Corners(variant) => format!("the count of vertices from the {variant}"),
@@ -123,7 +123,7 @@ fn is_among(word: u32, samples: &[u32], has_floats: impl Fn(u8) -> bool) -> bool
 
 /// A word that is not the correctly rounded one, and what the reference has given for it.
 struct Suspect {
-    place: Place,
+    place: OutputList,
     index: usize,
     actual: Option<u32>,
     samples: Vec<u32>,
@@ -159,7 +159,10 @@ pub(super) fn first_difference(
     for (&place, words) in actual {
         let Some(expected) = expected.get(&place) else { continue };
         // Linking moves a varying that is only a uniform's value into the fragment shader.
-        if words.is_empty() && matches!(place, Place::Vertex(..)) && expected.iter().all(|word| *word == expected[0]) {
+        if words.is_empty()
+            && matches!(place, OutputList::Vertex(..))
+            && expected.iter().all(|word| *word == expected[0])
+        {
             continue;
         }
         for (index, &expected) in expected.iter().enumerate() {

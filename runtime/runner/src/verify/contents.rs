@@ -3,7 +3,8 @@
 
 use qpuc_ir::interpret::Region;
 use qpuc_ir::{
-    AluOp, EntityRef, Function, ImageOp, ImageOperand, Kind, Op, Scalar, Shader, Space, Usage, Value, gather_types,
+    AluOp, EntityRef, Function, ImageOp, ImageOperand, Kind, Op, Scalar, SecondaryMap, Shader, Space, Usage, Value,
+    gather_types, table,
 };
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -37,21 +38,21 @@ fn common_divisor(a: u32, b: u32) -> u32 {
     if b == 0 { a } else { common_divisor(b, a % b) }
 }
 
-/// By position: each value as a constant plus an unknown multiple of a stride.
-fn progressions(function: &Function) -> Vec<(u32, u32)> {
-    let mut all: Vec<(u32, u32)> = Vec::with_capacity(function.len());
+/// Each value as a constant plus an unknown multiple of a stride.
+fn progressions(function: &Function) -> SecondaryMap<Value, (u32, u32)> {
+    let mut all = table(function.len(), (0_u32, 1_u32));
     for value in function.values() {
-        let of = |value: Value| all[value.index()];
+        let of = |value: Value| all[value];
         let scaled =
             |(start, stride): (u32, u32), factor: u32| (start.wrapping_mul(factor), stride.wrapping_mul(factor));
-        all.push(match (function.constant(value), function.alu(value)) {
+        all[value] = match (function.constant(value), function.alu(value)) {
             (Some(bits), _) => (bits as u32, 0),
             (_, Some((AluOp::Iadd, &[a, b]))) => (of(a).0.wrapping_add(of(b).0), common_divisor(of(a).1, of(b).1)),
             (_, Some((AluOp::Imul, &[a, b]))) if of(a).1 == 0 => scaled(of(b), of(a).0),
             (_, Some((AluOp::Imul, &[a, b]))) if of(b).1 == 0 => scaled(of(a), of(b).0),
             (_, Some((AluOp::Shl, &[a, b]))) if of(b).1 == 0 => scaled(of(a), 1 << (of(b).0 % 32)),
             _ => (0, 1),
-        });
+        };
     }
     all
 }
@@ -87,7 +88,7 @@ pub(super) fn infer(shader: &Shader) -> Contents {
             contents.stored_floats.entry(region).or_default().extend(is_float.then_some(code[data].ty.bits));
             continue;
         }
-        let (start, stride) = progressions[args[args.len() - 1].index()];
+        let (start, stride) = progressions[args[args.len() - 1]];
         let (start, bits) = (start.wrapping_add(access.base), inst.ty.bits);
         let kind = if usages[value.index()] == Usage::INTEGER || bits == 8 { Kind::Uint } else { Kind::Float };
         let offsets = (0..inst.ty.components).map(|component| start.wrapping_add((component * (bits / 8)).into()));

@@ -1,6 +1,6 @@
 //! Running the compiled programs on a scene, through the driver, and collecting what they leave.
 
-use super::compare::{Observed, Place, Variant};
+use super::compare::{Observed, OutputList, Variant};
 use super::needs::Needs;
 use super::picture::Picture;
 use super::pipeline::Compiled;
@@ -81,12 +81,12 @@ impl Run<'_> {
             self.observe_corners(&Vec::from_iter(corners.try_iter()), &mut observed);
         }
         for (descriptor, bytes) in buffers.download(&mut driver)? {
-            observed.insert(Place::Buffer(descriptor), bytes.words());
+            observed.insert(OutputList::Buffer(descriptor), bytes.words());
         }
         for (descriptor, picture) in self.scene.pictures.iter().filter(|(_, picture)| picture.is_storage) {
             let bytes = read_image(&driver, &images[descriptor])?;
             let texels = bytes.0.chunks(picture.format.bytes() as usize).flat_map(|texel| picture.unpack(texel));
-            observed.insert(Place::Image(*descriptor), texels.collect());
+            observed.insert(OutputList::Image(*descriptor), texels.collect());
         }
         Ok((observed, driver.counters()))
     }
@@ -150,7 +150,7 @@ impl Run<'_> {
             };
             for channel in 0..channels {
                 let words = words[channel..].iter().step_by(channels).copied();
-                observed.insert(Place::Pixel(Location::new(slot, channel as u8)), words.collect());
+                observed.insert(OutputList::Pixel(Location::new(slot, channel as u8)), words.collect());
             }
         }
         Ok(())
@@ -173,19 +173,19 @@ impl Run<'_> {
             };
             let corners = corners.iter().filter(|corner| corner.0 == (variant == Variant::Rendering));
             let row = |row: u32| corners.clone().map(move |corner| *corner.1.get(row as usize)?);
-            observed.insert(Place::Corners(variant), vec![Some(corners.clone().count() as u32)]);
+            observed.insert(OutputList::Corners(variant), vec![Some(corners.clone().count() as u32)]);
             for axis in 0..axes {
                 let is_packed = chip.packs_screen_position;
                 let steps = |word: u32| if is_packed { (word >> (16 * axis)) as i16 as i32 } else { word as i32 };
                 let in_pixels = |word: u32| ((f64::from(steps(word)) / chip.subpixels) as f32).to_bits();
                 let words = row(screen_row + u32::saturating_sub(axis, is_packed.into()));
                 let words = words.map(|word| if axis < 2 { word.map(in_pixels) } else { word });
-                observed.insert(Place::Screen(variant, axis as u8), words.collect());
+                observed.insert(OutputList::Screen(variant, axis as u8), words.collect());
             }
             // The fragment shader reads every varying, so one that has no place is missing.
             let varyings = self.needs.outputs.keys().filter(|at| matches!(at.slot, Slot::Generic(_)));
             for &location in varyings.filter(|_| variant == Variant::Rendering) {
-                observed.insert(Place::Vertex(variant, location), Vec::new());
+                observed.insert(OutputList::Vertex(variant, location), Vec::new());
             }
             for output in &layout.outputs {
                 let words = match output.source {
@@ -193,7 +193,8 @@ impl Run<'_> {
                     OutputSource::Constant(bits) => corners.clone().map(|_| Some(bits)).collect(),
                     _ => continue,
                 };
-                observed.extend(location(output.channel).map(|location| (Place::Vertex(variant, location), words)));
+                observed
+                    .extend(location(output.channel).map(|location| (OutputList::Vertex(variant, location), words)));
             }
         }
     }

@@ -13,8 +13,6 @@ mod reference;
 mod sampler;
 mod scene;
 mod search;
-#[cfg(all(test, feature = "glsl"))]
-mod tests;
 
 pub use picture::PLANE;
 pub use scene::FRAME;
@@ -23,7 +21,7 @@ use compare::Observed;
 use needs::Needs;
 use pipeline::Compiled;
 use precision::Rounding;
-use qpuc_compiler::{Module, Target};
+use qpuc_compiler::{Module, Pipeline, Target};
 use qpuc_driver::{Counters, Error};
 use qpuc_ir::Shader;
 use qpuc_ir::interpret::Launch;
@@ -62,11 +60,33 @@ pub enum Subject {
 
 /// An error means that the shader could not be compiled, or that the driver cannot run it.
 pub fn verify(module: &Module, target: Target, seed: u64) -> Result<Report, Error> {
-    let (shader, needs) = (module.shader(), &Needs::of(module.shader(), target));
-    Case { shader, needs, is_exact: false }.search(&pipeline::compile(module, needs, target)?, seed)
+    Candidate::new(module, module, target)?.verify(seed)
 }
 
-/// The same in one scene, which has this launch's memory and workgroups, for a shader whose arithmetic never rounds.
+/// Compiled code, with the shader that it is judged against. Tests plant faults by making the two differ.
+pub struct Candidate<'a> {
+    reference: &'a Shader,
+    needs: Needs,
+    compiled: Compiled,
+}
+
+impl<'a> Candidate<'a> {
+    /// Compiles `source`, which must have the interface of `reference`.
+    pub fn new(reference: &'a Module, source: &Module, target: Target) -> Result<Self, Error> {
+        let needs = Needs::of(reference.shader(), target);
+        Ok(Self { reference: reference.shader(), compiled: pipeline::compile(source, &needs, target)?, needs })
+    }
+
+    pub fn programs_mut(&mut self) -> &mut Pipeline {
+        &mut self.compiled.programs
+    }
+
+    pub fn verify(&self, seed: u64) -> Result<Report, Error> {
+        Case { shader: self.reference, needs: &self.needs, is_exact: false }.search(&self.compiled, seed)
+    }
+}
+
+/// [`verify`] in one scene, which has this launch's memory and workgroups, for a shader whose arithmetic never rounds.
 pub fn verify_launch(module: &Module, subject: Subject, launch: Launch, seed: u64) -> Result<Finding, Error> {
     let target = if let Subject::Gpu(target) = subject { target } else { Target::V3d71 };
     let (shader, needs) = (module.shader(), &Needs::of(module.shader(), target));

@@ -1,7 +1,7 @@
 //! What a shader reads and writes, and so what a scene must provide.
 
 use super::chip::{Chip, words_format};
-use super::compare::Place;
+use super::compare::OutputList;
 use super::contents::{self, Contents};
 use super::picture::declared_format;
 use qpuc_compiler::Target;
@@ -82,18 +82,18 @@ impl Needs {
     }
 
     /// Whether floats of this width are known to be written there.
-    pub fn has_floats(&self, place: Place, width: u8) -> bool {
+    pub fn has_floats(&self, place: OutputList, width: u8) -> bool {
         match place {
-            Place::Buffer(Descriptor { set, binding, .. }) => {
+            OutputList::Buffer(Descriptor { set, binding, .. }) => {
                 self.contents.stored_floats.get(&Region::buffer(set, binding)).is_some_and(|all| all.contains(&width))
             }
-            Place::Pixel(location) if self.chip.is_narrow && location.slot != Slot::Depth => false,
-            Place::Vertex(_, location) | Place::Pixel(location) => {
+            OutputList::Pixel(location) if self.chip.is_narrow && location.slot != Slot::Depth => false,
+            OutputList::Vertex(_, location) | OutputList::Pixel(location) => {
                 width == 32 && self.outputs.get(&location).is_none_or(|scalar| scalar.kind == Kind::Float)
             }
-            Place::Image(Descriptor { set, binding, .. }) => self.float_images.contains(&(set, binding, width)),
-            Place::Screen(..) => width == 32,
-            Place::Corners(_) => false,
+            OutputList::Image(Descriptor { set, binding, .. }) => self.float_images.contains(&(set, binding, width)),
+            OutputList::Screen(..) => width == 32,
+            OutputList::Corners(_) => false,
         }
     }
 

@@ -1,11 +1,12 @@
 //! Running the unoptimised IR on a scene, with the fixed function around it worked out from Vulkan's rules.
 
 use super::chip::Chip;
-use super::compare::{Observed, Place, Variant};
+use super::compare::{Observed, OutputList, Variant};
 use super::needs::Needs;
 use super::precision::{Rounding, ulp};
 use super::sampler::Images;
 use super::scene::{FRAME, Scene, corners};
+use bitvec::vec::BitVec;
 use qpuc_ir::interpret::{
     Arithmetic, Emitted, Environment, Fault, ImageRequest, Input, Location, Outputs, Region, Results, Site, interpret,
 };
@@ -26,7 +27,7 @@ pub(super) fn clear_channel(chip: Chip, channel: u8) -> u32 {
 
 pub(super) struct Reference {
     pub observed: Observed,
-    pub reached: Vec<bool>,
+    pub reached: BitVec,
     pub steps: u64,
 }
 
@@ -183,7 +184,7 @@ pub(super) fn run(
         if let &Region::Buffer(descriptor) = region
             && needs.storage.contains(&(descriptor.set, descriptor.binding))
         {
-            observed.insert(Place::Buffer(descriptor), bytes.words());
+            observed.insert(OutputList::Buffer(descriptor), bytes.words());
         }
     }
     for (&descriptor, picture) in &scene.pictures {
@@ -191,7 +192,7 @@ pub(super) fn run(
             let texels = picture.levels[0].iter().enumerate();
             let texels =
                 texels.map(|(index, &old)| world.images.touched.get(&(descriptor, index)).map_or(old, |new| new.texel));
-            observed.insert(Place::Image(descriptor), texels.flatten().collect());
+            observed.insert(OutputList::Image(descriptor), texels.flatten().collect());
         }
     }
     let results = &outcome.results;
@@ -201,7 +202,7 @@ pub(super) fn run(
         (_, Some(geometry)) => world.observe_corners(&assemble(results, geometry.output), &mut observed),
         _ => {}
     }
-    Ok(Reference { observed, reached: outcome.reached, steps: outcome.steps })
+    Ok(Reference { observed, reached: BitVec::from_iter(outcome.reached), steps: outcome.steps })
 }
 
 /// The corners of the primitives in stream 0's strips.
@@ -235,7 +236,7 @@ impl World<'_> {
             let [x, y] = pixel(invocation);
             let mut put = |location: Location, drawn: Option<u32>, clear: Option<u32>| {
                 let words =
-                    observed.entry(Place::Pixel(location)).or_insert_with(|| vec![None; (FRAME * FRAME) as usize]);
+                    observed.entry(OutputList::Pixel(location)).or_insert_with(|| vec![None; (FRAME * FRAME) as usize]);
                 words[(y * FRAME + x) as usize] = is_drawn.and_then(|is_drawn| if is_drawn { drawn } else { clear });
             };
             for (&location, &scalar) in self.needs.outputs.iter().filter(|(at, _)| matches!(at.slot, Slot::Color(_))) {
@@ -267,17 +268,17 @@ impl World<'_> {
 
     fn observe_corners(&mut self, corners: &[&Outputs], observed: &mut Observed) {
         for variant in [Variant::Binning, Variant::Rendering] {
-            observed.insert(Place::Corners(variant), vec![Some(corners.len() as u32)]);
+            observed.insert(OutputList::Corners(variant), vec![Some(corners.len() as u32)]);
             for (index, outputs) in corners.iter().enumerate() {
                 let mut put =
                     |place, word| observed.entry(place).or_insert_with(|| vec![None; corners.len()])[index] = word;
                 for (location, word) in *outputs {
                     put(
-                        Place::Vertex(variant, *location),
+                        OutputList::Vertex(variant, *location),
                         word.map(|bits| widened(self.needs.outputs[location], bits)),
                     );
                 }
-                (0..4).for_each(|axis| put(Place::Screen(variant, axis), self.screen(outputs, axis)));
+                (0..4).for_each(|axis| put(OutputList::Screen(variant, axis), self.screen(outputs, axis)));
             }
         }
     }

@@ -1,10 +1,11 @@
 //! Looking, on the interpreter alone, for scenes that have a defined result and between them reach the code.
 
-use super::compare::{Observed, Place};
+use super::compare::{Observed, OutputList};
 use super::needs::Needs;
 use super::precision::Rounding;
 use super::reference::{self, clear_channel};
 use super::scene::Scene;
+use bitvec::{slice::BitSlice, vec::BitVec};
 use fastrand::Rng;
 use qpuc_ir::interpret::Region;
 use qpuc_ir::{Shader, Slot, Stage};
@@ -22,7 +23,7 @@ const MOST: usize = 5;
 pub(super) struct Trial {
     pub scene: Scene,
     pub expected: Observed,
-    reached: Vec<bool>,
+    reached: BitVec,
     /// The share of the words written that are defined.
     quality: f64,
 }
@@ -38,12 +39,12 @@ fn written(needs: &Needs, scene: &Scene, observed: &Observed) -> [usize; 2] {
     let mut counts = [0; 2];
     for (place, words) in observed {
         let before: Vec<Option<u32>> = match place {
-            &Place::Buffer(descriptor) => scene.launch.memory[&Region::Buffer(descriptor)].words(),
-            Place::Image(descriptor) => scene.pictures[descriptor].levels[0].concat(),
-            Place::Pixel(location) if location.slot != Slot::Depth => {
+            &OutputList::Buffer(descriptor) => scene.launch.memory[&Region::Buffer(descriptor)].words(),
+            OutputList::Image(descriptor) => scene.pictures[descriptor].levels[0].concat(),
+            OutputList::Pixel(location) if location.slot != Slot::Depth => {
                 vec![Some(clear_channel(needs.chip, location.component)); words.len()]
             }
-            Place::Vertex(..) => Vec::new(),
+            OutputList::Vertex(..) => Vec::new(),
             _ => continue,
         };
         let changed = words.iter().enumerate().filter(|&(index, word)| before.get(index) != Some(word));
@@ -52,25 +53,21 @@ fn written(needs: &Needs, scene: &Scene, observed: &Observed) -> [usize; 2] {
     counts
 }
 
-fn newly_reached(reached: &[bool], covered: &[bool]) -> usize {
-    reached.iter().zip(covered).filter(|&(&now, &before)| now && !before).count()
-}
-
-fn cover(covered: &mut [bool], reached: &[bool]) {
-    covered.iter_mut().zip(reached).for_each(|(covered, reached)| *covered |= reached);
+fn newly_reached(reached: &BitSlice, covered: &BitSlice) -> usize {
+    reached.iter_ones().filter(|&instruction| !covered[instruction]).count()
 }
 
 /// The error says why the first scenes had no defined result.
 pub(super) fn find(shader: &Shader, needs: &Needs, seed: u64) -> Result<Found, String> {
     let instructions = shader.main.len() + shader.routines.values().map(|routine| routine.len()).sum::<usize>();
-    let (mut rng, mut covered) = (Rng::with_seed(seed), vec![false; instructions]);
+    let (mut rng, mut covered) = (Rng::with_seed(seed), BitVec::repeat(false, instructions));
     let (mut kept, mut reasons, mut steps) = (Vec::<Trial>::new(), Vec::<String>::new(), 0);
     let first_seed = seed.wrapping_mul(ATTEMPTS * PERSISTENCE);
     // The scene that ran furthest, while none is any use.
     let mut nearest: Option<(Scene, usize)> = None;
     for attempt in 0.. {
         let patience = if kept.iter().any(|trial| trial.quality > 0.5) { 1 } else { PERSISTENCE };
-        let is_complete = kept.len() >= FEWEST && !covered.contains(&false);
+        let is_complete = kept.len() >= FEWEST && covered.all();
         if is_complete || attempt >= ATTEMPTS * patience || steps >= STEPS * patience {
             break;
         }
@@ -98,13 +95,13 @@ pub(super) fn find(shader: &Shader, needs: &Needs, seed: u64) -> Result<Found, S
         };
         if quality == 0.0 {
             reasons.push(if undefined == 0 { "nothing is written" } else { "all that is written is undefined" }.into());
-            let distance = reference.reached.iter().filter(|&&reached| reached).count();
+            let distance = reference.reached.count_ones();
             if nearest.as_ref().is_none_or(|nearest| distance >= nearest.1) {
                 nearest = Some((scene, distance));
             }
         } else if kept.len() < FEWEST || newly_reached(&reference.reached, &covered) > 0 {
             if quality > 0.5 {
-                cover(&mut covered, &reference.reached);
+                covered |= &reference.reached;
             }
             kept.push(Trial { scene, expected: reference.observed, reached: reference.reached, quality });
         }
@@ -122,13 +119,13 @@ pub(super) fn find(shader: &Shader, needs: &Needs, seed: u64) -> Result<Found, S
 
 /// Takes the trial that adds most, again and again.
 fn choose(mut candidates: Vec<Trial>, instructions: usize) -> Found {
-    let (mut trials, mut covered) = (Vec::new(), vec![false; instructions]);
+    let (mut trials, mut covered) = (Vec::new(), BitVec::repeat(false, instructions));
     while trials.len() < MOST {
         let worth = |trial: &Trial| trial.quality * (0.5 + newly_reached(&trial.reached, &covered) as f64);
         let best = (0..candidates.len()).rev().max_by(|&a, &b| worth(&candidates[a]).total_cmp(&worth(&candidates[b])));
         let Some(best) = best.filter(|&best| trials.len() < FEWEST || worth(&candidates[best]) > 0.5) else { break };
-        cover(&mut covered, &candidates[best].reached);
+        covered |= &candidates[best].reached;
         trials.push(candidates.remove(best));
     }
-    Found { trials, coverage: covered.iter().filter(|&&covered| covered).count() as f64 / instructions as f64 }
+    Found { trials, coverage: covered.count_ones() as f64 / instructions as f64 }
 }

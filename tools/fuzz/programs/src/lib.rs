@@ -5,17 +5,17 @@
 mod emit;
 mod frame;
 mod generate;
+mod inputs;
+mod regression;
 mod shrink;
 mod tree;
 
-use fastrand::Rng;
-use qpuc_compiler::{ErrorKind, Module, Target};
-use qpuc_driver::Error;
-use qpuc_ir::interpret::{Bytes, Launch, Region};
-use qpuc_ir::{AtomicOp, Keyword, Shader, Stage};
-use qpuc_runner::verify::{FRAME, Finding, Subject, verify_launch};
-use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::{fmt, iter};
+pub use regression::Regression;
+
+use inputs::Inputs;
+use qpuc_compiler::{Module, Target};
+use qpuc_ir::{Shader, Stage};
+use qpuc_runner::verify::{FRAME, Subject};
 use tree::Node;
 
 /// Boolean variables.
@@ -72,48 +72,15 @@ impl Program {
         (OWN_WORDS + self.variables).next_multiple_of(4)
     }
 
-    fn launch(&self) -> Launch {
-        let mut rng = Rng::with_seed(self.seed);
-        let mut words = |count: u32| {
-            let word = || if rng.u32(..3) == 0 { rng.i32(-4..12) as u32 } else { rng.u32(..) };
-            Bytes::from_words(&Vec::from_iter(iter::repeat_with(word).take(count as usize)))
-        };
-        let launch = Launch { workgroups: [self.workgroups, 1, 1], ..Launch::new() }
-            .with(Region::Push, words(PUSH_WORDS))
-            .with(Region::buffer(0, 1), words(INPUT_WORDS));
-        if !self.has_storage {
-            return launch;
-        }
+    fn inputs(&self) -> Inputs {
         let invocations = if self.stage == Stage::Compute { self.size * self.workgroups } else { FRAME * FRAME };
-        launch
-            .with(Region::buffer(0, 0), words(INPUT_WORDS))
-            .with(Region::buffer(0, 3), words(COUNTER_WORDS * AtomicOp::ALL.len() as u32))
-            .with(Region::buffer(0, 2), words(self.output_words() * invocations))
+        let output_words = if self.has_storage { self.output_words() * invocations } else { 0 };
+        Inputs { seed: self.seed, workgroups: self.workgroups, output_words }
     }
 
     /// Compares the subject with the interpreter.
     pub fn check(&self, subject: Subject) -> Result<(), Failure> {
-        let module = Module::from_shader(self.shader()).expect("parsing has validated it");
-        match catch_unwind(AssertUnwindSafe(|| verify_launch(&module, subject, self.launch(), self.seed))) {
-            Ok(Ok(Finding::Agrees)) => Ok(()),
-            Ok(Ok(Finding::Differs(difference))) => Err(Failure::Wrong(difference)),
-            Ok(Ok(Finding::Undecided(reason))) => panic!("seed {} is not defined: {reason}", self.seed),
-            Ok(Err(Error::Compile(error))) if !self.has_storage && error.kind() == ErrorKind::Limit => {
-                Err(Failure::TooLarge(error.to_string()))
-            }
-            Ok(Err(error)) => Err(Failure::Refused(error.to_string())),
-            Err(panic) => {
-                let message = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref().copied());
-                Err(Failure::Panicked(message.unwrap_or_default().into()))
-            }
-        }
-    }
-}
-
-/// As a `.qir` file.
-impl fmt::Display for Program {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "; seed {}, {} workgroups\n{}", self.seed, self.workgroups, self.shader())
+        self.inputs().check(&Module::from_shader(self.shader()).expect("parsing has validated it"), subject)
     }
 }
 
@@ -123,37 +90,6 @@ mod tests {
     use super::{Failure, Program};
     use qpuc_compiler::Target;
     use qpuc_runner::verify::Subject;
-
-    #[test]
-    fn a_seeded_slice_agrees_on_every_target() {
-        for &target in Target::ALL {
-            for seed in 0..120 {
-                let outcome = Program::generate(seed, target).check(Subject::Gpu(target));
-                assert!(matches!(outcome, Ok(()) | Err(Failure::TooLarge(_))), "seed {seed} on {target}: {outcome:?}");
-            }
-        }
-    }
-
-    fn agree_on(target: Target, seeds: &[u64]) {
-        for &seed in seeds {
-            assert_eq!(Program::generate(seed, target).check(Subject::Gpu(target)), Ok(()), "seed {seed}");
-        }
-    }
-
-    #[test]
-    fn a_spilled_address_is_not_taken_from_a_discarded_lane() {
-        agree_on(Target::V3d71, &[3960, 4429]);
-    }
-
-    #[test]
-    fn a_uniform_result_of_a_loop_is_good_in_the_lanes_that_left_early() {
-        agree_on(Target::V3d71, &[36811, 40844]);
-    }
-
-    #[test]
-    fn a_boolean_that_starts_undefined_can_be_set_by_an_or() {
-        agree_on(Target::Vc4, &[43558]);
-    }
 
     #[test]
     fn shrinking_leaves_only_what_the_failure_needs() {
@@ -169,6 +105,6 @@ mod tests {
             if has_count(program) { Err(failure.clone()) } else { Ok(()) }
         };
         let (small, _) = program.shrink(failure.clone(), &check);
-        assert!(has_count(&small) && size(&small.body) <= 6, "{small}");
+        assert!(has_count(&small) && size(&small.body) <= 6, "{}", small.shader());
     }
 }

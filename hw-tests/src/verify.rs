@@ -1,9 +1,9 @@
 //! Faults planted in what is compiled, each of which must be found.
 
-use super::{Case, Finding, Needs, pipeline, verify};
 use qpuc_compiler::{Module, Pipeline, Target};
 use qpuc_glsl::{Source, Stage};
 use qpuc_isa::v3d::{Version, assemble};
+use qpuc_runner::verify::{Candidate, Finding, verify};
 use sha2::{Digest, Sha256};
 use std::path::Path;
 
@@ -61,11 +61,9 @@ fn finds(stage: Stage, targets: &[Target], text: &str, faults: &[[&str; 3]]) {
     let reference = module(stage, text);
     for &target in targets {
         assert_eq!(verify(&reference, target, 0).unwrap().finding, Finding::Agrees, "{target}");
-        let needs = &Needs::of(reference.shader(), target);
         for [right, wrong, place] in faults {
-            let compiled = pipeline::compile(&module(stage, &text.replacen(right, wrong, 1)), needs, target).unwrap();
-            let finding =
-                Case { shader: reference.shader(), needs, is_exact: false }.search(&compiled, 0).unwrap().finding;
+            let faulty = module(stage, &text.replacen(right, wrong, 1));
+            let finding = Candidate::new(&reference, &faulty, target).unwrap().verify(0).unwrap().finding;
             assert!(
                 matches!(&finding, Finding::Differs(text) if text.contains(place)),
                 "{wrong} on {target}: {finding:?}"
@@ -147,17 +145,16 @@ fn nearly_every_wrong_opcode_in_a_binary_is_found() {
     for (target, version) in V3D.into_iter().zip([Version::V42, Version::V71]) {
         for (stage, text) in [(Stage::Compute, COMPUTE), (Stage::Vertex, VERTEX)] {
             let module = module(stage, text);
-            let needs = &Needs::of(module.shader(), target);
-            let mut compiled = pipeline::compile(&module, needs, target).unwrap();
-            let original = compiled.programs.clone();
+            let mut candidate = Candidate::new(&module, &module, target).unwrap();
+            let original = candidate.programs_mut().clone();
             let program = &original.programs()[0];
             for (line, &word) in program.assembly().lines().zip(program.code()).step_by(2) {
                 let Some([right, wrong]) = SWAPS.into_iter().find(|[right, _]| line.contains(right)) else { continue };
                 let Ok(words) = assemble(&line.replacen(right, wrong, 1), version) else { continue };
                 let Some(programs) = patched(&original, word, words[0]) else { continue };
-                compiled.programs = programs;
+                *candidate.programs_mut() = programs;
                 planted += 1;
-                let report = Case { shader: module.shader(), needs, is_exact: false }.search(&compiled, 0).unwrap();
+                let report = candidate.verify(0).unwrap();
                 missed.extend((report.finding == Finding::Agrees).then(|| format!("{target}: {line}")));
             }
         }
