@@ -4,7 +4,7 @@ use crate::error::Error;
 use crate::memory::{Growing, look_up};
 use crate::options::TOPOLOGIES;
 use crate::uniform::Uniform;
-use qpuc_compiler::{self as compiler, Interpolation, Launch, ProgramStage, Target, VertexLayout};
+use qpuc_compiler::{self as compiler, Interpolation, Launch, ProgramStage, VertexLayout};
 
 pub const QPUC_PROGRAM_VERTEX: u32 = 1;
 /// The coordinate shader.
@@ -188,7 +188,8 @@ impl Described {
         view.flag(QPUC_LAUNCH_WRITES_MEMORY, program.writes_memory());
         view.flag(QPUC_LAUNCH_OPENGL, program.is_opengl());
         view.set_launch(program.launch());
-        if let (Launch::Compute(compute), Target::Vc4) = (program.launch(), program.target()) {
+        let is_dispatched = program.target().features().dispatches_workgroups;
+        if let (Launch::Compute(compute), false) = (program.launch(), is_dispatched) {
             view.programs_per_workgroup = compute.vc4_programs();
         }
         view

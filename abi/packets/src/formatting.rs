@@ -38,7 +38,7 @@ impl Formatting {
     }
 
     pub fn output_tiling(&self, version: Version) -> Option<Tiling> {
-        tiling(self.output_layout, 3).filter(|&tiling| tiling != Tiling::Raster || version != Version::V42)
+        tiling(self.output_layout, 3).filter(|&tiling| tiling != Tiling::Raster || version.quirks().formats_to_raster)
     }
 }
 

@@ -21,8 +21,12 @@ pub struct CodeWord {
 
 impl CodeWord {
     pub fn new(version: Version, address: u32, threads: u32, starts_in_final_section: bool) -> Self {
-        // 7.1 always propagates NaNs, and reserves the bit.
-        Self { address, four_way: threads == 4, starts_in_final_section, propagate_nans: version == Version::V42 }
+        Self {
+            address,
+            four_way: threads == 4,
+            starts_in_final_section,
+            propagate_nans: version.quirks().has_nan_switch,
+        }
     }
 }
 

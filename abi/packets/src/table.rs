@@ -1,6 +1,6 @@
 //! Bit-field tables. One table gives a record its struct, its packing and its unpacking, on every chip version.
 
-pub use crate::version::Version;
+pub use crate::version::{Quirks, Version};
 use alloc::vec::Vec;
 
 /// A record that cannot be packed or unpacked.
@@ -18,7 +18,7 @@ pub enum FieldError {
 
 /// Where a field lies, and how its value maps to those bits.
 #[derive(Clone, Copy, Debug)]
-pub struct Place {
+pub struct BitField {
     start: usize,
     width: u32,
     shift: u32,
@@ -26,29 +26,29 @@ pub struct Place {
 }
 
 /// `width` bits from bit `start`.
-pub const fn bits(start: usize, width: u32) -> Place {
-    Place { start, width, shift: 0, bias: 0 }
+pub const fn bits(start: usize, width: u32) -> BitField {
+    BitField { start, width, shift: 0, bias: 0 }
 }
 
 /// A single bit.
-pub const fn bit(start: usize) -> Place {
+pub const fn bit(start: usize) -> BitField {
     bits(start, 1)
 }
 
 /// The top `width` bits of a word whose other bits are zero, such as an aligned address.
-pub const fn top(start: usize, width: u32) -> Place {
-    Place { shift: 32 - width, ..bits(start, width) }
+pub const fn top(start: usize, width: u32) -> BitField {
+    BitField { shift: 32 - width, ..bits(start, width) }
 }
 
 /// A count stored as one less than its value.
-pub const fn count(start: usize, width: u32) -> Place {
-    Place { bias: 1, ..bits(start, width) }
+pub const fn count(start: usize, width: u32) -> BitField {
+    BitField { bias: 1, ..bits(start, width) }
 }
 
 /// A field that this version lacks. It packs to nothing and unpacks as its default.
-pub const ABSENT: Place = bits(0, 0);
+pub const ABSENT: BitField = bits(0, 0);
 
-impl Place {
+impl BitField {
     fn mask(self) -> u64 {
         (1 << self.width) - 1
     }
@@ -250,12 +250,12 @@ impl Bytes {
         &mut self.bytes[..self.size]
     }
 
-    pub(crate) fn put<T: Field>(&mut self, field: &'static str, place: Place, value: T) -> Result<(), FieldError> {
+    pub(crate) fn put<T: Field>(&mut self, field: &'static str, place: BitField, value: T) -> Result<(), FieldError> {
         let record = self.record;
         place.put(self.used(), value).ok_or(FieldError::DoesNotFit { record, field, value: value.to_bits() })
     }
 
-    pub(crate) fn take<T: Field>(&mut self, field: &'static str, place: Place) -> Result<T, FieldError> {
+    pub(crate) fn take<T: Field>(&mut self, field: &'static str, place: BitField) -> Result<T, FieldError> {
         let record = self.record;
         place.take(self.used()).map_err(|value| FieldError::UnknownValue { record, field, value })
     }

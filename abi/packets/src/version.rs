@@ -22,6 +22,53 @@ pub enum Version {
     Vc4,
 }
 
+/// What a driver must do differently from one chip to the next, beyond the layout of the records.
+#[derive(Clone, Copy, Debug)]
+pub struct Quirks {
+    /// A bit beside a program's address makes it propagate NaNs. Later chips always do, and reserve the bit.
+    pub has_nan_switch: bool,
+    /// The components that an attribute lacks come from a table in memory.
+    pub needs_default_attributes: bool,
+    /// Depth bias counts in the steps of a 24-bit buffer, even if the buffer has 16.
+    pub biases_in_24_bit_steps: bool,
+    /// It can clamp depth, and test it against bounds.
+    pub clamps_and_bounds_depth: bool,
+    /// A packet sets the depth transform without a guard band.
+    pub can_drop_depth_guard_band: bool,
+    /// Each colour target is described by a packet of its own.
+    pub has_target_configs: bool,
+    /// The texture formatter can write raster order.
+    pub formats_to_raster: bool,
+    /// A later revision of the same target has another shader record.
+    pub has_later_layout: bool,
+}
+
+const V42: Quirks = Quirks {
+    has_nan_switch: true,
+    needs_default_attributes: true,
+    biases_in_24_bit_steps: true,
+    clamps_and_bounds_depth: false,
+    can_drop_depth_guard_band: false,
+    has_target_configs: false,
+    formats_to_raster: false,
+    has_later_layout: false,
+};
+
+const V71: Quirks = Quirks {
+    has_nan_switch: false,
+    needs_default_attributes: false,
+    biases_in_24_bit_steps: false,
+    clamps_and_bounds_depth: true,
+    can_drop_depth_guard_band: true,
+    has_target_configs: true,
+    formats_to_raster: true,
+    has_later_layout: true,
+};
+
+const V71D0: Quirks = Quirks { has_later_layout: false, ..V71 };
+
+const VC4: Quirks = Quirks { has_nan_switch: false, needs_default_attributes: false, ..V42 };
+
 impl Version {
     /// The first revision of V3D 7.1 that is [`Self::V71D0`].
     pub const REVISION_D0: u8 = 10;
@@ -47,6 +94,15 @@ impl Version {
 
     pub const fn family(self) -> Family {
         self.target().family()
+    }
+
+    pub const fn quirks(self) -> &'static Quirks {
+        match self {
+            Self::V42 => &V42,
+            Self::V71 => &V71,
+            Self::V71D0 => &V71D0,
+            Self::Vc4 => &VC4,
+        }
     }
 
     /// This chip's column of a table's row. A row may stop early, and then its last column serves the rest.

@@ -9,7 +9,8 @@ use crate::support::{Outcome, batch, describe, input, output, print_error};
 use anyhow::{Context, Result};
 use baseline::Comparison;
 use cpu_time::ThreadTime;
-use qpuc_compiler::{Compiler, Program, Stage, State, Target};
+use qpuc_compiler::{Compiler, Program, Stage, State};
+use qpuc_isa::Family;
 use serde::Serialize;
 use std::num::NonZeroU32;
 use std::path::{Path, PathBuf};
@@ -105,7 +106,10 @@ fn report(args: &Args) -> Result<Outcome> {
 
 /// The time is this thread's, so that the other inputs of a batch do not count in it.
 fn measure(compiler: &Compiler, path: &Path, args: &Args) -> Result<Vec<Figures>> {
-    let partner = partner(path).filter(|_| compiler.target() == Target::Vc4);
+    let partner = match compiler.target().family() {
+        Family::V3d(_) => None,
+        Family::Vc4 => partner(path),
+    };
     let paths = Vec::from_iter([path].into_iter().chain(partner.iter().map(|(other, _)| other.as_path())));
     let shaders = match source::read(&paths, &args.selection, compiler.target())? {
         Contents::Shaders { shaders, .. } => shaders,

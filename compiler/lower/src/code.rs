@@ -1,10 +1,10 @@
 //! The function being built. It takes only what selection accepts, and knows an upper bound for every word in it.
 
-use crate::term::{Term, Word};
+use crate::term::{Term, TermWord};
 use alloc::vec::Vec;
 use arrayvec::ArrayVec;
 use core::cell::RefCell;
-use qpuc_ir::{AluOp, Builder, Emit, EntityRef, Function, MachineOp, MachineValue, Op, Type, Value};
+use qpuc_ir::{AluOp, Builder, Emit, Function, MachineOp, MachineValue, Op, PrimaryMap, Type, Value};
 
 /// Shared by every [`Term`], so that expansions can be written as expressions.
 pub(crate) struct Code(RefCell<State>, Option<Expand>);
@@ -14,8 +14,8 @@ pub(crate) type Expand = fn(AluOp, Term<'_>) -> Option<Term<'_>>;
 
 struct State {
     builder: Builder,
-    /// By position: the most that the value can be, read as an unsigned word.
-    bounds: Vec<u32>,
+    /// The most that each value can be, read as an unsigned word.
+    bounds: PrimaryMap<Value, u32>,
     /// Constants in scope, by a hash of their bits.
     constants: [Option<(u32, Value)>; 64],
     args: Vec<Value>,
@@ -29,10 +29,10 @@ impl State {
     }
 
     #[inline(always)]
-    fn materialise(&mut self, word: Word, is_boolean: bool) -> Value {
+    fn materialise(&mut self, word: TermWord, is_boolean: bool) -> Value {
         match word {
-            Word::Value(value) => value,
-            Word::Constant(bits) => self.constant(bits, is_boolean),
+            TermWord::Value(value) => value,
+            TermWord::Constant(bits) => self.constant(bits, is_boolean),
         }
     }
 
@@ -50,7 +50,7 @@ impl State {
 
 impl Code {
     pub fn new(insts: usize, expand: Option<Expand>) -> Self {
-        let (builder, bounds) = (Builder::with_capacity(insts), Vec::with_capacity(insts));
+        let (builder, bounds) = (Builder::with_capacity(insts), PrimaryMap::with_capacity(insts));
         Self(RefCell::new(State { builder, bounds, constants: [None; 64], args: Vec::with_capacity(16) }), expand)
     }
 
@@ -111,7 +111,7 @@ impl Code {
     /// The same, with no expansion.
     pub fn plain(&self, op: Op, width: u8, operands: &[Term<'_>]) -> Term<'_> {
         let value = self.push(op, if width == 1 { Type::BOOL } else { Type::B32 }, operands);
-        Term::new(self, width, Word::Value(value))
+        Term::new(self, width, TermWord::Value(value))
     }
 
     /// [`Self::plain`] for arithmetic on two words.
@@ -119,19 +119,19 @@ impl Code {
     pub fn binary(&self, op: AluOp, a: Term<'_>, b: Term<'_>) -> Term<'_> {
         let state = &mut *self.0.borrow_mut();
         let args = [state.materialise(a.raw_words()[0], false), state.materialise(b.raw_words()[0], false)];
-        Term::new(self, 32, Word::Value(state.push(Op::Alu(op), Type::B32, &args, u32::MAX)))
+        Term::new(self, 32, TermWord::Value(state.push(Op::Alu(op), Type::B32, &args, u32::MAX)))
     }
 
     /// [`Self::plain`] for a word that has no operand.
     #[inline(always)]
     pub fn source(&self, op: Op) -> Term<'_> {
-        Term::new(self, 32, Word::Value(self.0.borrow_mut().push(op, Type::B32, &[], u32::MAX)))
+        Term::new(self, 32, TermWord::Value(self.0.borrow_mut().push(op, Type::B32, &[], u32::MAX)))
     }
 
     /// Appends an instruction that gives up to four words.
     pub fn words(&self, op: Op, count: u8, operands: &[Term<'_>]) -> ArrayVec<Term<'_>, 4> {
         let vector = if count == 0 { Type::VOID } else { Type::vector(32, count) };
-        let vector = Term::new(self, 32, Word::Value(self.push(op, vector, operands)));
+        let vector = Term::new(self, 32, TermWord::Value(self.push(op, vector, operands)));
         (0..count).map(|word| if count == 1 { vector } else { self.scalar(Op::Extract(word), 32, &[vector]) }).collect()
     }
 
@@ -151,7 +151,7 @@ impl Code {
     /// A constant, cut to its width.
     pub fn constant(&self, width: u8, bits: u64) -> Term<'_> {
         let bits = bits & Type::scalar(width).mask();
-        Term::from_words(self, width, [bits, bits >> 32].map(|word| Word::Constant(word as u32)))
+        Term::from_words(self, width, [bits, bits >> 32].map(|word| TermWord::Constant(word as u32)))
     }
 
     pub fn word(&self, bits: u32) -> Term<'_> {
@@ -177,19 +177,20 @@ impl Code {
     }
 
     pub fn bound(&self, value: Value) -> u32 {
-        self.0.borrow().bounds[value.index()]
+        self.0.borrow().bounds[value]
     }
 
     pub fn tighten(&self, value: Value, bound: u32) {
-        let known = &mut self.0.borrow_mut().bounds[value.index()];
+        let known = &mut self.0.borrow_mut().bounds[value];
         *known = bound.min(*known);
     }
 
     /// The first two operands, if the value is a result of this operation.
-    pub fn operands(&self, value: Value, op: AluOp) -> Option<[Word; 2]> {
+    pub fn operands(&self, value: Value, op: AluOp) -> Option<[TermWord; 2]> {
         let function = &self.0.borrow().builder.function;
         let (_, args) = function.alu(value).filter(|&(found, _)| found == op)?;
-        let word = |arg: Value| function.constant(arg).map_or(Word::Value(arg), |bits| Word::Constant(bits as u32));
+        let word =
+            |arg: Value| function.constant(arg).map_or(TermWord::Value(arg), |bits| TermWord::Constant(bits as u32));
         Some([word(args[0]), word(*args.get(1)?)])
     }
 }

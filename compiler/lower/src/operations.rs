@@ -9,7 +9,7 @@ use alloc::{format, vec::Vec};
 use arrayvec::ArrayVec;
 use core::cell::{OnceCell, RefCell};
 use qpuc_abi::{State, Target, Uniform};
-use qpuc_ir::{AluOp, Barrier, EntityRef, Function, MachineOp, Op, Shader, Stage, Type, Value};
+use qpuc_ir::{AluOp, Barrier, EntityRef, Function, MachineOp, Op, PrimaryMap, Shader, Stage, Type, Value};
 use qpuc_opt::Divergence;
 
 /// The components of a result. Those that nothing reads may be anything.
@@ -50,7 +50,7 @@ fn lower_for<F: OperationLowering>(shader: &mut Shader, context: &mut Context<'_
         scratch_base: code.word(0),
         uncounted_work: 0,
         terms: Vec::with_capacity(old.len() + old.len() / 2),
-        starts: Vec::with_capacity(old.len()),
+        starts: PrimaryMap::with_capacity(old.len()),
     };
     for (value, inst) in old.iter() {
         code.set_origin(inst.line, inst.exact);
@@ -92,19 +92,19 @@ pub(crate) struct Lowering<'a> {
     pub uncounted_work: u32,
     /// The components of every old value so far.
     terms: Vec<Term<'a>>,
-    /// By old position: where the value's components start, or for a construct its new position.
-    starts: Vec<u32>,
+    /// Where each old value's components start in `terms`, or for a construct its new position.
+    starts: PrimaryMap<Value, u32>,
 }
 
 impl<'a> Lowering<'a> {
     /// What a scalar of the old function has become.
     #[inline(always)]
     pub fn term(&self, old: Value) -> Term<'a> {
-        self.terms[self.starts[old.index()] as usize]
+        self.terms[self.starts[old] as usize]
     }
 
     pub fn components(&self, old: Value) -> &[Term<'a>] {
-        &self.terms[self.starts[old.index()] as usize..][..self.old[old].ty.components.into()]
+        &self.terms[self.starts[old] as usize..][..self.old[old].ty.components.into()]
     }
 
     pub fn uniform(&self, word: Uniform) -> Term<'a> {
@@ -186,19 +186,19 @@ impl<'a> Lowering<'a> {
 
     /// Copies a marker or a jump. Its 64-bit operands become two each, as do the phis that they reach.
     fn control(&mut self, value: Value) {
-        let op = self.old[value].op.retargeted(|construct| Value::new(self.starts[construct.index()] as usize));
+        let op = self.old[value].op.retargeted(|construct| Value::from_u32(self.starts[construct]));
         let end = self.terms.len();
         for &arg in self.old.args(value) {
             self.terms.push(self.term(arg));
         }
-        self.starts[value.index()] = self.code.effect(op, &self.terms[end..]).index() as u32;
+        self.starts[value] = self.code.effect(op, &self.terms[end..]).as_u32();
         self.terms.truncate(end);
     }
 
     /// Lowers an instruction that may give a vector, or nothing.
     fn other_instruction(&self, value: Value) -> Result<Terms<'a>, LowerError> {
         let (inst, args, code) = (&self.old[value], self.old.args(value), self.code);
-        let (ty, used) = (inst.ty, self.survey.used[value.index()]);
+        let (ty, used) = (inst.ty, self.survey.used[value]);
         let operands = || args.iter().map(|&arg| self.term(arg));
         Ok(match inst.op {
             Op::Undef => (0..ty.components).map(|_| code.nullary(Op::Undef, ty.bits)).collect(),

@@ -1,12 +1,11 @@
 //! What lowering must know of a function before it starts to copy it.
 
-use alloc::{vec, vec::Vec};
-use qpuc_ir::{EntityRef, Function, MachineOp, Op, Space, SystemValue};
+use qpuc_ir::{EntityRef, Function, MachineOp, Op, SecondaryMap, Space, SystemValue, Value, table};
 
 #[derive(Default)]
 pub(crate) struct Survey {
-    /// By position: a bit for each component that something reads.
-    pub used: Vec<u8>,
+    /// A bit for each of a value's components that something reads.
+    pub used: SecondaryMap<Value, u8>,
     /// The first position after the varyings, where what many instructions share is computed.
     pub body_start: usize,
     pub uses_shared: bool,
@@ -17,11 +16,11 @@ pub(crate) struct Survey {
 
 impl Survey {
     pub fn of(function: &Function) -> Self {
-        let mut survey = Self { used: vec![0; function.len()], ..Self::default() };
+        let mut survey = Self { used: table(function.len(), 0), ..Self::default() };
         for (value, inst) in function.iter() {
             let components = if let Op::Extract(component) = inst.op { 1 << component } else { 0xf };
             for &arg in function.args(value) {
-                survey.used[arg.index()] |= components;
+                survey.used[arg] |= components;
             }
             match inst.op {
                 Op::Machine(MachineOp::Varying(_)) => survey.body_start = value.index() + 1,

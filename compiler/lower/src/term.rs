@@ -4,8 +4,9 @@ use crate::{alu, code::Code};
 use core::ops;
 use qpuc_ir::{AluOp, ResultWidth, Type, Value, float_to_bits};
 
+/// One of the one or two words that hold a [`Term`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Word {
+pub(crate) enum TermWord {
     /// Not emitted until an instruction needs it.
     Constant(u32),
     Value(Value),
@@ -16,7 +17,7 @@ pub(crate) enum Word {
 pub(crate) struct Term<'a> {
     pub code: &'a Code,
     pub width: u8,
-    words: [Word; 2],
+    words: [TermWord; 2],
 }
 
 /// A term, or a number that becomes one of the width that an operation needs.
@@ -43,11 +44,11 @@ impl<'a> Operand<'a> for f64 {
 }
 
 impl<'a> Term<'a> {
-    pub fn new(code: &'a Code, width: u8, word: Word) -> Self {
-        Self::from_words(code, width, [word, Word::Constant(0)])
+    pub fn new(code: &'a Code, width: u8, word: TermWord) -> Self {
+        Self::from_words(code, width, [word, TermWord::Constant(0)])
     }
 
-    pub fn from_words(code: &'a Code, width: u8, words: [Word; 2]) -> Self {
+    pub fn from_words(code: &'a Code, width: u8, words: [TermWord; 2]) -> Self {
         Self { code, width, words }
     }
 
@@ -56,7 +57,7 @@ impl<'a> Term<'a> {
         Self::from_words(low.code, 64, [low.words[0], high.words[0]])
     }
 
-    pub fn raw_words(&self) -> &[Word] {
+    pub fn raw_words(&self) -> &[TermWord] {
         &self.words[..if self.width == 64 { 2 } else { 1 }]
     }
 
@@ -77,7 +78,7 @@ impl<'a> Term<'a> {
     /// The low bits, which costs nothing.
     pub fn truncate(self, width: u8) -> Self {
         match self.words[0] {
-            Word::Constant(bits) => self.code.constant(width, bits.into()),
+            TermWord::Constant(bits) => self.code.constant(width, bits.into()),
             word => Self::new(self.code, width, word),
         }
     }
@@ -97,7 +98,7 @@ impl<'a> Term<'a> {
 
     pub fn constant(self) -> Option<u64> {
         match self.words {
-            [Word::Constant(low), Word::Constant(high)] => Some(u64::from(high) << 32 | u64::from(low)),
+            [TermWord::Constant(low), TermWord::Constant(high)] => Some(u64::from(high) << 32 | u64::from(low)),
             _ => None,
         }
     }
@@ -123,15 +124,15 @@ impl<'a> Term<'a> {
     /// The most that its words can hold, as an unsigned number.
     pub fn bound(self) -> u64 {
         let [low, high] = self.words.map(|word| match word {
-            Word::Constant(bits) => bits,
-            Word::Value(value) => self.code.bound(value),
+            TermWord::Constant(bits) => bits,
+            TermWord::Value(value) => self.code.bound(value),
         });
         u64::from(high) << 32 | u64::from(low)
     }
 
     /// Records a bound that holds wherever this word's instruction runs.
     pub fn at_most(self, bound: u32) -> Self {
-        if let Word::Value(value) = self.words[0] {
+        if let TermWord::Value(value) = self.words[0] {
             self.code.tighten(value, bound);
         }
         self
@@ -139,7 +140,7 @@ impl<'a> Term<'a> {
 
     /// The two operands, if this word is a result of the operation.
     pub fn made_by(self, op: AluOp) -> Option<[Self; 2]> {
-        let Word::Value(value) = self.words[0] else { return None };
+        let TermWord::Value(value) = self.words[0] else { return None };
         Some(self.code.operands(value, op)?.map(|word| Self::new(self.code, 32, word)))
     }
 

@@ -1,15 +1,17 @@
 //! What can be told from a program's final code: its live registers, and its modelled cost.
 
 mod cycles;
+mod family;
 mod liveness;
-mod rules;
 mod step;
+mod v3d;
+mod vc4;
 
 use crate::{Program, Target};
-use alloc::vec::Vec;
+use alloc::{string::String, vec::Vec};
 use core::cmp::Reverse;
 pub use cycles::{Bound, Cycles};
-pub(crate) use step::assembly;
+use family::{BrokenRule, instruction_set};
 
 /// The most lines that [`Program::pressure_peaks`] gives.
 const PEAKS: usize = 3;
@@ -28,7 +30,18 @@ pub(crate) fn decodes(target: Target, code: &[u64]) -> bool {
     step::steps(target, code).is_some()
 }
 
+/// An instruction a line.
+pub(crate) fn assembly(target: Target, code: &[u64]) -> String {
+    instruction_set(target).assembly(code).expect("a program's code decodes")
+}
+
 impl Program {
+    /// The hardware's rules that the program breaks. With `mesa_only`, what rests on a board test alone is one too.
+    #[doc(hidden)]
+    pub fn broken_rules(&self, mesa_only: bool) -> Vec<BrokenRule> {
+        instruction_set(self.target).broken_rules(self, mesa_only)
+    }
+
     fn steps(&self) -> Vec<step::Step> {
         step::steps(self.target, &self.code).expect("a program's code decodes")
     }

@@ -1,7 +1,7 @@
 //! A recipe as a freestanding C99 header. What goes to memory is written byte by byte, so any host will do.
 
 use super::names::identifier;
-use super::recipe::{ABOUT_REVISION, Block, Data, Factor, REVISION_D0, Recipe, Type, VERSION, Value, Word};
+use super::recipe::{ABOUT_REVISION, Block, Data, Factor, Formula, REVISION_D0, Recipe, Type, VERSION, Value};
 use crate::Pipeline;
 use alloc::{format, string::String, vec::Vec};
 
@@ -95,7 +95,7 @@ fn function(recipe: &Recipe, prefix: &str, block: &Block) -> String {
     text + "}\n"
 }
 
-fn expression(recipe: &Recipe, Word { constant, scale, factors }: &Word) -> String {
+fn expression(recipe: &Recipe, Formula { constant, scale, factors }: &Formula) -> String {
     let factor = |&Factor { value, index }| {
         let Value { name, ty, length, .. } = &recipe.values[value];
         let scalar = if *length > 1 { format!("values->{name}[{index}]") } else { format!("values->{name}") };

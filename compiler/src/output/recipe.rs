@@ -65,12 +65,12 @@ pub struct Block {
     pub about: String,
     /// The words go to registers as numbers, rather than to memory as little-endian bytes.
     pub registers: bool,
-    pub words: Vec<Word>,
+    pub words: Vec<Formula>,
 }
 
 /// `constant + scale * the product of the factors`, wrapping; with no factors, the constant alone.
 #[derive(Clone, Serialize)]
-pub struct Word {
+pub struct Formula {
     pub constant: u32,
     #[serde(skip_serializing_if = "is_one")]
     pub scale: u32,
@@ -90,7 +90,7 @@ pub struct Factor {
     pub index: u32,
 }
 
-impl Word {
+impl Formula {
     pub const fn constant(constant: u32) -> Self {
         Self { constant, scale: 1, factors: Vec::new() }
     }
@@ -101,8 +101,8 @@ impl Factor {
         Self { index: index.into(), ..self }
     }
 
-    pub fn plus(self, constant: u32) -> Word {
-        Word { constant, scale: 1, factors: vec![self] }
+    pub fn plus(self, constant: u32) -> Formula {
+        Formula { constant, scale: 1, factors: vec![self] }
     }
 }
 
@@ -161,7 +161,7 @@ impl Recipe {
         self.constants.push(Constant { name: self.constant_names.claim(name.into()), value, about: about.into() });
     }
 
-    pub fn memory_block(&mut self, name: &str, about: &str, words: Vec<Word>) {
+    pub fn memory_block(&mut self, name: &str, about: &str, words: Vec<Formula>) {
         self.blocks.push(Block { name: name.into(), about: about.into(), registers: false, words });
     }
 }

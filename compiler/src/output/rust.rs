@@ -1,6 +1,6 @@
 //! A recipe as `no_std` Rust items.
 
-use super::recipe::{ABOUT_REVISION, Block, Data, Factor, REVISION_D0, Recipe, Type, VERSION, Value, Word};
+use super::recipe::{ABOUT_REVISION, Block, Data, Factor, Formula, REVISION_D0, Recipe, Type, VERSION, Value};
 use crate::Pipeline;
 use alloc::{format, string::String};
 
@@ -65,7 +65,7 @@ fn method(recipe: &Recipe, block: &Block) -> String {
     format!("\n    /// {about}{note}\n    pub fn fill_{name}(&self{revision}) -> {result} {{\n        {body}\n    }}\n")
 }
 
-fn expression(recipe: &Recipe, Word { constant, scale, factors }: &Word) -> String {
+fn expression(recipe: &Recipe, Formula { constant, scale, factors }: &Formula) -> String {
     let factor = |&Factor { value, index }| {
         let Value { name, ty, length, .. } = &recipe.values[value];
         let scalar = if *length > 1 { format!("self.{name}[{index}]") } else { format!("self.{name}") };

@@ -1,7 +1,7 @@
 //! The recipe for each uniform stream, in terms of the shader's own resources and fields.
 
 use super::names::{identifier, words};
-use super::recipe::{Factor, Recipe, Type, Value, Word};
+use super::recipe::{Factor, Formula, Recipe, Type, Value};
 use crate::{Binding, Descriptor, DescriptorWord, Field, NumberKind, Pipeline, Program, Resource, ResourceKind};
 use crate::{TextureParameter, Uniform};
 use alloc::{collections::BTreeMap, format, string::String};
@@ -69,11 +69,11 @@ impl Streams<'_> {
         }
     }
 
-    fn word(&mut self, program: &Program, uniform: Uniform) -> Word {
+    fn word(&mut self, program: &Program, uniform: Uniform) -> Formula {
         let (recipe, stage) = (&mut *self.recipe, program.stage);
         let factor = match uniform {
-            Uniform::Constant(bits) => return Word::constant(bits),
-            Uniform::ScratchBytesPerThread => return Word::constant(program.scratch_bytes_per_thread),
+            Uniform::Constant(bits) => return Formula::constant(bits),
+            Uniform::ScratchBytesPerThread => return Formula::constant(program.scratch_bytes_per_thread),
             Uniform::Descriptor(descriptor, word) => return self.descriptor_word(descriptor, word),
             Uniform::PushConstantAddress(offset) => {
                 let about = "The GPU address of a copy of the push constants, a multiple of 16. Leave one more word mapped after its end.";
@@ -156,7 +156,7 @@ impl Streams<'_> {
         if is_array { format!("{name}_{element}") } else { name }
     }
 
-    fn descriptor_word(&mut self, descriptor: Descriptor, word: DescriptorWord) -> Word {
+    fn descriptor_word(&mut self, descriptor: Descriptor, word: DescriptorWord) -> Formula {
         if let DescriptorWord::Contents(offset) = word {
             return self.contents(Some(descriptor), offset).plus(0);
         }

@@ -59,4 +59,4 @@ pub use usage::{Usage, gather_types};
 pub use validate::{Place, ValidationError, check_interface, validate};
 pub use vc4::Vc4Op;
 
-pub use cranelift_entity::{EntityRef, SecondaryMap};
+pub use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};

@@ -193,8 +193,8 @@ magic_addresses! {
 impl Magic {
     pub const fn exists_on(self, version: Version) -> bool {
         match self {
-            Self::Quad => matches!(version, Version::V71),
-            _ if self.is_sfu() => matches!(version, Version::V42),
+            Self::Quad => version.traits().has_quad,
+            _ if self.is_sfu() => version.traits().has_magic_sfu,
             _ => true,
         }
     }

@@ -107,7 +107,7 @@ impl Reads {
 /// The order rule: `faddnf` and `fmax` are `fadd` and `fmin` with the operands in descending order.
 pub(super) fn descends(version: Version, op: &AluOp, fields: [u8; 2]) -> bool {
     let key = |slot: usize| {
-        let immediate_first = version == Version::V71 && matches!(op.operands[slot], Operand::Imm(_));
+        let immediate_first = version.traits().immediate_per_operand && matches!(op.operands[slot], Operand::Imm(_));
         (immediate_first, FLOAT.code(op.unpacks[slot]), fields[slot])
     };
     key(0) > key(1)

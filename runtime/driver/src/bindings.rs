@@ -2,6 +2,7 @@
 
 use crate::{Buffer, Error, Image, Numeric, Sampler, vc4};
 use qpuc_compiler::{Binding, Descriptor, ReturnWidth, State, Target};
+use qpuc_isa::Family;
 use std::collections::BTreeMap;
 
 /// What one descriptor holds.
@@ -91,10 +92,14 @@ impl Bindings {
                 _ => continue,
             };
             let widest_half = if matches!(format.numeric(), Numeric::Unorm | Numeric::Snorm) { 15 } else { 16 };
-            if target == Target::Vc4 {
-                base.texture_formats.extend(vc4::texture_format(format, sampler).map(|format| (binding, format)));
-            } else if format.widths()[0] > widest_half {
-                base.return_widths.push((binding, ReturnWidth::Full));
+            match target.family() {
+                Family::V3d(_) if format.widths()[0] > widest_half => {
+                    base.return_widths.push((binding, ReturnWidth::Full));
+                }
+                Family::V3d(_) => {}
+                Family::Vc4 => {
+                    base.texture_formats.extend(vc4::texture_format(format, sampler).map(|format| (binding, format)));
+                }
             }
         }
         base

@@ -2,7 +2,7 @@
 
 use crate::{Bindings, Driver, Error, v3d, vc4};
 use qpuc_compiler::{Launch, Program};
-use qpuc_packets::table::Version;
+use qpuc_isa::Family;
 
 const MAX_WORKGROUPS: u32 = 0xffff;
 
@@ -20,9 +20,9 @@ impl Driver {
         if workgroups.contains(&0) {
             return Ok(());
         }
-        match self.device.version() {
-            Version::Vc4 => vc4::dispatch(self, (program, launch), bindings, workgroups),
-            _ => v3d::dispatch(self, (program, launch), bindings, workgroups),
+        match self.target().family() {
+            Family::Vc4 => vc4::dispatch(self, (program, launch), bindings, workgroups),
+            Family::V3d(_) => v3d::dispatch(self, (program, launch), bindings, workgroups),
         }
     }
 }

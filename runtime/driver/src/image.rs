@@ -1,5 +1,6 @@
 //! What an image is to be, and the limits on that.
 
+use qpuc_isa::Family;
 use qpuc_packets::table::Version;
 use qpuc_packets::texture::SIZE_BITS;
 use qpuc_packets::vc4;
@@ -100,11 +101,11 @@ impl ImageInfo {
         if samples != 1 && (samples, kind) != (4, ImageKind::D2) {
             return Err(ImageError::Samples(samples));
         }
-        let longest = match (version, kind) {
-            (Version::Vc4, ImageKind::Buffer | ImageKind::D3) => return Err(ImageError::Kind),
-            (Version::Vc4, _) => vc4::job::MAX_SIZE,
-            (_, ImageKind::Buffer) => MAX_BUFFER_TEXELS,
-            _ => MAX_SIZE,
+        let longest = match (version.family(), kind) {
+            (Family::Vc4, ImageKind::Buffer | ImageKind::D3) => return Err(ImageError::Kind),
+            (Family::Vc4, _) => vc4::job::MAX_SIZE,
+            (Family::V3d(_), ImageKind::Buffer) => MAX_BUFFER_TEXELS,
+            (Family::V3d(_), _) => MAX_SIZE,
         };
         for (axis, what) in ["width", "height", "depth"].into_iter().enumerate() {
             within(what, size[axis], if axis < self.dimensions() { longest } else { 1 })?;

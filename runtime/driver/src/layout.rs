@@ -1,5 +1,6 @@
 //! Where an image's texels lie in memory.
 
+use qpuc_isa::Family;
 use qpuc_packets::table::Version;
 use qpuc_packets::{tiling, vc4::tiling as vc4_tiling};
 
@@ -51,9 +52,9 @@ pub(crate) struct ImageLayout {
 impl ImageLayout {
     pub fn new(version: Version, info: ImageInfo) -> Result<Self, ImageError> {
         info.check(version)?;
-        let (levels, stride_unit) = match version {
-            Version::Vc4 => (Levels::Vc4(vc4::levels(info)?), PAGE_BYTES),
-            _ => (Levels::V3d(v3d::levels(info)?), v3d::LAYER_STRIDE_UNIT),
+        let (levels, stride_unit) = match version.family() {
+            Family::Vc4 => (Levels::Vc4(vc4::levels(info)?), PAGE_BYTES),
+            Family::V3d(_) => (Levels::V3d(v3d::levels(info)?), v3d::LAYER_STRIDE_UNIT),
         };
         let ([smallest_before_base, _], [_, slice_bytes]) = (levels.extent(info.levels - 1), levels.extent(0));
         let base = smallest_before_base.next_multiple_of(PAGE_BYTES.into());

@@ -33,8 +33,13 @@ fn run_kernel(target: Target, rounds: u32) -> Result<u64> {
     gpu.write(CODE, &code.into_iter().flat_map(u64::to_le_bytes).collect::<Vec<_>>())?;
     gpu.write(UNIFORMS, [DATA, rounds].map(u32::to_le_bytes).as_flattened())?;
     let sizes = Dispatch::sized([WORKGROUPS, 1, 1], 64, 1).context("the dispatch is too large")?;
-    let dispatch =
-        Dispatch { code: CODE, uniforms: UNIFORMS, four_way: true, propagate_nans: version == Version::V42, ..sizes };
+    let dispatch = Dispatch {
+        code: CODE,
+        uniforms: UNIFORMS,
+        four_way: true,
+        propagate_nans: version.quirks().has_nan_switch,
+        ..sizes
+    };
     gpu.submit(&Submit::Csd(dispatch.to_csd(version)?))?;
     Ok(gpu.counters().issued)
 }

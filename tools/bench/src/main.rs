@@ -56,7 +56,7 @@ fn main() -> Result<()> {
     }
     if let Some((data, baseline)) = args.data.as_deref().zip(args.baseline.as_deref()) {
         corpus::report(out, &args, data, baseline)?;
-        if args.target == Target::Vc4 {
+        if instruction_set(args.target).is_err() {
             return Ok(());
         }
     }

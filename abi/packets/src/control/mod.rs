@@ -11,7 +11,7 @@ use crate::table::{bits, records};
 
 records! {
     /// A packet whose whole body is one word.
-    pub struct Word[4] {
+    pub struct WordBody[4] {
         value: u32 = bits(0, 32);
     }
 
@@ -37,8 +37,8 @@ packets! {
     StartBinning = Op(6);
     EndOfRendering = Op(13);
     WaitForFeedback(body: Byte) = Op(14);
-    Branch(body: Word) = Op(16);
-    Call(body: Word) = Op(17);
+    Branch(body: WordBody) = Op(16);
+    Call(body: WordBody) = Op(17);
     Return = Op(18);
     FlushVertexCache = Op(19);
     TileProgram(body: rendering::TileProgram) = Op(20);
@@ -58,7 +58,7 @@ packets! {
     DrawArraysInstanced(body: binning::DrawArraysInstanced) = Op(38);
     DrawBases(body: binning::DrawBases) = Op(43);
     IndexBuffer(body: binning::IndexBuffer) = Op(44);
-    SetInstance(body: Word) = Op(54);
+    SetInstance(body: WordBody) = Op(54);
     TileListFormat(body: rendering::TileListFormat) = Op(56);
     Shaders(body: binning::Shaders) = Op(64);
     ShadersWithGeometry(body: binning::Shaders) = Op(66);
@@ -73,12 +73,12 @@ packets! {
     Blend(body: state::Blend) = Op(84);
     BlendConstant(body: state::BlendConstant) = Op(86);
     /// Four bits for each render target. A set bit protects its channel from writes.
-    ProtectedChannels(body: Word) = Op(87);
+    ProtectedChannels(body: WordBody) = Op(87);
     NoCentroidVaryings = Op(88);
     CentroidVaryings(body: state::VaryingFlags) = Op(89);
     SampleState(body: state::SampleState) = Op(91);
     /// The address of a count of samples that pass, or 0 for none.
-    OcclusionCounter(body: Word) = Op(92);
+    OcclusionCounter(body: WordBody) = Op(92);
     DepthBounds(body: state::DepthRange) = Missing, Op(93);
     Raster(body: state::Raster) = Op(96);
     NoFlatVaryings = Op(97);

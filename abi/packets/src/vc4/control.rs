@@ -3,7 +3,7 @@
 use crate::comparison::Comparison;
 use crate::control::binning::{DrawArrays, IndexType, Topology};
 use crate::control::state::{DepthTransform, Scissor, StencilOp, ViewportScale};
-use crate::control::{Float, PacketError, Word};
+use crate::control::{Float, PacketError, WordBody};
 use crate::list::Code::Op;
 use crate::list::packets;
 use crate::table::{bit, bits, field_enums, records, top};
@@ -127,7 +127,7 @@ packets! {
     Shaders(body: Shaders) = Op(64);
     Raster(body: Raster) = Op(96);
     /// A bit for each varying that takes the value of a primitive's last vertex.
-    FlatVaryings(body: Word) = Op(97);
+    FlatVaryings(body: WordBody) = Op(97);
     PointSize(body: Float) = Op(98);
     LineWidth(body: Float) = Op(99);
     DepthBias(body: DepthBias) = Op(101);

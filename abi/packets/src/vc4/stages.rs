@@ -5,7 +5,7 @@ use qpuc_abi::Interpolation;
 
 use super::control::{Packet, Shaders};
 use super::shader_record::{AttributeRecord, MAX_ATTRIBUTES, ShaderRecord};
-use crate::control::Word;
+use crate::control::WordBody;
 use crate::stages::Stages;
 use crate::table::{FieldError, Record, Version};
 
@@ -52,6 +52,6 @@ impl Stages<'_> {
         let varyings = self.fragment.launch.varyings.iter().rev();
         let flat = varyings.fold(0, |flags, it| flags << 1 | u32::from(it.interpolation == Interpolation::Flat));
         let attributes = (self.vertex[0].launch.attributes.len() % MAX_ATTRIBUTES) as u32;
-        [Packet::FlatVaryings(Word { value: flat }), Packet::Shaders(Shaders { attributes, address })]
+        [Packet::FlatVaryings(WordBody { value: flat }), Packet::Shaders(Shaders { attributes, address })]
     }
 }

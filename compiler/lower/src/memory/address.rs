@@ -6,7 +6,7 @@ use qpuc_abi::{DescriptorWord, Uniform};
 use qpuc_ir::{AluOp, MachineOp, MachineValue, MemoryAccess, Space, Value};
 
 /// The start of an access, as `variable + constant` bytes into its space.
-pub(super) struct Place<'a> {
+pub(super) struct AccessStart<'a> {
     pub space: Space,
     /// The buffer's handle in the old function, if the space has one.
     handle: Value,
@@ -17,7 +17,7 @@ pub(super) struct Place<'a> {
     remainder: u32,
 }
 
-impl Place<'_> {
+impl AccessStart<'_> {
     /// How far this byte of the access is past a multiple of `size`, if that is known.
     pub fn misalignment(&self, byte: u32, size: u32) -> Option<u32> {
         (size <= self.modulus).then(|| self.remainder.wrapping_add(byte) % size)
@@ -35,13 +35,13 @@ impl Place<'_> {
 
 impl<'a> Lowering<'a> {
     /// The place that these address operands name, for components of this many bytes.
-    pub(super) fn place(&self, memory: &MemoryAccess, operands: &[Value], component_bytes: u32) -> Place<'a> {
+    pub(super) fn place(&self, memory: &MemoryAccess, operands: &[Value], component_bytes: u32) -> AccessStart<'a> {
         let (variable, constant) = self.split_offset(operands[memory.space.address_operands() - 1], 4);
         let constant = constant.wrapping_add(memory.base);
         let natural = component_bytes.min(4);
         let (modulus, remainder) =
             if variable.is(0) { (16, constant) } else { (memory.align_mul.clamp(natural, 16), memory.align_offset) };
-        Place {
+        AccessStart {
             space: memory.space,
             handle: operands[0],
             variable,
@@ -75,12 +75,12 @@ impl<'a> Lowering<'a> {
         }
     }
 
-    pub(super) fn is_robust(&self, place: &Place<'a>) -> bool {
+    pub(super) fn is_robust(&self, place: &AccessStart<'a>) -> bool {
         self.state.robust_buffer_access && matches!(place.space, Space::Ubo | Space::Ssbo)
     }
 
     /// The address for a lookup of `bytes` bytes, from this byte of the access on.
-    pub(super) fn address(&self, place: &Place<'a>, byte: u32, bytes: u32) -> Term<'a> {
+    pub(super) fn address(&self, place: &AccessStart<'a>, byte: u32, bytes: u32) -> Term<'a> {
         let (variable, constant) = (place.variable, place.constant.wrapping_add(byte));
         match place.space {
             Space::Ubo | Space::Ssbo if self.is_robust(place) => {

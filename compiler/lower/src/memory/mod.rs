@@ -5,7 +5,7 @@ mod address;
 use crate::operations::{Lowering, Terms};
 use crate::term::Term;
 use crate::{LowerError, alu};
-use address::Place;
+use address::AccessStart;
 use alloc::format;
 use arrayvec::ArrayVec;
 use qpuc_abi::Uniform;
@@ -65,7 +65,7 @@ impl<'a> Lowering<'a> {
     }
 
     /// One, two, or a multiple of four bytes, from this byte of the access on.
-    fn read(&self, memory: &MemoryAccess, place: &Place<'a>, byte: u32, bytes: u32) -> Terms<'a> {
+    fn read(&self, memory: &MemoryAccess, place: &AccessStart<'a>, byte: u32, bytes: u32) -> Terms<'a> {
         let offsets = (0..bytes).step_by(4).map(|word| place.constant.wrapping_add(byte).wrapping_add(word));
         match place.space {
             Space::Push | Space::Uniform if place.variable.is(0) => {

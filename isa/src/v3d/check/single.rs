@@ -26,7 +26,7 @@ pub(super) fn check(
     let (alu, ops, targets) = (&now.alu, now.ops(), now.targets);
     let repeats = |index: usize| targets[index] != Dest::Discard && targets[..index].contains(&targets[index]);
     report_if! { report;
-        Enc6 if version == Version::V71 && alu.writes(Magic::Rep);
+        Enc6 if !version.has_accumulators() && alu.writes(Magic::Rep);
         Enc7 if four_way && (now.reads.rf | now.writes.rf) >> 32 != 0;
         Enc8 if alu.add.op.needs_register_dest() && !matches!(alu.add.dest, Dest::Rf(_));
         Enc9 if (1..targets.len()).any(repeats);
@@ -47,7 +47,7 @@ fn encoding_rule(error: EncodeError, version: Version) -> Rule {
         EncodeError::FlagPair => Rule::Enc3,
         EncodeError::TooManyReads => Rule::Enc4,
         EncodeError::TooManyImmediates => Rule::Enc5,
-        EncodeError::SignalsWithImmediate(_) if version == Version::V71 => Rule::Enc5,
+        EncodeError::SignalsWithImmediate(_) if version.traits().immediate_per_operand => Rule::Enc5,
         EncodeError::NoSuchDest(_) => Rule::Enc6,
         EncodeError::NeedsRegister(_) => Rule::Enc8,
         _ => Rule::Enc1,

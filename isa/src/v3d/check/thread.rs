@@ -89,13 +89,13 @@ impl Hazards {
             Mu1 if now.runs(Op::Multop) && self.holds(Facts::MULTOP);
             Mu2 if now.runs(Op::Smul24) && self.holds(Facts::MULTOP);
             Un3 if now.signals(Signals::UNIFA_READS) && self.holds(Facts::NO_UNIFA);
-            Va8 if now.signals(Signals::LDVARY) && version == Version::V42 && self.holds(Facts::SWITCHED);
+            Va8 if now.signals(Signals::LDVARY) && version.traits().varyings_before_switch && self.holds(Facts::SWITCHED);
         }
         let stores_to_vpm = now.alu.add.op.peripheral() == Some(Peripheral::VpmStore);
         for (fact, begins, ends) in [
             (Facts::MULTOP, now.runs(Op::Multop), now.runs(Op::Umul24)),
             (Facts::NO_UNIFA, false, now.alu.writes(Magic::Unifa)),
-            (Facts::VPM_STORE, stores_to_vpm && version == Version::V42, now.runs(Op::Vpmwt)),
+            (Facts::VPM_STORE, stores_to_vpm && version.traits().needs_vpm_wait, now.runs(Op::Vpmwt)),
             (Facts::BARRIER, now.alu.writes(Magic::Syncb), false),
             (Facts::FLAG_B_LOST, false, now.ops().iter().any(|op| op.flags.pushes())),
         ] {

@@ -2,7 +2,7 @@
 
 use super::effects::Effects;
 use super::{Context, Rule};
-use crate::v3d::{Magic, Op, Peripheral, Signals, Version};
+use crate::v3d::{Magic, Op, Peripheral, Signals};
 
 /// The entries of the input queue, and of the result queue, that a QPU's threads share.
 const QUEUE_DEPTH: u8 = 16;
@@ -129,11 +129,12 @@ impl Tmu {
             let byte = take_config_byte(&mut self.general_config);
             let more_bytes = self.general_config.is_some_and(|rest| rest != NO_CONFIG);
             let subtracts = lookup.writes > 1 && byte.is_some_and(|byte| u32::from(byte) >> 3 & 15 == SUBTRACT);
+            let is_tested = context.version.traits().subtraction_is_tested;
             report_if! { report;
                 Tm6 if lookup.has_texture_inputs;
                 Tm12 if conditional && lookup.writes > 1 && byte.is_some_and(|byte| byte & 0x80 == 0);
-                Ev1 if subtracts && context.version == Version::V42;
-                Ev2 if context.mesa_only && (more_bytes || subtracts && context.version == Version::V71);
+                Ev1 if subtracts && !is_tested;
+                Ev2 if context.mesa_only && (more_bytes || subtracts && is_tested);
             }
             byte.map(|byte| general_result_words(byte, lookup.writes > 1))
         } else {

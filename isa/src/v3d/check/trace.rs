@@ -114,7 +114,7 @@ impl Trace {
     }
 
     fn check_distances(&self, now: &Effects, report: &mut impl FnMut(Rule)) {
-        let v42 = self.version == Version::V42;
+        let chip = self.version.traits();
         let (branches, thrsw, ldvary) =
             (now.branch.is_some(), now.signals(Signals::THRSW), now.signals(Signals::LDVARY));
         let (in_branch_slots, in_switch_slots) = (self.branch.next_within(3), self.switch.next_within(2));
@@ -128,14 +128,14 @@ impl Trace {
             Br4 if self.uniform_branch.next_within(3) && now.stream_reads > 0;
             Br5 if in_branch_slots && writes_unifa;
             Br6 if self.unifa.next_within(3) && branches;
-            Br7 if v42 && self.after_setmsf && now.branches_on_sample_mask();
-            Ts8 if in_switch_slots && if v42 { now.starts_magic_sfu() } else { sfu_op };
+            Br7 if chip.sample_mask_lags && self.after_setmsf && now.branches_on_sample_mask();
+            Ts8 if in_switch_slots && if chip.has_magic_sfu { now.starts_magic_sfu() } else { sfu_op };
             Ts10 if (thrsw || in_switch_slots) && writes_unifa;
             Un2 if self.unifa.next_within(3) && now.signals(Signals::UNIFA_READS);
             Va2 if self.after_ldvary() && now.signals(Signals::IMPLICIT_LOADS);
             Va3 if self.after_ldvary() && now.targets[..3].contains(&self.version.implicit_dest());
-            Va5 if v42 && in_switch_slots && ldvary;
-            Va6 if !v42 && self.switch == Ago(1) && ldvary;
+            Va5 if chip.varyings_before_switch && in_switch_slots && ldvary;
+            Va6 if !chip.varyings_before_switch && self.switch == Ago(1) && ldvary;
             Va9 if self.ldvary.next_within(2) && branches;
             Sf1 if self.after_magic_sfu && now.reads.contains(Acc::R4);
             Sf2 if self.after_magic_sfu && (now.writes.contains(Acc::R4) || now.starts_magic_sfu());

@@ -104,7 +104,9 @@ impl<'a> Draw<'a> {
 
     fn check(&self, target: Target, pass: &RenderPass, stages: &Stages) -> Result<(), Error> {
         let state = self.state;
-        if target != Target::V3d71 && (state.depth_clamp || state.depth_bounds.is_some()) {
+        if !Version::of(target, 0).quirks().clamps_and_bounds_depth
+            && (state.depth_clamp || state.depth_bounds.is_some())
+        {
             return Err(Error::Unsupported(format!("on {target}, clamping depth or testing its bounds")));
         }
         if state.polygon_mode != PolygonMode::Fill

@@ -10,15 +10,17 @@ pub use pass::{ColorAttachment, DepthAttachment, RenderPass};
 pub use state::{DepthBias, GraphicsState, PolygonMode, StencilFace, TargetState, VertexAttribute};
 pub use viewport::Viewport;
 
-use qpuc_packets::table::Version;
+use qpuc_isa::Family;
 
 use crate::{Driver, Error, v3d, vc4};
 
 impl Driver {
     /// Runs the draws in order, into the pass's attachments. With no draws, it only clears and resolves.
     pub fn render(&mut self, pass: &RenderPass, draws: &[Draw]) -> Result<(), Error> {
-        let version = self.device.version();
         pass.check(self.target())?;
-        if version == Version::Vc4 { vc4::render(self, pass, draws) } else { v3d::render(self, pass, draws) }
+        match self.target().family() {
+            Family::V3d(_) => v3d::render(self, pass, draws),
+            Family::Vc4 => vc4::render(self, pass, draws),
+        }
     }
 }

@@ -1,6 +1,7 @@
 //! Render passes: the images that draws go to, and whether each starts cleared.
 
 use qpuc_compiler::Target;
+use qpuc_isa::Family;
 use qpuc_packets::vc4;
 
 use crate::{Error, Format, Image, ImageKind};
@@ -72,7 +73,10 @@ impl RenderPass {
 
     pub(super) fn check(&self, target: Target) -> Result<(), Error> {
         let Self { size, layers, multisample, .. } = *self;
-        let (longest, most_layers) = if target == Target::Vc4 { (vc4::job::MAX_SIZE, 1) } else { (4096, 256) };
+        let (longest, most_layers) = match target.family() {
+            Family::V3d(_) => (4096, 256),
+            Family::Vc4 => (vc4::job::MAX_SIZE, 1),
+        };
         let limits = [
             ("pixels across", size[0], 1..=longest),
             ("pixels down", size[1], 1..=longest),

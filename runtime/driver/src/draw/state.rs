@@ -1,6 +1,7 @@
 //! The fixed-function state of a graphics pipeline, in Vulkan's terms.
 
 use qpuc_compiler::{Blend, BlendFactor, ColorTarget, LogicOp, MAX_COLOR_TARGETS, NumberFormat, State, Target};
+use qpuc_isa::Family;
 use qpuc_packets::comparison::Comparison;
 use qpuc_packets::control::binning::Topology;
 use qpuc_packets::control::state::StencilOp;
@@ -187,7 +188,10 @@ impl GraphicsState {
         state.color_targets = Some(self.color_targets(target));
         state.logic_op = self.logic_op;
         state.multisample = self.multisample;
-        if target == Target::Vc4 { vc4::compile_state(self, state) } else { state }
+        match target.family() {
+            Family::V3d(_) => state,
+            Family::Vc4 => vc4::compile_state(self, state),
+        }
     }
 
     /// The sample mask. With one sample, its four bits must agree (rule DR8).
@@ -217,9 +221,14 @@ impl GraphicsState {
                 _ => NumberFormat::Unorm,
             };
             let mut color = ColorTarget::new(number, target.format.widths().map(|width| width as u8));
-            // VC4's tile buffer neither blends nor reorders channels.
-            color.blend = self.blend(target).filter(|blend| chip == Target::Vc4 || needs_shader(target, blend));
-            color.swap_red_blue = chip == Target::Vc4 && vc4::pixel_format(target.format).is_some_and(|(_, swap)| swap);
+            match chip.family() {
+                Family::V3d(_) => color.blend = self.blend(target).filter(|blend| needs_shader(target, blend)),
+                // VC4's tile buffer neither blends nor reorders channels.
+                Family::Vc4 => {
+                    color.blend = self.blend(target);
+                    color.swap_red_blue = vc4::pixel_format(target.format).is_some_and(|(_, swap)| swap);
+                }
+            }
             Some(color)
         })
     }

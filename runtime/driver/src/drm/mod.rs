@@ -10,6 +10,7 @@ mod watch;
 use crate::device::first_fit;
 use crate::{Device, Driver, Error, LoadedProgram};
 use kernel::{Kernel, Mapping, Node, Request};
+use qpuc_isa::Family;
 use qpuc_packets::job::{Cl, Csd, Submit, Tfu};
 use qpuc_packets::table::Version;
 use std::collections::BTreeMap;
@@ -167,7 +168,10 @@ impl Device for RenderNode {
 
     fn allocate(&mut self, size: u32) -> Result<u32, Error> {
         let sizes = self.buffers.iter().map(|(&start, buffer)| (start, buffer.mapping.size() as u32));
-        let made_up = (self.version == Version::Vc4).then(|| first_fit(sizes, size)).transpose()?;
+        let made_up = match self.version.family() {
+            Family::V3d(_) => None,
+            Family::Vc4 => Some(first_fit(sizes, size)?),
+        };
         let mut created = uapi::CreateBo { size, ..Default::default() };
         self.kernel.call(Request::CreateBo(&mut created)).map_err(|error| match error.kind() {
             io::ErrorKind::OutOfMemory | io::ErrorKind::StorageFull => Error::OutOfMemory { bytes: size.into() },

@@ -7,7 +7,7 @@
 use super::kernel::Request;
 use super::{RenderNode, failed, uapi};
 use crate::{Device, Error};
-use qpuc_packets::table::Version;
+use qpuc_isa::Family;
 use qpuc_packets::vc4::job::{Attachment, Frame, PixelFormat};
 use qpuc_packets::vc4::tiling::Tiling;
 use std::io;
@@ -49,10 +49,11 @@ impl RenderNode {
 
     /// Those for other programs count too, since the kernel then starts our job again on what it has half written.
     fn resets(&mut self) -> Result<Option<u64>, Error> {
-        if self.version == Version::Vc4 {
-            return Ok(None);
-        }
-        let mut request = uapi::GetParam { param: uapi::PARAM_GLOBAL_RESET_COUNTER, ..Default::default() };
+        let param = match self.version.family() {
+            Family::V3d(_) => uapi::PARAM_GLOBAL_RESET_COUNTER,
+            Family::Vc4 => return Ok(None),
+        };
+        let mut request = uapi::GetParam { param, ..Default::default() };
         match self.kernel.call(Request::GetParam(&mut request)) {
             Err(error) if error.kind() == io::ErrorKind::InvalidInput => Ok(None),
             result => result.map(|()| Some(request.value)).map_err(failed("count the GPU's resets")),

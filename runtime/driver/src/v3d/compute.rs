@@ -4,7 +4,6 @@ use crate::{Bindings, Driver, Error};
 use qpuc_compiler::{ComputeLaunch, Program, Uniform};
 use qpuc_packets::dispatch::{Dispatch, workgroups_per_supergroup};
 use qpuc_packets::job::Submit;
-use qpuc_packets::table::Version;
 
 pub(crate) fn dispatch(
     driver: &mut Driver,
@@ -33,7 +32,7 @@ pub(crate) fn dispatch(
         let dispatch = Dispatch {
             four_way: program.threads() == 4,
             starts_in_final_section: program.starts_in_final_section(),
-            propagate_nans: version == Version::V42,
+            propagate_nans: version.quirks().has_nan_switch,
             code: loaded.code.start,
             uniforms: loaded.uniforms.start,
             ..counts

@@ -7,7 +7,6 @@ use qpuc_packets::control::binning::{
 };
 use qpuc_packets::shader_record::{AttributeRecord, AttributeType};
 use qpuc_packets::stages::{RECORD_ALIGNMENT, default_attributes, varying_packets};
-use qpuc_packets::table::Version;
 
 use super::List;
 use super::feedback::start_feedback;
@@ -26,7 +25,11 @@ pub(super) fn record(driver: &mut Driver, pass: &RenderPass, draw: &Draw, list: 
     let attributes = stages.vertex[0].launch.attributes.iter();
     let attributes = attributes.map(|wanted| attribute_record(draw, wanted, stages.fragment.code.address));
     let attributes = attributes.collect::<Result<Vec<_>, _>>()?;
-    let defaults = if version == Version::V42 { driver.upload(&default_attributes(&attributes), 16)? } else { 0 };
+    let defaults = if version.quirks().needs_default_attributes {
+        driver.upload(&default_attributes(&attributes), 16)?
+    } else {
+        0
+    };
     let records = driver.upload(&stages.records(version, &attributes, defaults)?, RECORD_ALIGNMENT)?;
 
     let drawn = stages.geometry.as_ref().map_or(draw.state.primitive(), |[binning, _]| binning.launch.output);

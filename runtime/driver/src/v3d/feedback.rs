@@ -1,5 +1,6 @@
 //! Transform feedback: its packets, and the gaps in a buffer, which the hardware cannot skip.
 
+use bitvec::vec::BitVec;
 use qpuc_compiler::{Launch, VertexLayout};
 use qpuc_packets::control::Packet;
 use qpuc_packets::control::binning::{FeedbackBuffer, FeedbackSpec, FeedbackSpecs};
@@ -40,7 +41,7 @@ pub(super) struct Gapped {
     buffer: Buffer,
     pub stand_in: Buffer,
     /// For each word of a vertex.
-    is_gap: Vec<bool>,
+    is_gap: BitVec,
 }
 
 impl Gapped {
@@ -50,8 +51,8 @@ impl Gapped {
             for (number, bound) in (0..).zip(&mut draw.feedback) {
                 let specs = layout.feedback.iter().filter(|spec| spec.buffer == number);
                 let rows = specs.flat_map(|spec| (0..spec.rows).map(|row| spec.first_row.wrapping_add(row)));
-                let is_gap = Vec::from_iter(rows.map(|row| layout.feedback_gaps.contains(&row)));
-                if let Some(buffer) = bound.filter(|_| is_gap.contains(&true)) {
+                let is_gap = BitVec::from_iter(rows.map(|row| layout.feedback_gaps.contains(&row)));
+                if let Some(buffer) = bound.filter(|_| is_gap.any()) {
                     let stand_in = driver.create_buffer_with(&vec![0xff; buffer.size() as usize])?;
                     replaced.push(Self { buffer, stand_in, is_gap });
                     *bound = Some(stand_in);
@@ -67,7 +68,7 @@ impl Gapped {
         let undefined = driver.read_undefined(self.stand_in, 0, self.stand_in.size())?;
         let vertices = bytes.as_chunks::<4>().0.chunks_exact(self.is_gap.len());
         let captured =
-            vertices.take_while(|words| words.iter().zip(&self.is_gap).all(|(word, &gap)| !gap || *word == [0; 4]));
+            vertices.take_while(|words| words.iter().zip(&self.is_gap).all(|(word, gap)| !*gap || *word == [0; 4]));
         let words = captured.flat_map(|words| words.iter().zip(&self.is_gap));
         for (offset, (word, _)) in (0..).step_by(4).zip(words).filter(|(_, (_, gap))| !**gap) {
             match undefined[offset as usize..][..4] {

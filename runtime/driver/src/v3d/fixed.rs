@@ -6,7 +6,7 @@ use qpuc_packets::control::rendering::ChannelType;
 use qpuc_packets::control::state::{
     self as hardware, BlendConstant, DepthClip, DepthRange, LineMode, Raster, SampleState, Stencil, ViewportCentre,
 };
-use qpuc_packets::control::{Byte, Float, Packet, Word};
+use qpuc_packets::control::{Byte, Float, Packet, WordBody};
 use qpuc_packets::table::Version;
 
 use crate::{Draw, Format, PolygonMode, RenderPass, StencilFace, TargetState};
@@ -63,7 +63,7 @@ pub(super) fn state_packets(
         Packet::PointSize(Float { value: 1.0 }),
         Packet::LineWidth(Float { value: state.line_width }),
         Packet::SampleState(SampleState { mask: state.covered_samples(), coverage: 1.0 }),
-        Packet::ProtectedChannels(Word { value: protected }),
+        Packet::ProtectedChannels(WordBody { value: protected }),
         Packet::BlendEnables(Byte { value: blends.iter().map(|blend| blend.targets).sum() }),
         Packet::BlendConstant(BlendConstant { red, green, blue, alpha }),
     ];
@@ -73,9 +73,11 @@ pub(super) fn state_packets(
     );
     packets.extend(depth_bounds.map(|[min, max]| Packet::DepthBounds(DepthRange { min, max })));
     packets.extend(state.depth_bias.map(|bias| {
-        // 4.2 counts in the steps of a 24-bit buffer, whichever it has.
-        let steps =
-            if version == Version::V42 && depth.is_some_and(|format| format.bytes() == 2) { 256.0 } else { 1.0 };
+        let steps = if version.quirks().biases_in_24_bit_steps && depth.is_some_and(|format| format.bytes() == 2) {
+            256.0
+        } else {
+            1.0
+        };
         let [slope, constant] = bias.factors(steps);
         Packet::DepthBias(hardware::DepthBias { slope, constant, limit: bias.clamp })
     }));
@@ -150,7 +152,7 @@ pub(super) fn viewport_packets(version: Version, draw: &Draw, pass: &RenderPass)
     let (viewport, depth) = (draw.viewport(pass), draw.depth_transform(version, pass));
     let near = if draw.is_opengl() { depth.offset - depth.scale } else { depth.offset };
     let far = depth.offset + depth.scale;
-    let flat = version != Version::V42 && depth.scale.abs() < 0.01;
+    let flat = version.quirks().can_drop_depth_guard_band && depth.scale.abs() < 0.01;
     [
         Packet::Scissor(draw.scissor(pass)),
         Packet::ViewportCentre(ViewportCentre::new(viewport.centre(256))),

@@ -7,7 +7,7 @@ use qpuc_packets::control::rendering::{
     TargetTypes, Tile, TileBuffer, TileListBase, TileListBlockSize, TileListFormat, TileProgram, TileTransfer,
     clear_color_cuts, implied_tile_size, tile_fits,
 };
-use qpuc_packets::control::{Byte, Packet, Word};
+use qpuc_packets::control::{Byte, Packet, WordBody};
 use qpuc_packets::table::{FieldError, Record, Version};
 use qpuc_packets::target::{TargetFormat, TileColor};
 use qpuc_packets::tiling::Surface;
@@ -122,7 +122,7 @@ impl Frame {
             Packet::Layers(Layers { layers: self.layers }),
             Packet::BinningConfig(config),
             Packet::FlushVertexCache,
-            Packet::OcclusionCounter(Word { value: 0 }),
+            Packet::OcclusionCounter(WordBody { value: 0 }),
             Packet::StartBinning,
         ]
     }
@@ -196,7 +196,7 @@ impl Frame {
         for (target, attachment) in (0..).zip(&self.colors) {
             let TileColor { channels, size, clamp } = attachment.color;
             let [first, rest @ ..] = self.clear_packets(target, attachment);
-            if self.version == Version::V42 {
+            if !self.version.quirks().has_target_configs {
                 TargetTypeByte { size, channels, clamp }.pack(self.version, &mut types)?;
                 list.extend(first);
             } else {
@@ -213,7 +213,7 @@ impl Frame {
             }
             list.extend(rest.into_iter().flatten());
         }
-        if self.version == Version::V42 {
+        if !self.version.quirks().has_target_configs {
             list.push(Packet::TargetTypes(TargetTypes {
                 bytes: types.iter().rev().fold(0, |all, &byte| all << 8 | u32::from(byte)),
             }));
@@ -267,7 +267,7 @@ impl Frame {
         list.extend([
             Packet::EndOfLoads,
             Packet::TileListFormat(TileListFormat { kind: PrimitiveKind::Triangles }),
-            Packet::SetInstance(Word { value: 0 }),
+            Packet::SetInstance(WordBody { value: 0 }),
             Packet::DrawTile(Byte { value: 0 }),
         ]);
         list.extend(stores.into_iter().map(Packet::StoreTile));

@@ -1,6 +1,7 @@
 //! Runs a few lines of assembly on a device, over a list of operand pairs.
 
 use qpuc_driver::{Device, Error, PAGE_BYTES, Submit, Version};
+use qpuc_isa::Family;
 use qpuc_isa::v3d;
 use qpuc_packets::dispatch::Dispatch;
 use qpuc_packets::table::Record;
@@ -71,8 +72,11 @@ fn bytes(words: impl IntoIterator<Item = u32>) -> Vec<u8> {
     words.into_iter().flat_map(u32::to_le_bytes).collect()
 }
 
-pub(super) fn isa_version(version: Version) -> v3d::Version {
-    version.pick(&[v3d::Version::V42, v3d::Version::V71])
+pub(super) fn isa_version(version: Version) -> Result<v3d::Version, Error> {
+    match version.family() {
+        Family::V3d(version) => Ok(version),
+        Family::Vc4 => Err(Error::Unsupported("probing VC4".into())),
+    }
 }
 
 impl<'a> Bench<'a> {
@@ -109,7 +113,7 @@ impl<'a> Bench<'a> {
             true => [&before, LAST_SWITCH, text, STORE, END],
             false => [&before, text, STORE, LAST_SWITCH, END],
         };
-        let code = v3d::assemble(&parts.join("|").replace('|', "\n"), isa_version(version))
+        let code = v3d::assemble(&parts.join("|").replace('|', "\n"), isa_version(version)?)
             .unwrap_or_else(|error| panic!("our own snippet `{text}` does not assemble: {error}"));
         let uniforms = PLACES.map(|part| self.address(part)).into_iter().chain(snippet.uniforms.iter().copied());
         for (part, contents) in [

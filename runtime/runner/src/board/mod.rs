@@ -43,18 +43,16 @@ pub type Reply = Result<Vec<Option<u32>>, String>;
 /// Runs everything. The probes that could upset a real GPU come last, and its errors there go in the report.
 pub fn examine(device: &mut dyn Device) -> Result<Report, Error> {
     let (version, qpus) = (device.version(), device.qpus());
-    if version == Version::Vc4 {
-        return Err(Error::Unsupported("probing VC4".into()));
-    }
+    let isa = isa_version(version)?;
     let mut emulator = Emulator::new(Gpu::new(version).with_leniency(true));
     let (mut bench, mut model) = (Bench::new(device)?, Bench::new(&mut emulator)?);
     let mut report = Report { version, qpus, cases: 0, comparisons: 0, mismatches: Vec::new(), answers: Vec::new() };
     let pairs = alu::inputs();
-    for case in alu::cases(isa_version(version)) {
+    for case in alu::cases(isa) {
         let found = bench.run(Snippet { text: &case.text, ..Snippet::default() }, &pairs, case.mask)?;
         report.compare(&case, &pairs, &found);
     }
-    for probe in probes::all().iter().filter(|probe| probe.only.is_none_or(|only| only == isa_version(version))) {
+    for probe in probes::all().iter().filter(|probe| probe.only.is_none_or(|only| only == isa)) {
         let (device, emulator) = (ask(&mut bench, probe), ask(&mut model, probe));
         report.answers.push(Answer {
             name: probe.name,

@@ -3,6 +3,7 @@
 use qpuc_compiler::Target;
 use qpuc_driver::{Format, Numeric};
 use qpuc_ir::Kind;
+use qpuc_isa::Family;
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct Chip {
@@ -32,16 +33,16 @@ pub(super) fn words_format(kind: Kind) -> Format {
 impl Chip {
     pub fn of(target: Target) -> Self {
         let subpixels = f64::from(1 << target.features().subpixel_bits);
-        if target != Target::Vc4 {
-            return Self { subpixels, ..Self::default() };
-        }
-        Self {
-            is_narrow: true,
-            truncates: true,
-            special_error: 1.0 / 16384.0,
-            packs_screen_position: true,
-            skips_discarded: true,
-            subpixels,
+        match target.family() {
+            Family::V3d(_) => Self { subpixels, ..Self::default() },
+            Family::Vc4 => Self {
+                is_narrow: true,
+                truncates: true,
+                special_error: 1.0 / 16384.0,
+                packs_screen_position: true,
+                skips_discarded: true,
+                subpixels,
+            },
         }
     }
 

@@ -70,7 +70,7 @@ struct Generator {
 
 pub(super) fn program(seed: u64, target: Target) -> Program {
     use Memory::{Array, Input, Output, Push, Shared, Uniforms};
-    let (mut rng, has_storage) = (Rng::with_seed(seed), target != Target::Vc4);
+    let (mut rng, has_storage) = (Rng::with_seed(seed), target.features().computes_under_linux);
     let stage = match rng.u32(..if has_storage { 8 } else { 4 }) {
         0 => Stage::Vertex,
         1..4 => Stage::Fragment,

@@ -2,24 +2,30 @@
 //!
 //! Control flow that leads to a barrier is the same for the whole workgroup, so the two share it, with phis for each.
 //! Whatever lies between two pieces of that is run for one invocation and then for the other.
+//!
+//! ```text
+//! loop { a; barrier; b }      becomes      loop { a(first); a(second); barrier; b(first); b(second) }
+//! ```
 
 use super::{INDEX, is_barrier};
-use alloc::{vec, vec::Vec};
+use alloc::vec::Vec;
+use bitvec::vec::BitVec;
 use core::iter::successors;
-use qpuc_ir::{AluOp, Builder, Emit, EntityRef, Function, Op, Value};
+use qpuc_ir::{AluOp, Builder, Emit, Function, Op, SecondaryMap, Value, table};
 use qpuc_opt::{Divergence, Structure};
 
-/// By construct: it holds a barrier, or a jump in it leaves it for one that is shared.
-fn shared_constructs(function: &Function, structure: &Structure) -> Vec<bool> {
-    let mut shared = vec![false; structure.constructs.len()];
+/// The constructs that the two invocations share: those that hold a barrier, and those that a jump leaves on its way
+/// to one that is shared.
+fn shared_constructs(function: &Function, structure: &Structure) -> BitVec {
+    let mut shared = BitVec::repeat(false, structure.constructs.len());
     let around = |value| successors(structure.owner(value), |&index| structure.constructs[index].parent);
     let meetings = function.iter().filter(|(_, inst)| is_barrier(&inst.op) || inst.op == Op::Return);
-    meetings.flat_map(|(value, _)| around(value)).for_each(|index| shared[index] = true);
+    meetings.flat_map(|(value, _)| around(value)).for_each(|index| shared.set(index, true));
     // A parent has a lower number than its children, so one pass finds them all.
     for target in 0..shared.len() {
         if shared[target] {
             let crossed = structure.jumps_to(target).flat_map(|jump| around(jump).take_while(|&index| index > target));
-            crossed.for_each(|index| shared[index] = true);
+            crossed.for_each(|index| shared.set(index, true));
         }
     }
     shared
@@ -29,12 +35,7 @@ fn shared_constructs(function: &Function, structure: &Structure) -> Vec<bool> {
 pub(super) fn pair_up(old: &Function, distance: u32) -> Option<Function> {
     let (structure, divergence) = (Structure::of(old), Divergence::of(old, |_| None));
     let shared = shared_constructs(old, &structure);
-    if structure
-        .constructs
-        .iter()
-        .zip(&shared)
-        .any(|(construct, &shared)| shared && divergence.lanes_part(construct.opener))
-    {
+    if shared.iter_ones().any(|index| divergence.lanes_part(structure.constructs[index].opener)) {
         return None;
     }
     let is_shared = |value: Value| match old[value].op {
@@ -43,7 +44,7 @@ pub(super) fn pair_up(old: &Function, distance: u32) -> Option<Function> {
         op => is_barrier(&op) || op == Op::Return,
     };
     let mut copier =
-        Copier { old, out: Builder::with_capacity(2 * old.len()), moved: vec![[Value::new(0); 2]; old.len()] };
+        Copier { old, out: Builder::with_capacity(2 * old.len()), moved: table(old.len(), [Value::from_u32(0); 2]) };
     let mut rest = old.values();
     while let Some(first) = rest.clone().next() {
         // Both copies of a shared construct's phis must come before anything else.
@@ -65,7 +66,7 @@ struct Copier<'a> {
     old: &'a Function,
     out: Builder,
     /// What each old value is for the two invocations.
-    moved: Vec<[Value; 2]>,
+    moved: SecondaryMap<Value, [Value; 2]>,
 }
 
 impl Copier<'_> {
@@ -73,18 +74,18 @@ impl Copier<'_> {
     fn emit(&mut self, value: Value, copies: &[usize]) -> Value {
         let (inst, moved) = (&self.old[value], &self.moved);
         (self.out.exact, self.out.line) = (inst.exact, inst.line);
-        let args = copies.iter().flat_map(|&copy| self.old.args(value).iter().map(move |arg| moved[arg.index()][copy]));
-        self.out.emit(inst.op.retargeted(|target| moved[target.index()][copies[0]]), inst.ty, &Vec::from_iter(args))
+        let args = copies.iter().flat_map(|&copy| self.old.args(value).iter().map(move |&arg| moved[arg][copy]));
+        self.out.emit(inst.op.retargeted(|target| moved[target][copies[0]]), inst.ty, &Vec::from_iter(args))
     }
 
     fn share(&mut self, value: Value) {
         let copies: &[usize] = if self.old[value].op == Op::If { &[0] } else { &[0, 1] };
-        self.moved[value.index()] = [self.emit(value, copies); 2];
+        self.moved[value] = [self.emit(value, copies); 2];
     }
 
     fn copy(&mut self, value: Value, copy: usize, distance: u32) {
         let new = self.emit(value, &[copy]);
-        self.moved[value.index()][copy] =
+        self.moved[value][copy] =
             if self.old[value].op == INDEX { self.out.with_constant(AluOp::Iadd, new, distance.into()) } else { new };
     }
 }

@@ -15,6 +15,7 @@
 
 use crate::{LowerError, vc4};
 use alloc::{vec, vec::Vec};
+use bitvec::vec::BitVec;
 use qpuc_ir::{AluOp, EntityRef, Function, Op, Type, Value};
 use qpuc_opt::{Construct, Divergence, Structure};
 
@@ -33,7 +34,7 @@ pub(super) fn check_loops_end(function: &Function) -> Result<(), LowerError> {
     }
     let (structure, divergence) = (Structure::of(function), Divergence::of(function, |_| None));
     // Garbage can also lead a lane into a loop that no vertex enters.
-    let mut is_steered = Vec::with_capacity(structure.constructs.len());
+    let mut is_steered: BitVec = BitVec::with_capacity(structure.constructs.len());
     for construct in &structure.constructs {
         is_steered.push(divergence.lanes_part(construct.opener) || construct.parent.is_some_and(|it| is_steered[it]));
     }

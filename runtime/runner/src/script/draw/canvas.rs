@@ -5,11 +5,12 @@ use super::vertices::Vertices;
 use super::{Clear, DrawCall, DrawCommand, Drawing, Geometry};
 use crate::script::Script;
 use crate::script::error::{Error, Result};
-use qpuc_compiler::{Compiler, Module, Pipeline, Program, Stage, State, Target};
+use qpuc_compiler::{Compiler, Module, Pipeline, Program, Stage, State};
 use qpuc_driver::{
     Bindings, Buffer, ColorAttachment, DepthAttachment, Draw, Driver, Format, GraphicsState, Image, ImageInfo,
     ImageKind, IndexType, Indices, RenderPass, Topology,
 };
+use qpuc_isa::Family;
 use std::collections::HashMap;
 use std::rc::Rc;
 
@@ -47,10 +48,11 @@ pub(in crate::script) struct Canvas<'a> {
 impl<'a> Canvas<'a> {
     pub fn new(script: &'a Script, driver: &mut Driver) -> Result<Self> {
         let Drawing { size, color_format, depth_format, multisample, .. } = script.drawing;
-        // VC4's only depth has 24 bits. A script cannot read its depths, so more precision does no harm.
-        let is_vc4 = driver.target() == Target::Vc4;
-        let depth_format =
-            depth_format.map(|format| if is_vc4 && format.bytes() == 2 { Format::X8D24 } else { format });
+        let depth_format = depth_format.map(|format| match driver.target().family() {
+            // VC4's only depth has 24 bits. A script cannot read its depths, so more precision does no harm.
+            Family::Vc4 if format.bytes() == 2 => Format::X8D24,
+            Family::Vc4 | Family::V3d(_) => format,
+        });
         let mut image = |format, multisample| {
             let info = ImageInfo::new(ImageKind::D2, format, [size[0], size[1], 1]);
             driver.create_image(info.with_samples(if multisample { 4 } else { 1 }))

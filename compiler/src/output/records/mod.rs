@@ -3,18 +3,20 @@
 //! The layouts are those of `qpuc-packets`. A block is packed once with every value 0 and once more for each value,
 //! and the words that change show where that value goes.
 
+mod v3d;
+mod vc4;
+
 use super::names::identifier;
-use super::recipe::{Block, Factor, Recipe, Type, Value, Word};
-use super::streams::{place_in_dispatch, workgroups};
+use super::recipe::{Factor, Formula, Recipe, Type, Value};
+use super::streams::workgroups;
 use crate::{Attribute, ComputeLaunch, Error, ErrorKind, Launch, NumberKind, Pipeline, Program, ProgramStage};
 use alloc::{format, string::String, vec, vec::Vec};
+use qpuc_isa::Family;
 use qpuc_packets::control::binning::{FeedbackSpec, FeedbackSpecs};
 use qpuc_packets::control::{Packet, PacketError};
-use qpuc_packets::dispatch::{Dispatch, workgroups_per_supergroup};
 use qpuc_packets::shader_record::{AttributeRecord, AttributeType, CodeWord};
-use qpuc_packets::stages::{self, Placed, Stages};
+use qpuc_packets::stages::{Placed, Stages};
 use qpuc_packets::table::{Record, Version};
-use qpuc_packets::vc4;
 
 /// Both kinds of chip skip this opcode.
 const NOP: u8 = 1;
@@ -24,6 +26,34 @@ const TRIAL_ADDRESS: u32 = 32;
 type Packed = Result<Vec<u8>, PacketError>;
 /// Gives each value's bits while a block is packed.
 type Trial<'a> = &'a dyn Fn(Factor) -> u32;
+
+/// The seam between the recipe and a family's records.
+trait Records {
+    /// Adds what starts a compute program.
+    fn add_dispatch(&self, recipe: &mut Recipe, version: Version, dispatched: &Dispatched) -> Result<(), PacketError>;
+
+    /// Adds the values for an attribute's format and last index, if its record has those fields.
+    fn add_format(
+        &self,
+        recipe: &mut Recipe,
+        version: Version,
+        name: &AttributeName,
+        declared: AttributeRecord,
+    ) -> Option<[Factor; 2]>;
+
+    /// The shader record, followed by its attribute records.
+    fn records(&self, draw: &Draw, bits: Trial) -> Packed;
+
+    /// The packets that set up the varyings and select the record, whose address must come last.
+    fn packets(&self, draw: &Draw, bits: Trial) -> Packed;
+}
+
+fn records_of(version: Version) -> &'static dyn Records {
+    match version.family() {
+        Family::V3d(_) => &v3d::V3d,
+        Family::Vc4 => &vc4::Vc4,
+    }
+}
 
 pub fn add(recipe: &mut Recipe, pipeline: &Pipeline) -> Result<(), Error> {
     let version = Version::of(pipeline.target, pipeline.revision);
@@ -37,14 +67,14 @@ pub fn add(recipe: &mut Recipe, pipeline: &Pipeline) -> Result<(), Error> {
 }
 
 /// A block whose words are linear in these values, each of which is tried at the bits beside it.
-fn probe(values: &[(Factor, u32)], pack: impl Fn(Trial) -> Packed) -> Result<Vec<Word>, PacketError> {
+fn probe(values: &[(Factor, u32)], pack: impl Fn(Trial) -> Packed) -> Result<Vec<Formula>, PacketError> {
     let word = |bytes: &[u8]| u32::from_le_bytes([bytes[0], bytes[1], bytes[2], bytes[3]]);
-    let mut words = Vec::from_iter(pack(&|_| 0)?.chunks_exact(4).map(word).map(Word::constant));
+    let mut words = Vec::from_iter(pack(&|_| 0)?.chunks_exact(4).map(word).map(Formula::constant));
     for &(value, trial) in values {
         let tried = pack(&|asked| if asked.value == value.value { trial } else { 0 })?;
         for (known, tried) in words.iter_mut().zip(tried.chunks_exact(4).map(word)) {
             if tried != known.constant {
-                *known = Word { scale: tried.wrapping_sub(known.constant) / trial, ..value.plus(known.constant) };
+                *known = Formula { scale: tried.wrapping_sub(known.constant) / trial, ..value.plus(known.constant) };
             }
         }
     }
@@ -53,6 +83,16 @@ fn probe(values: &[(Factor, u32)], pack: impl Fn(Trial) -> Packed) -> Result<Vec
 
 fn code_word(version: Version, program: &Program, address: u32) -> CodeWord {
     CodeWord::new(version, address, program.threads, program.starts_in_final_section)
+}
+
+/// A compute program, and the values that start it.
+struct Dispatched<'a> {
+    program: &'a Program,
+    launch: &'a ComputeLaunch,
+    qpus: u8,
+    groups: Factor,
+    code: Factor,
+    uniforms: Factor,
 }
 
 fn dispatch(
@@ -67,43 +107,7 @@ fn dispatch(
     }
     recipe.constant("shared_bytes", launch.shared_bytes, "The shared memory that each workgroup needs.");
     let (groups, code, uniforms) = (workgroups(recipe), recipe.code_address(program), recipe.uniforms_address(program));
-    if version == Version::Vc4 {
-        place_in_dispatch(recipe);
-        recipe.constant("programs_per_workgroup", launch.vc4_programs(), "The copies that run one workgroup.");
-        let about = "1 if a workgroup's copies must all start together, with no others.";
-        recipe.constant("uses_barrier", launch.uses_barrier.into(), about);
-        let about = "One copy's entry in the table of programs to start.";
-        recipe.memory_block("program", about, vec![uniforms.plus(0), code.plus(0)]);
-        return Ok(());
-    }
-    let size = launch.workgroup_size.iter().product();
-    let packed = workgroups_per_supergroup(launch, size, u32::from(qpus) * program.threads);
-    let one = Dispatch::sized([1; 3], size, packed).unwrap_or_default();
-    let mut words = probe(&[(code, TRIAL_ADDRESS), (uniforms, TRIAL_ADDRESS)], |bits| {
-        let CodeWord { address, four_way, starts_in_final_section, propagate_nans } =
-            code_word(version, program, bits(code));
-        let dispatch = Dispatch {
-            code: address,
-            uniforms: bits(uniforms),
-            four_way,
-            starts_in_final_section,
-            propagate_nans,
-            ..one
-        };
-        let mut bytes = Vec::new();
-        dispatch.pack(version, &mut bytes)?;
-        Ok(bytes)
-    })?;
-    // These words count the workgroups along each axis, and the batches. Only workgroups that fill whole batches
-    // share a supergroup, so every workgroup adds as many batches as the first.
-    let axes = [0u8, 1, 2].map(|axis| groups.at(axis));
-    for (index, factors) in [(0, &axes[..1]), (1, &axes[1..2]), (2, &axes[2..]), (4, &axes)] {
-        let scale = if index == 4 { one.batches } else { words[index].constant };
-        words[index] = Word { constant: words[index].constant.wrapping_sub(scale), scale, factors: factors.into() };
-    }
-    let about = "The dispatch's CFG0 to CFG6, which are the `cfg` of `drm_v3d_submit_csd`.".into();
-    recipe.blocks.push(Block { name: "dispatch".into(), about, registers: true, words });
-    Ok(())
+    records_of(version).add_dispatch(recipe, version, &Dispatched { program, launch, qpus, groups, code, uniforms })
 }
 
 /// A whole graphics pipeline, and the values that its records hold.
@@ -122,7 +126,7 @@ struct Draw<'a> {
 struct Fetch {
     address: Factor,
     stride: Option<Factor>,
-    /// On V3D.
+    /// `None` if the family's records lack them, or if no shader input is fetched with this one.
     format_and_last_index: Option<[Factor; 2]>,
     declared: AttributeRecord,
 }
@@ -146,8 +150,8 @@ impl<'a> Draw<'a> {
         };
         let attributes = launch.attributes.iter().map(fetch).collect();
         let about = "1 on V3D 7.1.10 or later, and otherwise 0. The revision is in bits 15:8 of the chip's HUB_IDENT3.";
-        let is_d0 =
-            (version == Version::V71 && pipeline.revision == 0).then(|| recipe.integer("from_revision_10", about));
+        let is_d0 = (version.quirks().has_later_layout && pipeline.revision == 0)
+            .then(|| recipe.integer("from_revision_10", about));
         recipe.revision = is_d0.map(|factor| factor.value);
         Some(Self { version, pipeline, programs, attributes, record, is_d0 })
     }
@@ -161,10 +165,10 @@ impl<'a> Draw<'a> {
         let only_for = match self.version {
             Version::V71 if self.is_d0.is_none() => " It is only for revisions of V3D 7.1 before 10.",
             Version::V71D0 => " It is only for V3D 7.1.10 and later.",
-            _ => "",
+            Version::V42 | Version::V71 | Version::Vc4 => "",
         };
         let about = &format!("The shader record, followed by its attribute records.{only_for}");
-        let mut record = probe(&values, |bits| self.records(bits))?;
+        let mut record = probe(&values, |bits| records_of(self.version).records(self, bits))?;
         // A format's byte is all the user's, so the type that it was packed with must go.
         let formats = Vec::from_iter(self.attributes.iter().filter_map(|it| Some(it.format_and_last_index?[0].value)));
         for word in record.iter_mut().filter(|word| word.factors.iter().any(|it| formats.contains(&it.value))) {
@@ -172,7 +176,12 @@ impl<'a> Draw<'a> {
         }
         recipe.memory_block("record", about, record);
         let about = "Packets for the binning list that select the record and set up its varyings. A draw comes next.";
-        recipe.memory_block("packets", about, probe(&values, |bits| self.packets(bits))?);
+        // The record's address comes last, so padding at the front makes it a whole word.
+        recipe.memory_block(
+            "packets",
+            about,
+            probe(&values, |bits| records_of(self.version).packets(self, bits).map(padded))?,
+        );
 
         let stages = self.stages(&|_| 0);
         let layout = stages.binning_layout();
@@ -199,54 +208,6 @@ impl<'a> Draw<'a> {
         Stages::of(programs).expect("the pipeline has a vertex and a fragment shader, and both variants of a stage")
     }
 
-    fn records(&self, bits: Trial) -> Packed {
-        let stages = self.stages(bits);
-        let stride = |fetch: &Fetch| fetch.stride.map_or(0, bits);
-        if self.version == Version::Vc4 {
-            let record = |fetch: &Fetch| vc4::shader_record::AttributeRecord {
-                address: bits(fetch.address),
-                stride: stride(fetch),
-                bytes: u32::MAX,
-                ..Default::default()
-            };
-            let threaded = self.pipeline.program(ProgramStage::Fragment).is_some_and(|program| program.threads > 1);
-            return Ok(stages.vc4_records(&Vec::from_iter(self.attributes.iter().map(record)), threaded)?);
-        }
-        let record = |fetch: &Fetch| {
-            // The format's fields start at bit 0 of their word, with the number of components.
-            let given = |[format, last_index]: [Factor; 2]| AttributeRecord {
-                components: bits(format),
-                last_index: bits(last_index),
-                ..Default::default()
-            };
-            let record = fetch.format_and_last_index.map_or(fetch.declared, given);
-            AttributeRecord { address: bits(fetch.address), stride: stride(fetch), ..record }
-        };
-        let attributes = Vec::from_iter(self.attributes.iter().map(record));
-        let version = if self.is_d0.map(bits) == Some(1) { Version::V71D0 } else { self.version };
-        let mut bytes = stages.records(version, &attributes, 0)?;
-        if self.version == Version::V42 {
-            let defaults = bytes.len().next_multiple_of(16);
-            bytes = stages.records(self.version, &attributes, bits(self.record) + defaults as u32)?;
-            bytes.resize(defaults, 0);
-            bytes.extend(stages::default_attributes(&Vec::from_iter(self.attributes.iter().map(|it| it.declared))));
-        }
-        Ok(bytes)
-    }
-
-    /// The record's address comes last, so padding at the front makes it a whole word.
-    fn packets(&self, bits: Trial) -> Packed {
-        let (stages, address, mut bytes) = (self.stages(bits), bits(self.record), Vec::new());
-        if self.version == Version::Vc4 {
-            stages.vc4_packets(address).iter().try_for_each(|packet| packet.encode(self.version, &mut bytes))?;
-        } else {
-            let mut packets =
-                stages::varying_packets(stages.fragment.launch).into_iter().chain(stages.packets(address));
-            packets.try_for_each(|packet| packet.encode(self.version, &mut bytes))?;
-        }
-        Ok(padded(bytes))
-    }
-
     fn feedback(&self, specs: &[crate::FeedbackSpec]) -> Packed {
         let mut bytes = Vec::new();
         Packet::FeedbackSpecs(FeedbackSpecs { specs: specs.len() as u32, enabled: true })
@@ -260,26 +221,27 @@ fn padded(packets: Vec<u8>) -> Vec<u8> {
     [vec![NOP; packets.len().wrapping_neg() % 4], packets].concat()
 }
 
+/// How the values of one attribute record are named and described.
+struct AttributeName {
+    prefix: String,
+    location: u8,
+}
+
+impl AttributeName {
+    fn value(&self, recipe: &mut Recipe, suffix: &str, about: &str) -> Factor {
+        let (name, about) = (format!("{}_{suffix}", self.prefix), format!("Location {}: {about}.", self.location));
+        recipe.keyed(about.clone(), || Value { name, ty: Type::U32, length: 1, about })
+    }
+}
+
 impl Fetch {
     fn new(recipe: &mut Recipe, version: Version, vertex: &Program, location: u8) -> Self {
-        let (name, declared) = declaration(vertex, location);
-        let mut value = |suffix: &str, about: &str| {
-            let about = format!("Location {location}: {about}.");
-            recipe.keyed(about.clone(), || Value { name: format!("{name}_{suffix}"), ty: Type::U32, length: 1, about })
-        };
-        let address = value("address", "the GPU address of the first vertex's attribute");
-        let stride = Some(value("stride", "the bytes from one vertex to the next"));
-        if version == Version::Vc4 {
-            return Self { address, stride, format_and_last_index: None, declared };
-        }
-        let format = value("format", "bits 0 to 7 and 16 to 31 of the attribute record's second word");
-        let last_index = value("last_index", "the last vertex that may be read");
-        let mut bytes = Vec::new();
-        if declared.pack(version, &mut bytes).is_ok() {
-            let about = "The format of an attribute that is stored as the shader declares it.";
-            recipe.constant(&format!("{name}_format"), bytes[4].into(), about);
-        }
-        Self { address, stride, format_and_last_index: Some([format, last_index]), declared }
+        let (prefix, declared) = declaration(vertex, location);
+        let name = AttributeName { prefix, location };
+        let address = name.value(recipe, "address", "the GPU address of the first vertex's attribute");
+        let stride = Some(name.value(recipe, "stride", "the bytes from one vertex to the next"));
+        let format_and_last_index = records_of(version).add_format(recipe, version, &name, declared);
+        Self { address, stride, format_and_last_index, declared }
     }
 }
 
