@@ -1,5 +1,6 @@
 //! The GPU as the kernel sees it: memory to map, and work to submit.
 
+use qpuc_isa::Family;
 use qpuc_packets::job::Submit;
 use qpuc_packets::table::Version;
 
@@ -114,12 +115,12 @@ impl Gpu {
     pub fn submit(&mut self, submit: &Submit) -> Result<(), Error> {
         self.machine.begin_submit();
         let machine = &mut self.machine;
-        let result = match (submit, machine.version == Version::Vc4) {
-            (Submit::Csd(csd), false) => compute::dispatch(machine, csd),
-            (Submit::Cl(cl), false) => draw::run_lists(machine, cl),
-            (Submit::Tfu(tfu), false) => draw::format_texture(machine, tfu),
-            (Submit::Frame(frame), true) => draw::run_frame(machine, frame),
-            (Submit::Programs(programs), true) => vc4::run_programs(machine, programs),
+        let result = match (submit, machine.version.family()) {
+            (Submit::Csd(csd), Family::V3d(_)) => compute::dispatch(machine, csd),
+            (Submit::Cl(cl), Family::V3d(_)) => draw::run_lists(machine, cl),
+            (Submit::Tfu(tfu), Family::V3d(_)) => draw::format_texture(machine, tfu),
+            (Submit::Frame(frame), Family::Vc4) => draw::run_frame(machine, frame),
+            (Submit::Programs(programs), Family::Vc4) => vc4::run_programs(machine, programs),
             _ => Err(Error::invalid("this kind of submit is for another GPU")),
         };
         self.machine.wait_for_threads();

@@ -11,9 +11,10 @@
 //! | A thread on a QPU | `qpu` and under it `tmu` for V3D; `vc4` |
 //! | What all units share during a submit | `machine` |
 //! | Units that know no thread | `code` (decoding), `sampling`, `raster` |
-//! | Storage, time and interfaces | `memory`, `cycles`, `rules`, `stage`, `trace` |
+//! | Storage, time and interfaces | `memory`, `behaviour`, `cycles`, `rules`, `stage`, `trace` |
 //! | Values whose bits may be undefined | `truth` and `lanewise`, on `vector`, on `error` |
 
+mod behaviour;
 mod code;
 mod compute;
 mod cycles;

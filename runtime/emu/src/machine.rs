@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use qpuc_isa::Family;
 use qpuc_isa::v3d;
 use qpuc_packets::table::Version;
 
@@ -59,7 +60,10 @@ impl Machine {
     }
 
     pub fn isa_version(&self) -> v3d::Version {
-        self.version.pick(&[v3d::Version::V42, v3d::Version::V71])
+        match self.version.family() {
+            Family::V3d(version) => version,
+            Family::Vc4 => unreachable!("a VC4 refuses the submits that start V3D threads"),
+        }
     }
 
     /// Forgets what the caches held, as the kernel has the hardware do before each submit.

@@ -8,6 +8,7 @@ use super::records::Draw;
 use super::state::{Pass, State, required};
 use super::vertex::header::Header;
 use super::vertex::shaded::CornerRows;
+use crate::behaviour::Behaviour;
 use crate::error::{Error, Result};
 use crate::raster::{self, ClipPlane, Clipped, PIXEL, Shape, Vertex, Viewport, twice_signed_area};
 
@@ -18,9 +19,6 @@ const MAX_LINE_WIDTH: f32 = 32.0;
 const GRID: i32 = PIXEL / 64;
 /// The furthest that a screen position can lie from the viewport's centre.
 const POSITION_LIMIT: i32 = 1 << 23;
-const GUARD_BAND: f64 = 8192.0;
-/// VC4's positions have 12 bits of whole pixels.
-const VC4_GUARD_BAND: f64 = 2047.0;
 
 /// A primitive's rows, with the provoking vertex first.
 pub(super) struct Primitive<'a> {
@@ -153,20 +151,19 @@ fn viewport(state: &State, version: Version) -> Result<Viewport> {
         centre: required(state.viewport_centre, "ViewportCentre")?,
         scale: [pixels(scale.x), pixels(scale.y), depth.scale.into()],
         depth_offset: depth.offset.into(),
-        guard_band: if version == Version::Vc4 { VC4_GUARD_BAND } else { GUARD_BAND },
+        guard_band: Behaviour::of(version).guard_band,
     })
 }
 
-/// 4.2 clips by the depth after the viewport transform, and the others by the depth before it.
 fn depth_planes(state: &State, version: Version, viewport: &Viewport) -> Result<Option<[ClipPlane; 2]>> {
-    let (scale, min, max) = match (version, state.raster.depth_clip) {
-        (Version::V42, _) => {
+    let (scale, min, max) = match (Behaviour::of(version).clips_transformed_depth, state.raster.depth_clip) {
+        (true, _) => {
             let (range, offset) = (required(state.depth_planes, "DepthPlanes")?, viewport.depth_offset);
             (viewport.scale[2], f64::from(range.min) - offset, f64::from(range.max) - offset)
         }
-        (_, DepthClip::None) => return Ok(None),
-        (_, DepthClip::MinusOneToOne) => (1.0, -1.0, 1.0),
-        (_, DepthClip::ZeroToOne) => (1.0, 0.0, 1.0),
+        (false, DepthClip::None) => return Ok(None),
+        (false, DepthClip::MinusOneToOne) => (1.0, -1.0, 1.0),
+        (false, DepthClip::ZeroToOne) => (1.0, 0.0, 1.0),
     };
     Ok(Some([[0.0, 0.0, scale, -min], [0.0, 0.0, -scale, max]]))
 }

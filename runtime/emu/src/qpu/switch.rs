@@ -1,8 +1,9 @@
 //! Thread switches, what they destroy, and the end of a thread.
 
-use qpuc_isa::v3d::{Dest, Instruction, Version};
+use qpuc_isa::v3d::{Dest, Instruction};
 
 use super::Qpu;
+use crate::behaviour::Behaviour;
 use crate::code::registers::{ACCUMULATORS, FLAG_B, RegisterSet, members};
 use crate::cycles::Event;
 use crate::error::{Error, Result};
@@ -114,7 +115,7 @@ impl Qpu<'_> {
         if thread.switches.barrier_requested {
             return Err(Error::rule("SY1", "the thread ends before its barrier request takes effect"));
         }
-        if thread.vpm_stores_pending && self.version == Version::V42 {
+        if thread.vpm_stores_pending && Behaviour::of(self.machine.version).needs_vpm_wait {
             return Err(Error::rule("END11", "no vpmwt follows the last VPM store"));
         }
         thread.tile.expect_idle()?;

@@ -4,6 +4,7 @@ use qpuc_packets::table::{Record, Version};
 use qpuc_packets::texture::{LookupConfig, SamplerState, TextureState};
 
 use super::image::Image;
+use crate::behaviour::Behaviour;
 use crate::error::{Error, Result};
 use crate::memory::Memory;
 
@@ -37,7 +38,7 @@ impl Setup {
             dimensions,
             levels: state.levels(dimensions).take(state.last_level as usize + 1).collect(),
             srgb: state.srgb && !sampler.is_some_and(|sampler| sampler.srgb_disabled),
-            reverses_texels: version != Version::V42,
+            reverses_texels: Behaviour::of(version).reverses_texels,
             state,
         };
         Ok(Self { config, image, sampler })

@@ -2,9 +2,9 @@
 
 use arrayvec::ArrayVec;
 use qpuc_isa::v3d::Magic;
-use qpuc_packets::table::Version;
 
 use super::lookup::{Inputs, Launch, Outcome};
+use crate::behaviour::Behaviour;
 use crate::cycles::Access;
 use crate::error::{Error, Result};
 use crate::machine::Machine;
@@ -34,7 +34,7 @@ pub(super) fn access(config: u8, inputs: &Inputs, launch: &Launch, machine: &mut
             clocks: touch(addresses, lanes, machine),
         });
     }
-    if operation == SUBTRACT && machine.version == Version::V42 && !data.is_empty() {
+    if operation == SUBTRACT && !Behaviour::of(machine.version).subtraction_is_tested && !data.is_empty() {
         machine.rules.broke("EV1", "no board test subtracts atomically on 4.2")?;
     }
     let (size, signed, count) = match config & 7 {
@@ -49,7 +49,7 @@ pub(super) fn access(config: u8, inputs: &Inputs, launch: &Launch, machine: &mut
         let detail = format!("lane {lane}'s address {:#010x} is not a multiple of {size}", addresses.bits[lane]);
         return Err(Error::rule("TM11", detail));
     }
-    let wraps = machine.version == Version::V42;
+    let wraps = Behaviour::of(machine.version).wraps_vector_accesses;
     let address = |lane: usize, index: usize| {
         let (first, next) = (addresses.bits[lane], addresses.bits[lane].wrapping_add(4 * index as u32));
         if wraps { first - first % BLOCK_BYTES + next % BLOCK_BYTES } else { next }

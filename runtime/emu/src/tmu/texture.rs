@@ -5,11 +5,11 @@ use std::sync::Arc;
 use arrayvec::ArrayVec;
 use half::f16;
 use qpuc_isa::v3d::Magic;
-use qpuc_packets::table::Version;
 use qpuc_packets::texture::{Border, LookupConfig, Numeric};
 
 use super::general::{REGULAR, SUBTRACT, atomic};
 use super::lookup::{Inputs, Launch, Outcome};
+use crate::behaviour::Behaviour;
 use crate::error::{Error, Result};
 use crate::machine::Machine;
 use crate::sampling::cube;
@@ -114,7 +114,9 @@ impl Lookup<'_> {
             let Some(level) = self.level(lane) else { continue };
             let texel = match self.place(lane, level) {
                 Some(place) => image.load(place, &mut machine.cached_memory())?,
-                None if level >= image.levels.len() && machine.version == Version::V42 => continue,
+                None if level >= image.levels.len() && Behaviour::of(machine.version).missing_level_is_undefined => {
+                    continue;
+                }
                 None => image.border(Border::TransparentBlack),
             };
             set_lane(&mut channels, lane, image.swizzled(texel));

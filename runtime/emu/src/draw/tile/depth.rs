@@ -7,6 +7,7 @@ use qpuc_packets::target::Encoding;
 
 use super::color::{decode, encode};
 use super::samples::Samples;
+use crate::behaviour::Behaviour;
 use crate::draw::state::{State, required};
 use crate::error::{Error, Result};
 use crate::raster::Shape;
@@ -70,7 +71,7 @@ impl DepthStencilBuffer {
     pub fn bias(&self, version: Version, bias: &DepthBias, shape: &Shape) -> f64 {
         let exponent = match self.depth_type {
             DepthType::F32 => shape.largest_z.log2().floor().max(-126.0) - 23.0,
-            DepthType::Unorm16 if version != Version::V42 => -16.0,
+            DepthType::Unorm16 if !Behaviour::of(version).biases_in_24_bit_steps => -16.0,
             _ => -24.0,
         };
         let amount = f64::from(bias.slope) * shape.z.steepness() + f64::from(bias.constant) * exponent.exp2();

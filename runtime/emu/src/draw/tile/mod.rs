@@ -18,6 +18,7 @@ use self::color::ColorBuffer;
 use self::depth::DepthStencilBuffer;
 use super::list::misplaced;
 use super::state::MAX_TARGETS;
+use crate::behaviour::Behaviour;
 use crate::error::{Error, Result};
 use crate::raster::{Rect, SAMPLES};
 
@@ -174,9 +175,9 @@ impl TileConfig {
         let layout = Layout { grid, samples: if common.multisampled { SAMPLES.len() } else { 1 } };
         let types = self.types.iter().take(common.targets as usize).copied().collect::<Option<Vec<_>>>();
         let types = types.ok_or_else(|| Error::invalid("a render target's type is not configured"))?;
-        let fits = match version {
-            Version::V42 => types.iter().all(|color| color.size.bytes() <= common.largest_pixel.bytes()),
-            _ => tile_fits(grid.tile, self.taken.div_ceil(grid.tile[0] * grid.tile[1]), common.multisampled),
+        let fits = match Behaviour::of(version).sizes_tiles_by_largest_pixel {
+            true => types.iter().all(|color| color.size.bytes() <= common.largest_pixel.bytes()),
+            false => tile_fits(grid.tile, self.taken.div_ceil(grid.tile[0] * grid.tile[1]), common.multisampled),
         };
         if !fits || common.targets as usize > MAX_TARGETS {
             return Err(too_large());
@@ -186,7 +187,7 @@ impl TileConfig {
             layout,
             colors: colors.collect(),
             depth_stencil: DepthStencilBuffer::new(common.depth_type, clear, layout.len()),
-            clears_depth_itself: common.early_depth_stencil_clear || version != Version::V42,
+            clears_depth_itself: common.early_depth_stencil_clear || !Behaviour::of(version).clears_only_when_told,
         })
     }
 }

@@ -2,9 +2,9 @@
 
 use qpuc_packets::formatting::Formatting;
 use qpuc_packets::job::Tfu;
-use qpuc_packets::table::Version;
 use qpuc_packets::tiling::{Surface, microtile_size};
 
+use crate::behaviour::Behaviour;
 use crate::error::{Error, Result};
 use crate::machine::Machine;
 
@@ -22,9 +22,9 @@ pub(crate) fn format_texture(machine: &mut Machine, job: &Tfu) -> Result {
         let pitch = pitch & 0xffff;
         Ok::<_, Error>(Surface { tiling, texel_bytes, row_bytes: pitch * texel_bytes, rows: pitch * block_height })
     };
-    let output_pitch = match version {
-        Version::V42 => job.height.div_ceil(block_height) + job.output_padding,
-        _ => job.output_pitch,
+    let output_pitch = match Behaviour::of(version).pads_formatted_height {
+        true => job.height.div_ceil(block_height) + job.output_padding,
+        false => job.output_pitch,
     };
     let input = surface(job.input_tiling(version), job.input_pitch, "input")?;
     let output = surface(job.output_tiling(version), output_pitch, "output")?;

@@ -5,9 +5,9 @@ use std::rc::Rc;
 use qpuc_packets::control::Packet;
 use qpuc_packets::control::rendering::{RenderingConfig, Supertile, SupertileConfig, TileProgram, TileTransfer};
 use qpuc_packets::job::Cl;
-use qpuc_packets::table::Version;
 
 use super::transfer::Transfer;
+use crate::behaviour::Behaviour;
 use crate::draw::bins::{Binned, Bins, draw_tile};
 use crate::draw::list::{ListReader, misplaced};
 use crate::draw::state::required;
@@ -117,7 +117,7 @@ impl<'a> Renderer<'a> {
                 self.transfer(store)?.store(&mut self.machine.memory, &mut self.buffers)?;
             }
             (Packet::ClearTile(clear), Phase::Storing) => {
-                if clear.color || self.machine.version != Version::V42 {
+                if clear.color || !Behaviour::of(self.machine.version).clears_only_when_told {
                     self.buffers.colors.iter_mut().for_each(|color| color.samples.clear());
                 }
                 if clear.depth_stencil {

@@ -1,8 +1,8 @@
 //! Vertex fetch: attributes from memory, converted to the words that a shader finds in the VPM.
 
 use qpuc_packets::shader_record::{AttributeRecord, AttributeType};
-use qpuc_packets::table::Version;
 
+use crate::behaviour::Behaviour;
 use crate::draw::records::v3d::Programs;
 use crate::draw::state::Pass;
 use crate::error::{Error, Result};
@@ -52,7 +52,7 @@ pub(super) fn input_rows(
 }
 
 fn missing_component(machine: &Machine, programs: &Programs, attribute: u32, component: u32) -> Result<TrackedWord> {
-    if machine.version == Version::V42 {
+    if Behaviour::of(machine.version).reads_default_attributes {
         return machine.memory.load(programs.record.default_attributes.wrapping_add(16 * attribute + 4 * component), 4);
     }
     let one = if programs.attributes[attribute as usize].as_integer { 1 } else { 1f32.to_bits() };

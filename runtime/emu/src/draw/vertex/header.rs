@@ -1,5 +1,6 @@
 //! Where a shaded vertex holds its position, its depth and its point size.
 
+use qpuc_isa::Family;
 use qpuc_packets::table::Version;
 
 use crate::draw::records::Draw;
@@ -19,9 +20,9 @@ pub(crate) struct Header {
 impl Header {
     pub fn of(version: Version, pass: Pass) -> Self {
         let position = pass.choose(4, 0);
-        match version {
-            Version::Vc4 => Self { position, packed: true, depth: position + 1, point_size: position + 3 },
-            _ => Self { position, packed: false, depth: position + 2, point_size: pass.choose(6, 4) },
+        match version.family() {
+            Family::Vc4 => Self { position, packed: true, depth: position + 1, point_size: position + 3 },
+            Family::V3d(_) => Self { position, packed: false, depth: position + 2, point_size: pass.choose(6, 4) },
         }
     }
 
