@@ -8,7 +8,7 @@ use std::path::PathBuf;
 
 /// Run chosen passes on a shader and print its IR
 #[derive(clap::Args)]
-#[command(after_long_help = pass_list())]
+#[command(after_long_help = pass_list(&Pass::standalone()))]
 pub struct Args {
     /// IR (.qir, or `-` for standard input), SPIR-V or GLSL
     input: PathBuf,
@@ -24,28 +24,22 @@ pub struct Args {
     selection: shader::Selection,
 }
 
-fn pass_list() -> String {
-    let passes = Pass::all();
+/// For the end of `--help`.
+pub fn pass_list(passes: &[Pass]) -> String {
     let width = passes.iter().map(|pass| pass.name.len()).max().unwrap_or(0);
-    let lines: String = passes
-        .iter()
-        .map(|pass| {
-            format!(
-                "
-  {:width$}  {}",
-                pass.name, pass.summary
-            )
-        })
-        .collect();
+    let lines: String = passes.iter().map(|pass| format!("\n  {:width$}  {}", pass.name, pass.summary)).collect();
     format!("Passes:{lines}")
 }
 
 pub fn run(args: &Args) -> Result<Outcome> {
     let compiler = Compiler::new(args.target).with_checks(true);
-    let mut module = shader::load(&args.input, &args.selection, args.target)?;
-    for pass in args.passes.iter().map(|pass| pass.trim()).filter(|pass| !pass.is_empty()) {
-        compiler.run_pass(&mut module, pass).with_context(|| input::name(&args.input))?;
+    let mut texts = Vec::new();
+    for mut module in shader::load_all(&args.input, &args.selection, args.target)? {
+        for pass in args.passes.iter().map(|pass| pass.trim()).filter(|pass| !pass.is_empty()) {
+            compiler.run_pass(&mut module, pass).with_context(|| input::name(&args.input))?;
+        }
+        texts.push(module.to_string());
     }
-    output::write(args.output.as_deref(), module.to_string())?;
+    output::write(args.output.as_deref(), texts.join("\n"))?;
     Ok(Outcome::Done)
 }

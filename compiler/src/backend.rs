@@ -1,11 +1,12 @@
 //! From lowered IR to encoded instructions.
 
-use alloc::vec::Vec;
-use qpuc_abi::{Launch, Uniform};
+use crate::{Compiler, Error, Target, analysis, unit::Unit};
+use alloc::{format, string::String, vec::Vec};
+use core::fmt;
+use qpuc_abi::{Descriptor, Launch, Uniform};
 use qpuc_emit::{Emitted, EncodeError, Workload};
-use qpuc_ir::{EntityRef, Shader};
-use qpuc_lower::Context;
-use qpuc_mir::{Machine, UniformWord, Vreg};
+use qpuc_ir::EntityRef;
+use qpuc_mir::{Function, Machine, UniformWord, Vreg};
 use qpuc_opt::Divergence;
 use qpuc_regalloc::{Allocation, OutOfRegisters, WrongValue};
 use qpuc_select::{Selection, Unselected, select};
@@ -44,42 +45,74 @@ pub(crate) enum BackendError {
     Encoding(#[from] EncodeError),
 }
 
-/// Also completes the launch data with what only the code can tell.
-pub(crate) fn generate(
-    shader: &Shader,
+/// A program whose values all have registers.
+pub(crate) struct Allocated {
+    machine: Machine,
+    allocation: Allocation,
+    /// The source line of each value.
+    lines: Vec<u32>,
+}
+
+pub(crate) fn select_and_allocate(unit: &Unit<'_>, divergence: &Divergence) -> Result<Allocated, Error> {
+    let _span = unit.span(qpuc_regalloc::CHOOSE_THREADS).entered();
+    let Compiler { target, state, .. } = unit.compiler;
+    let machine = Machine::of(target.family()).with_board_tested(state.board_tested_features);
+    allocate(unit, divergence, machine, false).map_err(|error| unit.blame(error))
+}
+
+fn allocate(
+    unit: &Unit<'_>,
     divergence: &Divergence,
-    loops: u32,
-    context: &Context,
-    launch: &mut Launch,
-    check: bool,
-) -> Result<Code, BackendError> {
-    let machine = Machine::of(context.target.family()).with_board_tested(context.state.board_tested_features);
-    let workload = match launch {
-        Launch::Compute(_) => Workload::Compute,
-        Launch::Fragment(_) => Workload::Fragments,
-        _ => Workload::Vertices,
-    };
-    let (allocation, lines) = allocate(shader, divergence, context, &machine, false)?;
-    if check {
+    machine: Machine,
+    will_spill: bool,
+) -> Result<Allocated, BackendError> {
+    let (watch, uniforms) = (unit.view.watch(), &unit.context.uniforms);
+    let Selection { function, must_not_spill } = select(&unit.shader, divergence, uniforms, &machine, will_spill)?;
+    watch.after("select", &Selected { function: &function, uniforms });
+    let lines = function.lines.clone();
+    let allocation = qpuc_regalloc::allocate(function, &machine, watch)
+        .map_err(|shortage| BackendError::OutOfRegisters(shortage, line_of(&lines, shortage.value)))?;
+    if must_not_spill && allocation.spills > 0 {
+        let decision = "all that is dropped, and selected again: a spill could lose the lane that `unifa` reads";
+        tracing::debug!("{decision}");
+        watch.note(&decision);
+        return allocate(unit, divergence, machine, true);
+    }
+    if unit.compiler.checks {
         qpuc_regalloc::check(&allocation, &machine)?;
     }
-    let Emitted { words, stream, subjects, nops, waits_at_barrier } = qpuc_emit::emit(&allocation, &machine, workload)?;
-    match launch {
-        Launch::Compute(compute) => compute.uses_barrier |= waits_at_barrier,
-        Launch::Fragment(fragment) => fragment.scoreboard_on_first_switch = allocation.early_scoreboard,
+    Ok(Allocated { machine, allocation, lines })
+}
+
+/// Also completes the launch data with what only the code can tell.
+pub(crate) fn emit(
+    unit: &mut Unit<'_>,
+    Allocated { machine, allocation, lines }: Allocated,
+    loops: u32,
+) -> Result<Code, Error> {
+    let workload = match unit.launch {
+        Some(Launch::Compute(_)) => Workload::Compute,
+        Some(Launch::Fragment(_)) => Workload::Fragments,
+        _ => Workload::Vertices,
+    };
+    let Emitted { words, stream, subjects, nops, waits_at_barrier } =
+        qpuc_emit::emit(&allocation, &machine, workload).map_err(|error| unit.blame(BackendError::from(error)))?;
+    match &mut unit.launch {
+        Some(Launch::Compute(compute)) => compute.uses_barrier |= waits_at_barrier,
+        Some(Launch::Fragment(fragment)) => fragment.scoreboard_on_first_switch = allocation.early_scoreboard,
         _ => {}
     }
 
     let uniform = |word| match word {
         UniformWord::Constant(bits) => Uniform::Constant(bits),
-        UniformWord::Driver(index) => context.uniforms[index as usize],
+        UniformWord::Driver(index) => unit.context.uniforms[index as usize],
         UniformWord::ScratchAddress => Uniform::ScratchAddress,
         UniformWord::ScratchBytesPerThread => Uniform::ScratchBytesPerThread,
         UniformWord::StreamAddress => Uniform::StreamAddress,
         UniformWord::Resumption(_) => unreachable!("emission settles it"),
         UniformWord::StreamOffset | UniformWord::Semaphore(_) => unreachable!("it comes in an instruction"),
     };
-    Ok(Code {
+    let code = Code {
         words,
         uniforms: stream.into_iter().map(uniform).collect(),
         threads: allocation.threads as u8,
@@ -91,28 +124,56 @@ pub(crate) fn generate(
         fills: allocation.fills,
         nops,
         loops,
-    })
-}
-
-/// Also gives each value's source line.
-fn allocate(
-    shader: &Shader,
-    divergence: &Divergence,
-    context: &Context,
-    machine: &Machine,
-    will_spill: bool,
-) -> Result<(Allocation, Vec<u32>), BackendError> {
-    let Selection { function, must_not_spill } = select(shader, divergence, &context.uniforms, machine, will_spill)?;
-    let lines = function.lines.clone();
-    let allocation = qpuc_regalloc::allocate(function, machine)
-        .map_err(|shortage| BackendError::OutOfRegisters(shortage, line_of(&lines, shortage.value)))?;
-    if must_not_spill && allocation.spills > 0 {
-        allocate(shader, divergence, context, machine, true)
-    } else {
-        Ok((allocation, lines))
-    }
+    };
+    unit.view.watch().after("emit", &Listing { target: unit.compiler.target, code: &code });
+    Ok(code)
 }
 
 fn line_of(lines: &[u32], value: Option<Vreg>) -> u32 {
     value.and_then(|value| lines.get(value.index()).copied()).unwrap_or(0)
+}
+
+/// Prints as the machine IR, after a key to the driver's words.
+struct Selected<'a> {
+    function: &'a Function,
+    uniforms: &'a [Uniform],
+}
+
+impl fmt::Display for Selected<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for (index, uniform) in self.uniforms.iter().enumerate() {
+            writeln!(f, "{} is {}", UniformWord::Driver(index as u32), describe(uniform))?;
+        }
+        self.function.fmt(f)
+    }
+}
+
+/// Prints as assembly, and then the uniform stream.
+struct Listing<'a> {
+    target: Target,
+    code: &'a Code,
+}
+
+impl fmt::Display for Listing<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&analysis::assembly(self.target, &self.code.words))?;
+        for (index, uniform) in self.code.uniforms.iter().enumerate() {
+            writeln!(f, "# uniform {index}: {}", describe(uniform))?;
+        }
+        Ok(())
+    }
+}
+
+/// A uniform's name in Rust, but shorter for the commonest.
+fn describe(uniform: &Uniform) -> String {
+    let name = |Descriptor { binding, element }: &Descriptor| match element {
+        0 => format!("binding {}.{}", binding.set, binding.binding),
+        _ => format!("binding {}.{}[{element}]", binding.set, binding.binding),
+    };
+    match uniform {
+        Uniform::Constant(bits) => format!("{bits:#010x}"),
+        Uniform::Descriptor(descriptor, word) => format!("{word:?} of {}", name(descriptor)),
+        Uniform::Texture { image, parameter, .. } => format!("{parameter:?} of {}", name(image)),
+        other => format!("{other:?}"),
+    }
 }

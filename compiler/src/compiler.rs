@@ -1,8 +1,7 @@
 //! The front door.
 
-use crate::{
-    Error, ErrorKind, Module, Pipeline, Program, Stage, State, Target, graphics::Graphics, passes, unit::Unit,
-};
+use crate::{Error, ErrorKind, Module, Pipeline, Printer, Program, Stage, State, Target};
+use crate::{graphics::Graphics, passes, pipeline, unit::Unit};
 use alloc::{format, vec, vec::Vec};
 use core::num::NonZeroU8;
 use qpuc_ir::{Emit, Op, Shader};
@@ -67,13 +66,28 @@ impl Compiler {
     /// output: one that is constant or a copy of another gets no row, and
     /// [`VertexLayout::outputs`](crate::VertexLayout::outputs) says where each went.
     pub fn compile(&self, module: Module) -> Result<Pipeline, Error> {
-        self.compile_stages(vec![module.shader])
+        self.compile_stages(vec![module.shader], None)
     }
 
     /// Compiles a whole pipeline, in any order: a compute shader, or a vertex shader with optional geometry and
     /// fragment shaders. If the fragment shader is left out, the result has one that writes no colour.
     pub fn link(&self, modules: impl IntoIterator<Item = Module>) -> Result<Pipeline, Error> {
-        let mut shaders = Vec::from_iter(modules.into_iter().map(|module| module.shader));
+        self.link_shaders(modules.into_iter().map(|module| module.shader).collect(), None)
+    }
+
+    /// Compiles one module or links several, and prints them between passes.
+    #[doc(hidden)]
+    pub fn compile_printing(&self, modules: Vec<Module>, printer: &Printer<'_>) -> Result<Pipeline, Error> {
+        let shaders = Vec::from_iter(modules.into_iter().map(|module| module.shader));
+        let pipeline = match shaders.len() {
+            1 => self.compile_stages(shaders, Some(printer))?,
+            _ => self.link_shaders(shaders, Some(printer))?,
+        };
+        printer.finish();
+        Ok(pipeline)
+    }
+
+    fn link_shaders(&self, mut shaders: Vec<Shader>, printer: Option<&Printer<'_>>) -> Result<Pipeline, Error> {
         let has = |stage| shaders.iter().any(|shader| Stage::of(shader) == stage);
         if has(Stage::Compute) && shaders.len() > 1 {
             return Err(Error::new(ErrorKind::Link, "a compute shader cannot be linked with another shader"));
@@ -84,34 +98,39 @@ impl Compiler {
         if has(Stage::Vertex) && !has(Stage::Fragment) {
             shaders.push(empty_fragment_shader());
         }
-        self.compile_stages(shaders)
+        self.compile_stages(shaders, printer)
     }
 
     /// Runs the [`Pass`](crate::Pass) of this name on a module. A pass that takes arguments is written
     /// `name:first+second`. The passes are a tool for studying the compiler, and may change between releases.
     #[doc(hidden)]
     pub fn run_pass(&self, module: &mut Module, name: &str) -> Result<(), Error> {
-        passes::run(self, &mut module.shader, name)
+        let mut unit = Unit::unchecked(self, module.shader.clone());
+        passes::run(&mut unit, name)?;
+        module.shader = unit.shader;
+        Ok(())
     }
 
-    fn compile_stages(&self, shaders: Vec<Shader>) -> Result<Pipeline, Error> {
-        let mut graphics = Graphics { compiler: self, vertex: None, geometry: None, fragment: None };
+    fn compile_stages(&self, shaders: Vec<Shader>, printer: Option<&Printer<'_>>) -> Result<Pipeline, Error> {
+        let mut graphics =
+            Graphics { compiler: self, vertex: None, geometry: None, fragment: None, lowered: Vec::new() };
         for shader in shaders {
-            let unit = Unit::new(self, shader)?;
+            let unit = Unit::new(self, shader, printer)?;
             let place = match unit.stage() {
                 Stage::Vertex => &mut graphics.vertex,
                 Stage::Geometry => &mut graphics.geometry,
                 Stage::Fragment => &mut graphics.fragment,
-                _ => return self.pipeline(vec![unit.compile_compute()?]),
+                _ => return self.pipeline(vec![pipeline::compile_compute(unit)?]),
             };
             if let Some(other) = place.replace(unit.into()) {
                 return Err(Error::new(ErrorKind::Link, format!("the pipeline has two {} shaders", other.stage())));
             }
         }
-        self.pipeline(graphics.compile()?)
+        self.pipeline(pipeline::compile_graphics(graphics)?)
     }
 
-    fn pipeline(&self, programs: Vec<Program>) -> Result<Pipeline, Error> {
+    fn pipeline(&self, mut programs: Vec<Program>) -> Result<Pipeline, Error> {
+        programs.sort_by_key(Program::stage);
         for program in programs.iter().filter(|_| self.checks) {
             if let Some(&(index, id, summary)) = program.broken_rules(!self.state.board_tested_features).first() {
                 let assembly = program.assembly();

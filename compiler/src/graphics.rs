@@ -1,10 +1,10 @@
-//! Linking the graphics stages, and making each one's programs.
+//! The steps that link the graphics stages and make each one's programs. `pipeline` has their order.
 //!
-//! What is known of each stage's outputs flows forward. Then the stages are lowered from last to first, since what a
-//! stage reads decides the rows of the one before, once for binning and once for rendering.
+//! A vertex or geometry shader becomes two programs: one for binning, which needs little but positions, and one for
+//! rendering. Each hands its outputs on in *rows* of the VPM, the memory between the stages.
 
 use crate::unit::Unit;
-use crate::{Channel, Compiler, Error, ErrorKind, Launch, Program, ProgramStage, Stage, Topology, Varying};
+use crate::{Channel, Compiler, Error, ErrorKind, Launch, ProgramStage, Stage, Topology, Varying};
 use alloc::{boxed::Box, collections::BTreeMap, format, vec::Vec};
 use qpuc_io::Written;
 use qpuc_ir::{Op, SystemValue};
@@ -17,49 +17,19 @@ pub(crate) struct Graphics<'a> {
     pub vertex: Option<Box<Unit<'a>>>,
     pub geometry: Option<Box<Unit<'a>>>,
     pub fragment: Option<Box<Unit<'a>>>,
+    /// The programs that the stages have become, which are taken from the three above.
+    pub lowered: Vec<Unit<'a>>,
 }
 
 /// A stage's binning variant, and then its rendering variant.
 type Variants<T> = [T; 2];
 
 impl<'a> Graphics<'a> {
-    pub fn compile(mut self) -> Result<Vec<Program>, Error> {
-        self.check_interfaces()?;
-        let topology = self.link()?;
-        let mut programs = Vec::new();
-        let Some(last) = self.geometry.as_ref().or(self.vertex.as_ref()) else {
-            let rasterised = Rasterised { topology, outputs: &self.compiler.state.earlier_outputs, is_cut: false };
-            return self.fragment.into_iter().map(|fragment| Ok(compile_fragment(*fragment, rasterised)?.0)).collect();
-        };
-        let written = qpuc_io::channels_written(&last.shader).map_err(|error| last.blame(error))?;
-        let fragment = self.fragment.as_deref().filter(|_| self.geometry.is_some());
-        let (distances, mut read) = (distances_to_cut_by(&written, fragment), Vec::new());
-        let varyings = match self.fragment.take() {
-            Some(fragment) => {
-                let rasterised = Rasterised { topology, outputs: &tested(&written), is_cut: !distances.is_empty() };
-                let program;
-                (program, read) = compile_fragment(*fragment, rasterised)?;
-                programs.push(program);
-                read.iter().map(|varying| varying.channel).collect()
-            }
-            None => varyings_apart(last, &written)?,
-        };
-        let points = topology == Topology::Points;
-        let binning = Rows::for_binning(&written, points, last.shader.xfb_strides, self.compiler.target);
-        let mut rows = [
-            binning.map_err(|error| last.blame(error))?,
-            Rows::for_rendering(&written, points, &varyings, self.compiler.target),
-        ];
-        if !distances.is_empty() {
-            let [binning, rendering] = rows;
-            rows = [binning.cut_by(&distances, &[]), rendering.cut_by(&distances, &read)];
-        }
-        self.compile_variants(rows, &mut programs)?;
-        programs.sort_by_key(Program::stage);
-        Ok(programs)
+    pub fn each(&mut self) -> impl Iterator<Item = &mut Box<Unit<'a>>> {
+        [&mut self.vertex, &mut self.geometry, &mut self.fragment].into_iter().flatten()
     }
 
-    fn check_interfaces(&mut self) -> Result<(), Error> {
+    pub fn check_interfaces(&self) -> Result<(), Error> {
         let units = Vec::from_iter([&self.vertex, &self.geometry, &self.fragment].into_iter().flatten());
         for pair in units.windows(2) {
             qpuc_io::check_interface(&pair[0].shader, &pair[1].shader).map_err(|error| {
@@ -67,50 +37,52 @@ impl<'a> Graphics<'a> {
                 Error::new(ErrorKind::Link, format!("the {writer} and {reader} shaders do not match: {error}"))
             })?;
         }
+        Ok(())
+    }
+
+    /// Transform feedback takes the outputs of the last stage before the rasteriser.
+    pub fn capture_outputs(&mut self) -> Result<(), Error> {
         let captures = &self.compiler.state.captures;
         if let Some(last) = self.geometry.as_mut().or(self.vertex.as_mut()).filter(|_| !captures.is_empty()) {
-            last.try_run("capture_outputs", |shader| qpuc_io::capture_outputs(shader, captures))?;
+            last.try_run("capture_outputs", |unit| qpuc_io::capture_outputs(&mut unit.shader, captures))?;
         }
         Ok(())
     }
 
-    /// Optimises each stage with what is known of the one before, and gives the primitives that are rasterised.
-    fn link(&mut self) -> Result<Topology, Error> {
-        [&mut self.vertex, &mut self.geometry, &mut self.fragment]
-            .into_iter()
-            .flatten()
-            .try_for_each(|unit| unit.flatten())?;
-        let drawn = self.drawn()?;
-        if let Some(vertex) = &mut self.vertex {
-            vertex.optimise()?;
-            let cuts = match self.fragment.as_deref().filter(|&fragment| cannot_clip(fragment)) {
-                None => false,
-                fragment => !distances_to_cut_by(&qpuc_io::channels_written(&vertex.shader)?, fragment).is_empty(),
-            };
-            let fragment = self.fragment.as_mut().map(|fragment| &mut fragment.shader);
-            if self.geometry.is_none() && (cuts || qpuc_io::needs_pass_through(&vertex.shader, fragment.as_deref())) {
-                if self.compiler.target.limits().geometry_invocations == 0 {
-                    let message = "a layer, viewport, primitive id or triangle's corners are not supported on this GPU: they need a geometry stage";
-                    return Err(vertex.blame(Error::new(ErrorKind::Unsupported, message)));
-                }
-                let generated = qpuc_io::pass_through(&vertex.shader, fragment, drawn)?;
-                self.geometry = Some(Box::new(Unit::new(self.compiler, generated)?));
+    /// Some things that a vertex or fragment shader can ask for, only a geometry stage can do on this hardware.
+    pub fn add_geometry_if_needed(&mut self, drawn: Topology) -> Result<(), Error> {
+        let Some(vertex) = &self.vertex else { return Ok(()) };
+        let cuts = match self.fragment.as_deref().filter(|&fragment| cannot_clip(fragment)) {
+            None => false,
+            fragment => !distances_to_cut_by(&qpuc_io::channels_written(&vertex.shader)?, fragment).is_empty(),
+        };
+        let fragment = self.fragment.as_mut().map(|fragment| &mut fragment.shader);
+        if self.geometry.is_none() && (cuts || qpuc_io::needs_pass_through(&vertex.shader, fragment.as_deref())) {
+            if self.compiler.target.limits().geometry_invocations == 0 {
+                let message = "a layer, viewport, primitive id or triangle's corners are not supported on this GPU: they need a geometry stage";
+                return Err(vertex.blame(Error::new(ErrorKind::Unsupported, message)));
             }
+            let generated = qpuc_io::pass_through(&vertex.shader, fragment, drawn)?;
+            self.geometry = Some(Box::new(Unit::new(self.compiler, generated, vertex.view.printer)?));
         }
+        Ok(())
+    }
+
+    /// Tells each stage after the vertex shader what is known of its inputs, and then has it optimised.
+    pub fn propagate_outputs(&mut self, optimise: impl Fn(&mut Unit<'a>) -> Result<(), Error>) -> Result<(), Error> {
         let mut writer = self.vertex.as_ref();
         for reader in [&mut self.geometry, &mut self.fragment].into_iter().flatten() {
-            if let Some(writer) = writer {
-                reader.try_run("propagate_outputs", |shader| qpuc_io::propagate_outputs(&writer.shader, shader))?;
+            if let Some(Unit { shader: written, .. }) = writer.map(Box::as_ref) {
+                reader.try_run("propagate_outputs", |unit| qpuc_io::propagate_outputs(written, &mut unit.shader))?;
             }
-            reader.optimise()?;
+            optimise(reader)?;
             writer = Some(reader);
         }
-        let info = self.geometry.as_ref().and_then(|geometry| geometry.shader.geometry);
-        Ok(info.map_or(drawn, |info| stage::topology_of(info.output)))
+        Ok(())
     }
 
     /// The primitives that go into the pipeline.
-    fn drawn(&self) -> Result<Topology, Error> {
+    pub fn primitives_drawn(&self) -> Result<Topology, Error> {
         let stated = self.compiler.state.topology;
         let info = self.geometry.as_ref().and_then(|geometry| geometry.shader.geometry);
         let is_point_coord = |op: &Op| matches!(op, Op::System(SystemValue::PointCoord, _));
@@ -127,72 +99,123 @@ impl<'a> Graphics<'a> {
         }
     }
 
-    /// Makes the vertex and geometry programs, given the rows that the last of those stages writes.
-    fn compile_variants(self, mut rows: Variants<Rows>, programs: &mut Vec<Program>) -> Result<(), Error> {
-        let mut geometry = [None, None];
-        if let Some(unit) = self.geometry {
-            let written = self.vertex.as_ref().map(|vertex| qpuc_io::channels_written(&vertex.shader)).transpose()?;
-            for (variant, mut unit) in prune(*unit, &rows)?.into_iter().enumerate() {
-                let (mut context, inputs) = (unit.context(), qpuc_io::channels_read(&unit.shader));
-                let launch = unit
-                    .try_run("lower_geometry", |shader| stage::lower_geometry(shader, &mut context, &rows[variant]))?;
-                unit.run("variables_to_ssa", qpuc_opt::variables_to_ssa)?;
-                rows[variant] = Rows::for_geometry(written.as_ref().unwrap_or(&BTreeMap::new()), &inputs);
-                geometry[variant] = Some((unit, context, launch));
+    /// Makes the fragment program, if there is one. Gives the rows that the stage before must write, if there is one.
+    pub fn lower_fragment(&mut self, drawn: Topology) -> Result<Option<Variants<Rows>>, Error> {
+        let (target, state) = (self.compiler.target, &self.compiler.state);
+        let info = self.geometry.as_ref().and_then(|geometry| geometry.shader.geometry);
+        let topology = info.map_or(drawn, |info| stage::topology_of(info.output));
+        let Some(last) = self.geometry.as_ref().or(self.vertex.as_ref()) else {
+            if let Some(fragment) = self.fragment.take() {
+                let rasterised = Rasterised { topology, outputs: &state.earlier_outputs, is_cut: false };
+                lower_fragment(*fragment, rasterised, &mut self.lowered)?;
             }
+            return Ok(None);
+        };
+        let written = qpuc_io::channels_written(&last.shader).map_err(|error| last.blame(error))?;
+        let fragment = self.fragment.as_deref().filter(|_| self.geometry.is_some());
+        let (distances, mut read) = (distances_to_cut_by(&written, fragment), Vec::new());
+        let varyings = match self.fragment.take() {
+            Some(fragment) => {
+                let rasterised = Rasterised { topology, outputs: &tested(&written), is_cut: !distances.is_empty() };
+                read = lower_fragment(*fragment, rasterised, &mut self.lowered)?;
+                read.iter().map(|varying| varying.channel).collect()
+            }
+            None => varyings_apart(last, &written)?,
+        };
+        let points = topology == Topology::Points;
+        let binning = Rows::for_binning(&written, points, last.shader.xfb_strides, target);
+        let binning = binning.map_err(|error| last.blame(error))?;
+        let rendering = Rows::for_rendering(&written, points, &varyings, target);
+        if distances.is_empty() {
+            return Ok(Some([binning, rendering]));
         }
-        let mut vertex = [None, None];
-        if let Some(unit) = self.vertex {
-            let units = prune(*unit, &rows)?;
-            let records = stage::attribute_records(units.each_ref().map(|unit| &unit.shader), &units[0].context());
-            let records = records.map_err(|error| units[0].blame(error))?;
-            for (variant, (mut unit, records)) in units.into_iter().zip(records).enumerate() {
-                let mut context = unit.context();
-                let launch = unit.try_run("lower_vertex", |shader| {
-                    stage::lower_vertex(shader, &mut context, records, &rows[variant])
-                })?;
-                vertex[variant] = Some((unit, context, launch));
-            }
+        Ok(Some([binning.cut_by(&distances, &[]), rendering.cut_by(&distances, &read)]))
+    }
+
+    /// Makes the geometry programs, which write these rows, and leaves in their place the rows that they read.
+    pub fn lower_geometry(&mut self, rows: &mut Variants<Rows>) -> Result<(), Error> {
+        let Some(unit) = self.geometry.take() else { return Ok(()) };
+        let written = self.vertex.as_ref().map(|vertex| qpuc_io::channels_written(&vertex.shader)).transpose()?;
+        let written = written.unwrap_or_default();
+        let units = split(*unit, [ProgramStage::GeometryBinning, ProgramStage::Geometry], rows)?;
+        for (mut unit, rows) in units.into_iter().zip(rows) {
+            let inputs = qpuc_io::channels_read(&unit.shader);
+            let launch =
+                unit.try_run("lower_geometry", |u| stage::lower_geometry(&mut u.shader, &mut u.context, rows))?;
+            unit.launch = Some(Launch::Geometry(launch));
+            unit.run("variables_to_ssa", |unit| qpuc_opt::variables_to_ssa(&mut unit.shader))?;
+            *rows = Rows::for_geometry(&written, &inputs);
+            self.lowered.push(unit);
         }
-        let stages = [
-            (ProgramStage::VertexBinning, ProgramStage::GeometryBinning),
-            (ProgramStage::Vertex, ProgramStage::Geometry),
-        ];
-        for ((mut vertex, mut geometry), (vertex_stage, geometry_stage)) in vertex.into_iter().zip(geometry).zip(stages)
-        {
-            let launches = (vertex.as_mut().map(|(.., launch)| launch), geometry.as_mut().map(|(.., launch)| launch));
-            stage::fit_vpm(self.compiler.target, &self.compiler.state, launches.0, launches.1)?;
-            if let Some((unit, context, launch)) = vertex {
-                programs.push(unit.finish(vertex_stage, context, Launch::Vertex(launch))?);
+        Ok(())
+    }
+
+    /// Makes the vertex programs, which write these rows.
+    pub fn lower_vertex(&mut self, rows: &Variants<Rows>) -> Result<(), Error> {
+        let Some(unit) = self.vertex.take() else { return Ok(()) };
+        let units = split(*unit, [ProgramStage::VertexBinning, ProgramStage::Vertex], rows)?;
+        let records = stage::attribute_records(units.each_ref().map(|unit| &unit.shader), &units[0].context);
+        let records = records.map_err(|error| units[0].blame(error))?;
+        for ((mut unit, records), rows) in units.into_iter().zip(records).zip(rows) {
+            let launch =
+                unit.try_run("lower_vertex", |u| stage::lower_vertex(&mut u.shader, &mut u.context, records, rows))?;
+            unit.launch = Some(Launch::Vertex(launch));
+            self.lowered.push(unit);
+        }
+        Ok(())
+    }
+
+    /// Shares the VPM between the vertex and geometry programs that run together.
+    pub fn fit_vpm(&mut self) -> Result<(), Error> {
+        use ProgramStage::{Geometry, GeometryBinning, Vertex, VertexBinning};
+        for together in [[VertexBinning, GeometryBinning], [Vertex, Geometry]] {
+            let (mut vertex, mut geometry) = (None, None);
+            for unit in &mut self.lowered {
+                match &mut unit.launch {
+                    _ if !together.map(Some).contains(&unit.view.program) => {}
+                    Some(Launch::Vertex(launch)) => vertex = Some(launch),
+                    Some(Launch::Geometry(launch)) => geometry = Some(launch),
+                    _ => {}
+                }
             }
-            if let Some((unit, context, launch)) = geometry {
-                programs.push(unit.finish(geometry_stage, context, Launch::Geometry(launch))?);
-            }
+            stage::fit_vpm(self.compiler.target, &self.compiler.state, vertex, geometry)?;
         }
         Ok(())
     }
 }
 
 /// Makes the two variants, each without the outputs that its rows lack, or the arithmetic behind them.
-fn prune<'a>(unit: Unit<'a>, rows: &Variants<Rows>) -> Result<Variants<Unit<'a>>, Error> {
+fn split<'a>(
+    unit: Unit<'a>,
+    programs: Variants<ProgramStage>,
+    rows: &Variants<Rows>,
+) -> Result<Variants<Unit<'a>>, Error> {
     let mut units = [unit.clone(), unit];
-    for (unit, rows) in units.iter_mut().zip(rows) {
-        if unit.run("keep_outputs", |shader| qpuc_io::keep_outputs(shader, |channel| rows.need(channel)))? {
-            unit.run("remove_dead", |shader| qpuc_opt::remove_dead(&mut shader.main))?;
+    for ((unit, program), rows) in units.iter_mut().zip(programs).zip(rows) {
+        unit.view.program = Some(program);
+        if unit.run("keep_outputs", |unit| qpuc_io::keep_outputs(&mut unit.shader, |channel| rows.need(channel)))? {
+            unit.run("remove_dead", |unit| qpuc_opt::remove_dead(&mut unit.shader.main))?;
         }
     }
     Ok(units)
 }
 
-/// Gives the program, and its varyings.
-fn compile_fragment(mut unit: Unit<'_>, rasterised: Rasterised<'_>) -> Result<(Program, Vec<Varying>), Error> {
-    let mut context = unit.context();
-    let launch = unit.try_run("lower_fragment", |shader| stage::lower_fragment(shader, &mut context, rasterised))?;
+/// Adds the fragment program to `lowered`, and gives its varyings.
+fn lower_fragment<'a>(
+    mut unit: Unit<'a>,
+    rasterised: Rasterised<'_>,
+    lowered: &mut Vec<Unit<'a>>,
+) -> Result<Vec<Varying>, Error> {
+    unit.view.program = Some(ProgramStage::Fragment);
+    let launch =
+        unit.try_run("lower_fragment", |u| stage::lower_fragment(&mut u.shader, &mut u.context, rasterised))?;
     if stage::fragments_leave_locals(unit.compiler.target) {
-        unit.run("variables_to_ssa", qpuc_opt::variables_to_ssa)?;
+        unit.run("variables_to_ssa", |unit| qpuc_opt::variables_to_ssa(&mut unit.shader))?;
     }
     let varyings = launch.varyings.clone();
-    Ok((unit.finish(ProgramStage::Fragment, context, Launch::Fragment(launch))?, varyings))
+    unit.launch = Some(Launch::Fragment(launch));
+    lowered.push(unit);
+    Ok(varyings)
 }
 
 /// Whether the depth and stencil tests are over before a fragment shader could test a clip distance. VC4's never are.

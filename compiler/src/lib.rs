@@ -67,6 +67,7 @@ mod module;
 mod output;
 mod passes;
 mod pipeline;
+mod printer;
 mod program;
 mod reflect;
 mod unit;
@@ -77,6 +78,8 @@ pub use error::{Error, ErrorKind, Place};
 pub use module::{Module, SpirvOptions, Stage};
 #[doc(hidden)]
 pub use passes::Pass;
+#[doc(hidden)]
+pub use printer::Printer;
 pub use program::{Pipeline, Program, ProgramStage, Statistics};
 pub use qpuc_abi::{
     Attribute, AttributeEncoding, AttributeFormat, Binding, Blend, BlendEquation, BlendFactor, BlendOp, Capture,

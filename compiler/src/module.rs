@@ -136,6 +136,26 @@ impl Module {
         Ok(Self { shader })
     }
 
+    /// Divides a text that holds several shaders, each from its own line `qir VERSION`. Each part starts with a blank
+    /// line for each line before it, so that errors name the right one. No pipeline has more than three shaders, so
+    /// whatever follows the fourth is left in it.
+    #[doc(hidden)]
+    pub fn split_text(text: &str) -> Vec<String> {
+        let (mut parts, mut part, mut has_begun) = (Vec::new(), String::new(), false);
+        for (number, line) in text.split_inclusive('\n').enumerate() {
+            let begins = line.trim_start_matches('\u{feff}').split_whitespace().next() == Some("qir");
+            if begins && has_begun && parts.len() < 3 {
+                parts.push(core::mem::replace(&mut part, "\n".repeat(number)));
+                part += line.trim_start_matches('\u{feff}');
+            } else {
+                part += line;
+            }
+            has_begun |= begins;
+        }
+        parts.push(part);
+        parts
+    }
+
     /// Takes IR built by `qpuc-ir`, which has no stable interface.
     #[doc(hidden)]
     pub fn from_shader(shader: Shader) -> Result<Self, Error> {

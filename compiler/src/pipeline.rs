@@ -1,58 +1,70 @@
-//! The passes in order. `graphics` links and specialises stages between [`Unit::optimise`] and [`Unit::finish`].
+//! The whole pipeline, from modules to code.
+//!
+//! To add a pass, write its function and give it a row in one of the three tables. That runs it, and makes its name
+//! known to `qpuc opt`, `--print-after`, `--timings` and the file tests.
 
-use crate::unit::Unit;
-use crate::{Error, Launch, Program, ProgramStage, Stage, backend};
+use crate::passes::{Row, rows};
+use crate::{Error, Program, backend, graphics::Graphics, unit::Unit};
+use alloc::vec::Vec;
 use qpuc_io::{DynamicIndices, Modes};
-use qpuc_ir::Op;
-use qpuc_lower::{Context, stage};
 
-impl Unit<'_> {
-    /// Leaves one function, with one instruction for each word of the interface.
-    pub fn flatten(&mut self) -> Result<(), Error> {
-        self.run("inline", qpuc_opt::inline)?;
-        self.try_run("lower_io", |shader| qpuc_io::lower_io(shader, DynamicIndices::Expand))?;
-        if self.stage() != Stage::Compute {
-            self.run("io_to_scalar", |shader| qpuc_io::io_to_scalar(shader, Modes::INPUT | Modes::OUTPUT))?;
-            self.run("io_to_words", qpuc_io::io_to_words)?;
-            self.try_run("buffer_outputs", qpuc_io::buffer_outputs)?;
-        }
-        Ok(())
-    }
+/// Leaves one function, with one instruction for each word of the interface.
+pub(crate) const FLATTEN: &[Row] = rows! { |u|
+    "inline", "Replace calls with their bodies" => qpuc_opt::inline(&mut u.shader);
+    "lower_io", "Turn variables into offsets" => qpuc_io::lower_io(&mut u.shader, DynamicIndices::Expand)?;
+    "io_to_scalar" if u.is_graphics(), "Split accesses by channel" =>
+        qpuc_io::io_to_scalar(&mut u.shader, Modes::INPUT | Modes::OUTPUT);
+    "io_to_words" if u.is_graphics(), "Widen or split them to 32 bits" => qpuc_io::io_to_words(&mut u.shader);
+    "buffer_outputs" if u.is_graphics(), "Store each output once" => qpuc_io::buffer_outputs(&mut u.shader)?;
+};
 
-    pub fn optimise(&mut self) -> Result<(), Error> {
-        let scratch = self.compiler.target.features().graphics_scratch || self.stage() == Stage::Compute;
-        let abilities = qpuc_opt::Abilities { scratch };
-        self.run("optimise", |shader| qpuc_opt::optimise_for(shader, abilities))
-    }
+/// Improves IR that has nothing of the chip's in it yet. `qpuc_opt` has the order of the optimiser's own passes.
+pub(crate) const OPTIMISE: &[Row] = rows! { |u|
+    "optimise", "Everything that runs before lowering" => u.optimise();
+};
 
-    /// Makes a program of a shader whose inputs and outputs have been lowered with this context.
-    pub fn finish(
-        mut self,
-        stage: ProgramStage,
-        mut context: Context<'_>,
-        mut launch: Launch,
-    ) -> Result<Program, Error> {
-        let stores = stage::writes_memory(&self.shader);
-        self.try_run("lower_operations", |shader| qpuc_lower::lower_operations(shader, &mut context))?;
-        self.run("optimise_lowered", qpuc_opt::optimise_lowered)?;
-        if let (Launch::Compute(compute), true) = (&launch, context.target.features().stores_by_dma) {
-            self.run("lower_to_dma", |shader| qpuc_lower::lower_to_dma(shader, &mut context, compute.vc4_programs()))?;
-        }
-        let loops = self.shader.main.iter().filter(|(_, inst)| matches!(inst.op, Op::Loop)).count() as u32;
-        let divergence = self.run("mask", |shader| qpuc_lower::apply_masks(shader, &context))?;
-        let code = backend::generate(&self.shader, &divergence, loops, &context, &mut launch, self.compiler.checks)
-            .map_err(|error| self.blame(error))?;
-        Ok(self.into_program(stage, code, launch, stores))
-    }
+/// Leaves only what the chip can do, once a program's inputs and outputs have been lowered.
+pub(crate) const LOWER: &[Row] = rows! { |u|
+    "lower_operations", "Rewrite arithmetic, memory and images as what the chip has" =>
+        qpuc_lower::lower_operations(&mut u.shader, &mut u.context)?;
+    "optimise_lowered", "Optimise again" => qpuc_opt::optimise_lowered(&mut u.shader, u.view.watch());
+    "lower_to_dma" if u.stores_by_dma(), "On VC4, turn a compute shader's stores into DMA" => u.lower_to_dma();
+};
 
-    pub fn compile_compute(mut self) -> Result<Program, Error> {
-        self.flatten()?;
-        self.optimise()?;
-        let mut context = self.context();
-        let launch = match context.target.features().dispatches_workgroups {
-            true => stage::compute_launch(&self.shader),
-            false => self.try_run("lower_workgroups", |shader| qpuc_lower::lower_workgroups(shader, &mut context))?,
-        };
-        self.finish(ProgramStage::Compute, context, Launch::Compute(launch))
+pub(crate) fn compile_compute(mut unit: Unit<'_>) -> Result<Program, Error> {
+    unit.run_all(FLATTEN)?;
+    unit.run_all(OPTIMISE)?;
+    unit.lower_workgroups()?;
+    finish(unit)
+}
+
+pub(crate) fn compile_graphics(mut stages: Graphics<'_>) -> Result<Vec<Program>, Error> {
+    stages.check_interfaces()?;
+    stages.capture_outputs()?;
+    stages.each().try_for_each(|unit| unit.run_all(FLATTEN))?;
+
+    // Forward: each stage is optimised with what is known of the outputs of the one before.
+    let drawn = stages.primitives_drawn()?;
+    stages.vertex.iter_mut().try_for_each(|vertex| vertex.run_all(OPTIMISE))?;
+    stages.add_geometry_if_needed(drawn)?;
+    stages.propagate_outputs(|reader| reader.run_all(OPTIMISE))?;
+
+    // Backward: what a stage reads decides the rows that the one before writes, for binning and for rendering.
+    if let Some(mut rows) = stages.lower_fragment(drawn)? {
+        stages.lower_geometry(&mut rows)?;
+        stages.lower_vertex(&rows)?;
+        stages.fit_vpm()?;
     }
+    stages.lowered.into_iter().map(finish).collect()
+}
+
+/// Every program ends the same way. `qpuc_regalloc` has the steps from ordering to assignment.
+fn finish(mut unit: Unit<'_>) -> Result<Program, Error> {
+    let stores = qpuc_lower::stage::writes_memory(&unit.shader);
+    unit.run_all(LOWER)?;
+    let loops = unit.count_loops();
+    let divergence = unit.run("mask", |u| qpuc_lower::apply_masks(&mut u.shader, &u.context))?;
+    let allocated = backend::select_and_allocate(&unit, &divergence)?;
+    let code = backend::emit(&mut unit, allocated, loops)?;
+    Ok(unit.into_program(code, stores))
 }

@@ -121,7 +121,7 @@ pub struct Input {
     pub number: Number,
 }
 
-#[derive(Debug, PartialEq)]
+#[derive(Debug, Default, PartialEq)]
 pub(crate) struct Reflection {
     pub resources: Vec<Resource>,
     pub push_constants: Vec<Field>,

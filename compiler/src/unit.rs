@@ -1,21 +1,41 @@
 //! A shader on its way through the passes.
 
-use crate::{Compiler, Error, ErrorKind, Launch, Program, ProgramStage, Stage, backend::Code, reflect::Reflection};
+use crate::printer::{Printer, View};
+use crate::{Compiler, Error, ErrorKind, Launch, Program, ProgramStage, Stage};
+use crate::{backend::Code, passes::Row, reflect::Reflection};
 use alloc::{format, sync::Arc};
 use qpuc_ir::{Op, Shader, ShaderFlags};
-use qpuc_lower::Context;
+use qpuc_lower::{Context, stage};
 
 #[derive(Clone)]
 pub(crate) struct Unit<'a> {
     pub compiler: &'a Compiler,
     pub shader: Shader,
+    /// The chip, the state, and the uniforms that lowering has asked for.
+    pub context: Context<'a>,
+    /// Known once the stage's inputs and outputs are lowered.
+    pub launch: Option<Launch>,
+    pub view: View<'a>,
     reflection: Arc<Reflection>,
 }
 
 impl<'a> Unit<'a> {
-    pub fn new(compiler: &'a Compiler, mut shader: Shader) -> Result<Self, Error> {
-        let reflection = Arc::new(Reflection::take_from(&mut shader));
-        let unit = Self { compiler, shader, reflection };
+    /// Takes any shader as it is, for passes that are run by name.
+    pub fn unchecked(compiler: &'a Compiler, shader: Shader) -> Self {
+        Self::with_reflection(compiler, shader, Reflection::default())
+    }
+
+    fn with_reflection(compiler: &'a Compiler, shader: Shader, reflection: Reflection) -> Self {
+        let view = View { printer: None, stage: Stage::of(&shader), program: None };
+        let context = Context::new(compiler.target, &compiler.state);
+        Self { compiler, shader, context, launch: None, view, reflection: Arc::new(reflection) }
+    }
+
+    /// Refuses a shader that the target cannot run at all.
+    pub fn new(compiler: &'a Compiler, mut shader: Shader, printer: Option<&'a Printer<'a>>) -> Result<Self, Error> {
+        let reflection = Reflection::take_from(&mut shader);
+        let mut unit = Self::with_reflection(compiler, shader, reflection);
+        unit.view.printer = printer;
         let is_machine_op = |op: &Op| matches!(op, Op::Machine(_));
         let refusal = match unit.stage() {
             Stage::TessellationControl | Stage::TessellationEvaluation | Stage::Mesh => {
@@ -40,48 +60,86 @@ impl<'a> Unit<'a> {
     }
 
     pub fn stage(&self) -> Stage {
-        Stage::of(&self.shader)
-    }
-
-    pub fn context(&self) -> Context<'a> {
-        Context::new(self.compiler.target, &self.compiler.state)
+        self.view.stage
     }
 
     pub fn blame(&self, error: impl Into<Error>) -> Error {
         error.into().in_stage(self.stage())
     }
 
-    pub fn run<T>(&mut self, name: &'static str, pass: impl FnOnce(&mut Shader) -> T) -> Result<T, Error> {
-        self.try_run(name, |shader| Ok::<T, Error>(pass(shader)))
+    /// Runs those of the rows that apply to this shader.
+    pub fn run_all(&mut self, rows: &[Row]) -> Result<(), Error> {
+        for row in rows {
+            if (row.applies)(self) {
+                self.try_run(row.name, row.run)?;
+            }
+        }
+        Ok(())
     }
 
+    pub fn run<T>(&mut self, name: &'static str, pass: impl FnOnce(&mut Self) -> T) -> Result<T, Error> {
+        self.try_run(name, |unit| Ok::<T, Error>(pass(unit)))
+    }
+
+    /// Runs a pass in a span of its own, shows what it leaves, and validates that if checks are on.
     pub fn try_run<T, E: Into<Error>>(
         &mut self,
         name: &'static str,
-        pass: impl FnOnce(&mut Shader) -> Result<T, E>,
+        pass: impl FnOnce(&mut Self) -> Result<T, E>,
     ) -> Result<T, Error> {
-        run_checked(self.compiler, &mut self.shader, name, pass)
+        let result = self.span(name).in_scope(|| pass(self)).map_err(|error| self.blame(error))?;
+        self.view.watch().after(name, &self.shader);
+        if self.compiler.checks {
+            let broken = |error| Error::new(ErrorKind::Internal, format!("`{name}` left invalid IR: {error}"));
+            qpuc_ir::validate(&self.shader).map_err(|error| self.blame(broken(error)))?;
+        }
+        Ok(result)
     }
 
-    pub fn into_program(self, stage: ProgramStage, code: Code, launch: Launch, stores: bool) -> Program {
+    /// `--timings` charges the span's time to the name, and `--log` starts its events with the program.
+    pub fn span(&self, name: &'static str) -> tracing::Span {
+        tracing::debug_span!("pass", name, program = %self.view)
+    }
+
+    pub fn is_graphics(&self) -> bool {
+        self.stage() != Stage::Compute
+    }
+
+    pub fn stores_by_dma(&self) -> bool {
+        matches!(self.launch, Some(Launch::Compute(_))) && self.compiler.target.features().stores_by_dma
+    }
+
+    pub fn count_loops(&self) -> u32 {
+        self.shader.main.iter().filter(|(_, inst)| matches!(inst.op, Op::Loop)).count() as u32
+    }
+
+    pub fn optimise(&mut self) {
+        let scratch = self.compiler.target.features().graphics_scratch || self.stage() == Stage::Compute;
+        qpuc_opt::optimise_for(&mut self.shader, qpuc_opt::Abilities { scratch }, self.view.watch());
+    }
+
+    /// Makes the compute program of a compute shader. Only a chip with no dispatcher needs code for that.
+    pub fn lower_workgroups(&mut self) -> Result<(), Error> {
+        self.view.program = Some(ProgramStage::Compute);
+        let launch = match self.compiler.target.features().dispatches_workgroups {
+            true => stage::compute_launch(&self.shader),
+            false => {
+                self.try_run("lower_workgroups", |u| qpuc_lower::lower_workgroups(&mut u.shader, &mut u.context))?
+            }
+        };
+        self.launch = Some(Launch::Compute(launch));
+        Ok(())
+    }
+
+    pub fn lower_to_dma(&mut self) {
+        if let Some(Launch::Compute(compute)) = &self.launch {
+            qpuc_lower::lower_to_dma(&mut self.shader, &mut self.context, compute.vc4_programs());
+        }
+    }
+
+    /// `stores` says whether the shader itself writes memory.
+    pub fn into_program(self, code: Code, stores: bool) -> Program {
+        let (stage, launch) = self.view.program.zip(self.launch).expect("lowering the stage has settled both");
         Program::new(self.compiler.target, stage, code, launch, stores, self.reflection, self.shader)
     }
-}
-
-/// Runs a pass in a span of its own, and then the validator if checks are on.
-pub(crate) fn run_checked<T, E: Into<Error>>(
-    compiler: &Compiler,
-    shader: &mut Shader,
-    name: &'static str,
-    pass: impl FnOnce(&mut Shader) -> Result<T, E>,
-) -> Result<T, Error> {
-    let stage = Stage::of(shader);
-    let result =
-        tracing::debug_span!("pass", name).in_scope(|| pass(shader)).map_err(|error| error.into().in_stage(stage))?;
-    if compiler.checks {
-        let broken =
-            |error| Error::new(ErrorKind::Internal, format!("`{name}` left invalid IR: {error}")).in_stage(stage);
-        qpuc_ir::validate(shader).map_err(broken)?;
-    }
-    Ok(result)
 }

@@ -20,7 +20,7 @@ fn allocated() -> (Allocation, [Vreg; 2]) {
         function.add_group(GroupKind::Lookup(MemoryEffect::Writes), &store),
     ];
     function.blocks.push(Block { phis: Vec::new(), groups, transfer: Transfer::End, loop_depth: 0, runs_once: true });
-    (allocate(function, &MACHINE).unwrap(), [lane, thread])
+    (allocate(function, &MACHINE, qpuc_mir::Watch::OFF).unwrap(), [lane, thread])
 }
 
 fn home(allocation: &mut Allocation, vreg: Vreg) -> &mut Dest {

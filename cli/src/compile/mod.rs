@@ -5,15 +5,16 @@ mod listing;
 mod report;
 
 use crate::support::compiler::CompilerOptions;
-use crate::support::shader::{self, Build, Selection};
-use crate::support::{Outcome, code, files, input, output};
+use crate::support::shader::{self, Build, Extras, Origin, Selection};
+use crate::support::{Outcome, code, files, input, log::Log, output};
 use anyhow::{Context, Result, bail, ensure};
-use qpuc_compiler::{Compiler, Pipeline, Program, State};
+use qpuc_compiler::{Compiler, Module, Pass, Pipeline, Printer, Program, State};
 use std::num::NonZeroU8;
 use std::path::{Path, PathBuf};
 
 /// Compile one shader, or link several into a pipeline
 #[derive(clap::Args)]
+#[command(after_long_help = crate::opt::pass_list(&Pass::all()))]
 pub struct Args {
     /// SPIR-V (.spv), IR (.qir), WGSL (.wgsl), GLSL (.vert, .geom, .frag, .comp), an object, or `-`
     #[arg(required = true, value_name = "INPUT")]
@@ -32,6 +33,12 @@ pub struct Args {
     /// Write assembly, with source lines and live-register counts in comments
     #[arg(long)]
     annotate: bool,
+    /// Print the program on standard error after each of these passes, or after `all`; `--help` lists them
+    #[arg(long, value_name = "PASS,PASS", value_delimiter = ',')]
+    print_after: Vec<String>,
+    /// Print the passes' decisions on standard error: threads, recomputation, spills and unrolling
+    #[arg(long, conflicts_with = "timings")]
+    log: bool,
     /// What the identifiers of a C header start with [default: the name of the output, or else of the input]
     #[arg(long)]
     name: Option<String>,
@@ -59,7 +66,7 @@ enum Emit {
     Bin,
     /// Assembly text
     Asm,
-    /// The IR that instruction selection was given
+    /// The shaders as IR text, which compiles to the same code with the same options
     Ir,
     /// The code, the launch data, and a recipe for every word of a launch
     Json,
@@ -92,7 +99,11 @@ pub fn run(args: &Args) -> Result<Outcome> {
         crate::wrong_usage("this output holds a whole pipeline, so it takes no --program");
     }
     let compiler = args.compiler()?;
-    let build = args.options.timed(|| shader::build(&compiler, &args.inputs, &args.selection))?;
+    let extras = Extras { keeps_modules: emit == Some(Emit::Ir), printer: args.printer() };
+    if args.log {
+        Log::start()?;
+    }
+    let build = args.options.timed(|| shader::build(&compiler, &args.inputs, &args.selection, &extras))?;
     if let Some(option) = args.option_for_source().filter(|_| build.origins.is_empty()) {
         bail!("{}: a program object is compiled already, so it takes no {option}", input::name(&args.inputs[0]));
     }
@@ -123,12 +134,23 @@ impl Args {
         Ok(self.qpus.into_iter().fold(compiler, Compiler::with_qpus))
     }
 
-    /// The first option given that changes what is compiled.
+    fn printer(&self) -> Option<Printer<'_>> {
+        let names = Vec::from_iter(self.print_after.iter().map(|name| name.trim()).filter(|name| !name.is_empty()));
+        if names.is_empty() {
+            return None;
+        }
+        let printer = Printer::new(&names, self.program.as_deref(), &|listing| output::note(listing.trim_end()));
+        Some(printer.unwrap_or_else(|error| crate::wrong_usage(error.message())))
+    }
+
+    /// The first option given that changes or shows how a shader is compiled.
     fn option_for_source(&self) -> Option<&'static str> {
         let options = [
             ("--revision", self.revision.is_some()),
             ("--qpus", self.qpus.is_some()),
             ("--state", self.state.is_some()),
+            ("--print-after", !self.print_after.is_empty()),
+            ("--log", self.log),
             ("--mesa-only", self.options.mesa_only),
             ("--spec", !self.selection.options().specialization().is_empty()),
             ("-D", !self.selection.defines.is_empty()),
@@ -151,7 +173,7 @@ impl Args {
             Some(Emit::Asm) => code::listings(&programs, "#", Program::assembly),
             Some(Emit::Ir) => {
                 ensure!(!origins.is_empty(), "{}: a program object keeps no IR", input::name(&self.inputs[0]));
-                code::listings(&programs, ";", Program::ir)
+                ir(&programs, origins)?
             }
             Some(Emit::Json) => pipeline.to_json()?,
             Some(Emit::C) => pipeline.to_c(&self.c_name())?,
@@ -164,6 +186,15 @@ impl Args {
         let path = self.output.iter().find(|path| !input::is_standard_stream(path)).unwrap_or(&self.inputs[0]);
         self.name.clone().unwrap_or_else(|| path.file_stem().unwrap_or_default().to_string_lossy().into())
     }
+}
+
+/// The shaders that the programs came from, one after another. A stage that the compiler added will be added again.
+fn ir(programs: &[&Program], origins: &[Origin]) -> Result<String> {
+    let is_chosen = |origin: &&Origin| programs.iter().any(|program| program.stage().source() == origin.stage);
+    let modules = origins.iter().filter(is_chosen).filter_map(|origin| origin.module.as_ref());
+    let texts = Vec::from_iter(modules.map(Module::to_string));
+    ensure!(!texts.is_empty(), "the compiler added the {} program, so no input has its IR", programs[0].stage());
+    Ok(texts.join("\n"))
 }
 
 fn chosen_programs<'a>(pipeline: &'a Pipeline, stage: Option<&str>) -> Result<Vec<&'a Program>> {

@@ -6,6 +6,7 @@ pub mod compiler;
 pub mod device;
 pub mod files;
 pub mod input;
+pub mod log;
 pub mod object;
 pub mod output;
 mod selection;

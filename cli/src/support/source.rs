@@ -56,7 +56,7 @@ enum Language {
     Glsl(Stage),
 }
 
-/// Reads one pipeline's files. A WGSL file may give two shaders, and an object must be alone.
+/// Reads one pipeline's files. A WGSL or IR file may give several shaders, and an object must be alone.
 pub fn read(paths: &[impl AsRef<Path>], selection: &Selection, target: Target) -> Result<Contents> {
     let (mut shaders, mut glsl) = (Vec::new(), Vec::new());
     for path in paths.iter().map(AsRef::as_ref) {
@@ -67,7 +67,10 @@ pub fn read(paths: &[impl AsRef<Path>], selection: &Selection, target: Target) -
         }
         match language(path, &bytes, selection.stage).with_context(|| name.clone())? {
             Language::Spirv => shaders.push(Shader { name, source: Source::Spirv(bytes), text: None }),
-            Language::Ir => shaders.push(Shader { name, source: Source::Ir(input::text(path, bytes)?), text: None }),
+            Language::Ir => {
+                let parts = Module::split_text(&input::text(path, bytes)?).into_iter();
+                shaders.extend(parts.map(|part| Shader { name: name.clone(), source: Source::Ir(part), text: None }));
+            }
             Language::Wgsl => shaders.extend(from_wgsl(&name, &input::text(path, bytes)?, selection)?),
             Language::Glsl(stage) => glsl.push(Glsl { name, stage, text: input::text(path, bytes)? }),
         }

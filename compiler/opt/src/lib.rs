@@ -30,7 +30,7 @@ pub use simplify::simplify;
 pub use structure::{Construct, Structure};
 pub use variables::variables_to_ssa;
 
-use qpuc_ir::Shader;
+use qpuc_ir::{Shader, Watch};
 
 /// A pass that can be run by name.
 #[derive(Clone, Copy, Debug)]
@@ -72,5 +72,5 @@ pub const PASSES: &[Pass] = &[
         texels::mark_exact_texels(&mut shader.main, shader.stage)
     }),
     pass("optimise", "Everything that runs before lowering", optimise),
-    pass("optimise_lowered", "Everything that runs after lowering", optimise_lowered),
+    pass("optimise_lowered", "Everything that runs after lowering", |shader| optimise_lowered(shader, Watch::OFF)),
 ];

@@ -13,7 +13,7 @@ mod function;
 mod inst;
 mod liveness;
 mod machine;
-mod print;
+pub mod print;
 pub mod vc4;
 
 pub use function::{Block, BlockId, Function, Group, GroupKind, MemoryEffect, Test, Transfer, Vote};
@@ -23,4 +23,4 @@ pub use machine::{Machine, Threads};
 pub use vc4::Conversions;
 
 pub use cranelift_entity::{EntityRef, SecondaryMap};
-pub use qpuc_ir::{Marks, table};
+pub use qpuc_ir::{Marks, Watch, table};

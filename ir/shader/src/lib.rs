@@ -34,6 +34,7 @@ mod types;
 mod usage;
 mod validate;
 mod vc4;
+mod watch;
 
 pub use alu::{AluOp, ResultWidth};
 pub use builder::{Builder, Emit};
@@ -58,5 +59,6 @@ pub use types::{DataType, DataTypeId, Kind, Scalar, Type};
 pub use usage::{Usage, gather_types};
 pub use validate::{Place, ValidationError, check_interface, validate};
 pub use vc4::Vc4Op;
+pub use watch::{Viewer, Watch};
 
 pub use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};

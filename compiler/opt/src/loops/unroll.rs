@@ -55,6 +55,13 @@ pub fn plan_unrolling(shader: &Shader, setting: Setting) -> Vec<u32> {
             if planner.pays(of, trips, &found) {
                 let added = trips.starts as usize * length;
                 (copies[index], room, growth) = (trips.starts, room - added, growth + added);
+                tracing::debug!("the loop at %{} is unrolled into {} copies", construct.opener.index(), trips.starts);
+            } else {
+                tracing::debug!(
+                    "the loop at %{} is kept: {} copies would not pay",
+                    construct.opener.index(),
+                    trips.starts
+                );
             }
         }
         if let Some(outer) = structure.outer_loop(index) {

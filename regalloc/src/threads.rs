@@ -1,0 +1,341 @@
+//! Chooses how many threads share a QPU, by trying the steps of [`crate::PASSES`] at each count.
+//!
+//! The threads of a QPU divide its registers among them. With the most (4 on V3D, 2 on VC4) each has 32, and while one
+//! waits for a lookup the others have work to do. With the fewest each has 64. A program takes the first that works of:
+//!
+//! 1. The most threads, as it stands.
+//! 2. The faster, by [`modelled_time`], of the most threads with some values recomputed and the fewest as it stands.
+//! 3. The fewest threads, with values recomputed.
+//! 4. The fewest threads with spills, or on a chip that cannot spill, with recomputation at almost any price.
+//!
+//! The invariant: the *peak*, the most values that are live at once, is known from the order of the groups before any
+//! register is named. A count whose registers the peak exceeds is not attempted, an attempt changes nothing that a
+//! later one starts from, and one that gets through pairing cannot fail in assignment. Pairing can still fail, because
+//! it needs registers for uniforms and copies, which the peak leaves out. The margins below leave room for those.
+//!
+//! For example, take one block on V3D 7.1 whose peak is 36, where eight of the values are each one addition from a
+//! value that is live anyway. 36 is too many for four threads, so step 1 is skipped. Recomputing the eight where they
+//! are read brings the peak to 28. If that pairs into 108 instructions with 4 switches, and the original into 100 with
+//! 2, since it has registers for more lookups in each batch, then the times, in instructions, are
+//!
+//! ```text
+//! 4 threads:  108 * (1 + 1/32) + 4 * 16 / 4  =  127.4
+//! 2 threads:  100 * (1 + 1/16) + 2 * 16 / 2  =  122.3
+//! ```
+//!
+//! and two threads are kept. `qpuc compile --print-after choose_threads` shows these decisions for any shader.
+
+use crate::allocation::Allocation;
+use crate::print::{AfterAssignment, AfterBatching, AfterPairing};
+use crate::schedule::{batch, expand, order, pair, prioritise};
+use crate::{OutOfRegisters, assign, pressure::Pressure, spill, webs::Webs};
+use core::fmt;
+use qpuc_isa::v3d::Signals;
+use qpuc_mir::{BlockId, Function, GroupKind, Liveness, Machine, Threads, Watch};
+
+/// The registers that batching leaves unused, for pairing's uniforms and copies.
+const BATCH_MARGIN: u32 = 2;
+/// The same for prioritising.
+const PRIORITY_MARGIN: u8 = 3;
+/// The same for recomputing, where that is to reach the most threads or to avoid spills.
+const RECOMPUTE_MARGIN: u32 = 4;
+/// The same for spilling, at each try.
+const SPILL_MARGINS: [u32; 3] = [3, 6, 24];
+/// The same for each round of recomputing on a chip that cannot spill.
+const LAST_RESORT_MARGINS: [u32; 3] = [8, 16, 24];
+
+/// The most that recomputing may add to a function's work, in percent, to reach the most threads.
+const PRICE_OF_THREADS: u64 = 20;
+/// The same to avoid spills.
+const PRICE_OF_NO_SPILLS: u64 = 100;
+/// The same for each round, where the shader would otherwise be refused.
+const PRICE_OF_COMPILING: u64 = 300;
+
+/// The modelled time to issue an instruction. It is large so that fractions of it are whole numbers.
+const ISSUE_TIME: u64 = 64;
+/// What the stalls that are not modelled add to each instruction of a lone thread. More threads hide their share.
+const STALL_TIME: u64 = ISSUE_TIME / 8;
+/// What a lone thread waits for a batch of lookups. More threads hide their share of this too.
+const LOOKUP_TIME: u64 = 16 * ISSUE_TIME;
+
+/// A function with its groups in the order for low pressure.
+struct Ordered {
+    function: Function,
+    liveness: Liveness,
+    /// The most values that are live at once.
+    peak: u32,
+    relief: Relief,
+}
+
+/// What has been done to a function to lower its peak.
+#[derive(Clone, Copy)]
+enum Relief {
+    None,
+    Recomputed,
+    Spilled,
+}
+
+/// One run of the steps from batching to assignment. It prints as the heading of their listings.
+#[derive(Clone, Copy)]
+struct Attempt {
+    number: u32,
+    threads: Threads,
+    relief: Relief,
+    /// Whether batching and prioritising may spend registers on speed.
+    rearranges: bool,
+}
+
+impl fmt::Display for Attempt {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let relief = match self.relief {
+            Relief::None => "",
+            Relief::Recomputed => ", recomputing",
+            Relief::Spilled => ", spilling",
+        };
+        let plural = if self.threads == Threads::One { "" } else { "s" };
+        let order = if self.rearranges { "" } else { ", in the order for low pressure" };
+        write!(f, "attempt {} ({} thread{plural}{relief}{order})", self.number, self.threads as u8)
+    }
+}
+
+/// An attempt that worked.
+struct Success {
+    attempt: Attempt,
+    allocation: Allocation,
+}
+
+struct Search<'a> {
+    machine: &'a Machine,
+    watch: Watch<'a>,
+    attempts: u32,
+}
+
+pub(crate) fn choose_threads(
+    function: Function,
+    machine: &Machine,
+    watch: Watch<'_>,
+) -> Result<Allocation, OutOfRegisters> {
+    let mut search = Search { machine, watch, attempts: 0 };
+    let ordered = search.order(function, Relief::None);
+    let Success { attempt, allocation } = match search.at_either_count(&ordered) {
+        Some(success) => success,
+        None => search.with_relief(ordered)?,
+    };
+    search.report(format_args!("kept {attempt}"));
+    Ok(allocation)
+}
+
+impl Search<'_> {
+    /// Steps 1 and 2.
+    fn at_either_count(&mut self, ordered: &Ordered) -> Option<Success> {
+        let (most, fewest) = (self.machine.most_threads, self.machine.fewest_threads);
+        if let Some(reason) = reason_against_most_threads(&ordered.function, self.machine) {
+            self.report(format_args!("{} threads are not tried: {reason}", most as u8));
+            return self.fit(ordered, fewest);
+        }
+        if let Some(success) = self.fit(ordered, most) {
+            return Some(success);
+        }
+        let limit = self.registers(most) - RECOMPUTE_MARGIN;
+        let recomputed = self.recompute(ordered, limit, self.highest_peak(most), PRICE_OF_THREADS, false);
+        let with_most = recomputed.and_then(|recomputed| self.fit(&recomputed, most));
+        match (with_most, self.fit(ordered, fewest)) {
+            (Some(with_most), Some(with_fewest)) => Some(self.faster(&ordered.function, with_most, with_fewest)),
+            (with_most, with_fewest) => with_most.or(with_fewest),
+        }
+    }
+
+    /// The first, if they tie.
+    fn faster(&self, function: &Function, first: Success, second: Success) -> Success {
+        let times = [&first, &second].map(|success| modelled_time(function, &success.allocation));
+        for (attempt, time) in [first.attempt, second.attempt].into_iter().zip(times) {
+            self.report(format_args!("{attempt} takes a modelled time of {} instructions", time / ISSUE_TIME));
+        }
+        if times[0] <= times[1] { first } else { second }
+    }
+
+    /// Steps 3 and 4, for a function that does not fit even the fewest threads as it stands.
+    fn with_relief(&mut self, mut ordered: Ordered) -> Result<Success, OutOfRegisters> {
+        let fewest = self.machine.fewest_threads;
+        let limit = self.registers(fewest) - RECOMPUTE_MARGIN;
+        if let Some(recomputed) = self.recompute(&ordered, limit, u32::MAX, PRICE_OF_NO_SPILLS, false) {
+            ordered = recomputed;
+            if let Some(success) = self.fit(&ordered, fewest) {
+                return Ok(success);
+            }
+        }
+        let success = if self.machine.can_spill { self.with_spills(&ordered) } else { self.as_last_resort(&ordered) };
+        success.ok_or_else(|| shortage(&ordered, self.registers(fewest)))
+    }
+
+    fn with_spills(&mut self, ordered: &Ordered) -> Option<Success> {
+        let fewest = self.machine.fewest_threads;
+        for margin in SPILL_MARGINS {
+            let limit = self.registers(fewest) - margin;
+            let mut function = ordered.function.clone();
+            let traffic = spill::spill(&mut function, &ordered.liveness, self.machine, limit);
+            self.watch.after("spill", &function);
+            let (spills, fills) = (traffic.spills, traffic.fills);
+            self.report(format_args!("spilling down to {limit} live values takes {spills} stores and {fills} fills"));
+            let liveness = Liveness::of_groups(&function);
+            let spilled = Ordered { function, liveness, peak: limit, relief: Relief::Spilled };
+            if let Some(mut success) = self.fit(&spilled, fewest) {
+                (success.allocation.spills, success.allocation.fills) = (spills, fills);
+                return Some(success);
+            }
+        }
+        None
+    }
+
+    /// Each round starts from the one before, and so can undo one more level of an expression.
+    fn as_last_resort(&mut self, ordered: &Ordered) -> Option<Success> {
+        let fewest = self.machine.fewest_threads;
+        let mut latest = None;
+        for margin in LAST_RESORT_MARGINS {
+            let (start, limit) = (latest.as_ref().unwrap_or(ordered), self.registers(fewest) - margin);
+            let recomputed = self.recompute(start, limit, u32::MAX, PRICE_OF_COMPILING, true)?;
+            if let Some(success) = self.fit(&recomputed, fewest) {
+                return Some(success);
+            }
+            latest = Some(recomputed);
+        }
+        None
+    }
+
+    fn order(&self, mut function: Function, relief: Relief) -> Ordered {
+        order::remove_dead(&mut function);
+        let liveness = Liveness::of_groups(&function);
+        let peak = order::order(&mut function, &liveness, self.machine);
+        self.watch.after("order", &function);
+        self.report(format_args!("the peak is {peak} live values"));
+        Ordered { function, liveness, peak, relief }
+    }
+
+    /// Runs [`spill::recompute`], which explains the arguments, and orders the result.
+    fn recompute(&self, from: &Ordered, limit: u32, tolerated: u32, percent: u64, prolongs: bool) -> Option<Ordered> {
+        let Some(function) = spill::recompute(&from.function, &from.liveness, limit, tolerated, percent, prolongs)
+        else {
+            self.report(format_args!("recomputing cannot reach {limit} live values for {percent}% more work"));
+            return None;
+        };
+        self.watch.after("recompute", &function);
+        self.report(format_args!("values are recomputed, aiming for {limit} live at once"));
+        Some(self.order(function, Relief::Recomputed))
+    }
+
+    /// Tries a thread count, first with registers spent on speed and then without.
+    fn fit(&mut self, ordered: &Ordered, threads: Threads) -> Option<Success> {
+        if ordered.peak > self.highest_peak(threads) {
+            let (peak, registers) = (ordered.peak, self.registers(threads));
+            self.report(format_args!("{peak} live values do not fit {registers} registers"));
+            return None;
+        }
+        for rearranges in [true, false] {
+            self.attempts += 1;
+            let attempt = Attempt { number: self.attempts, threads, relief: ordered.relief, rearranges };
+            match self.run(ordered, attempt) {
+                Some(allocation) => return Some(Success { attempt, allocation }),
+                None => self.report(format_args!("{attempt} fails: pairing found no free register")),
+            }
+        }
+        None
+    }
+
+    fn run(&self, Ordered { function, liveness, .. }: &Ordered, attempt: Attempt) -> Option<Allocation> {
+        let (machine, watch, threads) = (self.machine, self.watch, attempt.threads);
+
+        let limit = if attempt.rearranges { self.registers(threads) - BATCH_MARGIN } else { 0 };
+        let orders = batch::batch(function, liveness, machine, threads, limit);
+        watch.after_in(&attempt, "batch", &AfterBatching(function, &orders));
+
+        let (mut sequence, liveness) = expand::expand(function, &orders, machine, threads);
+        watch.after_in(&attempt, "expand", &sequence);
+
+        let outlives = |vreg, block: BlockId| liveness.live_in[block].binary_search(&vreg).is_ok();
+        let webs = Webs::of(&sequence.function, |block| sequence.insts[block].iter(), outlives);
+        if attempt.rearranges {
+            let limit = machine.capacity(threads) - PRIORITY_MARGIN;
+            prioritise::prioritise(&mut sequence, &liveness, &webs, machine, limit);
+            watch.after_in(&attempt, "prioritise", &sequence);
+        }
+
+        let paired = pair::pair(&sequence, &liveness, &webs, machine, threads)?;
+        watch.after_in(&attempt, "pair", &AfterPairing(&sequence, &paired, machine));
+
+        let allocation = assign::assign(sequence, paired, &liveness, &webs, machine, threads);
+        watch.after_in(&attempt, "assign", &AfterAssignment(&allocation, machine));
+        debug_assert!(allocation.registers <= machine.registers(threads).into(), "assignment took another thread's");
+        Some(allocation)
+    }
+
+    /// The registers that can hold each thread's values.
+    fn registers(&self, threads: Threads) -> u32 {
+        self.machine.capacity(threads).into()
+    }
+
+    /// The highest peak that is worth an attempt. Accumulators can take the shortest-lived values, except for the one
+    /// that is kept for rotations.
+    fn highest_peak(&self, threads: Threads) -> u32 {
+        self.registers(threads) + u32::from(self.machine.accumulators.saturating_sub(1))
+    }
+
+    /// A decision goes to the log, and among the listings.
+    fn report(&self, decision: fmt::Arguments<'_>) {
+        tracing::debug!("{decision}");
+        self.watch.note(&decision);
+    }
+}
+
+/// Why the most threads are impossible or of no use, however few values are live.
+fn reason_against_most_threads(function: &Function, machine: &Machine) -> Option<&'static str> {
+    let groups = function.blocks.values().flat_map(|block| &block.groups);
+    let mut lookups = groups.filter(|group| matches!(group.kind, GroupKind::Lookup(_)));
+    if machine.fewest_threads == Threads::One {
+        let has_waits_to_hide = function.is_fragment && lookups.next().is_some();
+        return (!has_waits_to_hide).then_some("only a fragment shader with a lookup gains by them");
+    }
+    for lookup in lookups {
+        let writes = function.insts_of(lookup).iter().filter(|inst| pair::is_tmu_input(inst)).count();
+        if writes > machine.queue_depth(machine.most_threads) {
+            return Some("a lookup has more operands than each one's share of the TMU's queue holds");
+        }
+    }
+    None
+}
+
+/// The time to issue the instructions, and the waits for lookups that the other threads do not cover, with loops
+/// weighted. It serves only to compare two attempts.
+fn modelled_time(function: &Function, allocation: &Allocation) -> u64 {
+    let threads = allocation.threads as u64;
+    let mut time = 0;
+    for (id, block) in &allocation.blocks {
+        let mut waits = 0;
+        for bundle in &block.bundles {
+            // A lone thread never switches, and waits where it reads the result.
+            waits += u64::from(bundle.ends_switch || threads == 1 && bundle.signals.contains(Signals::LDTMU));
+        }
+        let issue = block.bundles.len() as u64 * (ISSUE_TIME + STALL_TIME / threads);
+        time += spill::frequency(&function.blocks[id]) * (issue + waits * LOOKUP_TIME / threads);
+    }
+    time
+}
+
+fn shortage(ordered: &Ordered, available: u32) -> OutOfRegisters {
+    let missing = ordered.peak.saturating_sub(available).max(1);
+    OutOfRegisters { available, missing, value: value_at_peak(ordered) }
+}
+
+/// The first value with a source line that is made at the peak, or later in its block.
+fn value_at_peak(Ordered { function, liveness, peak, .. }: &Ordered) -> Option<qpuc_mir::Vreg> {
+    let mut pressure = Pressure::new(function);
+    for (id, block) in &function.blocks {
+        pressure.measure(function, liveness, id, &block.groups);
+        let Some(start) = pressure.profile.iter().position(|live| live >= peak) else { continue };
+        for inst in block.groups.iter().skip(start).flat_map(|group| function.insts_of(group)) {
+            if let Some(value) = inst.defs().find(|&value| function.line_of(value) != 0) {
+                return Some(value);
+            }
+        }
+    }
+    None
+}
