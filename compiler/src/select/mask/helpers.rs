@@ -19,7 +19,7 @@
 //! keep it in a loop, so the search stops there. The language leaves a derivative of such a value undefined.
 
 use super::guard::Guards;
-use super::{ignores_mask, takes_mask};
+use super::{atomics, ignores_mask, takes_mask};
 use alloc::{vec, vec::Vec};
 use qpuc_abi::Uniform;
 use qpuc_ir::{Effects, EntityRef, Function, MachineOp, Op, SubgroupOp, TmuRegister, Value};
@@ -243,15 +243,11 @@ impl Graph<'_> {
         }
     }
 
-    /// What depends on an atomic. The first `direct_edges` do not pass through memory.
+    /// What depends on an atomic that helpers reach. The first `direct_edges` do not pass through memory.
     fn spoiled(&self, direct_edges: usize) -> Vec<bool> {
         let function = self.function;
-        let is_atomic = |value: &Value| match function[*value].op {
-            Op::Machine(MachineOp::Atomic(_)) => true,
-            Op::Machine(MachineOp::Lookup(lookup)) => lookup.effects == Effects::Writes,
-            _ => false,
-        };
-        let atomics = || function.values().filter(is_atomic).map(Value::index);
+        let reachable = atomics::reached_by_helpers(function, self.structure);
+        let atomics = || reachable.iter().copied().map(Value::index);
         // A word from a private array only may be spoiled, so it is fit for arithmetic but not to steer a lane.
         let suspect = reached(self.nodes, atomics(), self.edges.iter().copied());
         let is_misled = |value: &Value| {

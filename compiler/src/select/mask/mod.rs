@@ -11,6 +11,7 @@
 //!
 //! Helper lanes are in the mask like any other. [`helpers`] says which operations and votes they take part in.
 
+mod atomics;
 mod early;
 mod guard;
 mod helpers;
