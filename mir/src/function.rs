@@ -145,7 +145,8 @@ pub struct Function {
     pub is_fragment: bool,
     /// Words of each lane's scratch memory that are taken before any spill.
     pub scratch_words: u32,
-    /// Values whose every lane matters. They are never spilled, as a spill keeps only the quads that are alive.
+    /// Values that must be right in dead quads, which a spill does not keep. A group that defines one needs that of
+    /// those that it reads; any other group can do with a spilled copy.
     pub whole_values: BTreeSet<Vreg>,
     pub vreg_count: usize,
     /// By value: its source line, or 0, as it is for those beyond the end.
@@ -176,6 +177,12 @@ impl Function {
     #[inline]
     pub fn insts_of(&self, group: &Group) -> &[Inst] {
         &self.insts[group.range()]
+    }
+
+    /// Whether the group defines one of the [`whole_values`](Self::whole_values).
+    pub fn defines_whole_value(&self, group: &Group) -> bool {
+        let mut defined = self.insts_of(group).iter().flat_map(Inst::defs);
+        !self.whole_values.is_empty() && defined.any(|value| self.whole_values.contains(&value))
     }
 
     /// The result words of a lookup.

@@ -371,6 +371,8 @@ struct EffectOrder {
     /// Reads that may move up past a write, but not down.
     early_reads: Vec<u32>,
     last_varying: Option<u32>,
+    /// Reductions take turns, as one that is under way cannot be spilled.
+    last_whole: Option<u32>,
     /// Lookups wait for every varying.
     varyings_first: bool,
     /// Tile accesses wait for every lookup.
@@ -399,6 +401,7 @@ impl EffectOrder {
             reads_since: Vec::new(),
             early_reads: Vec::new(),
             last_varying: None,
+            last_whole: None,
             varyings_first: machine.varyings_before_switch,
             tile_last: !machine.switches_after_tile,
             vpm_loads,
@@ -412,6 +415,9 @@ impl EffectOrder {
             self.early_reads.push(index);
         } else if group.kind.may_overwrite(function) {
             predecessors.append(&mut self.early_reads);
+        }
+        if function.defines_whole_value(group) {
+            predecessors.extend(self.last_whole.replace(index));
         }
         let switches = matches!(group.kind, GroupKind::Lookup(_) | GroupKind::Barrier);
         if switches && self.varyings_first || matches!(group.kind, GroupKind::Tile | GroupKind::VpmStore { .. }) {

@@ -2,9 +2,8 @@
 
 use super::Selector;
 use super::memory::Insts;
-use alloc::vec;
 use arrayvec::ArrayVec;
-use qpuc_ir::{Effects, EntityRef, Lookup, MachineOp, Op, TmuRegister, Value};
+use qpuc_ir::{Effects, EntityRef, Lookup, TmuRegister, Value};
 use qpuc_isa::v3d::{FlagTest, FlagUse, Magic, Op as Qpu, Signals};
 use qpuc_mir::{Action, Dst, Inst, MemoryEffect, Src, Word};
 
@@ -70,23 +69,11 @@ impl Selector<'_> {
         for (position, &[table, offset]) in entries.iter().enumerate() {
             let (to_entry, entry) = self.temporary();
             insts.push(Inst::alu(Qpu::Add, to_entry, self.src(offset), self.src(table)));
-            self.keep_whole(offset);
+            self.out.whole_values.extend(entry.reg());
             let srcs = [entry, if position + 1 == entries.len() { back } else { Src::None }];
             let flags = FlagUse::Push(FlagTest::Zero);
             detours.push(Inst { srcs, flags, config: Some(resumption), ..Inst::new(Action::Detour, Dst::None) });
         }
         insts.extend(detours);
-    }
-
-    /// A branch takes its address from the first quad, which may be dead. So neither the offset nor any step that
-    /// spread it over the lanes may be spilled.
-    fn keep_whole(&mut self, offset: Value) {
-        let mut pending = vec![offset];
-        while let Some(value) = pending.pop() {
-            let is_new = self.values[value.index()].src.reg().is_some_and(|vreg| self.out.whole_values.insert(vreg));
-            if is_new && matches!(self.function[value].op, Op::Alu(_) | Op::Machine(MachineOp::Rotate(_))) {
-                pending.extend(self.function.args(value));
-            }
-        }
     }
 }

@@ -9,6 +9,7 @@ mod mask;
 mod memory;
 mod stage;
 mod vc4;
+mod whole;
 
 use alloc::{format, string::String, vec, vec::Vec};
 use control::Frame;
@@ -96,6 +97,7 @@ pub(crate) fn select(
             selector.out.lines.resize(selector.out.vreg_count, inst.line);
         }
     }
+    selector.find_whole_values();
     Ok(Selection { function: selector.out, must_not_spill: selector.must_not_spill })
 }
 

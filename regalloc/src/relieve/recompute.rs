@@ -103,7 +103,10 @@ fn may_repeat(function: &Function, group: &Group) -> bool {
         inst.flags == FlagUse::None
             && inst.op().is_some_and(|op| op.peripheral().is_none_or(|unit| unit == Peripheral::Sfu))
     };
+    // A step of a reduction would hold its operands in registers until it was repeated.
+    let pins_operands = function.defines_whole_value(group) && operands(function, group).next().is_some();
     insts.len() <= LONGEST
+        && !pins_operands
         && group.test.is_none()
         && match group.kind {
             GroupKind::Stream { .. } => true,
@@ -175,6 +178,9 @@ impl Restorer for Recipes<'_> {
             }
             if let Dst::Reg(result) = &mut inst.dst {
                 let name = function.new_vreg();
+                if self.original.whole_values.contains(result) {
+                    function.whole_values.insert(name);
+                }
                 self.copies[result.index()] = Some((position, name));
                 names.push((core::mem::replace(result, name), name));
             }

@@ -51,16 +51,36 @@ pub(crate) fn spill(function: &mut Function, liveness: &Liveness, machine: &Mach
 fn candidates(function: &Function, gaps: &Gaps, leaders: &[Vreg], varyings: u32) -> impl Iterator<Item = Candidate> {
     let empty = |_| Candidate { gaps: Vec::new(), fixed_cost: 0, restore_cost: FILL_COST };
     let mut classes: Vec<Candidate> = leaders.iter().map(empty).collect();
+    let last_whole_reads = last_whole_reads(function, gaps);
+    let loses_lanes = |gap: &Gap| Some(gap.from) <= last_whole_reads[gap.value.index()];
     for (value, leader) in leaders.iter().enumerate() {
         let class = &mut classes[leader.index()];
-        let is_usable = |gap: &&Gap| gap.to > varyings;
+        let is_usable = |gap: &&Gap| gap.to > varyings && !loses_lanes(gap);
         class.gaps.extend(gaps.of_value(Vreg::new(value)).iter().filter(is_usable));
         class.fixed_cost += gaps.definitions[value].map_or(0, |at| STORE_COST * gaps.weights[at as usize]);
     }
-    for value in &function.whole_values {
-        classes[leaders[value.index()].index()].gaps.clear();
+    // Between blocks a class is always in a register or never.
+    for &value in &function.whole_values {
+        if gaps.of_value(value).iter().any(|gap| gap.at_edge && loses_lanes(gap)) {
+            classes[leaders[value.index()].index()].gaps.clear();
+        }
     }
     classes.into_iter()
+}
+
+/// By value: the last position that reads it in dead quads too.
+fn last_whole_reads(function: &Function, gaps: &Gaps) -> Vec<Option<u32>> {
+    let mut reads = vec![None; function.vreg_count];
+    for (id, block) in &function.blocks {
+        let groups = (gaps.entries[id] + 1..).zip(&block.groups);
+        for (position, group) in groups.filter(|(_, group)| function.defines_whole_value(group)) {
+            let operands = function.insts_of(group).iter().flat_map(Inst::uses);
+            for value in operands.filter(|value| function.whole_values.contains(value)) {
+                reads[value.index()] = Some(position);
+            }
+        }
+    }
+    reads
 }
 
 struct Spiller {
