@@ -156,6 +156,16 @@ mod tests {
     }
 
     #[test]
+    fn a_demoted_lane_stays_in_a_loop_that_terminated_ones_leave() {
+        agree_on(Target::Vc4, &[500_784, 500_860]);
+    }
+
+    #[test]
+    fn a_vertex_loop_keeps_its_bound_when_an_idle_mask_is_dropped() {
+        agree_on(Target::Vc4, &[500_135, 511_233, 511_868, 512_396, 513_612]);
+    }
+
+    #[test]
     fn shrinking_leaves_only_what_the_failure_needs() {
         fn size(node: &Node) -> usize {
             1 + node.children.iter().map(size).sum::<usize>()

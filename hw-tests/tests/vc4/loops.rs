@@ -37,6 +37,7 @@ fn a_loop_with_a_uniform_bound_ends() {
         ("for (; i < min(int(a), n); i++) s++;", 5),
         ("for (; i < clamp(a, 0, 100); i++) s++;", 5),
         ("for (; i < (int(a) & 127); i++) s++;", 5),
+        ("for (; i < (int(a) & 127 & ~(n >> 1)); i++) s++;", 5),
         ("for (i = min(int(a), n); i > 0; i--) s++;", 5),
         ("if (a > 1) for (; i < n; i++) s += 2;", 200),
     ] {

@@ -197,7 +197,7 @@ impl Loop<'_> {
             Some((op @ (Flt | Fle | Ilt | Ile | Ult | Ule), &[low, high])) => {
                 // A negative number is a huge one to an unsigned comparison.
                 let limits = |value| match self.limits(value, DEPTH) {
-                    [below, above] if matches!(op, Ult | Ule) => [below && above; 2],
+                    [below, above] if matches!(op, Ult | Ule) => [below && above || self.has_uniform_mask(value); 2],
                     limits => limits,
                 };
                 let passes = |counter, rises: bool, limit| {
@@ -240,13 +240,12 @@ impl Loop<'_> {
     /// Whether uniforms and constants limit a number from below, and from above.
     fn limits(&self, value: Value, depth: u32) -> [bool; 2] {
         use AluOp as A;
-        if !self.divergence.is_divergent(value) {
+        if !self.divergence.is_divergent(value) || self.is_small(value, depth) {
             return [true; 2];
         }
         let Some((op, args)) = self.function.alu(value).filter(|_| depth > 0) else { return [false; 2] };
         let limits = |index: usize| self.limits(args[index], depth - 1);
         let is_confined = |index: usize| limits(index) == [true; 2];
-        let is_small = |index: usize| self.function.constant(args[index]).is_some_and(|bits| bits <= 0xffff);
         match op {
             A::Imin | A::Fmin | A::Imax | A::Fmax => {
                 let (a, b, limited_side) = (limits(0), limits(1), usize::from(matches!(op, A::Imin | A::Fmin)));
@@ -255,13 +254,38 @@ impl Loop<'_> {
             A::I2f | A::F2i | A::Ffloor | A::Fceil | A::Ftrunc | A::Fround => limits(0),
             A::Select => [is_confined(1) && is_confined(2); 2],
             A::Umin => [is_confined(0) || is_confined(1); 2],
-            A::And => [is_small(0) || is_small(1); 2],
             A::Urem | A::Irem | A::Imod => [!self.divergence.is_divergent(args[1]); 2],
             A::Iadd | A::Isub | A::Imul | A::Shl | A::Fadd | A::Fsub | A::Fmul | A::U2f | A::F2u => {
                 [(0..args.len()).all(is_confined); 2]
             }
             _ => [false; 2],
         }
+    }
+
+    /// Whether a word's high bits are sure to be clear. The optimiser drops the mask that a shader puts on such a word.
+    fn is_small(&self, value: Value, depth: u32) -> bool {
+        use AluOp as A;
+        let function = self.function;
+        let Some((op, args)) = function.alu(value).filter(|_| depth > 0 && function[value].ty == Type::B32) else {
+            return function.constant(value).is_some_and(|bits| bits <= 0xffff);
+        };
+        let is_small = |index: usize| self.is_small(args[index], depth - 1);
+        match op {
+            A::And | A::Umin => is_small(0) || is_small(1),
+            A::Or | A::Xor | A::Umax | A::Iadd => is_small(0) && is_small(1),
+            A::Select => is_small(1) && is_small(2),
+            A::Ushr if function.constant(args[1]).is_some_and(|count| count % 32 >= 16) => true,
+            A::Ushr | A::Ishr => is_small(0),
+            A::Ubfe => function.constant(args[2]).is_some_and(|width| width <= 16),
+            A::Clz | A::BitCount => true,
+            _ => false,
+        }
+    }
+
+    /// As an unsigned number, such a word is no greater than the uniform.
+    fn has_uniform_mask(&self, value: Value) -> bool {
+        let is_mask = |&arg: &Value| !self.divergence.is_divergent(arg) && self.function.constant(arg).is_none();
+        matches!(self.function.alu(value), Some((AluOp::And, args)) if args.iter().any(is_mask))
     }
 }
 

@@ -3,7 +3,7 @@
 use crate::stage::{local, machine};
 use alloc::vec::Vec;
 use qpuc_abi::Target;
-use qpuc_ir::{AluOp, Emit, EntityRef, Function, MachineOp, Op, Shader, Step, SubgroupOp, Type, Value, VarId, rewrite};
+use qpuc_ir::{AluOp, Emit, EntityRef, MachineOp, Op, Shader, Step, SubgroupOp, Type, Value, VarId, rewrite};
 use qpuc_opt::{Divergence, Structure};
 
 /// Where it is recorded that a fragment is discarded.
@@ -45,7 +45,8 @@ impl Discards {
 
     /// A loop may be endless for the fragments that were terminated before it, and branches here listen to every lane.
     /// So those lanes leave each loop as it starts, or if its lanes stay together, the thread does once it has no others.
-    pub fn leave_loops(self, function: &mut Function) {
+    pub fn leave_loops(self, shader: &mut Shader, clips: bool) {
+        let function = &shader.main;
         let first_end = function.values().find(|&value| function[value].op == Op::Terminate);
         let Some(first_end) =
             first_end.filter(|_| matches!(self, Self::Local(_)) && function.any(|op| *op == Op::Loop))
@@ -53,10 +54,13 @@ impl Discards {
             return;
         };
         let (structure, divergence) = (Structure::of(function), Divergence::of(function, |_| None));
+        // A lane that is demoted or clipped goes on as a helper, so the terminated ones then need a local of their own.
+        let has_helpers = clips || function.any(|op| *op == Op::Demote);
+        let terminations = has_helpers.then(|| Self::Local(local(shader, Type::BOOL, 1)));
         let mut starting = None;
-        rewrite(function, |rewriter, inst, _| {
+        rewrite(&mut shader.main, |rewriter, inst, args| {
             if let Some(opener) = starting.take_if(|_| inst.op != Op::Phi) {
-                let mut stays = self.kept(rewriter);
+                let mut stays = terminations.unwrap_or(self).kept(rewriter);
                 if !divergence.lanes_part(opener) {
                     stays = rewriter.emit(Op::Subgroup(SubgroupOp::Any), Type::BOOL, &[stays]);
                 }
@@ -68,6 +72,9 @@ impl Discards {
                 rewriter.effect(Op::Else, &[]);
                 rewriter.effect(Op::Exit(test), &[]);
                 rewriter.effect(Op::End, &[]);
+            }
+            if let (Op::Terminate, Some(terminations)) = (inst.op, terminations) {
+                terminations.discard(rewriter, args[0]);
             }
             if inst.op == Op::Loop && structure.at(rewriter.current).end.index() > first_end.index() {
                 starting = Some(rewriter.current);
