@@ -97,6 +97,15 @@ fn the_longest_list_compiles_whole() {
 }
 
 #[test]
+fn a_switch_may_have_more_cases_than_constructs_may_nest() {
+    let folder = glsl("", &format!("switch (x) {{ {} }}", repeated(4500, "case $u: x = @7u; break;")));
+    for (case, result) in [(3, "47"), (4400, "44017"), (4500, "4500")] {
+        let run = folder.run(&format!("run a.comp -t pi5 --buffer 0=uint:{case} --print 0=uint"));
+        assert_eq!(run.done().trim(), result);
+    }
+}
+
+#[test]
 fn a_stage_that_its_version_lacks_is_refused_with_nothing_on_standard_output() {
     for (file, version) in [("a.comp", ""), ("a.comp", "#version 130"), ("a.geom", "#version 300 es")] {
         let run =

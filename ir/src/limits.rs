@@ -2,7 +2,7 @@
 
 /// In the whole shader, and also in `main` once every call is inlined.
 pub const INSTRUCTIONS: usize = 1 << 22;
-/// Constructs within constructs. A `switch` takes a level for each case.
+/// Constructs within constructs.
 pub const NESTING: usize = 4096;
 /// Operands of a call.
 pub const PARAMETERS: usize = 4096;

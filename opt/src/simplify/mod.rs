@@ -11,7 +11,11 @@ use crate::fold::{Folder, Range, Setting};
 use crate::loops::{Counter, SimpleLoop};
 use crate::structure::{Construct, Structure, after, before};
 use alloc::{vec, vec::Vec};
-use qpuc_ir::{AluOp, Emit, EntityRef, Function, Op, Value};
+use qpuc_ir::{AluOp, Emit, EntityRef, Function, Op, Value, limits};
+
+/// From this depth on, a row of `if`s that leave, such as a long switch, stays a row. The rest of the IR's limit is for
+/// the source's own nesting, which may take half of it, and for what lowering adds.
+const DEEPEST_MERGE: usize = limits::NESTING / 2 - 32;
 
 /// Leaves dead instructions behind, for [`remove_dead`](crate::remove_dead).
 pub fn simplify(function: &mut Function) {
@@ -276,7 +280,8 @@ impl Copier<'_> {
 
         let [first_goes, second_goes] =
             arms.map(|(_, jump)| resolve(self.structure, &self.destinations, Jump::at(self.old, self.structure, jump)));
-        if let Some(jump) = first_goes.filter(|&jump| first_goes == second_goes && !self.leaves_a_loop(jump)) {
+        let may_meet = first_goes == second_goes && self.frames.len() < DEEPEST_MERGE;
+        if let Some(jump) = first_goes.filter(|&jump| may_meet && !self.leaves_a_loop(jump)) {
             // Both arms end up at one place, so they may as well meet first and go there together.
             let outer = *self.label(jump);
             *self.label(jump) = self.open(opener, Some(Arm::Copy(second)), Then::Jump(jump, outer));
