@@ -79,6 +79,7 @@ fn glsl_types_and_values_that_are_too_large_are_refused() {
         (format!("{first} const S0 c0 = S0(1u); {arrays}"), "", "1048576 elements"),
         (repeated(17_000, "uniform uint a$;"), "", "16383 members"),
         (String::new(), "uint a[65536][65536];", "1048576 elements"),
+        (String::new(), "uint a[uint(65536)][int(65536u)];", "1048576 elements"),
         (buffers.into(), "if (a == b) x++;", "2097152 elements"),
         (table, &"x = T[x];".repeat(1000), "16777216 elements"),
     ] {

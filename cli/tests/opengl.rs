@@ -208,6 +208,18 @@ fn a_constant_may_default_to_another() {
 }
 
 #[test]
+fn a_constant_with_an_id_may_start_a_list() {
+    let head = "layout(constant_id = 0) const int A = 4; layout(constant_id = 1) const int B = A, C = 5;";
+    assert_eq!(compute(head, "r = int[](A, B, C, 0);", "--spec 0=7"), "7 7 5 0");
+}
+
+#[test]
+fn a_variable_called_set_is_no_sign_of_vulkan() {
+    let head = "uniform int k; int pick() { int first = k, set = 2; return first * set; }";
+    assert_eq!(compute(head, "r[0] = one * pick();", "--set k=7"), "14 0 0 0");
+}
+
+#[test]
 fn arguments_are_evaluated_from_left_to_right() {
     let head = "struct S { int a[2]; bool b; }; int i; S s;
         int bump() { s.a[1]++; s.b = true; one++; return ++i; }
@@ -222,6 +234,7 @@ fn arguments_are_evaluated_from_left_to_right() {
         ("two(i, i <<= 2)", 14),
         ("two(one, bump())", 12),
         ("two(one, atomicAdd(one, 3))", 11),
+        ("two(i, (imulExtended(2, 3, i, i), 4))", 14),
         ("two(s, bump())", 32),
         ("two(s.a[i], i > 0 && bump() > 0 ? i : 9)", 32),
         ("two(i, two(i, bump()))", 22),

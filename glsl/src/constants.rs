@@ -15,8 +15,8 @@ pub fn separate(text: String) -> String {
         match token.text {
             "constant_id" => has_id |= code.enclosing[index].is_some_and(|opening| code.at(opening, -1) == "layout"),
             "=" if has_id && value.is_none() && code.enclosing[index].is_none() => value = Some(index + 1),
-            ";" => {
-                has_id = false;
+            ";" | "," if code.enclosing[index].is_none() => {
+                has_id &= token.text == ",";
                 let Some(value) = value.take().map(|start| start..index) else { continue };
                 if code.words(value.clone()).any(|word| word != "true" && word != "false") {
                     let bytes = code.span(value);

@@ -36,10 +36,11 @@ fn is_meant_for_vulkan(text: &str) -> bool {
 }
 
 fn names_a_set(text: &str) -> bool {
-    let mut recent = [""; 3];
+    let (mut recent, mut has_layout) = ([""; 3], false);
     tokens(text).any(|token| {
         recent = [recent[1], recent[2], token.text];
-        matches!(recent, ["(" | ",", "set", "="])
+        has_layout = token.text == "layout" || has_layout && token.text != ";";
+        has_layout && matches!(recent, ["(" | ",", "set", "="])
     })
 }
 

@@ -21,8 +21,9 @@ const VARIABLE: &str = "qpucArgumentMark";
 /// What glslang calls the variable that an `out` argument is converted from.
 const CONVERTED: &str = "tempArg";
 
-/// The built-in functions that write to an argument or to memory and give a value, by the start of their names.
-const WRITERS: [&str; 7] = ["atomic", "imageAtomic", "modf", "frexp", "uaddCarry", "usubBorrow", "sparse"];
+/// The built-in functions that write to an argument or to memory, by the start of their names.
+const WRITERS: [&str; 9] =
+    ["atomic", "imageAtomic", "modf", "frexp", "uaddCarry", "usubBorrow", "umulExtended", "imulExtended", "sparse"];
 
 /// A function's name, and how many arguments it takes.
 type Callee = (String, usize);

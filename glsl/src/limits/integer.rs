@@ -53,7 +53,7 @@ fn unary(words: &mut &[&str], known: &Known) -> i32 {
             words.split_off_first();
             value
         }
-        "+" => unary(words, known),
+        "+" | "int" | "uint" => unary(words, known),
         "-" => unary(words, known).wrapping_neg(),
         "~" => !unary(words, known),
         "!" => (unary(words, known) == 0).into(),
