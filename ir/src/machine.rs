@@ -117,6 +117,8 @@ pub enum MachineOp {
     FillInactive,
     /// The operand, which the other lanes of each quad are about to read, so that helpers must have computed it.
     ForNeighbours,
+    /// The operand, an address in the private array that starts at this byte of scratch memory.
+    InArray(u32),
     /// As the last operand of a masked operation, says that helpers take part in it.
     Helpers,
     Vc4(Vc4Op),
@@ -126,6 +128,7 @@ impl MachineOp {
     #[inline]
     pub fn effects(&self) -> Effects {
         match self {
+            Self::InArray(_) => Effects::Pure,
             Self::Uniform(_) | Self::Value(_) | Self::AlphaToCoverage | Self::Helpers => Effects::Pure,
             Self::Load { read_only: true, .. } | Self::LoadVpm => Effects::Guarded,
             Self::Shuffle | Self::Rotate(_) | Self::FillInactive | Self::ForNeighbours => Effects::Convergent,

@@ -1,7 +1,7 @@
 //! What lowering must know of a function before it starts to copy it.
 
 use alloc::{vec, vec::Vec};
-use qpuc_ir::{EntityRef, Function, MachineOp, Op, Space, SystemValue};
+use qpuc_ir::{EntityRef, Function, ImageOp, MachineOp, Op, Space, SystemValue};
 
 #[derive(Default)]
 pub(crate) struct Survey {
@@ -11,6 +11,7 @@ pub(crate) struct Survey {
     pub body_start: usize,
     pub uses_shared: bool,
     pub uses_scratch: bool,
+    pub uses_atomics: bool,
     pub uses_clock: bool,
     pub uses_invocation_index: bool,
 }
@@ -33,7 +34,9 @@ impl Survey {
                     | SystemValue::SubgroupId,
                     _,
                 ) => survey.uses_invocation_index = true,
+                Op::Image(access) if matches!(access.op, ImageOp::Atomic(_)) => survey.uses_atomics = true,
                 ref op => {
+                    survey.uses_atomics |= matches!(op, Op::Atomic(..));
                     survey.uses_shared |= op.space() == Some(Space::Shared);
                     survey.uses_scratch |= op.space() == Some(Space::Scratch);
                 }

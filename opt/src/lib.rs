@@ -24,6 +24,7 @@ mod variables;
 pub use cost::{cost, is_fixed};
 pub use dead::remove_dead;
 pub use divergence::Divergence;
+pub use fold::Range;
 pub use inline::inline;
 pub use pipeline::{Abilities, optimise, optimise_for, optimise_lowered};
 pub use simplify::simplify;

@@ -247,7 +247,7 @@ impl<'a> Selector<'a> {
                 MachineOp::Rotate(lanes) => self.rotate(value, args[0], lanes),
                 MachineOp::Uniform(_) | MachineOp::Vc4(_) => return Err(unselected()),
                 MachineOp::FillInactive => self.fill_inactive(value, args[0], args[1], lanes),
-                MachineOp::ForNeighbours => self.values[value.index()].src = self.src(args[0]),
+                MachineOp::ForNeighbours | MachineOp::InArray(_) => self.values[value.index()].src = self.src(args[0]),
                 MachineOp::Helpers => {}
             },
             _ => return Err(unselected()),

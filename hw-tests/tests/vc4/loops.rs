@@ -67,6 +67,8 @@ fn a_loop_that_garbage_could_keep_going_is_refused() {
         "while (s < a) { s++; if (n == 0) break; }",
         "for (; s < a; i++) { s++; if (i < n) break; }",
         "for (; s < a; i++) { s++; if (a < 9 && i >= n) break; }",
+        "for (; s < a; i++) { s++; if ((i & 3) == n) break; }",
+        "for (; s < a; i = (i + 1) % 4) { s++; if (i == n) break; }",
         "for (;; i++) { s++; if (s < a) continue; if (i >= n) break; }",
         "for (; i < n; i++) while (s < a * i) s++;",
         "for (; i < n && s < a; i++) s++; for (int j = 0; j < int(s * a); j++) s *= 0.5;",

@@ -162,6 +162,7 @@ const MACHINE_OPERATIONS: &[(&str, MachineOp)] = &[
     ("rotate", MachineOp::Rotate(0)),
     ("fill_inactive", MachineOp::FillInactive),
     ("for_neighbours", MachineOp::ForNeighbours),
+    ("in_array", MachineOp::InArray(0)),
     ("helpers", MachineOp::Helpers),
     ("vc4", MachineOp::Vc4(crate::Vc4Op::Read)),
 ];
@@ -244,7 +245,7 @@ fn machine_operation(visitor: &mut impl Visitor, op: &mut MachineOp) {
         MachineOp::LoadVpm | MachineOp::StoreVpm | MachineOp::Shuffle | MachineOp::FillInactive => {}
         MachineOp::ForNeighbours | MachineOp::Helpers => {}
         MachineOp::SampleMask | MachineOp::SetSampleMask | MachineOp::AlphaToCoverage => {}
-        MachineOp::Uniform(index) => visitor.suffix(index, None),
+        MachineOp::Uniform(index) | MachineOp::InArray(index) => visitor.suffix(index, None),
         MachineOp::Value(value) => visitor.suffix(value, None),
         MachineOp::Vc4(op) => visitor.suffix(op, None),
         MachineOp::Varying(mode) => visitor.suffix(mode, None),

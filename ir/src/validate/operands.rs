@@ -279,7 +279,7 @@ impl Checker<'_> {
         let given = self.args.len();
         match op {
             MachineOp::Varying(VaryingMode::Perspective) | MachineOp::AlphaToCoverage => self.words(1),
-            MachineOp::ForNeighbours => self.words(1),
+            MachineOp::ForNeighbours | MachineOp::InArray(_) => self.words(1),
             MachineOp::Uniform(_) | MachineOp::Value(_) | MachineOp::Varying(_) => Ok(()),
             MachineOp::SampleMask | MachineOp::Helpers | MachineOp::LoadTile { .. } => Ok(()),
             MachineOp::StoreTile { .. } => self.words(1),

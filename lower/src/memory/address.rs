@@ -3,7 +3,7 @@
 use crate::operations::Lowering;
 use crate::term::Term;
 use qpuc_abi::{DescriptorWord, Uniform};
-use qpuc_ir::{AluOp, MachineOp, MachineValue, MemoryAccess, Space, Value};
+use qpuc_ir::{AluOp, MachineOp, MachineValue, MemoryAccess, Space, Stage, Value};
 
 /// The start of an access, as `variable + constant` bytes into its space.
 pub(super) struct Place<'a> {
@@ -15,6 +15,8 @@ pub(super) struct Place<'a> {
     /// The start is `remainder` more than a multiple of this power of two, which is at most 16.
     modulus: u32,
     remainder: u32,
+    /// Where the variable that it stays inside starts, if that is known.
+    array: Option<u32>,
 }
 
 impl Place<'_> {
@@ -47,6 +49,7 @@ impl<'a> Lowering<'a> {
             variable,
             constant,
             modulus,
+            array: (memory.range != u32::MAX).then_some(memory.range_base),
             remainder: remainder & !(natural - 1),
         }
     }
@@ -93,15 +96,26 @@ impl<'a> Lowering<'a> {
             Space::Constant => variable + self.uniform(Uniform::ConstantDataAddress(constant)),
             Space::Global => variable + constant,
             Space::Shared => variable + self.shared_base + constant,
-            Space::Scratch => match place.misalignment(byte, 4) {
-                Some(within) => {
-                    (variable << 4) + self.scratch_base + (constant.wrapping_sub(within) << 4).wrapping_add(within)
-                }
-                None => {
-                    let offset = variable + constant;
-                    ((offset >> 2) << 6) + (offset & 3) + self.scratch_base
-                }
-            },
+            Space::Scratch => self.in_array(
+                place,
+                match place.misalignment(byte, 4) {
+                    Some(within) => {
+                        (variable << 4) + self.scratch_base + (constant.wrapping_sub(within) << 4).wrapping_add(within)
+                    }
+                    None => {
+                        let offset = variable + constant;
+                        ((offset >> 2) << 6) + (offset & 3) + self.scratch_base
+                    }
+                },
+            ),
+        }
+    }
+
+    /// Helper lanes can use an array only if no atomic's result is stored in it, so the masker must tell arrays apart.
+    fn in_array(&self, place: &Place<'a>, address: Term<'a>) -> Term<'a> {
+        match place.array.filter(|_| self.shader.stage == Stage::Fragment && self.survey.uses_atomics) {
+            Some(array) => self.code.machine(MachineOp::InArray(array), &[address]),
+            None => address,
         }
     }
 

@@ -16,7 +16,7 @@
 use crate::{LowerError, vc4};
 use alloc::{vec, vec::Vec};
 use qpuc_ir::{AluOp, EntityRef, Function, Op, Type, Value};
-use qpuc_opt::{Construct, Divergence, Structure};
+use qpuc_opt::{Construct, Divergence, Range, Structure};
 
 /// A set of bounds.
 type Bounds = u128;
@@ -26,6 +26,10 @@ type Known = [Bounds; 2];
 
 /// How many operations deep a limit is looked for.
 const DEPTH: u32 = 6;
+/// A number of this many bits is a limit, whatever the attributes do to it.
+const SMALL_BITS: u32 = 16;
+/// What a uniform is taken to be at most, in deciding that.
+const MODEST_COUNT: i64 = 3;
 
 pub(super) fn check_loops_end(function: &Function) -> Result<(), LowerError> {
     if !function.any(|op| *op == Op::Loop) {
@@ -189,10 +193,14 @@ impl Loop<'_> {
     }
 
     /// Whether a value that changes from one iteration to the next is a bound by coming out false, and true.
-    /// Uniform arithmetic that is no plain count is taken at its word, as it does the same in every lane.
+    /// A uniform test that is no plain count is taken at its word if the loop has no other way out, as a real vertex
+    /// then needs it too. Otherwise it must look at a variable that moves on, as `i *= 2` does and `i & 3` does not.
     fn outcomes(&self, value: Value, args: &[Facts]) -> [bool; 2] {
         use AluOp::{And, Feq, Fle, Flt, Fne, Ieq, Ile, Ilt, Ine, Or, Ule, Ult};
         let is_uniform = !self.divergence.is_divergent(value);
+        let is_trusted = is_uniform
+            && (!self.divergence.lanes_part(self.construct.opener)
+                || self.function.args(value).iter().any(|&arg| self.moves_on(arg, DEPTH)));
         match self.function.alu(value).filter(|_| self.function[value].ty == Type::BOOL) {
             Some((op @ (Flt | Fle | Ilt | Ile | Ult | Ule), &[low, high])) => {
                 // A negative number is a huge one to an unsigned comparison.
@@ -204,12 +212,30 @@ impl Loop<'_> {
                     self.rises(counter, limits) == Some(rises) && limits(limit)[usize::from(rises)]
                 };
                 let outcomes = [true, false].map(|rises| passes(low, rises, high) || passes(high, !rises, low));
-                if outcomes == [false; 2] { [is_uniform; 2] } else { outcomes }
+                if outcomes == [false; 2] { [is_trusted; 2] } else { outcomes }
             }
-            Some((Feq | Fne | Ieq | Ine, _)) => [is_uniform; 2],
+            Some((Feq | Fne | Ieq | Ine, _)) => [is_trusted; 2],
             Some((And | Or, _)) => [0, 1].map(|it| is_uniform && args.iter().all(|arg| arg.known[it] != 0)),
             _ => [false; 2],
         }
+    }
+
+    /// Whether the value is arithmetic on a variable that each iteration steps or scales, so that it does not go round.
+    fn moves_on(&self, value: Value, depth: u32) -> bool {
+        use AluOp as A;
+        let (function, opener) = (self.function, self.construct.opener);
+        let scaled_operands = |value: Value| match function.alu(value) {
+            Some((A::Iadd | A::Isub | A::Imul | A::Umul24 | A::Imul24 | A::Shl | A::Ushr | A::Ishr, args)) => args,
+            Some((A::Idiv | A::Udiv | A::Fadd | A::Fsub | A::Fmul | A::Fdiv | A::I2f | A::U2f | A::F2i, args)) => args,
+            _ => &[],
+        };
+        let Some(column) = function.phis_after(opener).position(|phi| phi == value) else {
+            return depth > 0 && scaled_operands(value).iter().any(|&arg| self.moves_on(arg, depth - 1));
+        };
+        let mut continues =
+            self.structure.jumps_to(self.index).filter(|&jump| function[jump].op == Op::Continue(opener));
+        self.steps[column].is_some()
+            || continues.all(|jump| scaled_operands(function.args(jump)[column]).contains(&value))
     }
 
     /// For a counter that takes constant steps from a start that is within `limits`: whether it goes up.
@@ -240,7 +266,7 @@ impl Loop<'_> {
     /// Whether uniforms and constants limit a number from below, and from above.
     fn limits(&self, value: Value, depth: u32) -> [bool; 2] {
         use AluOp as A;
-        if !self.divergence.is_divergent(value) || self.is_small(value, depth) {
+        if !self.divergence.is_divergent(value) || self.range(value, depth).fits_unsigned(SMALL_BITS) {
             return [true; 2];
         }
         let Some((op, args)) = self.function.alu(value).filter(|_| depth > 0) else { return [false; 2] };
@@ -262,23 +288,16 @@ impl Loop<'_> {
         }
     }
 
-    /// Whether a word's high bits are sure to be clear. The optimiser drops the mask that a shader puts on such a word.
-    fn is_small(&self, value: Value, depth: u32) -> bool {
-        use AluOp as A;
+    /// The range of a word, if the uniforms that it is made from are modest counts. The optimiser drops a shader's mask
+    /// where ranges show it to be idle, so the bound must be found in the same way.
+    fn range(&self, value: Value, depth: u32) -> Range {
         let function = self.function;
-        let Some((op, args)) = function.alu(value).filter(|_| depth > 0 && function[value].ty == Type::B32) else {
-            return function.constant(value).is_some_and(|bits| bits <= 0xffff);
-        };
-        let is_small = |index: usize| self.is_small(args[index], depth - 1);
-        match op {
-            A::And | A::Umin => is_small(0) || is_small(1),
-            A::Or | A::Xor | A::Umax | A::Iadd => is_small(0) && is_small(1),
-            A::Select => is_small(1) && is_small(2),
-            A::Ushr if function.constant(args[1]).is_some_and(|count| count % 32 >= 16) => true,
-            A::Ushr | A::Ishr => is_small(0),
-            A::Ubfe => function.constant(args[2]).is_some_and(|width| width <= 16),
-            A::Clz | A::BitCount => true,
-            _ => false,
+        match function[value].op {
+            _ if function[value].ty != Type::B32 => Range::ANY,
+            Op::Const(bits) => Range::exactly(bits as u32),
+            Op::Alu(op) if depth > 0 => Range::of_alu(op, |index| self.range(function.args(value)[index], depth - 1)),
+            _ if self.divergence.is_divergent(value) => Range::ANY,
+            _ => Range::up_to(MODEST_COUNT),
         }
     }
 

@@ -211,30 +211,46 @@ impl Graph<'_> {
 
     /// Links the stores to scratch memory to each load that can follow them, by a node for the memory after each.
     fn add_private_arrays(&mut self, uniforms: &[Uniform], operand_edges: usize) {
-        let (function, structure) = (self.function, self.structure);
+        let function = self.function;
         let is_base = |value: &Value| match function[*value].op {
             Op::Machine(MachineOp::Uniform(index)) => uniforms[index as usize] == Uniform::ScratchAddress,
             _ => false,
         };
-        let keeps_address = |&(_, to): &Edge| matches!(function[Value::new(to)].op, Op::Alu(_) | Op::Phi);
+        let keeps_address = |&(_, to): &Edge| {
+            matches!(function[Value::new(to)].op, Op::Alu(_) | Op::Phi | Op::Machine(MachineOp::InArray(_)))
+        };
         let sums = self.edges[..operand_edges].iter().copied().filter(keeps_address);
         let is_private = reached(function.len(), function.values().filter(is_base).map(Value::index), sums);
-
-        let mut memories: Vec<(Value, Node)> = Vec::new();
-        let mut loads = Vec::new();
-        for (value, inst) in function.iter() {
-            match inst.op {
-                Op::Machine(MachineOp::Load { .. }) if is_private[function.args(value)[0].index()] => loads.push(value),
-                Op::Machine(MachineOp::Store { .. }) if is_private[function.args(value)[0].index()] => {
-                    let memory = self.new_node();
-                    self.link(Some(value.index()), Some(memory));
-                    self.link(memories.last().map(|&(_, earlier)| earlier), Some(memory));
-                    memories.push((value, memory));
-                }
-                _ => {}
-            }
+        let is_access = |&value: &Value| {
+            matches!(function[value].op, Op::Machine(MachineOp::Load { .. } | MachineOp::Store { .. }))
+                && is_private[function.args(value)[0].index()]
+        };
+        let array_of = |access: Value| match function[function.args(access)[0]].op {
+            Op::Machine(MachineOp::InArray(array)) => Some(array),
+            _ => None,
+        };
+        let mut accesses = Vec::from_iter(function.values().filter(is_access));
+        // An access that names no array could reach any.
+        if accesses.iter().any(|&access| array_of(access).is_none()) {
+            return self.add_array(&accesses);
         }
-        for load in loads {
+        accesses.sort_by_key(|&access| array_of(access));
+        for array in accesses.chunk_by(|&a, &b| array_of(a) == array_of(b)) {
+            self.add_array(array);
+        }
+    }
+
+    fn add_array(&mut self, accesses: &[Value]) {
+        let (function, structure) = (self.function, self.structure);
+        let is_store = |access: &Value| matches!(function[*access].op, Op::Machine(MachineOp::Store { .. }));
+        let mut memories: Vec<(Value, Node)> = Vec::new();
+        for store in accesses.iter().copied().filter(is_store) {
+            let memory = self.new_node();
+            self.link(Some(store.index()), Some(memory));
+            self.link(memories.last().map(|&(_, earlier)| earlier), Some(memory));
+            memories.push((store, memory));
+        }
+        for &load in accesses.iter().filter(|access| !is_store(access)) {
             // In a loop, a load also follows the stores that stand after it.
             let loops = core::iter::successors(structure.loop_around(load), |&inner| structure.outer_loop(inner));
             let end = loops.last().map_or(load, |outermost| structure.constructs[outermost].end);

@@ -45,7 +45,7 @@ impl Discards {
 
     /// A loop may be endless for the fragments that were terminated before it, and branches here listen to every lane.
     /// So those lanes leave each loop as it starts, or if its lanes stay together, the thread does once it has no others.
-    pub fn leave_loops(self, shader: &mut Shader, clips: bool) {
+    pub fn leave_loops(self, shader: &mut Shader) {
         let function = &shader.main;
         let first_end = function.values().find(|&value| function[value].op == Op::Terminate);
         let Some(first_end) =
@@ -54,13 +54,12 @@ impl Discards {
             return;
         };
         let (structure, divergence) = (Structure::of(function), Divergence::of(function, |_| None));
-        // A lane that is demoted or clipped goes on as a helper, so the terminated ones then need a local of their own.
-        let has_helpers = clips || function.any(|op| *op == Op::Demote);
-        let terminations = has_helpers.then(|| Self::Local(local(shader, Type::BOOL, 1)));
+        // A lane that is demoted or clipped goes on as a helper, so the terminated ones need a local of their own.
+        let terminations = Self::Local(local(shader, Type::BOOL, 1));
         let mut starting = None;
         rewrite(&mut shader.main, |rewriter, inst, args| {
             if let Some(opener) = starting.take_if(|_| inst.op != Op::Phi) {
-                let mut stays = terminations.unwrap_or(self).kept(rewriter);
+                let mut stays = terminations.kept(rewriter);
                 if !divergence.lanes_part(opener) {
                     stays = rewriter.emit(Op::Subgroup(SubgroupOp::Any), Type::BOOL, &[stays]);
                 }
@@ -73,7 +72,7 @@ impl Discards {
                 rewriter.effect(Op::Exit(test), &[]);
                 rewriter.effect(Op::End, &[]);
             }
-            if let (Op::Terminate, Some(terminations)) = (inst.op, terminations) {
+            if inst.op == Op::Terminate {
                 terminations.discard(rewriter, args[0]);
             }
             if inst.op == Op::Loop && structure.at(rewriter.current).end.index() > first_end.index() {

@@ -61,7 +61,7 @@ pub fn lower_fragment(
     let plan = Plan::new(&shader.main, context, rasterised, &mut launch)?;
     let mut outputs = Outputs::new(shader, context, plan.discards());
     let discards = outputs.discards;
-    discards.leave_loops(shader, plan.discards());
+    discards.leave_loops(shader);
     let mut fetched = Fetched::new(shader, state)?;
     let mut start = None;
     try_rewrite_where(&mut shader.main, super::starts_or_acts, |rewriter, inst, args| {
