@@ -79,6 +79,7 @@ fn glsl_types_and_values_that_are_too_large_are_refused() {
         (format!("{first} const S0 c0 = S0(1u); {arrays}"), "", "1048576 elements"),
         (repeated(17_000, "uniform uint a$;"), "", "16383 members"),
         (String::new(), "uint a[65536][65536];", "1048576 elements"),
+        (String::new(), "uint a[uint(65536)][int(65536u)];", "1048576 elements"),
         (buffers.into(), "if (a == b) x++;", "2097152 elements"),
         (table, &"x = T[x];".repeat(1000), "16777216 elements"),
     ] {
@@ -94,6 +95,15 @@ fn glsl_types_and_values_that_are_too_large_are_refused() {
 fn the_longest_list_compiles_whole() {
     let folder = glsl(&format!("const uint T[] = {{{}7u}};", "1u,".repeat(65_531)), "x = T[x];");
     assert_eq!(folder.run("run a.comp -t pi5 --buffer 0=uint:65531 --print 0=uint").done().trim(), "7");
+}
+
+#[test]
+fn a_switch_may_have_more_cases_than_constructs_may_nest() {
+    let folder = glsl("", &format!("switch (x) {{ {} }}", repeated(4500, "case $u: x = @7u; break;")));
+    for (case, result) in [(3, "47"), (4400, "44017"), (4500, "4500")] {
+        let run = folder.run(&format!("run a.comp -t pi5 --buffer 0=uint:{case} --print 0=uint"));
+        assert_eq!(run.done().trim(), result);
+    }
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! What lowering must know of a function before it starts to copy it.
 
-use qpuc_ir::{EntityRef, Function, MachineOp, Op, SecondaryMap, Space, SystemValue, Value, table};
+use qpuc_ir::{EntityRef, Function, ImageOp, MachineOp, Op, SecondaryMap, Space, SystemValue, Value, table};
 
 #[derive(Default)]
 pub(crate) struct Survey {
@@ -10,6 +10,7 @@ pub(crate) struct Survey {
     pub body_start: usize,
     pub uses_shared: bool,
     pub uses_scratch: bool,
+    pub uses_atomics: bool,
     pub uses_clock: bool,
     pub uses_invocation_index: bool,
 }
@@ -32,7 +33,9 @@ impl Survey {
                     | SystemValue::SubgroupId,
                     _,
                 ) => survey.uses_invocation_index = true,
+                Op::Image(access) if matches!(access.op, ImageOp::Atomic(_)) => survey.uses_atomics = true,
                 ref op => {
+                    survey.uses_atomics |= matches!(op, Op::Atomic(..));
                     survey.uses_shared |= op.space() == Some(Space::Shared);
                     survey.uses_scratch |= op.space() == Some(Space::Scratch);
                 }

@@ -13,6 +13,7 @@ mod lookup;
 mod memory;
 mod stage;
 mod vc4;
+mod whole;
 
 use alloc::{format, string::String, vec, vec::Vec};
 use control::Frame;
@@ -105,6 +106,7 @@ pub fn select(
             selector.out.lines.resize(selector.out.vreg_count, inst.line);
         }
     }
+    selector.find_whole_values();
     Ok(Selection { function: selector.out, must_not_spill: selector.must_not_spill })
 }
 
@@ -242,7 +244,7 @@ impl<'a> Selector<'a> {
                 MachineOp::Rotate(lanes) => self.rotate(value, args[0], lanes),
                 MachineOp::Uniform(_) | MachineOp::Vc4(_) => return Err(unselected()),
                 MachineOp::FillInactive => self.fill_inactive(value, args[0], args[1], lanes),
-                MachineOp::ForNeighbours => self.values[value.index()].src = self.src(args[0]),
+                MachineOp::ForNeighbours | MachineOp::InArray(_) => self.values[value.index()].src = self.src(args[0]),
                 MachineOp::Helpers => {}
             },
             _ => return Err(unselected()),

@@ -37,6 +37,7 @@ fn a_loop_with_a_uniform_bound_ends() {
         ("for (; i < min(int(a), n); i++) s++;", 5),
         ("for (; i < clamp(a, 0, 100); i++) s++;", 5),
         ("for (; i < (int(a) & 127); i++) s++;", 5),
+        ("for (; i < (int(a) & 127 & ~(n >> 1)); i++) s++;", 5),
         ("for (i = min(int(a), n); i > 0; i--) s++;", 5),
         ("if (a > 1) for (; i < n; i++) s += 2;", 200),
     ] {
@@ -66,6 +67,8 @@ fn a_loop_that_garbage_could_keep_going_is_refused() {
         "while (s < a) { s++; if (n == 0) break; }",
         "for (; s < a; i++) { s++; if (i < n) break; }",
         "for (; s < a; i++) { s++; if (a < 9 && i >= n) break; }",
+        "for (; s < a; i++) { s++; if ((i & 3) == n) break; }",
+        "for (; s < a; i = (i + 1) % 4) { s++; if (i == n) break; }",
         "for (;; i++) { s++; if (s < a) continue; if (i >= n) break; }",
         "for (; i < n; i++) while (s < a * i) s++;",
         "for (; i < n && s < a; i++) s++; for (int j = 0; j < int(s * a); j++) s *= 0.5;",

@@ -2,7 +2,7 @@
 
 use crate::stage::local;
 use alloc::vec::Vec;
-use qpuc_ir::{Emit, Function, Op, Shader, Step, SubgroupOp, Type, Value, VarId, rewrite};
+use qpuc_ir::{Emit, Op, Shader, Step, SubgroupOp, Type, Value, VarId, rewrite};
 use qpuc_opt::{Divergence, Structure};
 
 /// A local boolean that is true until the fragment is discarded.
@@ -12,7 +12,7 @@ pub(super) struct Kept(VarId);
 impl Kept {
     pub fn new(shader: &mut Shader) -> Self {
         let kept = Self(local(shader, Type::BOOL, 1));
-        kept.leave_loops(&mut shader.main);
+        Self::leave_loops(shader);
         kept
     }
 
@@ -29,16 +29,19 @@ impl Kept {
 
     /// A loop may be endless for the fragments that were terminated before it, and branches here listen to every lane.
     /// So those lanes leave each loop as it starts, or if its lanes stay together, the thread does once it has no others.
-    fn leave_loops(self, function: &mut Function) {
+    fn leave_loops(shader: &mut Shader) {
+        let function = &shader.main;
         let first_end = function.values().find(|&value| function[value].op == Op::Terminate);
         let Some(first_end) = first_end.filter(|_| function.any(|op| *op == Op::Loop)) else {
             return;
         };
         let (structure, divergence) = (Structure::of(function), Divergence::of(function, |_| None));
         let mut starting = None;
-        rewrite(function, |rewriter, inst, _| {
+        // A lane that is demoted or clipped goes on as a helper, so the terminated ones need a local of their own.
+        let running = Self(local(shader, Type::BOOL, 1));
+        rewrite(&mut shader.main, |rewriter, inst, args| {
             if let Some(opener) = starting.take_if(|_| inst.op != Op::Phi) {
-                let mut stays = self.read(rewriter);
+                let mut stays = running.read(rewriter);
                 if !divergence.lanes_part(opener) {
                     stays = rewriter.emit(Op::Subgroup(SubgroupOp::Any), Type::BOOL, &[stays]);
                 }
@@ -50,6 +53,9 @@ impl Kept {
                 rewriter.effect(Op::Else, &[]);
                 rewriter.effect(Op::Exit(test), &[]);
                 rewriter.effect(Op::End, &[]);
+            }
+            if inst.op == Op::Terminate {
+                running.clear_if(rewriter, args[0]);
             }
             if inst.op == Op::Loop && structure.at(rewriter.current).end > first_end {
                 starting = Some(rewriter.current);
