@@ -140,7 +140,7 @@ pub struct GeometryLaunch {
     pub dispatch_width: u32,
     /// The size of its output segment at that width, in sectors.
     pub segment_sectors: u32,
-    /// Its output segments, Gs.
+    /// How many output segments the geometry shader has, which is called Gs.
     pub segments: u32,
     /// The vertex segments that one batch may span, Gv.
     pub vertex_segments: u32,

@@ -76,7 +76,7 @@ pub enum TextureParameter {
 #[non_exhaustive]
 #[serde(rename_all = "snake_case")]
 pub enum Uniform {
-    /// These bits.
+    /// A constant word.
     Constant(u32),
     /// A word that describes one descriptor.
     Descriptor(Descriptor, DescriptorWord),
@@ -91,7 +91,7 @@ pub enum Uniform {
 
     /// Half the viewport's width, times 256 on V3D 4.2, 64 on 7.1 and 16 on VC4, as a float.
     ViewportScaleX,
-    /// The same for its height.
+    /// Half the viewport's height, scaled as [`Self::ViewportScaleX`] is.
     ViewportScaleY,
     /// What multiplies normalised Z to give depth, as a float: `max_depth - min_depth` in Vulkan.
     DepthScale,

@@ -11,7 +11,12 @@ use std::path::Path;
 /// Those that it states. Compute on VC4 needs DMA, which only the emulator allows.
 fn targets(script: &Script) -> Vec<Target> {
     let needs_emulator = script.dispatches() && std::env::var("QPUC_DEVICE").as_deref() == Ok("drm");
-    script.targets().iter().copied().filter(|&target| !(needs_emulator && target == Target::Vc4)).collect()
+    script
+        .targets()
+        .iter()
+        .copied()
+        .filter(|target| !needs_emulator || target.features().computes_under_linux)
+        .collect()
 }
 
 fn run_folder(folder: &str) {

@@ -139,7 +139,7 @@ pub struct Cl {
     pub rcl_end: u32,
     /// The address of the memory for tile lists.
     pub qma: u32,
-    /// Its size.
+    /// The size of the memory for tile lists.
     pub qms: u32,
     /// The address of the binner's per-tile state.
     pub qts: u32,

@@ -205,7 +205,7 @@ records! {
         offset_s: i32 = bits(72, 4);
         offset_t: i32 = bits(76, 4);
         offset_r: i32 = bits(80, 4);
-        /// As for general memory access.
+        /// The operation, in the codes that a general memory access uses.
         operation: u32 = bits(84, 4);
         lod_query: bool = bit(88);
     }

@@ -7,7 +7,10 @@ use core::cell::RefCell;
 use qpuc_ir::{AluOp, Builder, Emit, Function, MachineOp, MachineValue, Op, PrimaryMap, Type, Value};
 
 /// Shared by every [`Term`], so that expansions can be written as expressions.
-pub(crate) struct Code(RefCell<State>, Option<Expand>);
+pub(crate) struct Code {
+    state: RefCell<State>,
+    expand: Option<Expand>,
+}
 
 /// Gives what stands for an operation on one word, if the GPU needs something else for it.
 pub(crate) type Expand = fn(AluOp, Term<'_>) -> Option<Term<'_>>;
@@ -51,35 +54,36 @@ impl State {
 impl Code {
     pub fn new(insts: usize, expand: Option<Expand>) -> Self {
         let (builder, bounds) = (Builder::with_capacity(insts), PrimaryMap::with_capacity(insts));
-        Self(RefCell::new(State { builder, bounds, constants: [None; 64], args: Vec::with_capacity(16) }), expand)
+        let state = State { builder, bounds, constants: [None; 64], args: Vec::with_capacity(16) };
+        Self { state: RefCell::new(state), expand }
     }
 
     pub fn finish(self) -> Function {
-        self.0.into_inner().builder.function
+        self.state.into_inner().builder.function
     }
 
     /// Sets what new instructions inherit.
     pub fn set_origin(&self, line: u32, exact: bool) {
-        let builder = &mut self.0.borrow_mut().builder;
+        let builder = &mut self.state.borrow_mut().builder;
         (builder.line, builder.exact) = (line, exact);
     }
 
     /// Whether the instruction being lowered is exact.
     pub fn is_exact(&self) -> bool {
-        self.0.borrow().builder.exact
+        self.state.borrow().builder.exact
     }
 
     /// Builds float arithmetic that the optimiser may not rearrange.
     pub fn exactly<T>(&self, build: impl FnOnce() -> T) -> T {
-        let before = core::mem::replace(&mut self.0.borrow_mut().builder.exact, true);
+        let before = core::mem::replace(&mut self.state.borrow_mut().builder.exact, true);
         let result = build();
-        self.0.borrow_mut().builder.exact = before;
+        self.state.borrow_mut().builder.exact = before;
         result
     }
 
     /// Appends an instruction as it is. A 64-bit operand becomes two, low word first.
     pub fn push(&self, op: Op, ty: Type, operands: &[Term<'_>]) -> Value {
-        let state = &mut *self.0.borrow_mut();
+        let state = &mut *self.state.borrow_mut();
         state.args.clear();
         for operand in operands {
             for &word in operand.raw_words() {
@@ -101,14 +105,14 @@ impl Code {
 
     /// Appends an instruction that gives a word, or a boolean if the width is 1.
     pub fn scalar<'a>(&'a self, op: Op, width: u8, operands: &[Term<'_>]) -> Term<'a> {
-        let expanded = match (self.1, op, operands) {
+        let expanded = match (self.expand, op, operands) {
             (Some(expand), Op::Alu(op), [word]) => expand(op, Term::new(self, word.width, word.raw_words()[0])),
             _ => None,
         };
         expanded.unwrap_or_else(|| self.plain(op, width, operands))
     }
 
-    /// The same, with no expansion.
+    /// Like [`Self::scalar`], but the family's [`Expand`] is not applied.
     pub fn plain(&self, op: Op, width: u8, operands: &[Term<'_>]) -> Term<'_> {
         let value = self.push(op, if width == 1 { Type::BOOL } else { Type::B32 }, operands);
         Term::new(self, width, TermWord::Value(value))
@@ -117,7 +121,7 @@ impl Code {
     /// [`Self::plain`] for arithmetic on two words.
     #[inline(always)]
     pub fn binary(&self, op: AluOp, a: Term<'_>, b: Term<'_>) -> Term<'_> {
-        let state = &mut *self.0.borrow_mut();
+        let state = &mut *self.state.borrow_mut();
         let args = [state.materialise(a.raw_words()[0], false), state.materialise(b.raw_words()[0], false)];
         Term::new(self, 32, TermWord::Value(state.push(Op::Alu(op), Type::B32, &args, u32::MAX)))
     }
@@ -125,7 +129,7 @@ impl Code {
     /// [`Self::plain`] for a word that has no operand.
     #[inline(always)]
     pub fn source(&self, op: Op) -> Term<'_> {
-        Term::new(self, 32, TermWord::Value(self.0.borrow_mut().push(op, Type::B32, &[], u32::MAX)))
+        Term::new(self, 32, TermWord::Value(self.state.borrow_mut().push(op, Type::B32, &[], u32::MAX)))
     }
 
     /// Appends an instruction that gives up to four words.
@@ -177,17 +181,17 @@ impl Code {
     }
 
     pub fn bound(&self, value: Value) -> u32 {
-        self.0.borrow().bounds[value]
+        self.state.borrow().bounds[value]
     }
 
     pub fn tighten(&self, value: Value, bound: u32) {
-        let known = &mut self.0.borrow_mut().bounds[value];
+        let known = &mut self.state.borrow_mut().bounds[value];
         *known = bound.min(*known);
     }
 
     /// The first two operands, if the value is a result of this operation.
     pub fn operands(&self, value: Value, op: AluOp) -> Option<[TermWord; 2]> {
-        let function = &self.0.borrow().builder.function;
+        let function = &self.state.borrow().builder.function;
         let (_, args) = function.alu(value).filter(|&(found, _)| found == op)?;
         let word =
             |arg: Value| function.constant(arg).map_or(TermWord::Value(arg), |bits| TermWord::Constant(bits as u32));

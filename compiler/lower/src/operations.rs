@@ -152,7 +152,7 @@ impl<'a> Lowering<'a> {
         Ok(())
     }
 
-    /// The same for an instruction that may need work. Being apart keeps the loop over the others small.
+    /// Lowers an instruction that may need work. It is never inlined, so that the loop over the others stays small.
     #[inline(never)]
     fn expand(&mut self, value: Value) -> Result<(), LowerError> {
         let (inst, args, code) = (&self.old[value], self.old.args(value), self.code);

@@ -10,6 +10,9 @@ use qpuc_ir::{AluOp, MachineOp, Op, Scan, Stage, SubgroupOp, SystemValue, Value,
 
 const LANES: u32 = 16;
 
+/// How many operations deep the source lane of a shuffle is followed, in the hope that it is known for each lane.
+const EVALUATION_DEPTH: u32 = 6;
+
 /// A number for each lane.
 type PerLane = [u64; LANES as usize];
 
@@ -116,7 +119,7 @@ impl<'a> Lowering<'a> {
             }
             SubgroupOp::Shuffle => {
                 let operand = if self.is_divergent(args[1]) { self.for_neighbours(operand) } else { operand };
-                self.shuffle(operand, self.term(args[1]), self.evaluate_per_lane(args[1], 6))
+                self.shuffle(operand, self.term(args[1]), self.evaluate_per_lane(args[1], EVALUATION_DEPTH))
             }
             SubgroupOp::QuadShuffle => self.quad_shuffle(self.for_neighbours(operand), args[1]),
             SubgroupOp::Combine { op: AluOp::And, .. } if is_native => vote(SubgroupOp::All, operand),

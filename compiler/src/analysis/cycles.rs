@@ -14,11 +14,11 @@ const LOOKUP_LATENCY: u64 = 120;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Cycles {
-    /// Along the cheapest path.
+    /// The clocks along the cheapest path.
     pub shortest: u64,
-    /// Along the dearest.
+    /// The clocks along the dearest path.
     pub longest: u64,
-    /// What sets the cost of the dearest.
+    /// What sets the cost of the dearest path.
     pub bound: Bound,
 }
 
@@ -55,7 +55,7 @@ pub fn estimate(steps: &[Step], threads: u32) -> Cycles {
     }));
     let bound_along = |choose: fn(u64, u64) -> u64| {
         let [alu, tmu, latency] = [0, 1, 2].map(|unit| path(steps, |index| costs[index][unit], choose));
-        // The last of equals wins.
+        // `max_by_key` takes the last of equal costs, so a tie goes to the ALU.
         let bounds = [(latency / u64::from(threads), Bound::Latency), (tmu, Bound::Tmu), (alu, Bound::Alu)];
         bounds.into_iter().max_by_key(|&(clocks, _)| clocks).unwrap_or((0, Bound::Alu))
     };

@@ -3,6 +3,7 @@
 use super::step::Step;
 use alloc::{vec, vec::Vec};
 
+/// How many registers are live before each step, by the usual backward dataflow analysis.
 /// A sweep from the end settles all but what crosses a back edge, so the sweeps are about as many as loops nest.
 pub fn live_registers(steps: &[Step]) -> Vec<u32> {
     let mut live = vec![0u64; steps.len() + 1];

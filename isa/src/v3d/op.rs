@@ -174,7 +174,7 @@ struct Row {
     has_result: bool,
     commutes: bool,
     peripheral: Option<Peripheral>,
-    /// By version, then by ALU.
+    /// The operation's encoding on each version, and within that on each ALU.
     forms: [[Option<Form>; 2]; 2],
 }
 

@@ -84,7 +84,7 @@ const NO_CODE: u8 = u8::MAX;
 
 /// [`meaning`] inverted, so that finding a code is one load.
 struct Inverse {
-    /// By signal set.
+    /// The code for each set of signals that has no immediate.
     plain: [u8; Signals::all().bits() as usize + 1],
     /// By the immediate's field, then by signal set; only the first few signals ever accompany an immediate.
     with_immediate: [[u8; 8]; 4],

@@ -27,7 +27,7 @@ pub enum Error {
     #[error("the device has no room for {bytes} more bytes")]
     #[non_exhaustive]
     OutOfMemory {
-        /// Its size.
+        /// The size of the allocation that failed.
         bytes: u64,
     },
     /// The GPU cannot hold an image, or contents do not fit one.

@@ -73,7 +73,7 @@ records! {
     pub struct Raster[3] {
         draw_front: bool = bit(0);
         draw_back: bool = bit(1);
-        /// As on V3D.
+        /// The winding is judged as it is on V3D.
         front_is_clockwise: bool = bit(2);
         depth_bias: bool = bit(3);
         multisampled: bool = bit(6);

@@ -49,7 +49,7 @@ pub struct Frame {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Clear {
-    /// As a shader would write it.
+    /// The packed word that a shader would write for the colour.
     pub color: u32,
     /// 24 bits.
     pub depth: u32,

@@ -3,7 +3,7 @@
 use crate::table::{bit, bits, count, records};
 
 pub const MAX_ATTRIBUTES: usize = 8;
-/// As many as have a flat-shading flag.
+/// Only this many varyings have a flag for flat shading.
 pub const MAX_VARYINGS: u32 = 32;
 
 records! {

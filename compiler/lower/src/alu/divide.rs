@@ -1,4 +1,15 @@
 //! Integer division, by estimating the quotient in floats and dividing what is left over again.
+//!
+//! No estimate is too large, so `dividend = quotient * divisor + rest` holds throughout with a `rest` that is never
+//! negative. Each round divides the most that can still be missing from the quotient by 2^18, and the rounds are
+//! unrolled until that is 1, which a comparison settles. For two words that may be anything:
+//!
+//! ```text
+//!                       missing from the quotient, at most
+//! at the start          2^32 - 1
+//! after one estimate    2^14
+//! after two             1            add 1 if divisor <= rest
+//! ```
 
 use super::convert;
 use crate::term::Term;
@@ -36,7 +47,7 @@ pub(super) fn lower<'a>(op: AluOp, dividend: Term<'a>, divisor: Term<'a>) -> Ter
     if op == AluOp::Imod { signed.unless(signs_differ() & signed.ine(0), signed + divisor) } else { signed }
 }
 
-/// The quotient, or else the remainder.
+/// The quotient of unsigned numbers if `is_quotient`, and otherwise their remainder.
 fn unsigned<'a>(dividend: Term<'a>, divisor: Term<'a>, is_quotient: bool) -> Term<'a> {
     let width = dividend.width;
     if width == 64 && dividend.high().is(0) && divisor.high().is(0) {
@@ -63,7 +74,9 @@ fn by_estimates<'a>(dividend: Term<'a>, divisor: Term<'a>, is_quotient: bool) ->
     let mut missing = dividend.bound() / constant.unwrap_or(1);
     let mut rest_bound = dividend.bound();
     while missing > 0 {
-        if let Some((factor, shift)) = constant.filter(|_| rest.width == 32).and_then(|bits| magic(bits, rest_bound)) {
+        if let Some((factor, shift)) =
+            constant.filter(|_| rest.width == 32).and_then(|bits| factor_and_shift(bits, rest_bound))
+        {
             let digits = (rest.umul24(factor) >> shift).at_most(missing as u32);
             return if is_quotient { quotient + digits } else { rest - digits * divisor };
         }
@@ -86,8 +99,9 @@ fn by_estimates<'a>(dividend: Term<'a>, divisor: Term<'a>, is_quotient: bool) ->
     if is_quotient { quotient } else { rest }
 }
 
-/// A factor and a shift that divide every number up to the bound exactly, with one `umul24`.
-fn magic(divisor: u64, bound: u64) -> Option<(u32, u32)> {
+/// A factor and a shift that divide every number up to the bound exactly, with one `umul24`. The method is
+/// Granlund and Montgomery's, from "Division by Invariant Integers using Multiplication".
+fn factor_and_shift(divisor: u64, bound: u64) -> Option<(u32, u32)> {
     (0..32).filter(|_| bound < 1 << 24).find_map(|shift| {
         let factor = (1_u64 << shift).div_ceil(divisor);
         let excess = factor * divisor - (1 << shift);

@@ -34,8 +34,13 @@ impl AccessStart<'_> {
 }
 
 impl<'a> Lowering<'a> {
-    /// The place that these address operands name, for components of this many bytes.
-    pub(super) fn place(&self, memory: &MemoryAccess, operands: &[Value], component_bytes: u32) -> AccessStart<'a> {
+    /// The start of the access that these address operands name, for components of this many bytes.
+    pub(super) fn access_start(
+        &self,
+        memory: &MemoryAccess,
+        operands: &[Value],
+        component_bytes: u32,
+    ) -> AccessStart<'a> {
         let (variable, constant) = self.split_offset(operands[memory.space.address_operands() - 1], 4);
         let constant = constant.wrapping_add(memory.base);
         let natural = component_bytes.min(4);
@@ -75,25 +80,25 @@ impl<'a> Lowering<'a> {
         }
     }
 
-    pub(super) fn is_robust(&self, place: &AccessStart<'a>) -> bool {
-        self.state.robust_buffer_access && matches!(place.space, Space::Ubo | Space::Ssbo)
+    pub(super) fn is_robust(&self, start: &AccessStart<'a>) -> bool {
+        self.state.robust_buffer_access && matches!(start.space, Space::Ubo | Space::Ssbo)
     }
 
     /// The address for a lookup of `bytes` bytes, from this byte of the access on.
-    pub(super) fn address(&self, place: &AccessStart<'a>, byte: u32, bytes: u32) -> Term<'a> {
-        let (variable, constant) = (place.variable, place.constant.wrapping_add(byte));
-        match place.space {
-            Space::Ubo | Space::Ssbo if self.is_robust(place) => {
+    pub(super) fn address(&self, start: &AccessStart<'a>, byte: u32, bytes: u32) -> Term<'a> {
+        let (variable, constant) = (start.variable, start.constant.wrapping_add(byte));
+        match start.space {
+            Space::Ubo | Space::Ssbo if self.is_robust(start) => {
                 // An access outside the buffer may go anywhere inside it, and its start suits every alignment.
-                let (offset, last) = (variable + constant, (self.buffer_size(place.handle) - bytes).imax(0));
-                offset.unless(last.ult(offset), 0) + self.describe(place.handle, DescriptorWord::Address(0))
+                let (offset, last) = (variable + constant, (self.buffer_size(start.handle) - bytes).imax(0));
+                offset.unless(last.ult(offset), 0) + self.describe(start.handle, DescriptorWord::Address(0))
             }
-            Space::Ubo | Space::Ssbo => variable + self.describe(place.handle, DescriptorWord::Address(constant)),
+            Space::Ubo | Space::Ssbo => variable + self.describe(start.handle, DescriptorWord::Address(constant)),
             Space::Push | Space::Uniform => variable + self.uniform(Uniform::PushConstantAddress(constant)),
             Space::Constant => variable + self.uniform(Uniform::ConstantDataAddress(constant)),
             Space::Global => variable + constant,
             Space::Shared => variable + self.shared_base + constant,
-            Space::Scratch => match place.misalignment(byte, 4) {
+            Space::Scratch => match start.misalignment(byte, 4) {
                 Some(within) => {
                     (variable << 4) + self.scratch_base + (constant.wrapping_sub(within) << 4).wrapping_add(within)
                 }

@@ -25,7 +25,7 @@ impl<'a> Lowering<'a> {
         let width = stored_width(ty.bits);
         let (unit_width, per_component) = (width.min(32), usize::from(width).div_ceil(32));
         let unit_bytes = u32::from(unit_width / 8);
-        let place = self.place(memory, args, unit_bytes);
+        let start = self.access_start(memory, args, unit_bytes);
         let count = usize::from(ty.components) * per_component;
         let is_wanted = |unit: &usize| used >> (unit / per_component) & 1 != 0;
 
@@ -38,18 +38,18 @@ impl<'a> Lowering<'a> {
             };
             let reach = |end: u32| (last_before(end).unwrap_or(first) - first + 1) as u32 * unit_bytes;
             // A whole word is worth its shifts if it holds more than one unit, or may come through the uniform path.
-            let whole_words = place.misalignment(byte, 4).filter(|&skipped| {
-                unit_bytes == 4 || !self.is_robust(&place) && (memory.is_read_only() || reach(4 - skipped) > unit_bytes)
+            let whole_words = start.misalignment(byte, 4).filter(|&skipped| {
+                unit_bytes == 4 || !self.is_robust(&start) && (memory.is_read_only() || reach(4 - skipped) > unit_bytes)
             });
             let (skipped, bytes) = match whole_words {
                 Some(skipped) => {
-                    let room = 4 * place.room(byte.wrapping_sub(skipped));
+                    let room = 4 * start.room(byte.wrapping_sub(skipped));
                     (skipped, (skipped + reach(room - skipped)).next_multiple_of(4))
                 }
-                None if place.misalignment(byte, 2) == Some(0) => (0, reach(2)),
+                None if start.misalignment(byte, 2) == Some(0) => (0, reach(2)),
                 None => (0, 1),
             };
-            let words = self.read(memory, &place, byte.wrapping_sub(skipped), bytes);
+            let words = self.read(memory, &start, byte.wrapping_sub(skipped), bytes);
             next = count.min(first + ((bytes - skipped) / unit_bytes) as usize);
             for unit in (first..next).filter(is_wanted) {
                 let at = skipped + (unit - first) as u32 * unit_bytes;
@@ -65,13 +65,13 @@ impl<'a> Lowering<'a> {
     }
 
     /// One, two, or a multiple of four bytes, from this byte of the access on.
-    fn read(&self, memory: &MemoryAccess, place: &AccessStart<'a>, byte: u32, bytes: u32) -> Terms<'a> {
-        let offsets = (0..bytes).step_by(4).map(|word| place.constant.wrapping_add(byte).wrapping_add(word));
-        match place.space {
-            Space::Push | Space::Uniform if place.variable.is(0) => {
+    fn read(&self, memory: &MemoryAccess, start: &AccessStart<'a>, byte: u32, bytes: u32) -> Terms<'a> {
+        let offsets = (0..bytes).step_by(4).map(|word| start.constant.wrapping_add(byte).wrapping_add(word));
+        match start.space {
+            Space::Push | Space::Uniform if start.variable.is(0) => {
                 offsets.map(|offset| self.uniform(Uniform::PushConstant(offset))).collect()
             }
-            Space::Constant if place.variable.is(0) => {
+            Space::Constant if start.variable.is(0) => {
                 let data = |at: usize| self.shader.constant_data.get(at).copied().unwrap_or(0);
                 let word =
                     |at: u32| u32::from_le_bytes([0, 1, 2, 3].map(|byte| data((at as usize).wrapping_add(byte))));
@@ -83,7 +83,7 @@ impl<'a> Lowering<'a> {
                     read_only: Op::Load(*memory).effects() == Effects::Guarded,
                 };
                 let words =
-                    self.code.words(Op::Machine(op), bytes.div_ceil(4) as u8, &[self.address(place, byte, bytes)]);
+                    self.code.words(Op::Machine(op), bytes.div_ceil(4) as u8, &[self.address(start, byte, bytes)]);
                 words[0].at_most(u32::MAX >> (32 - 8 * bytes.min(4)));
                 words
             }
@@ -101,17 +101,17 @@ impl<'a> Lowering<'a> {
             }
         }
         let unit_bytes = u32::from(stored_width(self.old[args[0]].ty.bits).min(32) / 8);
-        let place = self.place(memory, &args[1..], unit_bytes);
+        let start = self.access_start(memory, &args[1..], unit_bytes);
         let mut next = 0;
         while let Some(first) = (next..units.len()).find(|&unit| units[unit].is_some()) {
             let run: ArrayVec<Term<'a>, 8> = units[first..].iter().map_while(|&unit| unit).collect();
             let (byte, length) = (first as u32 * unit_bytes, run.len() as u32 * unit_bytes);
-            let fits = |&size: &u32| length >= size && place.misalignment(byte, size) == Some(0);
+            let fits = |&size: &u32| length >= size && start.misalignment(byte, size) == Some(0);
             let size = [4, 2].into_iter().find(fits).unwrap_or(1);
-            let count = if size == 4 { place.room(byte).min(length / 4) } else { 1 };
+            let count = if size == 4 { start.room(byte).min(length / 4) } else { 1 };
 
             let mut operands = ArrayVec::<_, 5>::new();
-            operands.push(self.address(&place, byte, size * count));
+            operands.push(self.address(&start, byte, size * count));
             operands.extend(run.chunks((size / unit_bytes) as usize).take(count as usize).map(join_all));
             self.code.effect(Op::Machine(MachineOp::Store { bytes: size as u8 }), &operands);
             next = first + (size * count / unit_bytes) as usize;
@@ -122,7 +122,7 @@ impl<'a> Lowering<'a> {
         let data = &args[memory.space.address_operands()..];
         check_atomic_width(self.old[data[0]].ty.bits)?;
         let mut operands = Terms::new();
-        operands.push(self.address(&self.place(memory, args, 4), 0, 4));
+        operands.push(self.address(&self.access_start(memory, args, 4), 0, 4));
         operands.extend(data.iter().map(|&operand| self.term(operand)));
         Ok(self.code.machine(MachineOp::Atomic(op), &operands))
     }

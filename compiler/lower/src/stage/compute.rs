@@ -6,7 +6,7 @@ use qpuc_ir::{Op, Shader};
 /// Lanes in a thread, and also the most workgroups in a supergroup.
 const BATCH: u32 = 16;
 
-/// All but `uses_barrier`, which the code decides.
+/// The launch data, except for `uses_barrier`, which is known only once the code is emitted.
 pub fn compute_launch(shader: &Shader) -> ComputeLaunch {
     let mut launch = ComputeLaunch::default();
     launch.workgroup_size = shader.workgroup_size;

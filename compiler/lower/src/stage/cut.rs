@@ -4,8 +4,9 @@
 //! and V3D cannot drop a colour or a store after late ones. So the geometry stage takes its strips apart, and emits
 //! what is left of each primitive.
 //!
-//! A point of a primitive is a weight for each corner. Each plane makes a triangle's polygon one point longer, whether
-//! or not it cuts, so no index varies. Points that are not needed repeat, and their triangles have no area.
+//! This is Sutherland and Hodgman's clipping, without branches. A point of a primitive is a weight for each corner.
+//! Each plane makes a triangle's polygon one point longer, whether or not it cuts, so no index varies. Points that
+//! are not needed repeat, and their triangles have no area.
 //!
 //! ```text
 //! a b c   with b outside        =>   a ab bc c
@@ -207,10 +208,12 @@ fn crossing(
     }));
     let [inner, outer] = [0, 1].map(|end| {
         let with_distance = |edge: &[usize; 2]| [&[distances[edge[end]]][..], &polygon[edge[end]]].concat();
-        let earlier = edges.iter().zip(&crosses).rev().skip(1);
-        earlier.fold(with_distance(&edges[edges.len() - 1]), |later, (edge, &crosses)| {
-            choose(builder, crosses, &with_distance(edge), &later)
-        })
+        let last = edges.len() - 1;
+        let mut chosen = with_distance(&edges[last]);
+        for edge in (0..last).rev() {
+            chosen = choose(builder, crosses[edge], &with_distance(&edges[edge]), &chosen);
+        }
+        chosen
     });
     let span = builder.fsub(inner[0], outer[0]);
     let part = builder.fdiv(inner[0], span);

@@ -18,7 +18,7 @@ use qpuc_packets::shader_record::{AttributeRecord, AttributeType, CodeWord};
 use qpuc_packets::stages::{Placed, Stages};
 use qpuc_packets::table::{Record, Version};
 
-/// Both kinds of chip skip this opcode.
+/// The opcode of the packet that does nothing, which is the same in both families.
 const NOP: u8 = 1;
 /// An address that is aligned enough for every field.
 const TRIAL_ADDRESS: u32 = 32;

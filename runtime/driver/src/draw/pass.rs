@@ -10,7 +10,7 @@ use crate::{Error, Format, Image, ImageKind};
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct ColorAttachment {
-    /// Its level 0 is drawn into.
+    /// The image, whose level 0 is drawn into.
     pub image: Image,
     /// The red, green, blue and alpha that it starts with, in place of its contents.
     pub clear: Option<[f64; 4]>,
@@ -29,7 +29,7 @@ impl ColorAttachment {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct DepthAttachment {
-    /// Its level 0 is tested and written.
+    /// The image, whose level 0 is tested and written.
     pub image: Image,
     /// The depth and stencil that it starts with, in place of its contents.
     pub clear: Option<(f32, u8)>,

@@ -14,7 +14,7 @@ use crate::{Format, Numeric, vc4};
 pub struct VertexAttribute {
     /// The input's `Location`.
     pub location: u8,
-    /// Its format in memory.
+    /// The attribute's format in memory.
     pub format: Format,
     /// Which of the draw's vertex buffers holds it.
     pub buffer: usize,
@@ -37,12 +37,12 @@ impl VertexAttribute {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum PolygonMode {
-    /// Its inside.
+    /// A polygon's inside is drawn.
     #[default]
     Fill,
-    /// Its edges.
+    /// A polygon's edges are drawn, as lines.
     Line,
-    /// Its corners.
+    /// A polygon's corners are drawn, as points.
     Point,
 }
 

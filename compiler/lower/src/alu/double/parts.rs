@@ -104,7 +104,7 @@ impl<'a> Parts<'a> {
         overflow(pack(exponent.imax(0), significand, width), exponent)
     }
 
-    /// The same, of a number that is known to be neither.
+    /// The nearest float of this width, for a number whose result is known to be neither subnormal nor infinite.
     pub fn round_in_range(self, width: u8) -> Term<'a> {
         let (exponent, significand) = self.for_width(width);
         pack(exponent, significand, width)

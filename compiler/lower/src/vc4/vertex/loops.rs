@@ -67,11 +67,11 @@ struct Loop<'a> {
 /// What the bits of a walk stand for.
 #[derive(Clone, Copy)]
 enum Supposed<'a> {
-    /// The bounds that it meets.
+    /// Each bit supposes one of the bounds that the walk meets.
     Bounds,
-    /// Those of the iteration before, under which this is known of the loop's variables.
+    /// Each bit supposes a bound in the iteration before. The slice is what that tells of the loop's variables.
     Flags(&'a [Known]),
-    /// That each of these booleans has this value.
+    /// Each bit supposes that one of these booleans has the value beside it.
     Values(&'a [(Value, bool)]),
 }
 

@@ -42,7 +42,7 @@ struct StandIn {
     /// For a Pi 3, the programs that it can be given.
     vc4: Option<Pipeline>,
     memory: File,
-    /// By handle.
+    /// The size of each buffer, by its handle.
     sizes: BTreeMap<u32, u32>,
     queued: Option<(Gpu, Submit, Vec<u32>)>,
     /// Describes the requests that have no other effect to see.
