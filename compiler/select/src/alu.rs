@@ -1,13 +1,15 @@
-//! Arithmetic: the operation table, operand modifiers, and selects as conditional writes.
+//! The arithmetic that all chips share: the table of operations, and selects as conditional writes.
 
-use super::Selector;
-use qpuc_ir::{AluOp, EntityRef, Op, Type, Value};
-use qpuc_isa::v3d::{Alu, Op as Qpu, Pack, SmallImm, Unpack};
-use qpuc_mir::{Dst, GroupKind, Inst, Src};
+use crate::chip::Chip;
+use crate::selector::Selector;
+use qpuc_ir::{AluOp, Op, Value, sign_extend};
+use qpuc_isa::v3d::{Op as Qpu, SmallImm, Unpack};
+use qpuc_mir::{Action, Dst, GroupKind, Inst, Src, UniformWord};
 
-const SIGN: u32 = 1 << 31;
+/// The sign bit of a float or an integer.
+pub(crate) const SIGN: u32 = 1 << 31;
 
-/// The operations that are one instruction with the same operands.
+/// The operations that are one instruction with the same operands, on a chip whose lowering leaves them.
 fn direct(op: AluOp) -> Option<Qpu> {
     Some(match op {
         AluOp::Fadd => Qpu::Fadd,
@@ -51,48 +53,43 @@ fn direct(op: AluOp) -> Option<Qpu> {
     })
 }
 
-fn modifier(op: AluOp) -> Option<Unpack> {
+/// An equal instruction that needs no uniform, or runs on either ALU.
+#[inline(always)]
+fn cheapen(inst: Inst) -> Inst {
+    let (Some(op), [a, Src::Word(UniformWord::Constant(bits))]) = (inst.op(), inst.srcs) else { return inst };
+    let is_small = |bits| SmallImm::from_bits(bits).is_some();
+    let with = |op, b| Inst { action: Action::Alu(op), srcs: [a, b], ..inst };
     match op {
-        AluOp::Fabs => Some(Unpack::Abs),
-        AluOp::HalfLow => Some(Unpack::L),
-        AluOp::HalfHigh => Some(Unpack::H),
-        _ => None,
+        Qpu::Shl if bits == 1 && a.reg().is_some() => with(Qpu::Add, a),
+        // Only the low five bits of a count matter, so the immediates -16 to -1 stand for 16 to 31.
+        Qpu::Shl | Qpu::Shr | Qpu::Asr | Qpu::Ror => with(op, Src::constant(sign_extend(5, bits.into()) as u32)),
+        Qpu::Add | Qpu::Fadd | Qpu::Fsub if is_small(bits) || inst.unpacks[1] != Unpack::None => inst,
+        Qpu::Add if is_small(bits.wrapping_neg()) => with(Qpu::Sub, Src::constant(bits.wrapping_neg())),
+        Qpu::Fadd if is_small(bits ^ SIGN) => with(Qpu::Fsub, Src::constant(bits ^ SIGN)),
+        Qpu::Fsub if is_small(bits ^ SIGN) => with(Qpu::Fadd, Src::constant(bits ^ SIGN)),
+        _ => inst,
     }
 }
 
-impl Selector<'_> {
-    #[inline(always)]
-    pub(super) fn alu(&mut self, value: Value, op: AluOp, args: &[Value]) -> Option<()> {
-        let inst = match op {
-            AluOp::Select => {
-                self.select_value(value, args[0], args[1], args[2]);
-                return Some(());
+impl<C: Chip> Selector<'_, C> {
+    /// Gives `None` if the chip cannot do it.
+    #[inline(never)]
+    pub(super) fn arithmetic(&mut self, value: Value, op: AluOp) -> Option<()> {
+        let args = self.function.args(value);
+        match (self.function[value].ty.bits, op) {
+            (1 | 32, AluOp::Select) => self.select_value(value, args[0], args[1], args[2]),
+            (1, _) => self.boolean(value, op, args)?,
+            (32, AluOp::Mov) => {
+                let copy = Inst::mov(Dst::None, self.src(args[0]));
+                self.define(value, copy);
             }
-            _ if self.function[value].ty == Type::BOOL => return self.boolean(value, op, args),
-            AluOp::Mov => Inst::mov(Dst::None, self.src(args[0])),
-            AluOp::Fneg => Inst::alu(Qpu::Xor, Dst::None, self.src(args[0]), Src::constant(SIGN)),
-            AluOp::Fabs | AluOp::HalfLow | AluOp::HalfHigh => self.operation(Qpu::Fmov, &[value]),
-            AluOp::Imul => {
-                let (a, b, dst) = (self.src(args[0]), self.src(args[1]), self.result(value));
-                self.add(
-                    GroupKind::Pure,
-                    &[Inst::alu(Qpu::Multop, Dst::None, a, b), Inst::alu(Qpu::Umul24, dst, a, b)],
-                );
-                return Some(());
+            (32, _) if C::arithmetic(self, value, op, args) => {}
+            (32, _) => {
+                let inst = self.operation(direct(op)?, args);
+                self.define(value, cheapen(inst));
             }
-            AluOp::Ror if !self.machine.board_tested && self.version.is_some() => {
-                self.rotate_by_shifts(args[0], args[1])
-            }
-            AluOp::Fmul => self.operation(Qpu::Fmul, &[args[0], args[1]]),
-            _ => match self.fused(value, op, args) {
-                Some(inst) => inst,
-                None => {
-                    let inst = self.operation(direct(op)?, args);
-                    self.cheapen(inst)
-                }
-            },
-        };
-        self.define(value, inst);
+            _ => return None,
+        }
         Some(())
     }
 
@@ -101,108 +98,16 @@ impl Selector<'_> {
         self.define(value, inst);
     }
 
-    fn has_form(&self, op: Qpu, unpacks: [Unpack; 2]) -> bool {
-        self.version.is_some_and(|version| Alu::ALL.iter().any(|&alu| op.accepts(version, alu, Pack::None, unpacks)))
-    }
-
-    /// An instruction with no destination yet, whose operands have the modifiers that it can apply itself.
-    #[inline]
+    /// An instruction with no destination yet, as [`Chip::operation`] makes it.
+    #[inline(always)]
     pub(super) fn operation(&mut self, op: Qpu, operands: &[Value]) -> Inst {
-        if self.version.is_none() {
-            return self.vc4_operation(op, operands);
-        }
-        let mut inst = Inst::alu(op, Dst::None, Src::None, Src::None);
-        for (position, &(mut operand)) in operands.iter().enumerate() {
-            if let Some((unpack, inner)) =
-                self.function.alu(operand).and_then(|(op, args)| Some((modifier(op)?, args[0])))
-            {
-                let mut unpacks = inst.unpacks;
-                unpacks[position] = unpack;
-                if self.has_form(op, unpacks) {
-                    (inst.unpacks, operand) = (unpacks, inner);
-                }
-            }
-            inst.srcs[position] = self.src(operand);
-        }
-        inst
+        C::operation(self, op, operands)
     }
 
-    /// Two operations of the IR that are one instruction.
-    fn fused(&mut self, value: Value, op: AluOp, args: &[Value]) -> Option<Inst> {
-        let bound = |args: &[Value]| self.function.constant(args[1]).map(|bits| f32::from_bits(bits as u32));
-        let (low, high, operand) = match (op, self.function.alu(args[0])) {
-            _ if self.version.is_none() => return None,
-            (AluOp::F2i, Some((AluOp::Fround, inner))) => return Some(self.operation(Qpu::Ftoin, inner)),
-            (AluOp::Fmin, Some((AluOp::Fmax, inner))) => (bound(inner)?, bound(args)?, inner[0]),
-            (AluOp::Fmax, Some((AluOp::Fmin, inner))) => (bound(args)?, bound(inner)?, inner[0]),
-            (AluOp::Fmax, _) => (bound(args)?, f32::INFINITY, args[0]),
-            _ => return None,
-        };
-        let clamp = match (low, high) {
-            (0.0, 1.0) => Unpack::Sat,
-            (-1.0, 1.0) => Unpack::Nsat,
-            (0.0, f32::INFINITY) => Unpack::Max0,
-            _ => return None,
-        };
-        // What the clamps make of a NaN is not known.
-        let unpacks = [clamp, Unpack::None];
-        let allowed = !self.function[value].exact && self.has_form(Qpu::Fmov, unpacks);
-        allowed.then(|| Inst { unpacks, ..Inst::alu(Qpu::Fmov, Dst::None, self.src(operand), Src::None) })
-    }
-
-    /// An equal instruction that needs no uniform, or runs on either ALU.
-    fn cheapen(&self, inst: Inst) -> Inst {
-        let (Some(op), [a, b]) = (inst.op(), inst.srcs) else { return inst };
-        if op == Qpu::Fmax && a == b && self.version.is_some() && inst.unpacks[0] == inst.unpacks[1] {
-            // With equal operands the word would mean `fmin`, which is as good.
-            return Inst { action: qpuc_mir::Action::Alu(Qpu::Fmin), ..inst };
-        }
-        let Src::Word(qpuc_mir::UniformWord::Constant(bits)) = b else { return inst };
-        let is_small = |bits| SmallImm::from_bits(bits).is_some();
-        let with = |op, b| Inst { action: qpuc_mir::Action::Alu(op), srcs: [a, b], ..inst };
-        match op {
-            Qpu::Shl if bits == 1 && a.reg().is_some() => with(Qpu::Add, a),
-            // Counts wrap, so the negative immediates stand for 16 to 31.
-            Qpu::Shl | Qpu::Shr | Qpu::Asr | Qpu::Ror => with(op, Src::constant(((bits as i32) << 27 >> 27) as u32)),
-            _ if is_small(bits) || inst.unpacks[1] != Unpack::None => inst,
-            Qpu::Add if is_small(bits.wrapping_neg()) => with(Qpu::Sub, Src::constant(bits.wrapping_neg())),
-            Qpu::Fadd if is_small(bits ^ SIGN) => with(Qpu::Fsub, Src::constant(bits ^ SIGN)),
-            Qpu::Fsub if is_small(bits ^ SIGN) => with(Qpu::Fadd, Src::constant(bits ^ SIGN)),
-            Qpu::And
-                if bits == 0xffff
-                    && self.machine.board_tested
-                    && self.has_form(Qpu::Mov, [Unpack::Ul, Unpack::None]) =>
-            {
-                Inst { unpacks: [Unpack::Ul, Unpack::None], ..Inst::mov(Dst::None, a) }
-            }
-            _ => inst,
-        }
-    }
-
-    fn rotate_by_shifts(&mut self, bits: Value, count: Value) -> Inst {
-        let (bits, count) = (self.src(bits), self.src(count));
-        let [(to_back, back), (to_low, low), (to_high, high)] = [(); 3].map(|()| self.temporary());
-        let halves = [
-            Inst::alu(Qpu::Neg, to_back, count, Src::None),
-            Inst::alu(Qpu::Shr, to_low, bits, count),
-            Inst::alu(Qpu::Shl, to_high, bits, back),
-        ];
-        halves.iter().for_each(|inst| self.add(GroupKind::Pure, &[*inst]));
-        Inst::alu(Qpu::Or, Dst::None, low, high)
-    }
-
-    /// One operand is in the register beforehand, and the other overwrites it under the condition.
+    /// A select is a conditional write: one operand is in the register beforehand, and the other overwrites it.
     #[inline(never)]
     fn select_value(&mut self, value: Value, condition: Value, if_true: Value, if_false: Value) {
-        let extra_instructions = |written: Value, prior: Value| {
-            let dies_here =
-                self.values[prior.index()].last_user == Some(value) && self.values[prior.index()].src.reg().is_some();
-            let is_free = dies_here || self.function[prior].op == Op::Undef;
-            // A loop's variable should be updated in place.
-            let is_carried = dies_here && self.function[prior].op == Op::Phi;
-            2 * u8::from(!is_free) + 2 * u8::from(self.own_producer(written).is_none()) + u8::from(!is_carried)
-        };
-        let where_true = extra_instructions(if_true, if_false) <= extra_instructions(if_false, if_true);
+        let where_true = self.select_cost(value, if_true, if_false) <= self.select_cost(value, if_false, if_true);
         let (written, prior) = if where_true { (if_true, if_false) } else { (if_false, if_true) };
         let prior = if self.function[prior].op == Op::Undef { Src::None } else { self.src(prior) };
         let write = self.deliver(written, Dst::None);
@@ -210,5 +115,16 @@ impl Selector<'_> {
         test.negated ^= !where_true;
         let write = Inst { dst: self.result(value), prior, flags: test.holds(), ..write };
         self.add_tested(GroupKind::Pure, Some(&test), &[write]);
+    }
+
+    /// Ranks one way round of a select, by the moves that it needs. Between equals, it favours updating a loop's
+    /// variable in place.
+    #[inline(always)]
+    fn select_cost(&self, select: Value, written: Value, prior: Value) -> (u8, bool) {
+        let dies_here = self.values[prior].last_user == Some(select) && self.values[prior].src.reg().is_some();
+        let copies_prior = !dies_here && !matches!(self.function[prior].op, Op::Undef);
+        let copies_written = self.own_producer(written).is_none();
+        let is_in_place = dies_here && matches!(self.function[prior].op, Op::Phi);
+        (u8::from(copies_prior) + u8::from(copies_written), !is_in_place)
     }
 }

@@ -1,13 +1,29 @@
-//! Structured control flow, all of it uniform by now, to blocks and edges.
+//! Turns structured control flow, all of it uniform by now, into blocks and edges.
+//!
+//! Blocks are made in the order of the IR, which is their final order. A forward edge therefore leaves a block before
+//! its target exists. It points at [`later`] until then, and is *resolved* when the walk starts the target.
+//!
+//! ```text
+//! if %c               block0: branch on c to block1, or else later      block2, resolved at `else`
+//!   exit %a     =>    block1: jump later(a)                             block3, resolved at `end`
+//! else
+//!   exit %b           block2: jump later(b)                             block3, resolved at `end`
+//! end
+//! %r = phi            block3(r):
+//! ```
+//!
+//! A block has at most one unresolved edge. Each arm of an `if` starts a block of its own, so only a jump ever carries
+//! values to phis, and there is always a place for the moves that it may need.
 
-use super::Selector;
+use crate::chip::Chip;
+use crate::selector::Selector;
 use alloc::{vec, vec::Vec};
 use hashbrown::HashMap;
 use qpuc_ir::{EntityRef, Function, Op, SubgroupOp, Value};
 use qpuc_mir::{Block, BlockId, GroupKind, Inst, Src, Transfer, Vote, Vreg};
 
 /// An open construct.
-pub(super) struct Frame {
+pub(crate) struct Frame {
     opener: Value,
     /// The block that ends with an `if`'s branch, or a loop's first block.
     head: BlockId,
@@ -24,20 +40,24 @@ fn later() -> BlockId {
 /// Each `if` that has an arm which leaves a loop, with the condition that leads there. A loop may be endless for the
 /// fragments that were discarded before it, so a thread that has no others must take such an arm.
 pub(super) fn loop_exits(function: &Function) -> HashMap<Value, bool> {
+    struct Open {
+        opener: Value,
+        is_in_first_arm: bool,
+        innermost_loop: Option<Value>,
+    }
     let mut exits = HashMap::new();
-    // Each open construct, whether this is its first arm, and the innermost loop.
-    let mut open: Vec<(Value, bool, Option<Value>)> = Vec::new();
+    let mut open: Vec<Open> = Vec::new();
     for (value, inst) in function.iter() {
         match (inst.op, open.last_mut()) {
-            (Op::Loop, _) => open.push((value, true, Some(value))),
+            (Op::Loop, _) => open.push(Open { opener: value, is_in_first_arm: true, innermost_loop: Some(value) }),
             (Op::If | Op::Block, outer) => {
-                let innermost = outer.and_then(|outer| outer.2);
-                open.push((value, true, innermost));
+                let innermost_loop = outer.and_then(|outer| outer.innermost_loop);
+                open.push(Open { opener: value, is_in_first_arm: true, innermost_loop });
             }
-            (Op::Else, Some(top)) => top.1 = false,
-            (Op::End, _) => drop(open.pop()),
-            (Op::Exit(target), Some(&mut (opener, is_first, Some(innermost)))) if target <= innermost => {
-                exits.insert(opener, is_first);
+            (Op::Else, Some(current)) => current.is_in_first_arm = false,
+            (Op::End, _) => _ = open.pop(),
+            (Op::Exit(target), Some(current)) if Some(target) <= current.innermost_loop => {
+                exits.insert(current.opener, current.is_in_first_arm);
             }
             _ => {}
         }
@@ -45,7 +65,7 @@ pub(super) fn loop_exits(function: &Function) -> HashMap<Value, bool> {
     exits
 }
 
-impl Selector<'_> {
+impl<C: Chip> Selector<'_, C> {
     pub(super) fn start_block(&mut self, phis: Vec<Vreg>) {
         let loop_depth = self.frames.last().map_or(0, |frame| frame.loop_depth);
         let block =
@@ -89,11 +109,13 @@ impl Selector<'_> {
         }
     }
 
+    /// `loops` is 1 for a loop, and otherwise 0.
     fn open(&mut self, opener: Value, head: BlockId, loops: u8) {
         let loop_depth = self.frames.last().map_or(0, |frame| frame.loop_depth).saturating_add(loops);
         self.frames.push(Frame { opener, head, loop_depth, exits: Vec::new() });
     }
 
+    /// The position of an open construct in `frames`.
     fn frame(&self, opener: Value) -> Option<usize> {
         self.frames.binary_search_by_key(&opener, |frame| frame.opener).ok()
     }
@@ -103,21 +125,27 @@ impl Selector<'_> {
         self.start_block(phis);
     }
 
-    /// Points the open edge of `from` at the current block.
+    /// Points the unresolved edge of `from` at the current block.
     fn resolve(&mut self, from: BlockId) {
-        match &mut self.out.blocks[from].transfer {
-            Transfer::Jump { target, .. } => *target = self.block,
-            Transfer::Branch { any, otherwise, .. } => *if *any == later() { any } else { otherwise } = self.block,
-            Transfer::End => {}
-        }
+        let edge = match &mut self.out.blocks[from].transfer {
+            Transfer::Jump { target, .. } => target,
+            Transfer::Branch { any, .. } if *any == later() => any,
+            Transfer::Branch { otherwise, .. } => otherwise,
+            Transfer::End => unreachable!("the block has ended with a jump or a branch"),
+        };
+        debug_assert_eq!(*edge, later(), "an edge is resolved once");
+        *edge = self.block;
     }
 
     /// Ends the block with a branch that goes on to the next block where the condition holds. A thread whose
     /// lanes are all discarded acts as if the condition were `when_dead`, if that is given.
+    ///
+    /// A branch asks whether a flag is set in any lane, so `all(x)` becomes `not any(not x)`. When only live lanes are
+    /// asked, a dead thread answers no. So the question is turned round if that answer would go against `when_dead`.
     fn branch(&mut self, condition: Value, when_dead: Option<bool>) {
         let (root, mut negated) = self.without_nots(condition);
         let (vote, test) = match self.function[root].op {
-            Op::Subgroup(op @ (SubgroupOp::Any | SubgroupOp::All)) if self.values[root.index()].src == Src::None => {
+            Op::Subgroup(op @ (SubgroupOp::Any | SubgroupOp::All)) if self.values[root].src == Src::None => {
                 let mut test = self.test(self.function.args(root)[0]);
                 test.negated ^= op == SubgroupOp::All;
                 negated ^= op == SubgroupOp::All;
@@ -138,6 +166,7 @@ impl Selector<'_> {
         self.out.blocks[self.block].transfer = Transfer::Branch { vote, expected, any, otherwise };
     }
 
+    /// Ends the block with a jump to `target`, or with an unresolved one.
     fn jump(&mut self, target: Option<BlockId>, args: &[Value]) {
         // Booleans are joined bit by bit, so even an undefined one must be true or false.
         let is_undefined =
@@ -151,13 +180,23 @@ impl Selector<'_> {
     /// happens before the branch, so that the block may vanish.
     fn jump_with(&mut self, target: Option<BlockId>, mut args: Vec<Src>, head: Option<BlockId>) {
         let is_bare = self.out.blocks[self.block].groups.is_empty();
-        let branches_here = |head: &BlockId| matches!(self.out.blocks[*head].transfer, Transfer::Branch { any, otherwise, .. } if any == self.block || otherwise == self.block);
+        let branches_here = |head: &BlockId| match self.out.blocks[*head].transfer {
+            Transfer::Branch { any, otherwise, .. } => any == self.block || otherwise == self.block,
+            Transfer::Jump { .. } | Transfer::End => false,
+        };
         let head = head.filter(|head| is_bare && branches_here(head));
         for arg in args.iter_mut().filter(|arg| matches!(arg, Src::Word(_))) {
             let (dst, src) = self.temporary();
-            let group = self.out.add_group(GroupKind::Pure, &[Inst::mov(dst, core::mem::replace(arg, src))]);
-            let groups = &mut self.out.blocks[head.unwrap_or(self.block)].groups;
-            groups.insert(groups.len() - usize::from(head.is_some()), group);
+            let group = self.out.add_group(GroupKind::Pure, &[Inst::mov(dst, *arg)]);
+            *arg = src;
+            match head {
+                Some(head) => {
+                    // The branch's test stays the last group of its block.
+                    let groups = &mut self.out.blocks[head].groups;
+                    groups.insert(groups.len() - 1, group);
+                }
+                None => self.out.blocks[self.block].groups.push(group),
+            }
         }
         self.out.blocks[self.block].transfer = Transfer::Jump { target: target.unwrap_or(later()), args };
     }
@@ -167,19 +206,20 @@ impl Selector<'_> {
         let loop_depth = self.out.blocks[self.block].loop_depth;
         self.branch(vote, None);
         let head = self.block;
+        // The `if` is not in the IR, so its opener is a position beyond the end.
         self.frames.push(Frame { opener: Value::new(self.function.len()), head, loop_depth, exits: Vec::new() });
-        let arms = [1, 0].map(|truth| {
-            self.start_block(Vec::new());
-            if truth == 0 {
-                self.resolve(head);
-            }
-            self.jump_with(None, vec![Src::constant(truth)], Some(head).filter(|_| truth == 0));
-            self.block
-        });
+        self.start_block(Vec::new());
+        self.jump_with(None, vec![Src::constant(1)], None);
+        let if_true = self.block;
+        self.start_block(Vec::new());
+        self.resolve(head);
+        self.jump_with(None, vec![Src::constant(0)], Some(head));
+        let if_false = self.block;
         self.frames.pop();
         let phi = self.out.new_vreg();
         self.start_block(vec![phi]);
-        arms.into_iter().for_each(|arm| self.resolve(arm));
+        self.resolve(if_true);
+        self.resolve(if_false);
         Src::Reg(phi)
     }
 }

@@ -1,13 +1,13 @@
 //! The arithmetic that VC4 does otherwise than V3D, and its packs and unpacks.
 
-use super::bounds;
-use crate::Selector;
-use qpuc_ir::{AluOp, EntityRef, Kind, MachineOp, Op, Value, Vc4Op};
+use super::{Vc4, bounds};
+use crate::alu::SIGN;
+use crate::selector::Selector;
+use qpuc_ir::{AluOp, Kind, MachineOp, Op, Value, Vc4Op};
 use qpuc_isa::v3d::{FlagTest, Op as Qpu};
 use qpuc_isa::vc4::{Alu, Magic, Op as Native, Pack, Unpack};
 use qpuc_mir::{Action, Conversions, Dst, GroupKind, Inst, Src, UniformWord, vc4::op_on};
 
-const SIGN: u32 = 1 << 31;
 const ONE: Src = Src::constant(0x3f80_0000);
 /// 2^23, beyond which every float is whole.
 const ALL_WHOLE: Src = Src::constant(0x4b00_0000);
@@ -15,7 +15,7 @@ const BYTES: [Unpack; 4] = [Unpack::Byte0, Unpack::Byte1, Unpack::Byte2, Unpack:
 const UNORMS: [Pack; 4] = [Pack::Unorm0, Pack::Unorm1, Pack::Unorm2, Pack::Unorm3];
 /// A shift by 24, as counts wrap, which makes it a small immediate.
 const THREE_BYTES: Src = Src::constant(-8_i32 as u32);
-/// The same for 8.
+/// A shift by 8.
 const ONE_BYTE: Src = Src::constant(8);
 
 fn native(op: Native, inst: Inst) -> Inst {
@@ -26,10 +26,10 @@ fn packed(pack: Pack, inst: Inst) -> Inst {
     Inst { conversions: Conversions { pack, ..inst.conversions }, ..inst }
 }
 
-impl Selector<'_> {
-    /// Says whether the operation was one of these.
+impl Selector<'_, Vc4> {
+    /// Says whether the operation was one of VC4's own.
     #[inline(never)]
-    pub(crate) fn vc4_alu(&mut self, value: Value, op: AluOp, args: &[Value]) -> bool {
+    pub(super) fn own_arithmetic(&mut self, value: Value, op: AluOp, args: &[Value]) -> bool {
         let inst = match op {
             AluOp::Frcp => self.special(Magic::Recip, args[0]),
             AluOp::Frsqrt => self.special(Magic::Rsqrt, args[0]),
@@ -60,7 +60,7 @@ impl Selector<'_> {
             },
             AluOp::HalfLow | AluOp::HalfHigh => self.operation(Qpu::Fmov, &[value]),
             AluOp::Ftrunc => {
-                self.values[value.index()].src = self.truncation(value, args[0]);
+                self.values[value].src = self.truncation(value, args[0]);
                 return true;
             }
             AluOp::Umul24 => native(Native::Mul24, self.operation(Qpu::Add, args)),
@@ -92,18 +92,18 @@ impl Selector<'_> {
 
     /// The float ALU changes a sign without a uniform, but loses -0 and subnormals, which only arithmetic ignores.
     fn needs_its_bits(&self, value: Value) -> bool {
-        let selected = self.values[value.index()];
+        let selected = self.values[value];
         let user = selected.last_user.filter(|_| selected.uses == 1).and_then(|user| self.function.alu(user));
         !user.is_some_and(|(op, _)| op.operands()[0] == Some(Kind::Float) && !matches!(op, AluOp::Fneg | AluOp::Fabs))
     }
 
     /// An instruction with no destination yet. It unpacks one operand itself, if it reads floats.
     #[inline(never)]
-    pub(crate) fn vc4_operation(&mut self, op: Qpu, operands: &[Value]) -> Inst {
+    pub(super) fn with_unpack(&mut self, op: Qpu, operands: &[Value]) -> Inst {
         let mut inst = Inst::alu(op, Dst::None, Src::None, Src::None);
         let reads_floats = || Alu::ALL.iter().filter_map(|&alu| op_on(inst.action, alu)).any(Native::reads_float);
         let unpackable = operands.iter().filter(|&&operand| self.unpack_of(operand).is_some() && reads_floats());
-        let unpacked = unpackable.min_by_key(|operand| self.values[operand.index()].uses);
+        let unpacked = unpackable.min_by_key(|&&operand| self.values[operand].uses);
         for (position, operand) in operands.iter().enumerate() {
             inst.srcs[position] =
                 match unpacked.filter(|&unpacked| unpacked == operand).and_then(|_| self.unpack_of(*operand)) {
@@ -135,7 +135,7 @@ impl Selector<'_> {
         }
     }
 
-    pub(crate) fn with_sign_flipped(&mut self, src: Src) -> Src {
+    pub(super) fn with_sign_flipped(&mut self, src: Src) -> Src {
         match src {
             Src::Word(UniformWord::Constant(bits)) => Src::constant(bits ^ SIGN),
             _ => self.computed(Inst::alu(Qpu::Xor, Dst::None, src, Src::constant(SIGN))),
@@ -153,9 +153,9 @@ impl Selector<'_> {
         let integer = self.operation(Qpu::Ftoiz, &[float]);
         let whole = Inst::alu(Qpu::Itof, Dst::None, self.computed(integer), Src::None);
         let function = self.function;
-        let fits = self.memory.fit_integers.get_or_insert_with(|| bounds::fit_integers(function))[float.index()];
+        let fits = self.chip.fit_integers.get_or_insert_with(|| bounds::fit_integers(function)).contains(float);
         // A result that only becomes an integer is undefined beyond the same range.
-        let selected = self.values[rounding.index()];
+        let selected = self.values[rounding];
         let user = selected.last_user.filter(|_| selected.uses == 1);
         if fits || user.is_some_and(|user| function[user].op == Op::Alu(AluOp::F2i)) {
             return self.computed(whole);
@@ -193,7 +193,7 @@ impl Selector<'_> {
                 || self.function.constant(term).is_some_and(|bits| f32::from_bits(bits as u32).is_normal())
         };
         let is_fraction = self.function.alu(floor) == Some((AluOp::Ffloor, &[float]))
-            && self.values[floor.index()].uses == 1
+            && self.values[floor].uses == 1
             && match self.function.alu(float) {
                 Some((AluOp::Fadd, &[a, b])) => is_plain(a) || is_plain(b),
                 Some((AluOp::Fsub, &[a, _])) => is_plain(a),
@@ -288,7 +288,7 @@ impl Selector<'_> {
             let write = self.unorm_write(channels[byte], UNORMS[byte]);
             word = self.computed(Inst { prior: word, ..write });
         }
-        self.values[value.index()].src = word;
+        self.values[value].src = word;
     }
 
     fn unorm_write(&mut self, channel: Value, pack: Pack) -> Inst {

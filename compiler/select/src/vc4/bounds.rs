@@ -3,24 +3,29 @@
 //! One walk in order gives every value an interval from those of its operands. Inputs, uniforms and phis may be
 //! anything. The chip orders a NaN beyond the infinity of its sign, so a clamp bounds that too.
 
-use alloc::vec::Vec;
-use qpuc_ir::{AluOp, EntityRef, Function, MachineOp, MachineValue, Op, Value, Vc4Op};
+use qpuc_ir::{AluOp, Function, MachineOp, MachineValue, Marks, Op, Value, Vc4Op, table};
 
-/// The least and the greatest.
+/// The least and the greatest that a float can be.
 type Interval = [f32; 2];
 
 const ANY: Interval = [f32::NEG_INFINITY, f32::INFINITY];
 /// Half of what a signed word holds, which leaves ample room for the rounding of the intervals themselves.
 const SAFE: f32 = (1 << 30) as f32;
 
-/// By position: whether the value, as a float, is sure to fit an integer.
-pub(super) fn fit_integers(function: &Function) -> Vec<bool> {
-    let mut intervals: Vec<Interval> = Vec::with_capacity(function.len());
+/// The values that, as floats, are sure to fit an integer.
+pub(super) fn fit_integers(function: &Function) -> Marks<Value> {
+    let (mut intervals, mut fit) = (table(function.len(), ANY), Marks::new(function.len()));
     for value in function.values() {
-        let [low, high] = interval(function, value, |arg| intervals[arg.index()]);
-        intervals.push(if low <= high { [low, high] } else { ANY });
+        let [low, high] = interval(function, value, |arg| intervals[arg]);
+        // This fails for a NaN, which leaves the value unbounded.
+        if low <= high {
+            intervals[value] = [low, high];
+            if magnitude([low, high]) <= SAFE {
+                fit.insert(value);
+            }
+        }
     }
-    intervals.into_iter().map(|interval| magnitude(interval) <= SAFE).collect()
+    fit
 }
 
 fn magnitude([low, high]: Interval) -> f32 {

@@ -1,11 +1,12 @@
 //! What a compute program does with the units that the QPUs share: the VPM, its DMA, the mutex and the semaphores.
 
-use super::{Selector, input};
-use qpuc_ir::{EntityRef, Value, Vc4Op};
+use super::{Vc4, input};
+use crate::selector::Selector;
+use qpuc_ir::{Value, Vc4Op};
 use qpuc_isa::vc4::{Input, Magic, Semaphore};
 use qpuc_mir::{Dst, GroupKind, Inst, Src, UniformWord};
 
-impl Selector<'_> {
+impl Selector<'_, Vc4> {
     pub(super) fn shared_unit(&mut self, value: Value, op: Vc4Op, args: &[Value]) -> Option<()> {
         let mut write = |port| Inst::mov(Dst::Port(port), args.first().map_or(Src::constant(0), |&arg| self.src(arg)));
         let wait = |port| Inst::mov(Dst::None, input(port));
@@ -33,10 +34,10 @@ impl Selector<'_> {
     }
 
     /// A compute program has an invocation in every lane, so only a mask can make one inactive.
-    pub(super) fn fill_masked(&mut self, value: Value, args: &[Value]) {
-        let (source, mask) = (self.src(args[0]), self.function.args(value).get(2).copied());
-        let Some(mask) = mask.filter(|&mask| self.function.constant(mask) != Some(1)) else {
-            self.values[value.index()].src = source;
+    pub(super) fn fill_masked(&mut self, value: Value, args: &[Value], mask: Option<Value>) {
+        let source = self.src(args[0]);
+        let Some(mask) = mask else {
+            self.values[value].src = source;
             return;
         };
         let (prior, active) = (self.src(args[1]), self.test(mask));

@@ -1,13 +1,17 @@
-//! What VC4 reads and writes: its inputs as operands, and its peripherals as destinations.
+//! Selection for VC4, the GPU of the Raspberry Pi 0 to 3.
+//!
+//! This file has what it reads and writes: its inputs as operands, and its peripherals as destinations.
 
 mod alu;
 mod bounds;
 mod compute;
+mod condition;
 
-use super::Selector;
-use alloc::vec::Vec;
+use crate::chip::Chip;
+use crate::condition::{Comparison, Condition, Term};
+use crate::selector::{Lanes, Selector};
 use arrayvec::ArrayVec;
-use qpuc_ir::{EntityRef, Lookup, MachineOp, MachineValue, Op, TmuRegister, Value, VaryingMode, Vc4Op};
+use qpuc_ir::{AluOp, EntityRef, Lookup, MachineOp, MachineValue, Marks, Op, TmuRegister, Value, VaryingMode, Vc4Op};
 use qpuc_isa::v3d::{FlagUse, Op as Qpu, Signals, SmallImm};
 use qpuc_isa::vc4::{self, Acc, Input, Magic, Operand, Reg};
 use qpuc_mir::{Action, BlockId, Dst, GroupKind, Inst, MemoryEffect, Src, UniformWord, vc4::number_of};
@@ -21,22 +25,66 @@ const LANES: u32 = 16;
 
 /// What selection remembers from one instruction to the next.
 #[derive(Default)]
-pub(super) struct Memory {
+pub(crate) struct Vc4 {
+    /// How many words have been taken from the queue of attributes.
     attributes_read: u32,
     /// The offset that was last made positive, in which block, and the result.
     clamped: Option<(Value, BlockId, Src)>,
-    /// By position, once something is rounded: the floats that are sure to fit an integer.
-    fit_integers: Option<Vec<bool>>,
+    /// The floats that are sure to fit an integer. They are found when the first value is rounded.
+    fit_integers: Option<Marks<Value>>,
 }
 
 fn input(input: Input) -> Src {
     Src::Port(input.into())
 }
 
-impl Selector<'_> {
-    /// Says whether the instruction is selected, or `None` if VC4 has no such thing.
-    pub(super) fn for_vc4(&mut self, value: Value, args: &[Value]) -> Option<bool> {
-        let Op::Machine(op) = self.function[value].op else { return Some(false) };
+impl Chip for Vc4 {
+    fn prologue(_: &mut Selector<'_, Self>) {}
+
+    #[inline]
+    fn arithmetic(selector: &mut Selector<'_, Self>, value: Value, op: AluOp, args: &[Value]) -> bool {
+        selector.own_arithmetic(value, op, args)
+    }
+
+    #[inline]
+    fn operation(selector: &mut Selector<'_, Self>, op: Qpu, operands: &[Value]) -> Inst {
+        selector.with_unpack(op, operands)
+    }
+
+    #[inline]
+    fn other(selector: &mut Selector<'_, Self>, value: Value, args: &[Value], lanes: Lanes) -> Option<()> {
+        match selector.function[value].op {
+            Op::Machine(op) => selector.machine_op(value, op, args, lanes),
+            Op::Return => Some(()),
+            _ => None,
+        }
+    }
+
+    #[inline]
+    fn comparison(selector: &mut Selector<'_, Self>, op: AluOp, operands: [Value; 2]) -> Option<Comparison> {
+        selector.own_comparison(op, operands)
+    }
+
+    fn combines_comparisons(selector: &Selector<'_, Self>) -> bool {
+        selector.machine.board_tested
+    }
+
+    #[inline]
+    fn conjoin(selector: &mut Selector<'_, Self>, key: u32, terms: &mut [Term]) -> Condition {
+        selector.conjoin_in_one_flag(key, terms)
+    }
+
+    fn flag_reader(_: &Selector<'_, Self>, _: bool) -> Option<Qpu> {
+        None
+    }
+
+    fn must_not_spill(&self) -> bool {
+        false
+    }
+}
+
+impl Selector<'_, Vc4> {
+    fn machine_op(&mut self, value: Value, op: MachineOp, args: &[Value], lanes: Lanes) -> Option<()> {
         match op {
             MachineOp::Value(MachineValue::FragW) => self.payload(value, number_of(Reg::FRAGMENT_W)),
             MachineOp::Value(MachineValue::FragZ) => self.payload(value, number_of(Reg::FRAGMENT_Z)),
@@ -53,14 +101,14 @@ impl Selector<'_> {
                 // The signal turns the other way.
                 let turn = Action::Rotate(SmallImm::from_bits(LANES - u32::from(lanes))?);
                 let rotation = Inst { action: turn, ..Inst::mov(Dst::None, self.src(args[0])) };
-                self.values[value.index()].src =
+                self.values[value].src =
                     if rotation.srcs[0].reg().is_some() { self.computed(rotation) } else { rotation.srcs[0] };
             }
-            MachineOp::FillInactive => self.fill_masked(value, args),
+            MachineOp::FillInactive => self.fill_masked(value, args, lanes.mask),
             MachineOp::Vc4(op) => self.vc4_op(value, op, args)?,
             _ => return None,
         }
-        Some(true)
+        Some(())
     }
 
     fn vc4_op(&mut self, value: Value, op: Vc4Op, args: &[Value]) -> Option<()> {
@@ -127,8 +175,8 @@ impl Selector<'_> {
 
     /// Attributes are a queue, as varyings are: each word is read once, in order (H32, H33).
     fn read_attribute(&mut self, value: Value) {
-        let row = self.memory.attributes_read;
-        self.memory.attributes_read += 1;
+        let row = self.chip.attributes_read;
+        self.chip.attributes_read += 1;
         let setup = (row % VPM_READS == 0).then(|| {
             let is_attribute = |later: &Value| self.function[*later].op == self.function[value].op;
             let count =
@@ -184,12 +232,12 @@ impl Selector<'_> {
 
     /// In the one shape that Linux can prove to stay inside its buffer (K13, K14).
     fn read_memory(&mut self, value: Value, args: &[Value]) -> Option<()> {
-        let known = self.memory.clamped.filter(|&(offset, block, _)| (offset, block) == (args[0], self.block));
+        let known = self.chip.clamped.filter(|&(offset, block, _)| (offset, block) == (args[0], self.block));
         let positive = known.map(|(.., positive)| positive).unwrap_or_else(|| {
             let offset = self.src(args[0]);
             self.computed(Inst::alu(Qpu::Max, Dst::None, offset, Src::Port(vc4::SmallImm::ZERO.into())))
         });
-        self.memory.clamped = Some((args[0], self.block, positive));
+        self.chip.clamped = Some((args[0], self.block, positive));
         let ((to_clamped, clamped), uniform) = (self.temporary(), Src::Port(Operand::UNIFORM));
         let insts = [
             Inst { config: Some(self.stream_word(args[1])?), ..Inst::alu(Qpu::Min, to_clamped, positive, uniform) },

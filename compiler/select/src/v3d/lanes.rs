@@ -1,15 +1,16 @@
 //! Operations across the lanes of a thread.
 
-use super::{Lanes, Selector};
-use qpuc_ir::{EntityRef, SubgroupOp, Type, Value};
+use super::V3d;
+use crate::selector::{Lanes, Selector};
+use qpuc_ir::{SubgroupOp, Type, Value};
 use qpuc_isa::v3d::{FlagUse, Op as Qpu, SmallImm};
 use qpuc_mir::{Action, GroupKind, Inst, Src};
 
 const LANES: u32 = 16;
 
-impl Selector<'_> {
+impl Selector<'_, V3d<'_>> {
     fn has(&self, op: Qpu) -> bool {
-        self.version.is_some_and(|version| op.exists_on(version))
+        op.exists_on(self.chip.version)
     }
 
     pub(super) fn subgroup(&mut self, value: Value, op: SubgroupOp, args: &[Value], lanes: Lanes) -> Option<()> {
@@ -50,7 +51,7 @@ impl Selector<'_> {
             &[Inst::alu(Qpu::Flafirst, dst, Src::None, Src::None)],
         );
         let is_first = self.equals(rank, Src::constant(1));
-        self.values[value.index()].src = self.condition_register(&is_first);
+        self.values[value].src = self.condition_register(&is_first);
     }
 
     pub(super) fn fill_inactive(&mut self, value: Value, if_active: Value, if_inactive: Value, lanes: Lanes) {
@@ -67,7 +68,7 @@ impl Selector<'_> {
     pub(super) fn rotate(&mut self, value: Value, data: Value, lanes: u8) {
         let (lanes, (to_first, first)) = (u32::from(lanes) % LANES, self.temporary());
         if lanes == 0 {
-            self.values[value.index()].src = self.src(data);
+            self.values[value].src = self.src(data);
         } else if self.has(Qpu::Rot) && self.machine.board_tested {
             let inst = Inst::alu(Qpu::Rot, to_first, self.src(data), Src::constant(lanes));
             self.define(value, inst);

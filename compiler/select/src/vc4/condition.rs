@@ -1,34 +1,47 @@
 //! VC4's comparisons. It has one set of flags, and combines tests by setting them only where the last test held.
 //!
+//! A lane that fails one term keeps the flags of that failure through the later terms. So all terms must use the same
+//! flag in the same sense. For `a == b && c == d`:
+//!
+//! ```text
+//! sub, setting flags               Z = a == b
+//! sub where Z, setting flags       Z = Z and c == d
+//! ```
+//!
 //! In a register, true is exactly 1.
 
-use super::{Comparison, Condition, MOST_STEPS};
-use crate::Selector;
+use super::Vc4;
+use crate::alu::SIGN;
+use crate::condition::{Comparison, Condition, MOST_STEPS, Term};
+use crate::selector::Selector;
 use arrayvec::ArrayVec;
 use qpuc_ir::{AluOp, Value};
 use qpuc_isa::v3d::{FlagTest, FlagUpdate, FlagUse, Op as Qpu};
 use qpuc_isa::vc4::Op as Native;
 use qpuc_mir::{Action, Dst, Inst, Src};
 
-const SIGN: u32 = 1 << 31;
+/// The flag that a term's comparison sets, and whether the term holds where that flag is clear.
+fn sense(term: &Term) -> (FlagTest, bool) {
+    (term.comparison.test, term.comparison.inverted ^ term.negated)
+}
 
-impl Selector<'_> {
-    /// Joins the tests that use the same flag in the same sense. The others go through a register.
-    pub(super) fn conjoin_in_one_flag(&mut self, key: u32, tests: &[(Value, bool, Comparison)]) -> Condition {
-        let sense =
-            |&(_, negated, comparison): &(Value, bool, Comparison)| (comparison.test, comparison.inverted ^ negated);
-        let is_waiting = |entry: &(Value, bool, Comparison)| entry.2.inst.op() != Some(Qpu::Mov);
+impl Selector<'_, Vc4> {
+    /// Takes the sense that the most comparisons have, and puts each other term in a register to test it in that sense.
+    pub(super) fn conjoin_in_one_flag(&mut self, key: u32, terms: &[Term]) -> Condition {
+        // A term that is tested by a move is in a register already, so it has no say.
+        let has_say = |term: &Term| term.comparison.inst.op() != Some(Qpu::Mov);
         let supporters =
-            |entry: &&_| tests.iter().filter(|other| is_waiting(other) && sense(other) == sense(entry)).count();
-        let (test, inverted) = sense(tests.iter().max_by_key(supporters).unwrap_or(&tests[0]));
+            |term: &&Term| terms.iter().filter(|other| has_say(other) && sense(other) == sense(term)).count();
+        let (test, inverted) = sense(terms.iter().max_by_key(supporters).expect("every boolean has a term"));
 
         let mut steps = ArrayVec::<Inst, MOST_STEPS>::new();
-        for entry @ &(term, negated, comparison) in tests {
-            let inst = if sense(entry) == (test, inverted) {
-                comparison.inst
+        for term in terms {
+            let inst = if sense(term) == (test, inverted) {
+                term.comparison.inst
             } else {
-                let (boolean, [zero, one, minus_one]) = (self.src(term), [0, 1, u32::MAX].map(Src::constant));
-                match (test, negated == inverted) {
+                let (boolean, [zero, one, minus_one]) = (self.src(term.value), [0, 1, u32::MAX].map(Src::constant));
+                let is_set_if_true = term.negated == inverted;
+                match (test, is_set_if_true) {
                     (FlagTest::Zero, false) => Inst::mov(Dst::None, boolean),
                     (FlagTest::Carry, true) => Inst::alu(Qpu::Add, Dst::None, boolean, minus_one),
                     (FlagTest::Negative, true) => Inst::alu(Qpu::Sub, Dst::None, zero, boolean),
@@ -45,7 +58,7 @@ impl Selector<'_> {
     }
 
     /// The comparisons that V3D makes with an operation, or a flag, that is not to be had here.
-    pub(super) fn vc4_comparison(&mut self, op: AluOp, [a, b]: [Value; 2]) -> Option<Comparison> {
+    pub(super) fn own_comparison(&mut self, op: AluOp, [a, b]: [Value; 2]) -> Option<Comparison> {
         use FlagTest::{Carry, Zero};
         let has_carry = self.machine.board_tested;
         let (less, more) = if matches!(op, AluOp::Fle | AluOp::Ile | AluOp::Ule) { (b, a) } else { (a, b) };
@@ -83,7 +96,7 @@ impl Selector<'_> {
     }
 
     /// Holds where the first float is the less. It has a key of its own, so it is always made.
-    pub(crate) fn is_less(&mut self, less: Src, more: Src) -> Condition {
+    pub(super) fn is_less(&mut self, less: Src, more: Src) -> Condition {
         match self.machine.board_tested {
             true => self.tested(Inst::alu(Qpu::Fmin, Dst::None, more, less), FlagTest::Carry),
             false => {

@@ -1,20 +1,25 @@
 //! Loads, stores and atomics.
 
-use super::{Lanes, Selector};
+use super::V3d;
+use crate::selector::{Lanes, Selector};
 use arrayvec::ArrayVec;
 use qpuc_abi::{DescriptorWord, Uniform};
 use qpuc_ir::{AluOp, AtomicOp, MachineOp, Op, Stage, Value};
 use qpuc_isa::v3d::{Magic, Op as Qpu, Signals};
 use qpuc_mir::{Dst, GroupKind, Inst, MemoryEffect, Src, Threads, UniformWord};
 
+/// The bit of a configuration word that makes an access skip helper lanes. Without it, whole quads take part.
 const PER_PIXEL: u32 = 0x80;
+/// The operation of a plain access, which is a store if data was written first.
 const LOAD_OR_STORE: u32 = 15;
 /// What the TMU does when it is given no configuration: one word, per pixel.
 const DEFAULT_CONFIG: u32 = u32::MAX;
+/// The lanes of a thread.
 const SUBGROUP: u32 = 16;
 
 pub(super) type Insts = ArrayVec<Inst, 20>;
 
+/// The word that tells the TMU what kind of access to make.
 fn config(per_pixel: bool, operation: u32, bytes: u8, words: usize) -> u32 {
     let data_type = match (bytes, words) {
         (1, _) => 5,
@@ -61,7 +66,7 @@ fn split(address: Uniform) -> (Uniform, u32) {
     }
 }
 
-impl Selector<'_> {
+impl Selector<'_, V3d<'_>> {
     /// Adds a lookup whose last instruction launches it, and reads its results into `result`.
     pub(super) fn add_lookup(
         &mut self,
@@ -88,11 +93,12 @@ impl Selector<'_> {
 
     pub(super) fn load(&mut self, value: Value, address: Value, bytes: u8, read_only: bool, lanes: Lanes) {
         let mask = lanes.mask;
-        let is_uniform = read_only && bytes == 4 && mask.is_none() && !self.divergence.is_divergent(address);
+        let is_uniform = read_only && bytes == 4 && mask.is_none() && !self.chip.divergence.is_divergent(address);
         if is_uniform {
+            // `unifa` takes its address from lane 0, which a spill does not keep once its quad is discarded.
             let needs_dead_lane = self.last_discard.is_some() && self.src(address).reg().is_some();
-            if !(needs_dead_lane && self.will_spill) {
-                self.must_not_spill |= needs_dead_lane;
+            if !(needs_dead_lane && self.chip.will_spill) {
+                self.chip.must_not_spill |= needs_dead_lane;
                 return self.load_through_unifa(value, address);
             }
         }
@@ -108,8 +114,8 @@ impl Selector<'_> {
 
     /// An access for whole quads cannot be masked, so the lanes outside the mask go to a word that holds nothing.
     fn divert(&mut self, address: Value, mask: Value) -> Src {
-        let word = self.spare_word.unwrap_or(self.out.scratch_words);
-        (self.spare_word, self.out.scratch_words) = (Some(word), self.out.scratch_words.max(word + 1));
+        let word = self.chip.spare_word.unwrap_or(self.out.scratch_words);
+        (self.chip.spare_word, self.out.scratch_words) = (Some(word), self.out.scratch_words.max(word + 1));
         let base = self.computed(Inst::mov(Dst::None, Src::Word(UniformWord::ScratchAddress)));
         let prior = self.computed(Inst::alu(Qpu::Add, Dst::None, base, Src::constant(4 * SUBGROUP * word)));
         let (source, active) = (self.src(address), self.test(mask));
@@ -119,10 +125,12 @@ impl Selector<'_> {
         chosen
     }
 
+    /// Loads from an address that all lanes share by pointing `unifa` at it, which needs no thread switch. The group
+    /// records the address as a base and a constant, so that a later pass can read neighbouring words in one run.
     fn load_through_unifa(&mut self, value: Value, address: Value) {
         let fixed_part = |value: Value| match self.function[value].op {
             Op::Machine(MachineOp::Uniform(index)) => {
-                Some(split(self.uniforms[index as usize])).map(|(buffer, offset)| (Some(buffer), offset))
+                Some(split(self.chip.uniforms[index as usize])).map(|(buffer, offset)| (Some(buffer), offset))
             }
             Op::Const(offset) => Some((None, offset as u32)),
             _ => None,
@@ -141,8 +149,8 @@ impl Selector<'_> {
             (None, Some(part)) => (self.deliver(address, unifa), None, part),
             (None, None) => (self.deliver(address, unifa), Some(address), (None, 0)),
         };
-        let next_base = self.stream_bases.len() as u32;
-        let base = *self.stream_bases.entry((varying, buffer)).or_insert(next_base);
+        let next_base = self.chip.stream_bases.len() as u32;
+        let base = *self.chip.stream_bases.entry((varying, buffer)).or_insert(next_base);
         let insts: Insts = [pointer].into_iter().chain(self.receive(value, Signals::LDUNIFARF)).collect();
         self.add(GroupKind::Stream { base, offset }, &insts);
     }

@@ -1,7 +1,8 @@
 //! Texture and image lookups.
 
-use super::Selector;
+use super::V3d;
 use super::memory::Insts;
+use crate::selector::Selector;
 use alloc::vec;
 use arrayvec::ArrayVec;
 use qpuc_ir::{Effects, EntityRef, Lookup, MachineOp, Op, TmuRegister, Value};
@@ -26,14 +27,14 @@ fn register(register: TmuRegister) -> Option<Magic> {
     })
 }
 
-impl Selector<'_> {
+impl Selector<'_, V3d<'_>> {
     /// `None` if a configuration word is in neither the uniform stream nor a table, or its tables are apart.
     pub(super) fn lookup(&mut self, value: Value, lookup: &Lookup, args: &[Value], mask: Option<Value>) -> Option<()> {
         let mut insts = Insts::new();
         let mut operands = lookup.registers.into_iter().zip(args.iter().copied()).peekable();
         let mut has_left_stream = false;
         while let Some((target, arg)) = operands.next() {
-            match (target, self.values[arg.index()].src) {
+            match (target, self.values[arg].src) {
                 (TmuRegister::Config, Src::Word(word)) => {
                     insts.push(Inst { config: Some(word), ..Inst::signal(Signals::WRTMUC, Dst::None) });
                 }
@@ -83,7 +84,7 @@ impl Selector<'_> {
     fn keep_whole(&mut self, offset: Value) {
         let mut pending = vec![offset];
         while let Some(value) = pending.pop() {
-            let is_new = self.values[value.index()].src.reg().is_some_and(|vreg| self.out.whole_values.insert(vreg));
+            let is_new = self.values[value].src.reg().is_some_and(|vreg| self.out.whole_values.insert(vreg));
             if is_new && matches!(self.function[value].op, Op::Alu(_) | Op::Machine(MachineOp::Rotate(_))) {
                 pending.extend(self.function.args(value));
             }

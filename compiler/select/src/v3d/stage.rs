@@ -1,13 +1,19 @@
 //! What a stage reads and writes: the payload, varyings, the VPM, the sample mask and the tile buffer.
 
-use super::Selector;
+use super::V3d;
+use crate::selector::Selector;
 use qpuc_ir::{EntityRef, MachineOp, MachineValue, Op, Stage, Value, VaryingMode};
 use qpuc_isa::v3d::{Evidence, FlagUse, Magic, Op as Qpu, Rf, Signals, Version};
 use qpuc_mir::{Action, Dst, GroupKind, Inst, Src, UniformWord};
 
+/// With more writes to the tile buffer than this in one group, their operands would crowd the registers.
+const MOST_TILE_WRITES: usize = 8;
+
+/// Where a value that the hardware gives comes from.
 enum Origin {
-    /// The register on 4.2, and on 7.1.
+    /// It is in a register when the thread starts: the first on 4.2, and the second on 7.1.
     Payload(u8, u8),
+    /// An operation with no operands gives it.
     Op(Qpu),
 }
 
@@ -30,23 +36,16 @@ fn origin(value: MachineValue) -> Origin {
     }
 }
 
-impl Selector<'_> {
+impl Selector<'_, V3d<'_>> {
     pub(super) fn machine_value(&mut self, value: Value, which: MachineValue) {
         let register = match origin(which) {
             Origin::Op(op) => return self.define(value, Inst::alu(op, Dst::None, Src::None, Src::None)),
-            Origin::Payload(v42, v71) => Rf::from_field(if self.version == Some(Version::V42) { v42 } else { v71 }),
+            Origin::Payload(v42, v71) => match self.chip.version {
+                Version::V42 => Rf::from_field(v42),
+                Version::V71 => Rf::from_field(v71),
+            },
         };
         self.payload(value, register);
-    }
-
-    pub(super) fn payload(&mut self, value: Value, register: Rf) {
-        let known = self.out.payload.iter().find(|payload| payload.1 == register).map(|payload| payload.0);
-        let vreg = known.unwrap_or_else(|| {
-            let vreg = self.out.new_vreg();
-            self.out.payload.push((vreg, register));
-            vreg
-        });
-        self.values[value.index()].src = Src::Reg(vreg);
     }
 
     pub(super) fn varying(&mut self, value: Value, mode: VaryingMode, args: &[Value]) {
@@ -90,7 +89,7 @@ impl Selector<'_> {
         for row in rows.collect::<alloc::collections::BTreeSet<u32>>() {
             let vreg = self.out.new_vreg();
             self.load_row(row, Dst::Reg(vreg));
-            self.early_rows.push((row, vreg));
+            self.chip.early_rows.push((row, vreg));
         }
     }
 
@@ -105,8 +104,8 @@ impl Selector<'_> {
             return Some(());
         }
         let row = self.constant_row(args[0])?;
-        match self.early_rows.binary_search_by_key(&row, |early| early.0) {
-            Ok(early) => self.values[value.index()].src = Src::Reg(self.early_rows[early].1),
+        match self.chip.early_rows.binary_search_by_key(&row, |early| early.0) {
+            Ok(early) => self.values[value].src = Src::Reg(self.chip.early_rows[early].1),
             Err(_) => {
                 let dst = self.result(value);
                 self.load_row(row, dst);
@@ -116,7 +115,7 @@ impl Selector<'_> {
     }
 
     pub(super) fn store_vpm(&mut self, row: Value, data: Value, mask: Option<Value>) {
-        let by_lane = mask.is_some() || self.divergence.is_divergent(row);
+        let by_lane = mask.is_some() || self.chip.divergence.is_divergent(row);
         let store = self.operation(if by_lane { Qpu::Stvpmd } else { Qpu::Stvpmv }, &[row, data]);
         let condition = mask.map(|mask| self.test(mask));
         let flags = condition.as_ref().map_or(FlagUse::None, |condition| condition.holds());
@@ -125,11 +124,6 @@ impl Selector<'_> {
             condition.as_ref(),
             &[Inst { flags, ..store }],
         );
-    }
-
-    /// What reads the sample mask keeps its place only if something changes it.
-    pub(super) fn sample_mask_reader(&self) -> GroupKind {
-        if self.last_discard.is_some() { GroupKind::SampleMask } else { GroupKind::Pure }
     }
 
     pub(super) fn read_sample_mask(&mut self, value: Value) {
@@ -153,15 +147,15 @@ impl Selector<'_> {
 
     /// Writes are kept together, so that no spill, with its thread switch, comes between them.
     pub(super) fn store_tile(&mut self, data: Value, config: Option<u32>) {
-        if config.is_some() && self.tile_writes.len() >= MOST_TILE_WRITES {
+        if config.is_some() && self.chip.tile_writes.len() >= MOST_TILE_WRITES {
             self.flush_tile_writes();
         }
         let write = self.deliver(data, Dst::Magic(if config.is_some() { Magic::Tlbu } else { Magic::Tlb }));
-        self.tile_writes.push(Inst { config: config.map(UniformWord::Constant), ..write });
+        self.chip.tile_writes.push(Inst { config: config.map(UniformWord::Constant), ..write });
     }
 
     fn flush_tile_writes(&mut self) {
-        let writes = core::mem::take(&mut self.tile_writes);
+        let writes = core::mem::take(&mut self.chip.tile_writes);
         if !writes.is_empty() {
             self.add(GroupKind::Tile, &writes);
         }
@@ -171,11 +165,8 @@ impl Selector<'_> {
         self.flush_tile_writes();
         let uses_vpm = matches!(self.shader.stage, Stage::Vertex | Stage::Geometry);
         // Only the version that needs the wait is known to have it (END11).
-        if uses_vpm && self.version.is_some_and(|version| Qpu::Vpmwt.evidence(version) == Evidence::Mesa) {
+        if uses_vpm && Qpu::Vpmwt.evidence(self.chip.version) == Evidence::Mesa {
             self.add(GroupKind::VpmWait, &[Inst::new(Action::Alu(Qpu::Vpmwt), Dst::None)]);
         }
     }
 }
-
-/// Beyond this many, the operands of the writes would crowd the registers.
-const MOST_TILE_WRITES: usize = 8;
