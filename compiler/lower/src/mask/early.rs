@@ -1,34 +1,67 @@
-//! Values that are merged where they are made.
+//! Finds the values that are better merged where they are made than at their loop's `continue`.
 //!
-//! Lanes that have left a loop keep their old values in its variables. If a new value is merged with the old one only
-//! at the `continue`, both hold a register until then. Merged at once, it can take the old one's.
+//! If a loop's variable is also one of its results, the lanes that have left keep their results in it. So its next
+//! value is merged with the old one by a select. When that waits for the `continue`, both values hold a register until
+//! then, and a loop with many variables needs twice as many registers. Merged at once, the new value can take the old
+//! one's register.
+//!
+//! ```text
+//! %a2 = fadd %a, %x                     %a2 = fadd %a, %x
+//! %b2 = fmul %b, %a2                    %a3 = select mask, %a2, %a      %a and %a2 end here
+//! %a3 = select mask, %a2, %a     =>     %b2 = fmul %b, %a3
+//! %b3 = select mask, %b2, %b            %b3 = select mask, %b2, %b
+//! continue %a3, %b3                     continue %a3, %b3
+//! ```
+//!
+//! The invariant: an early merge is under the same mask as the `continue`. The merged value then differs from the
+//! plain one only in inactive lanes, so every later user may read it instead. The `continue` still makes its own
+//! select, which the optimiser folds into this one.
 
-use alloc::{vec, vec::Vec};
-use qpuc_ir::{Effects, EntityRef, Function, Op, Value};
+use alloc::vec::Vec;
+use qpuc_ir::{Effects, EntityRef, Function, Op, SecondaryMap, Value};
 use qpuc_opt::{Divergence, Structure};
 
-/// With fewer variables than this, registers count for less than keeping the merges out of the chains of arithmetic.
-const CROWDED: usize = 16;
+/// A loop with fewer variables than this has registers to spare. Its merges stay at the end, where they do not
+/// lengthen the chains of arithmetic.
+const CROWDED_LOOP_VARIABLES: usize = 16;
 
-/// By value: the loop's phi that it is the next value of, if it is to be merged with that at once.
-pub(super) fn early_merges(function: &Function, structure: &Structure, divergence: &Divergence) -> Vec<Option<Value>> {
-    let mut merges = vec![None; function.len()];
+/// For each value that is to be merged at once: the phi of the loop that it is the next value of.
+pub(super) fn early_merges(
+    function: &Function,
+    structure: &Structure,
+    divergence: &Divergence,
+) -> SecondaryMap<Value, Option<Value>> {
+    let mut merges = SecondaryMap::new();
     for (index, construct) in structure.loops() {
-        let (opener, jumps) = (construct.opener, structure.jumps_to(index));
-        if function.args(opener).len() < CROWDED || construct.continues != 1 || !divergence.lanes_part(opener) {
+        let opener = construct.opener;
+        let is_crowded = function.args(opener).len() >= CROWDED_LOOP_VARIABLES;
+        if !is_crowded || construct.continues != 1 || !divergence.lanes_part(opener) {
             continue;
         }
-        let Some(jump) = jumps.clone().find(|&jump| function[jump].op == Op::Continue(opener)) else { continue };
-        let mut results = Vec::from_iter(jumps.filter(|&exit| exit != jump).flat_map(|exit| function.args(exit)));
+        let mut only_continue = opener;
+        let mut results = Vec::new();
+        for jump in structure.jumps_to(index) {
+            match function[jump].op {
+                Op::Continue(_) => only_continue = jump,
+                _ => results.extend_from_slice(function.args(jump)),
+            }
+        }
         results.sort_unstable();
-        // From here to the jump the mask does not change.
-        let start = (0..jump.index()).rev().map(Value::new).find(|&at| function[at].op.effects() == Effects::Control);
-        for (phi, &next) in function.phis_after(opener).zip(function.args(jump)) {
-            let is_made_late = Some(next) > start && matches!(function[next].op, Op::Alu(_));
-            if is_made_late && divergence.is_divergent(next) && results.binary_search(&&phi).is_ok() {
-                merges[next.index()] = Some(phi);
+
+        let last_change_of_mask = last_control_before(function, only_continue);
+        for (phi, &next) in function.phis_after(opener).zip(function.args(only_continue)) {
+            let has_same_mask = next > last_change_of_mask;
+            let is_divergent_arithmetic = matches!(function[next].op, Op::Alu(_)) && divergence.is_divergent(next);
+            if has_same_mask && is_divergent_arithmetic && results.binary_search(&phi).is_ok() {
+                merges[next] = Some(phi);
             }
         }
     }
     merges
+}
+
+/// The last marker or jump before a jump. There is always one, as a jump stands inside a construct.
+fn last_control_before(function: &Function, jump: Value) -> Value {
+    let mut earlier = (0..jump.index()).rev().map(Value::new);
+    earlier.find(|&value| function[value].op.effects() == Effects::Control).expect("an opener comes before a jump")
 }

@@ -1,33 +1,45 @@
 //! Decides which masked code is skipped by a branch when no lane is active in it.
+//!
+//! A *guard* is an `if any(mask)` from a point where the mask narrows to the end of that arm or body. The invariant:
+//! **an instruction that ignores the mask, and could hang or fault, runs only while some lane is active.** With no lane
+//! active, its operands may be values that the shader would never have computed. Other code gets a guard only if it
+//! costs more than the branch.
+//!
+//! ```text
+//! if %divergent                        if any(mask and %divergent)
+//!   %x = machine.load %uniform    =>     %x = machine.load %uniform, true
+//! ```
 
 use super::ignores_mask;
-use alloc::{vec, vec::Vec};
-use qpuc_ir::{EntityRef, Function, Op, Value};
+use alloc::vec::Vec;
+use qpuc_ir::{EntityRef, Function, Marks, Op, Value};
 use qpuc_opt::{Divergence, Structure, cost};
 
-/// Cheaper code than this just runs: a branch costs four instructions whether or not it is taken.
+/// Code that is cheaper than this, by the optimiser's [`cost`], just runs. A branch costs four instructions whether or
+/// not it is taken.
 const WORTH_SKIPPING: u32 = 40;
 
 pub(super) struct Guards<'a> {
     function: &'a Function,
     structure: &'a Structure,
     divergence: &'a Divergence,
-    /// By construct: some jump inside it goes to an outer one.
-    escapes: Vec<bool>,
+    /// The opener of each construct that has a jump inside it to an outer one.
+    escapes: Marks<Value>,
 }
 
 impl<'a> Guards<'a> {
     pub fn new(function: &'a Function, structure: &'a Structure, divergence: &'a Divergence) -> Self {
         let count = structure.constructs.len();
+        // By construct: the outermost one that a jump in it goes to. Outer constructs have lower numbers.
         let mut outermost: Vec<usize> = (0..count).collect();
         for target in 0..count {
             for owner in structure.jumps_to(target).filter_map(|jump| structure.owner(jump)) {
                 outermost[owner] = outermost[owner].min(target);
             }
         }
-        let mut escapes = vec![false; count];
+        let mut escapes = Marks::new(function.len());
         for (index, construct) in structure.constructs.iter().enumerate().rev() {
-            escapes[index] = outermost[index] < index;
+            escapes.set(construct.opener, outermost[index] < index);
             if let Some(parent) = construct.parent {
                 outermost[parent] = outermost[parent].min(outermost[index]);
             }
@@ -37,15 +49,16 @@ impl<'a> Guards<'a> {
 
     /// Whether some jump inside the construct goes to an outer one.
     pub fn has_escape(&self, construct: usize) -> bool {
-        self.escapes[construct]
+        self.escapes.contains(self.structure.constructs[construct].opener)
     }
 
     /// Whether fewer lanes may come out of the construct than went in.
     pub fn loses_lanes(&self, construct: usize) -> bool {
-        self.escapes[construct] && self.divergence.lanes_part(self.structure.constructs[construct].opener)
+        self.has_escape(construct) && self.divergence.lanes_part(self.structure.constructs[construct].opener)
     }
 
-    /// Looks at the code from `marker` to the end of its arm or body, apart from what can have a guard of its own.
+    /// Whether the code from `marker` to the end of its arm or body should have a guard. What can have a guard of its
+    /// own is left out: an `if` that splits the lanes, and all that follows a construct that loses some.
     pub fn is_wanted_after(&self, marker: Value) -> bool {
         let (mut position, mut depth, mut total) = (marker.index() + 1, 0, 0);
         let mut may_guard_itself_until = 0;

@@ -21,20 +21,29 @@
 use super::guard::Guards;
 use super::ignores_mask;
 use alloc::{vec, vec::Vec};
+use cranelift_entity::entity_impl;
 use qpuc_abi::Uniform;
-use qpuc_ir::{Effects, EntityRef, Function, MachineOp, Op, SubgroupOp, TmuRegister, Value};
+use qpuc_ir::{Effects, EntityRef, Function, MachineOp, Marks, Op, SubgroupOp, TmuRegister, Value};
 use qpuc_opt::{Divergence, Structure};
 
 /// An instruction's position, or a number beyond them all. A marker, a jump or a `terminate` stands for the mask there.
-type Node = usize;
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Node(u32);
+entity_impl!(Node);
+
+impl Node {
+    fn of(value: Value) -> Self {
+        Self::new(value.index())
+    }
+}
 
 /// A node, and one that depends on it.
 type Edge = (Node, Node);
 
 #[derive(Default)]
 pub(super) struct Helpers {
-    /// By node. It is empty if nothing is needed.
-    needed: Vec<bool>,
+    /// The nodes that a derivative depends on.
+    needed: Marks<Node>,
 }
 
 impl Helpers {
@@ -46,6 +55,7 @@ impl Helpers {
             })
     }
 
+    /// Builds the graph of dependencies, and searches it backwards from each derivative.
     pub fn of(
         function: &Function,
         structure: &Structure,
@@ -61,14 +71,14 @@ impl Helpers {
         graph.add_private_arrays(uniforms, operand_edges);
 
         let spoiled = graph.spoiled(direct_edges);
-        let roots = function.values().flat_map(|value| read_by_neighbours(function, value)).map(Value::index);
-        let backwards = graph.edges.iter().filter(|&&(from, _)| !spoiled[from]).map(|&(from, to)| (to, from));
-        Self { needed: reached(graph.nodes, roots.filter(|&root| !spoiled[root]), backwards) }
+        let roots = function.values().flat_map(|value| read_by_neighbours(function, value)).map(Node::of);
+        let backwards = graph.edges.iter().filter(|&&(from, _)| !spoiled.contains(from)).map(|&(from, to)| (to, from));
+        Self { needed: reached(graph.nodes, roots.filter(|&root| !spoiled.contains(root)), backwards) }
     }
 
     /// Whether helpers take part in an operation. For a marker or a jump: whether they count in votes on its mask.
     pub fn join(&self, value: Value) -> bool {
-        self.needed.get(value.index()) == Some(&true)
+        self.needed.contains(Node::of(value))
     }
 }
 
@@ -98,13 +108,15 @@ fn read_by_neighbours(function: &Function, value: Value) -> impl Iterator<Item =
 /// Where the walk over the masks is.
 #[derive(Clone, Copy, Default)]
 struct Position {
-    /// `None` while it holds all lanes.
+    /// The node of the mask, or `None` while that holds all lanes.
     mask: Option<Node>,
     /// Stands for the latest vote that can have let the thread in here.
     gate: Option<Node>,
+    /// How many `terminate`s the walk has passed. One inside a construct changes the mask after it.
     terminates_seen: u32,
 }
 
+/// What depends on what, through operands, masks and private arrays.
 struct Graph<'a> {
     function: &'a Function,
     structure: &'a Structure,
@@ -115,9 +127,10 @@ struct Graph<'a> {
 impl Graph<'_> {
     fn new_node(&mut self) -> Node {
         self.nodes += 1;
-        self.nodes - 1
+        Node::new(self.nodes - 1)
     }
 
+    /// Records that `to` depends on `from`, if both exist.
     fn link(&mut self, from: Option<Node>, to: Option<Node>) {
         self.edges.extend(from.zip(to));
     }
@@ -132,13 +145,14 @@ impl Graph<'_> {
         }
     }
 
+    /// Links each operand to its user, or to the phi that it is passed to.
     fn add_operands(&mut self) {
         let function = self.function;
         for value in function.values() {
-            let operands = function.args(value).iter().map(|operand| operand.index());
+            let operands = function.args(value).iter().map(|&operand| Node::of(operand));
             match self.arrival(value) {
-                Some(marker) => self.edges.extend(operands.zip(function.phis_after(marker).map(Value::index))),
-                None => self.edges.extend(operands.map(|operand| (operand, value.index()))),
+                Some(marker) => self.edges.extend(operands.zip(function.phis_after(marker).map(Node::of))),
+                None => self.edges.extend(operands.map(|operand| (operand, Node::of(value)))),
             }
         }
     }
@@ -152,9 +166,9 @@ impl Graph<'_> {
         let mut entries = vec![Position::default(); structure.constructs.len()];
         let mut now = Position::default();
         for (value, inst) in function.iter() {
-            let here = Some(value.index());
+            let here = Some(Node::of(value));
             for operand in ignores_mask(function, divergence, value) {
-                self.link(Some(operand.index()), now.gate);
+                self.link(Some(Node::of(operand)), now.gate);
             }
             match inst.op {
                 Op::If | Op::Else => {
@@ -164,7 +178,7 @@ impl Graph<'_> {
                     }
                     let condition = function.args(opener)[0];
                     self.link(entries[index].mask, here);
-                    self.link(Some(condition.index()), here);
+                    self.link(Some(Node::of(condition)), here);
                     now.mask = here;
                     now.gate = if divergence.is_divergent(condition) { here } else { entries[index].gate };
                 }
@@ -199,14 +213,15 @@ impl Graph<'_> {
         }
     }
 
+    /// Links a jump to the mask where it arrives, and to the phis whose values depend on which lanes took it.
     fn add_jump(&mut self, jump: Value, mask: Option<Node>, divergence: &Divergence) {
         let marker = self.arrival(jump).expect("a jump has a target");
-        self.link(mask, Some(jump.index()));
-        self.edges.push((jump.index(), marker.index()));
+        self.link(mask, Some(Node::of(jump)));
+        self.edges.push((Node::of(jump), Node::of(marker)));
         // A counter takes its next value whichever lanes go on.
         let is_only_continue = self.function[marker].op == Op::Loop && self.structure.at(marker).continues == 1;
         let chosen = self.function.phis_after(marker).filter(|&phi| !is_only_continue || divergence.is_divergent(phi));
-        self.edges.extend(chosen.map(|phi| (jump.index(), phi.index())));
+        self.edges.extend(chosen.map(|phi| (Node::of(jump), Node::of(phi))));
     }
 
     /// Links the stores to scratch memory to each load that can follow them, by a node for the memory after each.
@@ -216,18 +231,20 @@ impl Graph<'_> {
             Op::Machine(MachineOp::Uniform(index)) => uniforms[index as usize] == Uniform::ScratchAddress,
             _ => false,
         };
-        let keeps_address = |&(_, to): &Edge| matches!(function[Value::new(to)].op, Op::Alu(_) | Op::Phi);
+        let keeps_address = |&(_, to): &Edge| matches!(function[Value::new(to.index())].op, Op::Alu(_) | Op::Phi);
         let sums = self.edges[..operand_edges].iter().copied().filter(keeps_address);
-        let is_private = reached(function.len(), function.values().filter(is_base).map(Value::index), sums);
+        let is_private = reached(function.len(), function.values().filter(is_base).map(Node::of), sums);
 
         let mut memories: Vec<(Value, Node)> = Vec::new();
         let mut loads = Vec::new();
         for (value, inst) in function.iter() {
             match inst.op {
-                Op::Machine(MachineOp::Load { .. }) if is_private[function.args(value)[0].index()] => loads.push(value),
-                Op::Machine(MachineOp::Store { .. }) if is_private[function.args(value)[0].index()] => {
+                Op::Machine(MachineOp::Load { .. }) if is_private.contains(Node::of(function.args(value)[0])) => {
+                    loads.push(value)
+                }
+                Op::Machine(MachineOp::Store { .. }) if is_private.contains(Node::of(function.args(value)[0])) => {
                     let memory = self.new_node();
-                    self.link(Some(value.index()), Some(memory));
+                    self.link(Some(Node::of(value)), Some(memory));
                     self.link(memories.last().map(|&(_, earlier)| earlier), Some(memory));
                     memories.push((value, memory));
                 }
@@ -239,37 +256,37 @@ impl Graph<'_> {
             let loops = core::iter::successors(structure.loop_around(load), |&inner| structure.outer_loop(inner));
             let end = loops.last().map_or(load, |outermost| structure.constructs[outermost].end);
             let earlier = &memories[..memories.partition_point(|&(store, _)| store < end)];
-            self.link(earlier.last().map(|&(_, memory)| memory), Some(load.index()));
+            self.link(earlier.last().map(|&(_, memory)| memory), Some(Node::of(load)));
         }
     }
 
     /// What depends on an atomic. The first `direct_edges` do not pass through memory.
-    fn spoiled(&self, direct_edges: usize) -> Vec<bool> {
+    fn spoiled(&self, direct_edges: usize) -> Marks<Node> {
         let function = self.function;
         let is_atomic = |value: &Value| match function[*value].op {
             Op::Machine(MachineOp::Atomic(_)) => true,
             Op::Machine(MachineOp::Lookup(lookup)) => lookup.effects == Effects::Writes,
             _ => false,
         };
-        let atomics = || function.values().filter(is_atomic).map(Value::index);
+        let atomics = || function.values().filter(is_atomic).map(Node::of);
         // A word from a private array only may be spoiled, so it is fit for arithmetic but not to steer a lane.
         let suspect = reached(self.nodes, atomics(), self.edges.iter().copied());
         let is_misled = |value: &Value| {
             let op = &function[*value].op;
             let steers = op.takes_mask() || matches!(op, Op::If | Op::Terminate | Op::Subgroup(_));
-            steers && function.args(*value).first().is_some_and(|first| suspect[first.index()])
+            steers && function.args(*value).first().is_some_and(|first| suspect.contains(Node::of(*first)))
         };
         let misled = function.values().filter(is_misled).flat_map(|value| match function[value].op {
-            Op::If => [value.index(), self.structure.at(value).middle.index()],
-            _ => [value.index(); 2],
+            Op::If => [value, self.structure.at(value).middle],
+            _ => [value; 2],
         });
-        reached(self.nodes, atomics().chain(misled), self.edges[..direct_edges].iter().copied())
+        reached(self.nodes, atomics().chain(misled.map(Node::of)), self.edges[..direct_edges].iter().copied())
     }
 }
 
 /// Marks the starts, and all that the edges lead to from them.
-fn reached(nodes: usize, starts: impl Iterator<Item = Node>, edges: impl Iterator<Item = Edge>) -> Vec<bool> {
-    let mut marks = vec![false; nodes];
+fn reached(nodes: usize, starts: impl Iterator<Item = Node>, edges: impl Iterator<Item = Edge>) -> Marks<Node> {
+    let mut marks = Marks::new(nodes);
     let mut pending = Vec::from_iter(starts);
     if pending.is_empty() {
         return marks;
@@ -277,7 +294,7 @@ fn reached(nodes: usize, starts: impl Iterator<Item = Node>, edges: impl Iterato
     let mut edges = Vec::from_iter(edges);
     edges.sort_unstable();
     while let Some(node) = pending.pop() {
-        if !core::mem::replace(&mut marks[node], true) {
+        if marks.insert(node) {
             let first = edges.partition_point(|&(from, _)| from < node);
             pending.extend(edges[first..].iter().take_while(|&&(from, _)| from == node).map(|&(_, to)| to));
         }

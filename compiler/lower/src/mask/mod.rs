@@ -1,16 +1,40 @@
-//! Turns divergent control flow into uniform control flow and lane masks.
+//! The pass `mask`: turns divergent control flow into uniform control flow and lane masks.
 //!
-//! A QPU runs every instruction in all lanes. So arithmetic needs no masking at all: only effects do, and the values
-//! that lanes carry to a phi. A jump that only some lanes take is *deferred*: those lanes and their values are recorded
-//! against the target, and the thread walks on until it gets there. The mask is an ordinary boolean, which becomes the
-//! last operand of each operation that needs it.
+//! A QPU runs every instruction in all 16 lanes, and a branch takes them all. So where lanes would part, the thread
+//! runs both ways in turn, and a boolean, the *mask*, says which lanes are active. Arithmetic needs no masking, as an
+//! inactive lane's result is never used. Only effects do, and the values that lanes carry to a phi.
+//!
+//! A jump that only some lanes take is *deferred*: those lanes and their values are recorded against its target, and
+//! the thread walks on until it gets there. A construct whose lanes stay together keeps its branches and its jumps.
 //!
 //! ```text
-//! if c { store; exit a } else { exit b }    =>    store (mask & c); select c, a, b
+//! if %c                                  %then = and %mask, %c
+//!   machine.store %p, %x                 machine.store %p, %x, %then
+//!   exit %a                       =>
+//! else
+//!   exit %b
+//! end
+//! %r = phi                               %r = select %c, %a, %b
 //! ```
 //!
-//! Helper lanes are in the mask like any other. [`helpers`] says which operations and votes they take part in.
+//! The invariant: at each instruction, **the mask holds in exactly the lanes that would have run it**. Every other
+//! lane that entered an open construct is waiting: for the `else`, or in the record of one jump's target.
+//!
+//! One forward walk copies the function. It keeps masks and recorded values in local variables, so that it never has
+//! to place a phi. The optimiser then turns those into SSA, and folds the masks like any other booleans.
+//!
+//! | File | Its job |
+//! |---|---|
+//! | `defer.rs` | Opens and closes the constructs whose lanes part, and defers the jumps to them |
+//! | `merge.rs`, `early.rs` | Merge the values that lanes bring to a phi |
+//! | `guard.rs` | Decides what is skipped by a branch when no lane is active |
+//! | `helpers.rs` | Decides where helper lanes take part. They are in the mask like any other |
+//! | `vote.rs` | Asks whether any lane is active |
+//!
+//! This is if-conversion (Allen, Kennedy, Porterfield and Warren, "Conversion of Control Dependence to Data
+//! Dependence", 1983), on structured code, and only where lanes part.
 
+mod defer;
 mod early;
 mod guard;
 mod helpers;
@@ -20,26 +44,27 @@ mod vote;
 use crate::Context;
 use crate::family::{FragmentLowering, per_family};
 use alloc::{string::String, vec, vec::Vec};
+use defer::{Frame, OpenGuard};
 use guard::Guards;
 use helpers::{Helpers, leaves_helpers_out};
 use qpuc_abi::Uniform;
 use qpuc_ir::{
-    Builder, DataType, Emit, EntityRef, Function, Kind, MachineOp, MachineValue, Mode, Op, Scalar, Shader, ShaderFlags,
-    Stage, SubgroupOp, TmuRegister, Type, Value, Variable,
+    Builder, DataType, Emit, Function, Kind, MachineOp, MachineValue, Mode, Op, Scalar, SecondaryMap, Shader,
+    ShaderFlags, Stage, SubgroupOp, TmuRegister, Type, Value, Variable, table,
 };
 use qpuc_opt::{Divergence, Structure, is_fixed};
 
 /// The operands that an instruction obeys even if its mask is empty, so that a bad one could hang or fault.
 fn ignores_mask<'a>(function: &'a Function, divergence: &Divergence, value: Value) -> impl Iterator<Item = Value> + 'a {
     let (op, operands) = (&function[value].op, function.args(value));
+    let is_uniform = |value| !divergence.is_divergent(value);
     let candidates = match op {
-        Op::If | Op::Machine(MachineOp::Load { .. }) if !divergence.is_divergent(operands[0]) => {
-            let is_masked_load = *op != Op::If && divergence.is_divergent(value);
-            if is_masked_load { &[] } else { operands }
-        }
+        Op::If if is_uniform(operands[0]) => operands,
+        Op::Machine(MachineOp::Load { .. }) if is_uniform(operands[0]) && is_uniform(value) => operands,
         Op::Machine(MachineOp::Lookup(_)) => operands,
         _ => &[],
     };
+    // Of a lookup's operands, only a configuration word that is computed can be bad.
     let is_obeyed = move |&(position, &operand): &(usize, &Value)| match op {
         Op::Machine(MachineOp::Lookup(lookup)) => {
             lookup.registers[position] == TmuRegister::Config && !is_fixed(&function[operand].op)
@@ -49,7 +74,7 @@ fn ignores_mask<'a>(function: &'a Function, divergence: &Divergence, value: Valu
     candidates.iter().enumerate().filter(is_obeyed).map(|(_, &operand)| operand)
 }
 
-/// The pass `mask`. It sets [`ShaderFlags::MASKED`] if the shader needs masks, and leaves alone one that has them.
+/// Sets [`ShaderFlags::MASKED`] if the shader needs masks, and leaves alone one that has them.
 ///
 /// It gives the divergence of the code that it leaves, which selection needs and which it often has at hand.
 pub fn apply_masks(shader: &mut Shader, context: &Context) -> Divergence {
@@ -78,8 +103,8 @@ fn divergence_of(shader: &Shader) -> Divergence {
     })
 }
 
-/// `None` if lanes never part and no helper needs to take part in anything. `has_helpers` says whether the hardware
-/// leaves out the lanes that have no sample.
+/// The function with masks, or `None` if lanes never part and no helper needs to take part in anything.
+/// `has_helpers` says whether the hardware leaves out the lanes that have no sample.
 fn masked(function: &Function, divergence: &Divergence, uniforms: &[Uniform], has_helpers: bool) -> Option<Function> {
     let parts = function.iter().any(|(value, inst)| inst.op == Op::If && divergence.lanes_part(value));
     let helpers_matter = has_helpers && Helpers::may_matter(function, divergence);
@@ -110,9 +135,10 @@ fn masked(function: &Function, divergence: &Divergence, uniforms: &[Uniform], ha
         frames: vec![Frame::default(); structure.constructs.len()],
         structure: &structure,
         out,
-        moved: vec![all_lanes; function.len()],
-        results: vec![merge::Outcome::default(); function.len()],
+        moved: table(function.len(), all_lanes),
+        results: SecondaryMap::new(),
         variables: Shader::new(Stage::Compute),
+        all_lanes,
         mask: all_lanes,
         open_guards: Vec::new(),
     };
@@ -121,6 +147,7 @@ fn masked(function: &Function, divergence: &Divergence, uniforms: &[Uniform], ha
     }
     let mut args = Vec::new();
     function.values().for_each(|value| masker.instruction(value, &mut args));
+    debug_assert!(masker.open_guards.is_empty(), "every guard has been closed");
     let mut shader = Shader { main: masker.out.function, ..masker.variables };
     qpuc_opt::variables_to_ssa(&mut shader);
     qpuc_opt::simplify(&mut shader.main);
@@ -142,32 +169,6 @@ fn may_lose_voters(function: &Function) -> bool {
 #[derive(Clone, Copy, PartialEq, Eq)]
 struct Local(Value);
 
-/// Where deferred jumps gather.
-#[derive(Clone, Default)]
-struct Label {
-    lanes: Option<Local>,
-    values: Vec<Local>,
-    jumps_seen: u32,
-}
-
-#[derive(Clone, Default)]
-struct Frame {
-    /// The mask on entry, and for a loop at the start of this iteration.
-    entry: Option<Value>,
-    iteration: Option<Value>,
-    exit: Label,
-    again: Label,
-    has_back_edge: bool,
-    /// How many guards were open on entry.
-    outer_guards: usize,
-}
-
-/// An open `if any(mask)` around the rest of an arm or body.
-struct Guard {
-    opener: Value,
-    mask: Value,
-}
-
 struct Masker<'a> {
     old: &'a Function,
     divergence: &'a Divergence,
@@ -176,46 +177,53 @@ struct Masker<'a> {
     helpers: Helpers,
     /// False in the lanes that a `terminate` has ended, which the sample mask cannot tell from helpers.
     running: Option<Local>,
+    /// The result of [`may_lose_voters`].
     voters_may_go: bool,
-    early_merges: Vec<Option<Value>>,
+    early_merges: SecondaryMap<Value, Option<Value>>,
+    /// By construct. Only those that are deferred and open have anything in theirs.
     frames: Vec<Frame>,
     out: Builder,
-    moved: Vec<Value>,
-    /// By phi after a construct.
-    results: Vec<merge::Outcome>,
+    /// What each old value has become. It is `all_lanes` until the value has been copied.
+    moved: SecondaryMap<Value, Value>,
+    results: SecondaryMap<Value, merge::ResultFacts>,
     /// Holds the variables through which masks and deferred values cross the control flow that remains.
     variables: Shader,
+    /// The constant `true`.
+    all_lanes: Value,
+    /// The lanes that are active where the walk is.
     mask: Value,
-    open_guards: Vec<Guard>,
+    /// Outermost first.
+    open_guards: Vec<OpenGuard>,
 }
 
 impl Masker<'_> {
-    /// `args` is only room for the operands.
+    /// Copies one instruction. `args` is only room for its operands, which spares an allocation.
     fn instruction(&mut self, value: Value, args: &mut Vec<Value>) {
         let inst = &self.old[value];
         (self.out.exact, self.out.line) = (inst.exact, inst.line);
         args.clear();
-        args.extend(self.old.args(value).iter().map(|arg| self.moved[arg.index()]));
+        args.extend(self.old.args(value).iter().map(|&arg| self.moved[arg]));
         let is_deferred = |marker: Value| self.divergence.lanes_part(self.structure.at(marker).opener);
         match inst.op {
             Op::If | Op::Block | Op::Loop if is_deferred(value) => return self.open(value, args),
             Op::Else if is_deferred(value) => return self.other_arm(value),
             Op::End if is_deferred(value) => return self.close(value),
             Op::Exit(target) | Op::Continue(target) if is_deferred(target) => return self.defer(value, target, args),
-            Op::Phi if self.moved[value.index()] != Value::new(0) => return,
+            // The phi of a deferred construct has become a load of its variable.
+            Op::Phi if self.moved[value] != self.all_lanes => return,
             Op::Continue(target) if self.voters_may_go => self.leave_if_no_lane_lives(target),
             Op::Machine(MachineOp::SetSampleMask) => args[0] = self.out.and(self.mask, args[0]),
             Op::Terminate => args[0] = self.terminate(value, args[0]),
             Op::Subgroup(SubgroupOp::Any) => {
                 let agreeing = self.out.and(self.mask, args[0]);
-                self.moved[value.index()] = self.any(agreeing, value);
+                self.moved[value] = self.any(agreeing, value);
                 return;
             }
             Op::Subgroup(SubgroupOp::All) => {
                 let fails = self.out.not(args[0]);
                 let failing = self.out.and(self.mask, fails);
                 let any_fails = self.any(failing, value);
-                self.moved[value.index()] = self.out.not(any_fails);
+                self.moved[value] = self.out.not(any_fails);
                 return;
             }
             // A uniform load runs in all lanes, under a guard, so that its result is good in all of them.
@@ -229,13 +237,13 @@ impl Masker<'_> {
             ref op if op.takes_mask() => args.push(self.mask),
             _ => {}
         }
-        self.moved[value.index()] =
-            self.out.emit(inst.op.retargeted(|target| self.moved[target.index()]), inst.ty, args);
-        if let Some(phi) = self.early_merges[value.index()] {
-            self.moved[value.index()] = self.out.select(self.mask, self.moved[value.index()], self.moved[phi.index()]);
+        self.moved[value] = self.out.emit(inst.op.retargeted(|target| self.moved[target]), inst.ty, args);
+        if let Some(phi) = self.early_merges[value] {
+            self.moved[value] = self.out.select(self.mask, self.moved[value], self.moved[phi]);
         }
     }
 
+    /// A new variable, which is set here: to `initial`, or to an undefined value.
     fn variable(&mut self, ty: Type, initial: Option<Value>) -> Local {
         let scalar = Scalar { kind: if ty == Type::BOOL { Kind::Bool } else { Kind::Uint }, bits: ty.bits };
         let data_type = self.variables.types.push(DataType::Vector { scalar, components: 1 });
@@ -254,135 +262,5 @@ impl Masker<'_> {
 
     fn store(&mut self, Local(pointer): Local, value: Value) {
         self.out.effect(Op::StoreVar { write_mask: 1 }, &[pointer, value]);
-    }
-
-    /// A condition that splits the lanes, if the construct is an `if` that has one.
-    fn splitting_condition(&self, opener: Value) -> Option<Value> {
-        let condition = *self.old.args(opener).first().filter(|_| self.old[opener].op == Op::If)?;
-        self.divergence.is_divergent(condition).then(|| self.moved[condition.index()])
-    }
-
-    fn open(&mut self, opener: Value, args: &[Value]) {
-        let index = self.structure.index(opener);
-        let mut frame = Frame { entry: Some(self.mask), outer_guards: self.open_guards.len(), ..Frame::default() };
-        let is_loop = self.old[opener].op == Op::Loop;
-        if is_loop {
-            frame.again.lanes = Some(self.variable(Type::BOOL, Some(self.mask)));
-            frame.again.values = args.iter().map(|&arg| self.variable(self.out.ty(arg), Some(arg))).collect();
-        }
-        // Otherwise every lane that enters arrives at the end.
-        if self.guards.loses_lanes(index) {
-            let none = self.out.boolean(false);
-            frame.exit.lanes = Some(self.variable(Type::BOOL, Some(none)));
-        }
-        self.make_result_variables(opener, &mut frame);
-        if let Some(lanes) = frame.again.lanes {
-            self.moved[opener.index()] = self.out.effect(Op::Loop, &[]);
-            self.mask = self.load(lanes, Type::BOOL);
-            frame.iteration = Some(self.mask);
-            let none = self.out.boolean(false);
-            self.store(lanes, none);
-            self.load_phis(opener, &frame.again.values);
-        } else if let Some(condition) = self.splitting_condition(opener) {
-            self.mask = self.out.and(self.mask, condition);
-            self.guard_from(opener);
-        } else if self.old[opener].op == Op::If {
-            self.moved[opener.index()] = self.out.effect(Op::If, args);
-        }
-        self.frames[index] = frame;
-    }
-
-    fn load_phis(&mut self, marker: Value, variables: &[Local]) {
-        for (phi, &variable) in self.old.phis_after(marker).zip(variables) {
-            self.moved[phi.index()] = self.load(variable, self.old[phi].ty);
-        }
-    }
-
-    /// Skips the rest of the arm or body after `marker` when no lane is active, if that is needed or worth a branch.
-    fn guard_from(&mut self, marker: Value) {
-        if self.guards.is_wanted_after(marker) {
-            let any = self.any(self.mask, marker);
-            self.open_guards.push(Guard { opener: self.out.effect(Op::If, &[any]), mask: self.mask });
-        }
-    }
-
-    fn close_if(&mut self, opener: Value) {
-        self.out.effect(Op::Else, &[]);
-        self.out.effect(Op::Exit(opener), &[]);
-        self.out.effect(Op::End, &[]);
-    }
-
-    fn defer(&mut self, jump: Value, target: Value, args: &[Value]) {
-        let index = self.structure.index(target);
-        let is_exit = self.old[jump].op == Op::Exit(target);
-        let label = |frame: &Frame| if is_exit { frame.exit.clone() } else { frame.again.clone() };
-        let Label { lanes, values, .. } = label(&self.frames[index]);
-        for (column, (&variable, &arg)) in values.iter().zip(args).enumerate() {
-            if let Some(merged) = self.merge(jump, index, column, variable, arg) {
-                self.store(variable, merged);
-            }
-        }
-        let frame = &mut self.frames[index];
-        if is_exit { &mut frame.exit } else { &mut frame.again }.jumps_seen += 1;
-
-        // The mask is recorded outside the guards that only test it, so that it needs no phi.
-        let owner = self.structure.owner(jump).unwrap_or(index);
-        let mut unrecorded = lanes;
-        while self.open_guards.len() > self.frames[owner].outer_guards {
-            let Some(guard) = self.open_guards.pop() else { break };
-            // A guard on the lanes that continue is already the loop's test.
-            let is_only_continue = !is_exit && owner == index && self.structure.constructs[index].continues == 1;
-            let repeats = guard.mask == self.mask && is_only_continue && unrecorded.is_some();
-            if repeats || guard.mask != self.mask {
-                unrecorded.take().into_iter().for_each(|lanes| self.record_lanes(lanes));
-            }
-            self.frames[index].has_back_edge |= repeats;
-            self.out
-                .effect(if repeats { Op::Continue(self.moved[target.index()]) } else { Op::Exit(guard.opener) }, &[]);
-            self.close_if(guard.opener);
-        }
-        unrecorded.into_iter().for_each(|lanes| self.record_lanes(lanes));
-    }
-
-    fn record_lanes(&mut self, lanes: Local) {
-        let earlier = self.load(lanes, Type::BOOL);
-        let all = self.out.or(earlier, self.mask);
-        self.store(lanes, all);
-    }
-
-    fn other_arm(&mut self, marker: Value) {
-        let opener = self.structure.at(marker).opener;
-        self.mask = self.frames[self.structure.index(marker)].entry.unwrap_or(self.mask);
-        if let Some(condition) = self.splitting_condition(opener) {
-            let opposite = self.out.not(condition);
-            self.mask = self.out.and(self.mask, opposite);
-            self.guard_from(marker);
-        } else {
-            self.out.effect(Op::Exit(self.moved[opener.index()]), &[]);
-            self.out.effect(Op::Else, &[]);
-        }
-    }
-
-    fn close(&mut self, end: Value) {
-        let (index, opener) = (self.structure.index(end), self.structure.at(end).opener);
-        let frame = core::mem::take(&mut self.frames[index]);
-        let kept = self.moved[opener.index()];
-        if let Some(lanes) = frame.again.lanes.filter(|_| !frame.has_back_edge) {
-            let continuing = self.load(lanes, Type::BOOL);
-            let any = self.any(continuing, opener);
-            let test = self.out.effect(Op::If, &[any]);
-            self.out.effect(Op::Continue(kept), &[]);
-            self.close_if(test);
-        }
-        if self.old[opener].op != Op::Block && self.splitting_condition(opener).is_none() {
-            self.out.effect(Op::Exit(kept), &[]);
-            self.out.effect(Op::End, &[]);
-        }
-        self.load_phis(end, &frame.exit.values);
-        self.mask = frame.entry.unwrap_or(self.mask);
-        if let Some(lanes) = frame.exit.lanes {
-            self.mask = self.load(lanes, Type::BOOL);
-            self.guard_from(end);
-        }
     }
 }

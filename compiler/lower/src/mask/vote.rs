@@ -2,7 +2,7 @@
 
 use super::Masker;
 use alloc::vec::Vec;
-use qpuc_ir::{AluOp, Emit, EntityRef, MachineOp, Op, SubgroupOp, Type, Value};
+use qpuc_ir::{AluOp, Emit, MachineOp, Op, SubgroupOp, Type, Value};
 
 impl Masker<'_> {
     /// Whether any of the lanes is active. `asker` is the old instruction that wants to know.
@@ -15,7 +15,8 @@ impl Masker<'_> {
         self.out.emit(Op::Subgroup(SubgroupOp::Any), Type::BOOL, &[heard])
     }
 
-    /// A lane's own number or its derivative is other than zero exactly if either lane of its pair has such a number.
+    /// Spreads a condition over each quad, with the only operations that look at a neighbour. If a lane has 1.0 where
+    /// the condition holds, that or its derivative is other than zero exactly if it holds in either lane of the pair.
     fn anywhere_in_quad(&mut self, condition: Value) -> Value {
         let (one, zero) = (self.out.float(32, 1.0), self.out.word(0));
         let mut number = self.out.select(condition, one, zero);
@@ -26,13 +27,14 @@ impl Masker<'_> {
         self.out.with_constant(AluOp::Ine, number, 0)
     }
 
+    /// The lanes, without those that a `terminate` has ended.
     pub(super) fn still_running(&mut self, lanes: Value) -> Value {
         let Some(running) = self.running else { return lanes };
         let running = self.load(running, Type::BOOL);
         self.out.and(lanes, running)
     }
 
-    /// Gives the lanes that end here.
+    /// Gives the lanes that a `terminate` ends, and takes them out of those that are running.
     pub(super) fn terminate(&mut self, terminate: Value, condition: Value) -> Value {
         let ending = self.out.and(self.mask, condition);
         if let Some(running) = self.running.filter(|_| self.helpers.join(terminate)) {
@@ -52,7 +54,7 @@ impl Masker<'_> {
         let results = self.old.phis_after(self.structure.at(opener).end);
         let zeros = Vec::from_iter(results.map(|phi| self.out.constant(self.old[phi].ty.bits, 0)));
         let test = self.out.effect(Op::If, &[none_lives]);
-        self.out.effect(Op::Exit(self.moved[opener.index()]), &zeros);
+        self.out.effect(Op::Exit(self.moved[opener]), &zeros);
         self.close_if(test);
     }
 }
