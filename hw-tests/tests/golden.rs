@@ -110,7 +110,7 @@ fn rows(pipeline: &Pipeline) -> String {
 /// The words after each opening fence say what the block holds. All but the sources are made afresh.
 #[test]
 fn the_page_on_outputs_shows_real_output() {
-    let mut parts = Vec::from_iter(include_str!("../../docs/io.md").split("```").map(String::from));
+    let mut parts = Vec::from_iter(include_str!("../../docs/internals/io.md").split("```").map(String::from));
     let mut modules = Vec::new();
     for block in parts.iter_mut().skip(1).step_by(2) {
         let (title, text) = block.split_once('\n').unwrap();
@@ -126,5 +126,5 @@ fn the_page_on_outputs_shows_real_output() {
         };
         *block = format!("{title}\n{fresh}");
     }
-    pin("../docs", "io.md", &parts.join("```"));
+    pin("../docs/internals", "io.md", &parts.join("```"));
 }

@@ -2,7 +2,7 @@
 //!
 //! In order: [`check_interface`] and [`capture_outputs`] work on variables; [`lower_io`] turns those into offsets;
 //! [`io_to_scalar`], [`io_to_words`] and [`buffer_outputs`] leave one instruction for each word of the interface; and
-//! [`propagate_outputs`] and [`keep_outputs`] link two stages in that form. `docs/io.md` follows a shader through.
+//! [`propagate_outputs`] and [`keep_outputs`] link two stages in that form. `docs/internals/io.md` follows a shader through.
 
 #![no_std]
 #![forbid(unsafe_code)]

@@ -1,4 +1,4 @@
-//! Refusing text on which naga would run out of time, memory or stack. `docs/limits.md` lists the limits.
+//! Refusing text on which naga would run out of time, memory or stack. `docs/reference/limits.md` lists the limits.
 
 use crate::error::{Cause, Error};
 use naga::front::wgsl::ParseError;

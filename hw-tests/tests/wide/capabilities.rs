@@ -1,11 +1,11 @@
-//! Keeps the tables of `docs/capabilities.md` true.
+//! Keeps the tables of `docs/reference/capabilities.md` true.
 
 use crate::scene::vertex;
 use qpuc_compiler::{Compiler, Module, Target};
 use qpuc_glsl::{Source, Stage};
 use std::path::Path;
 
-const PAGE: &str = include_str!("../../../docs/capabilities.md");
+const PAGE: &str = include_str!("../../../docs/reference/capabilities.md");
 /// A paragraph for each row: a capability, a stage and extensions; then any declarations; then one line of `main`.
 const PROBES: &str = include_str!("probes.txt");
 

@@ -30,7 +30,7 @@ fn each_program_breaks_exactly_the_rules_listed() {
 
 #[test]
 fn every_rule_has_a_failing_program_and_is_documented() {
-    CASES.assert_cover(Rule::ALL.iter().map(|rule| rule.id()), "../docs/vc4-rules.md");
+    CASES.assert_cover(Rule::ALL.iter().map(|rule| rule.id()), "../docs/reference/vc4-rules.md");
 }
 
 #[test]

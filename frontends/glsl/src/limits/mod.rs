@@ -1,5 +1,5 @@
 //! Refusing text on which glslang would run out of time, memory or stack. It has no limits of its own, and cannot be
-//! stopped once it has begun, so each is checked beforehand. `docs/limits.md` lists them.
+//! stopped once it has begun, so each is checked beforehand. `docs/reference/limits.md` lists them.
 
 mod integer;
 mod macros;

@@ -1,4 +1,4 @@
-//! The text form, `.qir`. `docs/ir.md` gives its syntax.
+//! The text form, `.qir`. `docs/reference/ir.md` gives its syntax.
 
 mod declarations;
 mod fields;

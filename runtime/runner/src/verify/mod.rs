@@ -1,5 +1,5 @@
 //! Checking a compile: the binary on the emulator against the unoptimised IR on the interpreter, on the same inputs.
-//! `docs/verify.md` says what is compared, and how closely.
+//! `docs/reference/verify.md` says what is compared, and how closely.
 
 mod chip;
 mod compare;
