@@ -8,7 +8,7 @@ use qpuc_emit::{Emitted, EncodeError, Workload};
 use qpuc_ir::EntityRef;
 use qpuc_mir::{Function, Machine, UniformWord, Vreg};
 use qpuc_opt::Divergence;
-use qpuc_regalloc::{Allocation, OutOfRegisters, WrongValue};
+use qpuc_regalloc::{AllocateError, Allocation, Fault, OutOfRegisters};
 use qpuc_select::{Selection, Unselected, select};
 
 /// A word for each of a thread's lanes.
@@ -39,8 +39,8 @@ pub(crate) enum BackendError {
     /// With the source line where the most values are live.
     #[error("{0}")]
     OutOfRegisters(OutOfRegisters, u32),
-    #[error("the allocation is wrong: {0}")]
-    Allocation(#[from] WrongValue),
+    #[error("the machine IR is wrong {0}")]
+    Fault(Fault),
     #[error("an instruction has no encoding: {0}")]
     Encoding(#[from] EncodeError),
 }
@@ -70,16 +70,18 @@ fn allocate(
     let Selection { function, must_not_spill } = select(&unit.shader, divergence, uniforms, &machine, will_spill)?;
     watch.after("select", &Selected { function: &function, uniforms });
     let lines = function.lines.clone();
-    let allocation = qpuc_regalloc::allocate(function, &machine, watch)
-        .map_err(|shortage| BackendError::OutOfRegisters(shortage, line_of(&lines, shortage.value)))?;
+    let allocation =
+        qpuc_regalloc::allocate(function, &machine, watch, unit.compiler.checks).map_err(|error| match error {
+            AllocateError::OutOfRegisters(shortage) => {
+                BackendError::OutOfRegisters(shortage, line_of(&lines, shortage.value))
+            }
+            AllocateError::Fault(fault) => BackendError::Fault(fault),
+        })?;
     if must_not_spill && allocation.spills > 0 {
         let decision = "all that is dropped, and selected again: a spill could lose the lane that `unifa` reads";
         tracing::debug!("{decision}");
         watch.note(&decision);
         return allocate(unit, divergence, machine, true);
-    }
-    if unit.compiler.checks {
-        qpuc_regalloc::check(&allocation, &machine)?;
     }
     Ok(Allocated { machine, allocation, lines })
 }

@@ -1,4 +1,23 @@
 //! Internal to qpuc, with no stable interface: layout, delay slots and encoding.
+//!
+//! 1. [`layout`] puts each block on real registers, with the copies for phis fitted in by [`moves`], and decides which
+//!    blocks and branches remain.
+//! 2. Block by block, [`branch`] places each branch among its delay slots, the chip places the thread end, and the
+//!    instructions are encoded.
+//! 3. Once every block has its address, the branches are encoded.
+//!
+//! The *uniform stream* is a list of words that instructions take in turn, with no address. It is built beside the code
+//! and in the same order, so the stream's pointer is right at an instruction however that was reached, provided that a
+//! branch moves the pointer past the words of the code that it skips. On V3D it does so by a word of its own:
+//!
+//! ```text
+//! code                     stream
+//!     bu.anya done         8          taken, it skips two words
+//!     ldunif               100
+//!     ldunif               200
+//! done:
+//!     ldunif               300
+//! ```
 
 #![no_std]
 #![forbid(unsafe_code)]
@@ -12,14 +31,17 @@ mod v3d;
 mod vc4;
 
 use alloc::{vec, vec::Vec};
-use layout::{Layout, Leave};
+use layout::{Exit, Layout};
 use qpuc_isa::Family;
 use qpuc_isa::v3d::{BranchCond, Dest};
-use qpuc_mir::{Machine, UniformWord, Vreg};
+use qpuc_mir::{Machine, PrimaryMap, UniformWord, Vreg};
 use qpuc_regalloc::{Allocation, Bundle, Move};
 
 /// Room that is left after a block's instructions, for a branch or the end and their delay slots.
 const SPARE_SLOTS: usize = 4;
+
+/// The register or accumulator of each value.
+type Homes = PrimaryMap<Vreg, Dest>;
 
 /// What the program is launched as, so far as that limits its branches and its end.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -86,8 +108,9 @@ trait Chip {
     /// The lowest address that a branch may have.
     const FIRST_BRANCH: usize;
 
-    fn slots(&self, bundles: &[Bundle], homes: &[Dest]) -> impl Iterator<Item = Slot<Self::Instruction>>;
+    fn slots(&self, bundles: &[Bundle], homes: &Homes) -> impl Iterator<Item = Slot<Self::Instruction>>;
 
+    /// Whether it may write `home`, so that no copy from or to there can move up past it.
     fn writes(slot: &Slot<Self::Instruction>, home: Dest) -> bool;
 
     fn reads(slot: &Slot<Self::Instruction>, home: Dest) -> bool;
@@ -105,30 +128,34 @@ trait Chip {
     /// The instruction with the copy on an idle ALU, if that fits.
     fn with_copy(&self, slot: &Slot<Self::Instruction>, copy: Move) -> Option<Self::Instruction>;
 
+    /// Whether it may be followed by any instruction at all, as the last of a block is.
     fn may_end_block(_slot: &Slot<Self::Instruction>) -> bool {
         true
     }
 
-    fn may_branch_at(&self, body: &[Slot<Self::Instruction>], position: usize, leave: &Leave) -> bool;
+    /// Whether the branch may go before `body[position]`, with all that follows in its delay slots.
+    fn may_branch_at(&self, body: &[Slot<Self::Instruction>], position: usize, exit: &Exit) -> bool;
 
     /// Whether the next block's instruction may also run when the branch is taken.
-    fn is_harmless(&self, _slot: &Slot<Self::Instruction>, _leave: &Leave) -> bool {
+    fn is_harmless(&self, _slot: &Slot<Self::Instruction>, _leave: &Exit) -> bool {
         false
     }
 
+    /// Ends the thread with `body`, which starts at `address`.
     fn add_thread_end(&self, body: &mut Vec<Slot<Self::Instruction>>, address: usize);
 
     /// Adds the instruction's word, and its uniform.
     fn append(&self, slot: &Slot<Self::Instruction>, out: &mut Emitted) -> Result<(), EncodeError>;
 
-    fn branch(&self, leave: &Leave, from: usize, to: usize) -> Result<u64, EncodeError>;
+    /// Encodes a branch between two addresses.
+    fn branch(&self, exit: &Exit, from: usize, to: usize) -> Result<u64, EncodeError>;
 }
 
 fn register_bit(home: Dest) -> u64 {
     if let Dest::Rf(register) = home { 1 << register.index() } else { 0 }
 }
 
-/// Where a block starts.
+/// A position in both the code and the uniform stream.
 #[derive(Clone, Copy, Default)]
 struct Address {
     instruction: usize,
@@ -155,8 +182,9 @@ fn emit_for<C: Chip>(
         (Vec::with_capacity(length), Vec::with_capacity(length), Vec::with_capacity(length));
     let mut out = Emitted { words, stream, subjects, ..Emitted::default() };
     let mut starts = vec![Address::default(); blocks.len()];
-    let mut branches: Vec<(Address, Leave)> = Vec::new();
+    let mut branches: Vec<(Address, Exit)> = Vec::new();
     // By block: the registers that its first instruction reads, and those that are still being written as it starts.
+    // On VC4 a register cannot be read just after it is written (H1), so a nop must part the two where they meet.
     let mut first_reads = vec![0; blocks.len()];
     let mut in_flight = vec![0; blocks.len() + 1];
     for index in 0..blocks.len() {
@@ -166,47 +194,60 @@ fn emit_for<C: Chip>(
             block.body.insert(0, C::NOP);
         }
         first_reads[index] =
-            block.body.first().map_or(if block.leaves.is_empty() { u64::MAX } else { 0 }, C::slow_reads);
+            block.body.first().map_or(if block.exits.is_empty() { u64::MAX } else { 0 }, C::slow_reads);
         if block.ends_thread {
             chip.add_thread_end(&mut block.body, out.words.len());
         }
         let mut last_writes = block.body.last().map_or(in_flight[index], C::slow_writes);
-        for leave in &block.leaves {
-            if leave.target <= index && last_writes & first_reads[leave.target] != 0 {
+        for exit in &block.exits {
+            if exit.target <= index && last_writes & first_reads[exit.target] != 0 {
                 block.body.push(C::NOP);
             }
-            let falls_through = block.leaves.len() == 1 && leave.cond != BranchCond::Always;
+            let falls_through = block.exits.len() == 1 && exit.cond != BranchCond::Always;
             let next = later.first_mut().filter(|next| falls_through && next.only_falls_in);
-            let position = branch::make_room(chip, &mut block.body, out.words.len(), leave, next);
+            let position = branch::make_room(chip, &mut block.body, out.words.len(), exit, next);
             last_writes = block.body.last().map_or(0, C::slow_writes);
-            in_flight[leave.target] |= last_writes;
+            in_flight[exit.target] |= last_writes;
             out.extend(chip, &block.body[..position])?;
-            branches.push((out.address(), *leave));
+            branches.push((out.address(), *exit));
             out.words.push(0);
             out.subjects.push(None);
-            out.stream.extend(leave.moves_stream.then_some(UniformWord::Constant(0)));
+            out.stream.extend(exit.moves_stream.then_some(UniformWord::Constant(0)));
             out.extend(chip, &block.body[position..])?;
             block.body.clear();
         }
         out.extend(chip, &block.body)?;
         in_flight[index + 1] |= last_writes;
     }
-    for &(from, leave) in &branches {
-        let to = starts[leave.target];
-        out.words[from.instruction] = chip.branch(&leave, from.instruction, to.instruction)?;
-        if leave.moves_stream {
+    resolve_branches(chip, &branches, &starts, &mut out)?;
+    Ok(out)
+}
+
+/// Fills in the instructions and the uniforms that were left blank for the branches.
+fn resolve_branches<C: Chip>(
+    chip: &C,
+    branches: &[(Address, Exit)],
+    starts: &[Address],
+    out: &mut Emitted,
+) -> Result<(), EncodeError> {
+    for &(from, exit) in branches {
+        let to = starts[exit.target];
+        out.words[from.instruction] = chip.branch(&exit, from.instruction, to.instruction)?;
+        if exit.moves_stream {
+            // The distance is in bytes, from just after the word that holds it.
             out.stream[from.word] =
                 UniformWord::Constant((4 * to.word as u32).wrapping_sub(4 * (from.word as u32 + 1)));
         }
     }
-    // A block that sets the stream's pointer reads the start from wherever the stream stood, so a loop needs a copy after it.
-    let last_loop = branches.iter().rfind(|(from, leave)| starts[leave.target].instruction <= from.instruction);
+    // Where branches cannot move the stream, a block sets the pointer itself, and takes the stream's address from
+    // whatever word is next. After a loop's body that word must exist, so a copy of the address follows the last loop.
+    let last_loop = branches.iter().rfind(|(from, exit)| starts[exit.target].instruction <= from.instruction);
     if last_loop.is_some_and(|(from, _)| {
         !C::BRANCHES_MOVE_STREAM && !out.stream[from.word..].contains(&UniformWord::StreamAddress)
     }) {
         out.stream.push(UniformWord::StreamAddress);
     }
-    Ok(out)
+    Ok(())
 }
 
 impl Emitted {

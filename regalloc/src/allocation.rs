@@ -6,6 +6,7 @@ use qpuc_isa::v3d::{Dest, FlagUse, Op, Signals, SmallImm, Unpack};
 use qpuc_isa::vc4;
 use qpuc_mir::{Action, BlockId, Conversions, Dst, Inst, Threads, Transfer, UniformWord, Vreg};
 
+/// An operand, once pairing has decided how it reaches the ALU.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Read {
     None,
@@ -36,7 +37,7 @@ pub struct Operation {
 
 impl Operation {
     #[inline]
-    pub(crate) fn of(inst: &Inst, reads: [Read; 2]) -> Self {
+    pub fn of(inst: &Inst, reads: [Read; 2]) -> Self {
         let Inst { action, dst, unpacks, conversions, flags, prior, .. } = *inst;
         Self { action, dst, reads, unpacks, conversions, flags, prior: prior.reg() }
     }
@@ -47,7 +48,7 @@ impl Operation {
     }
 }
 
-/// One instruction.
+/// What one QPU instruction does: up to two operations, and its signals.
 #[derive(Clone, Debug)]
 pub struct Bundle {
     /// The add ALU's operation, then the mul ALU's.
@@ -70,7 +71,7 @@ pub struct Bundle {
 }
 
 impl Bundle {
-    pub(crate) const EMPTY: Self = Self {
+    pub const EMPTY: Self = Self {
         operations: [None; 2],
         signals: Signals::empty(),
         signal_dst: Dst::None,
@@ -158,8 +159,8 @@ pub struct AllocatedBlock {
 #[derive(Clone, Debug)]
 pub struct Allocation {
     pub blocks: PrimaryMap<BlockId, AllocatedBlock>,
-    /// By value: a register or an accumulator.
-    pub homes: Vec<Dest>,
+    /// The register or accumulator of each value, which it keeps for its whole life.
+    pub homes: PrimaryMap<Vreg, Dest>,
     pub payload: Vec<(Vreg, Dest)>,
     pub threads: Threads,
     pub starts_in_final_section: bool,

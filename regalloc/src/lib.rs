@@ -11,6 +11,7 @@ extern crate alloc;
 mod allocation;
 mod assign;
 mod check;
+mod copies;
 mod pressure;
 mod print;
 mod schedule;
@@ -19,7 +20,7 @@ mod threads;
 mod webs;
 
 pub use allocation::{AllocatedBlock, Allocation, Bundle, Move, Operation, Read};
-pub use check::{WrongValue, check};
+pub use check::{CheckError, Fault, Meaning, Mismatch, WrongMeaning, WrongValue, check, check_relief};
 
 use qpuc_mir::{Function, Machine, Vreg, Watch};
 
@@ -49,13 +50,34 @@ pub struct OutOfRegisters {
     pub value: Option<Vreg>,
 }
 
-pub fn allocate(mut function: Function, machine: &Machine, watch: Watch<'_>) -> Result<Allocation, OutOfRegisters> {
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+pub enum AllocateError {
+    #[error(transparent)]
+    OutOfRegisters(#[from] OutOfRegisters),
+    #[error(transparent)]
+    Fault(#[from] Fault),
+}
+
+/// With `checks`, the function is validated and each step's result is confirmed against it.
+pub fn allocate(
+    mut function: Function,
+    machine: &Machine,
+    watch: Watch<'_>,
+    checks: bool,
+) -> Result<Allocation, AllocateError> {
+    let checks = check::Checks::new(&function, checks)?;
     webs::share_constants(&mut function);
+    checks.after("share_constants", &function);
     let evicted = spill::evict(&mut function, machine);
     if evicted.spills > 0 {
         tracing::debug!("evicting far-reaching values takes {} stores and {} fills", evicted.spills, evicted.fills);
         watch.after("evict", &function);
+        checks.after("evict", &function);
     }
-    let allocation = threads::choose_threads(function, machine, watch)?;
+    checks.verdict()?;
+    let allocation = threads::choose_threads(function, machine, watch, &checks);
+    // A failed check stops the search, which then seems to have run out of registers.
+    checks.verdict()?;
+    let allocation = allocation?;
     Ok(Allocation { spills: allocation.spills + evicted.spills, fills: allocation.fills + evicted.fills, ..allocation })
 }

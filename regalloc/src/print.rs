@@ -46,7 +46,7 @@ pub(crate) struct AfterAssignment<'a>(pub &'a Allocation, pub &'a Machine);
 impl Display for AfterAssignment<'_> {
     fn fmt(&self, f: &mut Formatter<'_>) -> Result {
         let Self(allocation, machine) = self;
-        let names = |value: Vreg| name(value, Some(allocation.homes[value.index()]), machine);
+        let names = |value: Vreg| name(value, Some(allocation.homes[value]), machine);
         for &(value, home) in &allocation.payload {
             writeln!(f, "{} is given at launch", name(value, Some(home), machine))?;
         }

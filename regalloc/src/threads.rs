@@ -26,6 +26,7 @@
 //! and two threads are kept. `qpuc compile --print-after choose_threads` shows these decisions for any shader.
 
 use crate::allocation::Allocation;
+use crate::check::Checks;
 use crate::print::{AfterAssignment, AfterBatching, AfterPairing};
 use crate::schedule::{batch, expand, order, pair, prioritise};
 use crate::{OutOfRegisters, assign, pressure::Pressure, spill, webs::Webs};
@@ -107,6 +108,7 @@ struct Success {
 struct Search<'a> {
     machine: &'a Machine,
     watch: Watch<'a>,
+    checks: &'a Checks,
     attempts: u32,
 }
 
@@ -114,8 +116,9 @@ pub(crate) fn choose_threads(
     function: Function,
     machine: &Machine,
     watch: Watch<'_>,
+    checks: &Checks,
 ) -> Result<Allocation, OutOfRegisters> {
-    let mut search = Search { machine, watch, attempts: 0 };
+    let mut search = Search { machine, watch, checks, attempts: 0 };
     let ordered = search.order(function, Relief::None);
     let Success { attempt, allocation } = match search.at_either_count(&ordered) {
         Some(success) => success,
@@ -175,6 +178,7 @@ impl Search<'_> {
             let mut function = ordered.function.clone();
             let traffic = spill::spill(&mut function, &ordered.liveness, self.machine, limit);
             self.watch.after("spill", &function);
+            self.checks.after("spill", &function)?;
             let (spills, fills) = (traffic.spills, traffic.fills);
             self.report(format_args!("spilling down to {limit} live values takes {spills} stores and {fills} fills"));
             let liveness = Liveness::of_groups(&function);
@@ -207,6 +211,7 @@ impl Search<'_> {
         let liveness = Liveness::of_groups(&function);
         let peak = order::order(&mut function, &liveness, self.machine);
         self.watch.after("order", &function);
+        self.checks.after("order", &function);
         self.report(format_args!("the peak is {peak} live values"));
         Ordered { function, liveness, peak, relief }
     }
@@ -219,12 +224,16 @@ impl Search<'_> {
             return None;
         };
         self.watch.after("recompute", &function);
+        self.checks.after("recompute", &function)?;
         self.report(format_args!("values are recomputed, aiming for {limit} live at once"));
         Some(self.order(function, Relief::Recomputed))
     }
 
     /// Tries a thread count, first with registers spent on speed and then without.
     fn fit(&mut self, ordered: &Ordered, threads: Threads) -> Option<Success> {
+        if self.checks.has_failed() {
+            return None;
+        }
         if ordered.peak > self.highest_peak(threads) {
             let (peak, registers) = (ordered.peak, self.registers(threads));
             self.report(format_args!("{peak} live values do not fit {registers} registers"));
@@ -265,6 +274,7 @@ impl Search<'_> {
         let allocation = assign::assign(sequence, paired, &liveness, &webs, machine, threads);
         watch.after_in(&attempt, "assign", &AfterAssignment(&allocation, machine));
         debug_assert!(allocation.registers <= machine.registers(threads).into(), "assignment took another thread's");
+        self.checks.after_assignment(function, &allocation, machine)?;
         Some(allocation)
     }
 

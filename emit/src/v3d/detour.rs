@@ -17,12 +17,12 @@
 //!
 //! The stream still has a word for each instruction that reads one, so the 4 stands in the place of `wrtmuc`'s.
 
-use crate::{Emitted, EncodeError};
+use crate::{Emitted, EncodeError, Homes};
 use qpuc_isa::v3d::{
     AluInstruction, AluOp, Branch, BranchCond, CodeTarget, Dest, FlagTest, FlagUse, Instruction, Op, Rf, Signals,
     SmallImm, UniformTarget, Version,
 };
-use qpuc_mir::{EntityRef, UniformWord};
+use qpuc_mir::UniformWord;
 use qpuc_regalloc::Read;
 
 #[derive(Clone, Copy, Debug)]
@@ -33,8 +33,8 @@ pub(crate) struct Detour {
 }
 
 impl Detour {
-    pub(super) fn new(reads: [Read; 2], homes: &[Dest]) -> Self {
-        let register = |read: Read| match read.value().map(|vreg| homes[vreg.index()]) {
+    pub(super) fn new(reads: [Read; 2], homes: &Homes) -> Self {
+        let register = |read: Read| match read.value().map(|vreg| homes[vreg]) {
             Some(Dest::Rf(register)) => register,
             _ => unreachable!("pairing keeps a detour's operands in the register file"),
         };

@@ -1,4 +1,8 @@
 //! Places the thread end over the program's last instructions, where the rules allow.
+//!
+//! A thread ends two instructions after its last `thrsw`. The next thread's payload arrives meanwhile, so those three
+//! may do little. The signal goes on the earliest instruction from which all the rest are allowed, and nops make up
+//! the three.
 
 use super::{Slot, V3d};
 use crate::{Chip, register_bit};

@@ -6,8 +6,8 @@ mod slot;
 
 pub(crate) use detour::Detour;
 
-use crate::layout::Leave;
-use crate::{Chip, Emitted, EncodeError};
+use crate::layout::Exit;
+use crate::{Chip, Emitted, EncodeError, Homes};
 use alloc::vec::Vec;
 use qpuc_isa::v3d::{
     Alu, AluInstruction, AluOp, Branch, BranchCond, Dest, Instruction, Magic, Op, Peripheral, Signals, UniformTarget,
@@ -30,7 +30,7 @@ impl Chip for V3d<'_> {
     const BRANCHES_MOVE_STREAM: bool = true;
     const FIRST_BRANCH: usize = 0;
 
-    fn slots(&self, bundles: &[Bundle], homes: &[Dest]) -> impl Iterator<Item = Slot> {
+    fn slots(&self, bundles: &[Bundle], homes: &Homes) -> impl Iterator<Item = Slot> {
         bundles.iter().map(|bundle| Slot::of(bundle, homes, self.version))
     }
 
@@ -56,17 +56,17 @@ impl Chip for V3d<'_> {
         !slot.ops().contains(&Op::Setmsf)
     }
 
-    fn may_branch_at(&self, body: &[Slot], position: usize, leave: &Leave) -> bool {
+    fn may_branch_at(&self, body: &[Slot], position: usize, exit: &Exit) -> bool {
         let from = |back: usize| body.iter().skip(position.saturating_sub(back));
-        let is_conditional = leave.cond != BranchCond::Always;
+        let is_conditional = exit.cond != BranchCond::Always;
         !(from(0).any(|slot| {
-            slot.ends_switch || is_conditional && slot.sets_flags() || leave.moves_stream && slot.word.is_some()
+            slot.ends_switch || is_conditional && slot.sets_flags() || exit.moves_stream && slot.word.is_some()
         }) || from(1).any(|slot| slot.ops().contains(&Op::Setmsf))
             || from(2).any(|slot| slot.signals(Signals::LDVARY))
             || from(3).any(|slot| slot.instruction.writes(Magic::Unifa)))
     }
 
-    fn is_harmless(&self, slot: &Slot, leave: &Leave) -> bool {
+    fn is_harmless(&self, slot: &Slot, exit: &Exit) -> bool {
         let is_plain = |op: Op| {
             !matches!(op, Op::Setmsf | Op::Multop) && op.peripheral().is_none_or(|unit| unit == Peripheral::Sfu)
         };
@@ -75,7 +75,7 @@ impl Chip for V3d<'_> {
             && !slot.sets_flags()
             && slot.ops().into_iter().all(is_plain)
             && slot.instruction.dests().into_iter().all(|dest| dest.magic().is_none())
-            && slot.registers_written() & leave.live == 0
+            && slot.registers_written() & exit.live == 0
     }
 
     fn add_thread_end(&self, body: &mut Vec<Slot>, _address: usize) {
@@ -93,11 +93,11 @@ impl Chip for V3d<'_> {
         Ok(())
     }
 
-    fn branch(&self, leave: &Leave, from: usize, to: usize) -> Result<u64, EncodeError> {
-        let uniforms = leave.moves_stream.then_some(UniformTarget::Relative);
+    fn branch(&self, exit: &Exit, from: usize, to: usize) -> Result<u64, EncodeError> {
+        let uniforms = exit.moves_stream.then_some(UniformTarget::Relative);
         let branch = Branch {
-            cond: leave.cond,
-            ignored: leave.ignored,
+            cond: exit.cond,
+            ignored: exit.ignored,
             uniforms,
             ..Branch::to(Branch::relative_target(from, to))
         };

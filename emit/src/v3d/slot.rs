@@ -1,26 +1,26 @@
 //! An instruction on real registers, with the uniform that it reads.
 
 use super::Detour;
-use crate::register_bit;
+use crate::{Homes, register_bit};
 use qpuc_isa::v3d::{Alu, AluInstruction, AluOp, Dest, Op, Operand, Signals, Version};
-use qpuc_mir::{Action, Dst, EntityRef};
+use qpuc_mir::{Action, Dst};
 use qpuc_regalloc::{Bundle, Operation, Read};
 
 pub(super) type Slot = crate::Slot<AluInstruction>;
 
 impl Slot {
-    pub fn of(bundle: &Bundle, homes: &[Dest], version: Version) -> Self {
+    pub fn of(bundle: &Bundle, homes: &Homes, version: Version) -> Self {
         if let Some(Operation { action: Action::Detour, reads, .. }) = bundle.operations[0] {
             return Self { detour: Some(Detour::new(reads, homes)), ..Self::new(AluInstruction::NOP, bundle) };
         }
         let dest = |dst| match dst {
             Dst::None | Dst::Port(_) => Dest::Discard,
-            Dst::Reg(vreg) => homes[vreg.index()],
+            Dst::Reg(vreg) => homes[vreg],
             Dst::Magic(magic) => magic.into(),
         };
         let operand = |read| match read {
             Read::None | Read::Port(_) => Operand::UNUSED,
-            Read::Value(vreg) => readable(homes[vreg.index()]),
+            Read::Value(vreg) => readable(homes[vreg]),
             Read::Immediate(immediate) => immediate.into(),
         };
         let [add, mul] = [Alu::Add, Alu::Mul].map(|alu| {

@@ -2,8 +2,8 @@
 
 mod slot;
 
-use crate::layout::Leave;
-use crate::{Chip, Emitted, EncodeError, Workload};
+use crate::layout::Exit;
+use crate::{Chip, Emitted, EncodeError, Homes, Workload};
 use alloc::vec::Vec;
 use qpuc_isa::v3d::{self, BranchCond as Vote};
 use qpuc_isa::vc4::{Alu, AluOp, Branch, BranchCond, Dest, Flag, Input, Instruction, Magic, Operand, Signal};
@@ -75,7 +75,7 @@ impl Chip for Vc4<'_> {
     /// Rule K5.
     const FIRST_BRANCH: usize = 2;
 
-    fn slots(&self, bundles: &[Bundle], homes: &[v3d::Dest]) -> impl Iterator<Item = Slot> {
+    fn slots(&self, bundles: &[Bundle], homes: &Homes) -> impl Iterator<Item = Slot> {
         let mut tested = Flag::Zero;
         bundles.iter().map(move |bundle| slot::of(bundle, homes, &mut tested))
     }
@@ -107,11 +107,11 @@ impl Chip for Vc4<'_> {
     }
 
     /// Neither a switch nor a branch may be in the other's delay slots (K7).
-    fn may_branch_at(&self, body: &[Slot], position: usize, leave: &Leave) -> bool {
+    fn may_branch_at(&self, body: &[Slot], position: usize, exit: &Exit) -> bool {
         !body
             .iter()
             .skip(position)
-            .any(|slot| slot.ends_switch || leave.cond != Vote::Always && slot.instruction.sets_flags())
+            .any(|slot| slot.ends_switch || exit.cond != Vote::Always && slot.instruction.sets_flags())
     }
 
     fn add_thread_end(&self, body: &mut Vec<Slot>, address: usize) {
@@ -138,10 +138,10 @@ impl Chip for Vc4<'_> {
         Ok(())
     }
 
-    fn branch(&self, leave: &Leave, from: usize, to: usize) -> Result<u64, EncodeError> {
-        let cond = match (leave.cond, leave.test.map(slot::flag)) {
-            (Vote::AnyA | Vote::AnyNotA, Some(flag)) => BranchCond::any(flag, leave.cond == Vote::AnyA),
-            (Vote::AllA | Vote::AllNotA, Some(flag)) => BranchCond::all(flag, leave.cond == Vote::AllA),
+    fn branch(&self, exit: &Exit, from: usize, to: usize) -> Result<u64, EncodeError> {
+        let cond = match (exit.cond, exit.test.map(slot::flag)) {
+            (Vote::AnyA | Vote::AnyNotA, Some(flag)) => BranchCond::any(flag, exit.cond == Vote::AnyA),
+            (Vote::AllA | Vote::AllNotA, Some(flag)) => BranchCond::all(flag, exit.cond == Vote::AllA),
             _ => BranchCond::Always,
         };
         Ok(Branch::between(cond, from, to).encode()?)

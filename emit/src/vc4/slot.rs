@@ -1,12 +1,13 @@
 //! Bundles as VC4's instructions.
 
+use crate::Homes;
 use qpuc_isa::v3d::{self, FlagTest, FlagUpdate, FlagUse, Signals};
 use qpuc_isa::vc4::{
     Alu, AluInstruction, AluOp, Cond, Dest, Flag, Instruction, LoadImm, Op, Operand, Pack, Rotation, Signal, SmallImm,
     Write,
 };
 use qpuc_mir::vc4::{op_on, register_at};
-use qpuc_mir::{Action, Dst, EntityRef, UniformWord};
+use qpuc_mir::{Action, Dst, UniformWord};
 use qpuc_regalloc::{Bundle, Operation, Read};
 
 pub(super) type Slot = crate::Slot<Instruction>;
@@ -32,7 +33,7 @@ pub(super) fn operand(home: v3d::Dest) -> Operand {
 }
 
 /// `tested` is the flag that the latest test so far was about, which is what conditions mean.
-pub(super) fn of(bundle: &Bundle, homes: &[v3d::Dest], tested: &mut Flag) -> Slot {
+pub(super) fn of(bundle: &Bundle, homes: &Homes, tested: &mut Flag) -> Slot {
     let mut instruction = AluInstruction::NOP;
     for (&alu, operation) in Alu::ALL.iter().zip(&bundle.operations) {
         let Some(operation) = operation else { continue };
@@ -75,11 +76,11 @@ fn only_copies_uniform(instruction: &AluInstruction) -> bool {
         && *instruction == AluInstruction { add, ..AluInstruction::NOP }
 }
 
-fn alu_op(operation: &Operation, alu: Alu, homes: &[v3d::Dest], tested: Flag) -> AluOp {
+fn alu_op(operation: &Operation, alu: Alu, homes: &Homes, tested: Flag) -> AluOp {
     let Operation { action, dst, reads, conversions, flags, .. } = *operation;
     let dest = match (conversions.special, dst) {
         (Some(magic), _) | (_, Dst::Port(magic)) => magic.into(),
-        (_, Dst::Reg(vreg)) => dest(homes[vreg.index()]),
+        (_, Dst::Reg(vreg)) => dest(homes[vreg]),
         _ => Dest::Discard,
     };
     let cond = match flags {
@@ -91,7 +92,7 @@ fn alu_op(operation: &Operation, alu: Alu, homes: &[v3d::Dest], tested: Flag) ->
     let second = usize::from(!matches!(reads[1], Read::None));
     let read = |source: usize| match reads[source] {
         Read::None => Operand::UNUSED,
-        Read::Value(vreg) => operand(homes[vreg.index()]),
+        Read::Value(vreg) => operand(homes[vreg]),
         Read::Immediate(small) => SmallImm::from_bits(small.bits()).expect("the chips have the same immediates").into(),
         Read::Port(operand) => operand,
     };

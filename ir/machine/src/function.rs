@@ -20,6 +20,7 @@ pub enum MemoryEffect {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum GroupKind {
+    /// Arithmetic, which only its operands order.
     Pure,
     /// TMU writes up to the launch, then an `ldtmu` for each result word.
     Lookup(MemoryEffect),
@@ -28,6 +29,7 @@ pub enum GroupKind {
         base: u32,
         offset: u32,
     },
+    /// The read of the next varying or, on VC4, attribute. These come from a queue, so they keep their order.
     Varying,
     VpmLoad {
         row: u32,
@@ -35,7 +37,7 @@ pub enum GroupKind {
     VpmStore {
         row: Option<u32>,
     },
-    /// Follows all VPM stores.
+    /// Waits for the VPM stores, all of which come before it.
     VpmWait,
     /// Reads or changes the sample mask, which lookups depend on.
     SampleMask,
@@ -66,6 +68,7 @@ pub struct Test {
     pub inverted: bool,
 }
 
+/// A run of [`Function::insts`] that is ordered as one, because its instructions pass state through the hardware.
 #[derive(Clone, Copy, Debug)]
 pub struct Group {
     pub kind: GroupKind,
@@ -86,7 +89,7 @@ impl Group {
 pub enum Vote {
     /// The condition is the same in all lanes.
     Uniform,
-    /// Those that hold an invocation.
+    /// Only the lanes that hold an invocation count.
     Live,
 }
 

@@ -191,8 +191,7 @@ impl Inst {
         [self.dst.reg(), constant_term].into_iter().flatten()
     }
 
-    /// Whether it is among the commonest arithmetic, and reaches nothing but registers and words. Then only its
-    /// operands order it.
+    /// Whether it is common arithmetic that touches only registers and words, so that only its operands order it.
     #[inline(always)]
     pub fn is_plain(&self) -> bool {
         use Op::{Add, And, Asr, Fadd, Fmax, Fmin, Fmov, Fmul, Fsub, Mov, Or, Shl, Shr, Sub, Xor};

@@ -9,18 +9,22 @@
 
 extern crate alloc;
 
+mod dominance;
 mod function;
 mod inst;
 mod liveness;
 mod machine;
 pub mod print;
+mod validate;
 pub mod vc4;
 
+pub use dominance::Dominance;
 pub use function::{Block, BlockId, Function, Group, GroupKind, MemoryEffect, Test, Transfer, Vote};
 pub use inst::{Action, Dst, Inst, Src, UniformWord, Vreg};
 pub use liveness::Liveness;
 pub use machine::{Machine, Threads};
+pub use validate::{Cause, Invalid, Site, validate};
 pub use vc4::Conversions;
 
-pub use cranelift_entity::{EntityRef, SecondaryMap};
+pub use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
 pub use qpuc_ir::{Marks, Watch, table};

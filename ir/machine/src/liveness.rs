@@ -1,6 +1,11 @@
 //! Which values are live at the edges of each block.
+//!
+//! In SSA form a value is live exactly on the paths that lead from its one definition to a use. So each value is taken
+//! in turn, and marked from every use backwards until its definition or an earlier mark. No fixed point is needed, and
+//! each block's list comes out sorted. This is the path exploration of Brandner and others, "Computing Liveness Sets
+//! for SSA-Form Programs".
 
-use crate::{BlockId, Function, Inst, Src, Vreg};
+use crate::{BlockId, Function, Inst, Marks, Src, Vreg, table};
 use alloc::{vec, vec::Vec};
 use cranelift_entity::{EntityRef, SecondaryMap};
 
@@ -39,27 +44,29 @@ impl Liveness {
         liveness.live_in.resize(blocks);
         liveness.live_out.resize(blocks);
         // The payload has no home, so it is live into the first block.
-        let mut home: Vec<Option<BlockId>> = vec![None; function.vreg_count];
+        let mut home: SecondaryMap<Vreg, Option<BlockId>> = table(function.vreg_count, None);
         let mut seen_in = home.clone();
+        // Each edge as its target and its source.
         let mut edges = Vec::with_capacity(2 * blocks);
+        // Each use outside the defining block: the value, the block, and whether a jump at its end is the user.
         let mut foreign_uses = Vec::with_capacity(function.vreg_count / 2);
-        let mut is_entered = vec![false; blocks];
+        let mut is_entered = Marks::new(blocks);
         for (id, block) in &function.blocks {
-            if id.index() > 0 && !is_entered[id.index()] {
+            if id.index() > 0 && !is_entered.contains(id) {
                 edges.push((id, BlockId::new(id.index() - 1)));
             }
             for successor in block.transfer.successors() {
-                is_entered[successor.index()] = true;
+                is_entered.insert(successor);
                 edges.push((successor, id));
             }
-            block.phis.iter().for_each(|phi| home[phi.index()] = Some(id));
+            block.phis.iter().for_each(|phi| home[*phi] = Some(id));
             insts(id).for_each(|inst| {
                 inst.for_each_use(|vreg| {
-                    if seen_in[vreg.index()].replace(id) != Some(id) && home[vreg.index()] != Some(id) {
+                    if seen_in[vreg].replace(id) != Some(id) && home[vreg] != Some(id) {
                         foreign_uses.push((vreg, id, false));
                     }
                 });
-                inst.for_each_def(|vreg| home[vreg.index()] = Some(id));
+                inst.for_each_def(|vreg| home[vreg] = Some(id));
             });
             foreign_uses.extend(block.transfer.args().iter().copied().filter_map(Src::reg).map(|arg| (arg, id, true)));
         }
@@ -84,7 +91,7 @@ impl Liveness {
                 if at_end {
                     add(&mut liveness.live_out[block], vreg);
                 }
-                if home[vreg.index()] != Some(block) && add(&mut liveness.live_in[block], vreg) {
+                if home[vreg] != Some(block) && add(&mut liveness.live_in[block], vreg) {
                     let entering = &edges[first_edges[block.index()]..first_edges[block.index() + 1]];
                     pending.extend(entering.iter().map(|&(_, predecessor)| (predecessor, true)));
                 }

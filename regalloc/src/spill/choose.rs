@@ -1,13 +1,27 @@
 //! Picks the gaps in which values give up their registers.
+//!
+//! A position is *crowded* if more values are live there than the limit. Covering the crowded positions at the least
+//! cost is a weighted set cover, so the choice is greedy, with a second look that gives back what was not needed. No
+//! position is left crowded while a candidate that covers it is left untaken.
+//!
+//! ```text
+//! pressure    4 5 5 5 4 5     the limit is 4
+//! a, cost 1     - -           0.50 for each crowded position: taken first, and given back once c covers it
+//! c, cost 3     - - - - -     0.75: taken, as two of its positions are still crowded
+//! b, cost 2           - -     2.00: not taken, as none of its positions is crowded by then
+//! ```
 
 use super::gaps::{Gap, Gaps};
 use alloc::{vec, vec::Vec};
 use core::ops::Range;
 
-/// Values that can only leave their registers between blocks together.
+/// Prices are fixed-point numbers with this many bits after the point.
+const PRICE_FRACTION_BITS: u32 = 12;
+
+/// The gaps of a value, or of values that share a scratch word. Those at the edges of blocks are taken all or none.
 pub(super) struct Candidate {
     pub gaps: Vec<Gap>,
-    /// What it costs to take any of the gaps, weighted.
+    /// What it costs to take any of the gaps at all: the stores, each weighted by how often it runs.
     pub fixed_cost: u64,
     /// What it costs to bring a value back once.
     pub restore_cost: u64,
@@ -48,7 +62,7 @@ impl<'a> Chooser<'a> {
         for mut candidate in candidates {
             candidate.gaps.retain(|gap| gap.at_edge || self.crowding(gap) > 0);
             let relief: u64 = candidate.gaps.iter().map(|gap| u64::from(self.crowding(gap))).sum();
-            let price = (self.cost(&candidate) << 12).checked_div(relief);
+            let price = (self.cost(&candidate) << PRICE_FRACTION_BITS).checked_div(relief);
             ranked.extend(price.map(|price| (price, candidate)));
         }
         ranked.sort_by_key(|entry| entry.0);
@@ -63,9 +77,12 @@ impl<'a> Chooser<'a> {
         }
         let mut give_back = |gaps: &[Gap]| {
             let fits = gaps.iter().all(|gap| pressure.peak(gap) < self.limit);
-            gaps.iter().filter(|_| fits).for_each(|gap| pressure.add(gap, 1));
+            if fits {
+                gaps.iter().for_each(|gap| pressure.add(gap, 1));
+            }
             fits
         };
+        // The dearest are offered back first.
         taken.reverse();
         taken.retain(|candidate| !give_back(&candidate.gaps));
         for candidate in &mut taken {

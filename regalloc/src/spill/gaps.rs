@@ -1,15 +1,27 @@
 //! Where each value is live but idle.
 //!
 //! Positions run through the whole function: each block has one for its entry, one for each group and one for its exit.
+//! A value's gaps lie between the groups that write or read it and the edges of blocks. They never overlap, and giving
+//! one up lowers the pressure by one at each of its positions.
+//!
+//! ```text
+//! 0  entry
+//! 1  a = eidx
+//! 2  b = tidx         a has the gap 2..4, which ends in a read
+//! 3  c = shl b, 1     b has the empty gap 3..3
+//! 4  d = add a, c
+//! 5  exit             if a is live out, it also has 5..6, which is at an edge
+//! ```
 
 use crate::pressure::Pressure;
 use alloc::{vec, vec::Vec};
 use core::ops::RangeInclusive;
 use cranelift_entity::SecondaryMap;
-use qpuc_mir::{Block, BlockId, EntityRef, Function, Liveness, Vreg};
+use qpuc_mir::{Block, BlockId, EntityRef, Function, Liveness, Vreg, table};
 
 /// How many times more often a loop's body is taken to run than the code around it.
 const TRIPS: u64 = 8;
+/// Deeper loops count as this deep, so that costs do not overflow.
 const DEEPEST_LOOP: u8 = 10;
 
 /// How often the block is taken to run.
@@ -37,13 +49,14 @@ impl Gap {
 }
 
 pub(super) struct Gaps {
-    /// By value, then position.
+    /// Sorted by value, and then by position.
     all: Vec<Gap>,
     /// By value: its first entry in `all`.
     firsts: Vec<u32>,
+    /// The position of each block's entry.
     pub entries: SecondaryMap<BlockId, u32>,
-    /// By value. A phi has none.
-    pub definitions: Vec<Option<u32>>,
+    /// The position that defines each value. A phi has none.
+    pub definitions: SecondaryMap<Vreg, Option<u32>>,
     /// By position: the values live there, and how often it runs.
     pub pressure: Vec<u32>,
     pub weights: Vec<u64>,
@@ -54,9 +67,9 @@ impl Gaps {
         let count = function.vreg_count;
         let (mut all, mut pressure, mut weights) = (Vec::new(), Vec::new(), Vec::new());
         let mut entries = SecondaryMap::with_capacity(function.blocks.len());
-        let mut definitions = vec![None; count];
+        let mut definitions = table(count, None);
         let mut meter = Pressure::new(function);
-        let mut idle_from = vec![0; count];
+        let mut idle_from = table(count, 0);
         for (id, block) in &function.blocks {
             let entry = pressure.len() as u32;
             entries[id] = entry;
@@ -66,31 +79,31 @@ impl Gaps {
             pressure.push(liveness.live_out[id].len() as u32);
             weights.resize(pressure.len(), frequency(block));
 
-            liveness.live_in[id].iter().chain(&block.phis).for_each(|vreg| idle_from[vreg.index()] = entry);
-            for (vreg, _) in function.payload.iter().filter(|_| entry == 0) {
-                (definitions[vreg.index()], idle_from[vreg.index()]) = (Some(0), 1);
+            liveness.live_in[id].iter().chain(&block.phis).for_each(|&vreg| idle_from[vreg] = entry);
+            for &(vreg, _) in function.payload.iter().filter(|_| entry == 0) {
+                (definitions[vreg], idle_from[vreg]) = (Some(0), 1);
             }
             for (position, group) in (entry + 1..).zip(&block.groups) {
                 for inst in function.insts_of(group) {
                     for value in inst.uses() {
-                        let from = core::mem::replace(&mut idle_from[value.index()], position + 1);
+                        let from = core::mem::replace(&mut idle_from[value], position + 1);
                         if from <= position {
                             all.push(Gap { value, from, to: position, ends_in_read: true, at_edge: from == entry });
                         }
                     }
                     for vreg in inst.defs() {
-                        (definitions[vreg.index()], idle_from[vreg.index()]) = (Some(position), position + 1);
+                        (definitions[vreg], idle_from[vreg]) = (Some(position), position + 1);
                     }
                 }
             }
-            let until =
-                |to, value: Vreg| Gap { value, from: idle_from[value.index()], to, ends_in_read: false, at_edge: true };
+            let until = |to, value: Vreg| Gap { value, from: idle_from[value], to, ends_in_read: false, at_edge: true };
             all.extend(liveness.live_out[id].iter().map(|&value| until(pressure.len() as u32, value)));
             // A phi that nothing reads is still written.
-            let is_unread = |phi: &&Vreg| idle_from[phi.index()] == entry && !liveness.is_live_out(id, **phi);
+            let is_unread = |phi: &&Vreg| idle_from[**phi] == entry && !liveness.is_live_out(id, **phi);
             all.extend(block.phis.iter().filter(is_unread).map(|&phi| until(entry + 1, phi)));
         }
         all.sort_by_key(|gap| gap.value);
+        debug_assert!(all.is_sorted_by(|a, b| a.value != b.value || a.to <= b.from), "two gaps of a value overlap");
         let mut firsts = vec![0; count + 1];
         all.iter().for_each(|gap| firsts[gap.value.index() + 1] += 1);
         (0..count).for_each(|value| firsts[value + 1] += firsts[value]);

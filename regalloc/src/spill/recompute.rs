@@ -1,19 +1,38 @@
-//! Frees registers by computing cheap values again where they are read.
+//! Frees registers by computing cheap values again where they are read, which the literature calls rematerialisation.
+//!
+//! A value's *recipe* is the group that defines it, if that may be repeated. Repeating it must not raise the pressure
+//! elsewhere, so each of its operands must be a *leaf*, whose own recipe reads no register and is repeated with it, or
+//! be live anyway wherever the value is read. An operand of the second sort is then never recomputed itself.
+//!
+//! ```text
+//! a = eidx                         (a and b are now dead)
+//! b = add a, x
+//! ...                       =>     ...
+//!                                  a2 = eidx           a is a leaf
+//!                                  b2 = add a2, x      x is live here anyway
+//! c = add b, x                     c = add b2, x
+//! ```
+//!
+//! A load is repeated only if nothing may write to memory while it, or the value made from it, is live.
 
 use super::choose::{Candidate, Chooser};
 use super::gaps::Gaps;
 use super::{Restorer, restore_after_gaps};
-use alloc::{vec, vec::Vec};
+use alloc::vec::Vec;
 use arrayvec::ArrayVec;
 use qpuc_isa::v3d::{FlagUse, Peripheral};
 use qpuc_isa::vc4::Operand;
-use qpuc_mir::{Dst, EntityRef, Function, Group, GroupKind, Inst, Liveness, MemoryEffect, Src, Vreg};
+use qpuc_mir::{
+    Dst, EntityRef, Function, Group, GroupKind, Inst, Liveness, Marks, MemoryEffect, SecondaryMap, Src, Vreg, table,
+};
 
 /// The most instructions in a group that is repeated.
-const LONGEST: usize = 5;
+const LONGEST_RECIPE: usize = 5;
 /// A copy of a group serves its other results for this many positions.
 const SIBLING_REACH: u32 = 24;
 
+/// What it costs to set the `unifa` pointer, which the loads of a stream share.
+const POINTER_COST: u64 = 3;
 /// An operand that this many repeatable groups read saves more registers than it takes by staying.
 const WIDELY_READ: u8 = 4;
 
@@ -33,23 +52,24 @@ pub(crate) fn recompute(
     let chooser = Chooser::new(&gaps, limit);
     let mut recipes = Recipes {
         original: function,
-        by_value: vec![None; function.vreg_count],
-        copies: vec![None; function.vreg_count],
+        by_value: table(function.vreg_count, None),
+        copies: table(function.vreg_count, None),
         earlier_blocks: 0,
         latest: 0,
     };
-    let mut must_stay = vec![false; function.vreg_count];
-    let mut readers = vec![0u8; if prolongs { function.vreg_count } else { 0 }];
+    let mut must_stay = Marks::new(function.vreg_count);
+    // How many recipes read each value. They are counted only with `prolongs`.
+    let mut readers = table(if prolongs { function.vreg_count } else { 0 }, 0u8);
     let (mut work, mut writes) = (0, Vec::new());
     for (id, block) in &function.blocks {
-        block.transfer.args().iter().copied().filter_map(Src::reg).for_each(|arg| must_stay[arg.index()] = true);
+        must_stay.extend(block.transfer.args().iter().copied().filter_map(Src::reg));
         for (position, group) in (gaps.entries[id] + 1..).zip(&block.groups) {
             writes.extend(group.kind.may_overwrite(function).then_some(position));
             work += gaps.weights[gaps.entries[id] as usize] * group.range().len() as u64;
             if may_repeat(function, group) || prolongs && may_read_again(function, group, &gaps) {
-                results(function, group).for_each(|value| recipes.by_value[value.index()] = Some(*group));
+                results(function, group).for_each(|value| recipes.by_value[value] = Some(*group));
                 for operand in operands(function, group).filter(|_| prolongs) {
-                    readers[operand.index()] = readers[operand.index()].saturating_add(1);
+                    readers[operand] = readers[operand].saturating_add(1);
                 }
             }
         }
@@ -58,15 +78,15 @@ pub(crate) fn recompute(
     // A read cannot be repeated, for itself or for a value made from it, if a write comes while either is live.
     let last_live = |value: Vreg| gaps.of_value(value).last().map_or(0, |gap| gap.to);
     let may_be_stale = |read: Vreg, user: Vreg| {
-        let next_write = writes.partition_point(|&write| Some(write) < gaps.definitions[read.index()]);
-        recipes.by_value[read.index()].is_some_and(|group| group.kind != GroupKind::Pure)
+        let next_write = writes.partition_point(|&write| Some(write) < gaps.definitions[read]);
+        recipes.by_value[read].is_some_and(|group| group.kind != GroupKind::Pure)
             && writes.get(next_write).is_some_and(|&write| write < last_live(read).max(last_live(user)))
     };
 
-    // Later values go first, as the operands that they rely on must then keep their registers.
+    // Later values are considered first, as the operands that they rely on must then keep their registers.
     let mut candidates = Vec::new();
     for value in (0..function.vreg_count).rev().map(Vreg::new) {
-        let Some(group) = recipes.by_value[value.index()].filter(|_| !must_stay[value.index()]) else { continue };
+        let Some(group) = recipes.by_value[value].filter(|_| !must_stay.contains(value)) else { continue };
         let repeated = operands(function, &group).filter(|&operand| recipes.leaf(operand).is_some());
         if repeated.chain([value]).any(|read| may_be_stale(read, value)) {
             continue;
@@ -74,15 +94,17 @@ pub(crate) fn recompute(
         let idle = gaps.of_value(value);
         let kept = || operands(function, &group).filter(|&operand| recipes.leaf(operand).is_none());
         // Dropping a word that can be read again frees more than dropping what is made from it.
-        let is_read = |operand: Vreg| {
-            recipes.by_value[operand.index()].is_some_and(|group| matches!(group.kind, GroupKind::Lookup(_)))
-        };
-        let is_at_hand = |operand: Vreg| {
-            readers.get(operand.index()).is_some_and(|&readers| readers >= WIDELY_READ)
+        let is_repeatable_lookup =
+            |operand: Vreg| recipes.by_value[operand].is_some_and(|group| matches!(group.kind, GroupKind::Lookup(_)));
+        let is_available = |operand: Vreg| {
+            readers[operand] >= WIDELY_READ
                 || idle.iter().all(|gap| !gap.ends_in_read || gaps.is_live_before(operand, gap.to))
         };
-        if idle.iter().any(|gap| chooser.crowding(gap) > 0) && kept().all(is_at_hand) && !kept().any(is_read) {
-            kept().for_each(|operand| must_stay[operand.index()] = true);
+        if idle.iter().any(|gap| chooser.crowding(gap) > 0)
+            && kept().all(is_available)
+            && !kept().any(is_repeatable_lookup)
+        {
+            must_stay.extend(kept());
             let leaves = operands(function, &group).filter_map(|operand| recipes.leaf(operand));
             let restore_cost = leaves.chain([group]).map(|group| cost_per_result(function, &group)).sum();
             candidates.push(Candidate { gaps: idle.to_vec(), fixed_cost: 0, restore_cost });
@@ -103,7 +125,7 @@ fn may_repeat(function: &Function, group: &Group) -> bool {
         inst.flags == FlagUse::None
             && inst.op().is_some_and(|op| op.peripheral().is_none_or(|unit| unit == Peripheral::Sfu))
     };
-    insts.len() <= LONGEST
+    insts.len() <= LONGEST_RECIPE
         && group.test.is_none()
         && match group.kind {
             GroupKind::Stream { .. } => true,
@@ -131,17 +153,16 @@ fn operands<'a>(function: &'a Function, group: &'a Group) -> impl Iterator<Item 
 
 fn cost_per_result(function: &Function, group: &Group) -> u64 {
     match group.kind {
-        // Setting the pointer takes a while.
-        GroupKind::Stream { .. } => 1 + 3 / results(function, group).count().max(1) as u64,
+        GroupKind::Stream { .. } => 1 + POINTER_COST / results(function, group).count().max(1) as u64,
         _ => group.range().len() as u64,
     }
 }
 
 struct Recipes<'a> {
     original: &'a Function,
-    by_value: Vec<Option<Group>>,
-    /// By value: the position and the name of its latest copy.
-    copies: Vec<Option<(u32, Vreg)>>,
+    by_value: SecondaryMap<Vreg, Option<Group>>,
+    /// The position and the name of each value's latest copy, until a read takes it.
+    copies: SecondaryMap<Vreg, Option<(u32, Vreg)>>,
     /// The position of the latest copy in an earlier block, and of the latest of all.
     earlier_blocks: u32,
     latest: u32,
@@ -150,7 +171,7 @@ struct Recipes<'a> {
 impl Recipes<'_> {
     /// The value's group, if that reads no register.
     fn leaf(&self, value: Vreg) -> Option<Group> {
-        self.by_value[value.index()].filter(|group| operands(self.original, group).next().is_none())
+        self.by_value[value].filter(|group| operands(self.original, group).next().is_none())
     }
 }
 
@@ -158,13 +179,13 @@ impl Restorer for Recipes<'_> {
     fn restore(&mut self, function: &mut Function, value: Vreg, position: u32, out: &mut Vec<Group>) -> Vreg {
         self.latest = position;
         let is_near = |&(made, _): &(u32, Vreg)| made > self.earlier_blocks && made + SIBLING_REACH >= position;
-        let spare = self.copies[value.index()].take().filter(is_near);
-        let (Some(group), None) = (self.by_value[value.index()], spare) else {
-            return spare.map_or(value, |copy| copy.1);
-        };
+        if let Some((_, name)) = self.copies[value].take().filter(is_near) {
+            return name;
+        }
+        let Some(group) = self.by_value[value] else { return value };
 
-        let mut insts: ArrayVec<Inst, LONGEST> = self.original.insts_of(&group).iter().copied().collect();
-        let mut names = ArrayVec::<(Vreg, Vreg), LONGEST>::new();
+        let mut insts: ArrayVec<Inst, LONGEST_RECIPE> = self.original.insts_of(&group).iter().copied().collect();
+        let mut names = ArrayVec::<(Vreg, Vreg), LONGEST_RECIPE>::new();
         for inst in &mut insts {
             for operand in inst.uses_mut() {
                 if let Some(&(_, name)) = names.iter().find(|entry| entry.0 == *operand) {
@@ -175,12 +196,12 @@ impl Restorer for Recipes<'_> {
             }
             if let Dst::Reg(result) = &mut inst.dst {
                 let name = function.new_vreg();
-                self.copies[result.index()] = Some((position, name));
+                self.copies[*result] = Some((position, name));
                 names.push((core::mem::replace(result, name), name));
             }
         }
         out.push(function.add_group(group.kind, &insts));
-        self.copies[value.index()].take().map_or(value, |copy| copy.1)
+        self.copies[value].take().map_or(value, |copy| copy.1)
     }
 
     fn before(&mut self, _function: &mut Function, next: Option<&Group>, _out: &mut Vec<Group>) {

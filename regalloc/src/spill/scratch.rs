@@ -1,4 +1,7 @@
 //! The groups that move a value to and from a word of scratch memory.
+//!
+//! Each thread has its own stretch of the memory. A word is a row of sixteen lanes in it, so lane `l` keeps word `w` at
+//! `64 * w + 4 * l`. The address of each lane's word 0 stays in a register, and the TMU does the rest.
 
 use qpuc_isa::v3d::{Magic, Op, Signals};
 use qpuc_mir::{BlockId, Dst, EntityRef, Function, Group, GroupKind, Inst, MemoryEffect, Src, UniformWord, Vreg};
@@ -7,6 +10,7 @@ use qpuc_mir::{BlockId, Dst, EntityRef, Function, Group, GroupKind, Inst, Memory
 const PER_QUAD_WORD: UniformWord = UniformWord::Constant(0xffff_ff7f);
 const BYTES_PER_WORD: u32 = 64;
 
+/// How many stores and fills were added.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Traffic {
     pub spills: u32,

@@ -1,6 +1,6 @@
-//! Confirms an allocation by running it on names: every read must find the value that it asks for, on every path.
+//! Runs the paired code on names: every read must find the value that it asks for in its register, on every path.
 //!
-//! It uses neither the liveness nor the counts that produced the allocation.
+//! Each block's entry state holds only what all the edges seen so far agree on. It can only shrink, so the walk ends.
 
 use crate::allocation::{AllocatedBlock, Allocation};
 use alloc::collections::BTreeSet;
@@ -19,13 +19,14 @@ pub struct WrongValue {
 }
 
 const REGISTERS: usize = Rf::COUNT as usize;
+const ACCUMULATORS: usize = 6;
 
 /// What each register and then each accumulator certainly holds. The last entry is for writes that go nowhere.
 #[derive(Clone, Copy, PartialEq)]
-struct Contents([Option<Vreg>; REGISTERS + 7]);
+struct Contents([Option<Vreg>; Contents::NOWHERE + 1]);
 
 impl Contents {
-    const NOWHERE: usize = REGISTERS + 6;
+    const NOWHERE: usize = REGISTERS + ACCUMULATORS;
 
     fn index(home: Dest) -> usize {
         match home {
@@ -50,8 +51,8 @@ impl Contents {
     }
 }
 
-pub fn check(allocation: &Allocation, machine: &Machine) -> Result<(), WrongValue> {
-    let mut start = Contents([None; REGISTERS + 7]);
+pub(super) fn check(allocation: &Allocation, machine: &Machine) -> Result<(), WrongValue> {
+    let mut start = Contents([None; Contents::NOWHERE + 1]);
     allocation.payload.iter().for_each(|&(vreg, home)| start.set(home, Some(vreg)));
     let mut entries = SecondaryMap::<BlockId, Option<Contents>>::new();
     entries[BlockId::new(0)] = Some(start);
@@ -77,7 +78,7 @@ fn run(
     mut contents: Contents,
 ) -> Result<Contents, WrongValue> {
     let AllocatedBlock { bundles, moves, transfer, .. } = &allocation.blocks[block];
-    let home = |vreg: Vreg| allocation.homes[vreg.index()];
+    let home = |vreg: Vreg| allocation.homes[vreg];
     let expect = |contents: &Contents, position, expected, home| match contents.get(home) {
         found if found == Some(expected) => Ok(()),
         found => Err(WrongValue { block, position, expected, home, found }),
