@@ -9,7 +9,7 @@ use qpuc_isa::{Family, Listing, ParseError, v3d, vc4};
 use std::path::Path;
 
 /// A word, and the line that it was written on if it came from text.
-pub struct Word {
+pub struct InstructionWord {
     pub bits: u64,
     pub line: Option<usize>,
 }
@@ -20,7 +20,7 @@ pub fn is_assembly(path: &Path) -> bool {
 
 /// What a file of code holds.
 pub enum Loaded {
-    Words(Vec<Word>),
+    Words(Vec<InstructionWord>),
     Object(Pipeline),
 }
 
@@ -41,7 +41,7 @@ fn not_empty<T>(path: &Path, instructions: Vec<T>) -> Result<Vec<T>> {
     Ok(instructions)
 }
 
-fn binary_words(path: &Path, bytes: &[u8]) -> Result<Vec<Word>> {
+fn binary_words(path: &Path, bytes: &[u8]) -> Result<Vec<InstructionWord>> {
     let (words, rest) = bytes.as_chunks();
     ensure!(
         rest.is_empty(),
@@ -49,10 +49,10 @@ fn binary_words(path: &Path, bytes: &[u8]) -> Result<Vec<Word>> {
         input::name(path),
         bytes.len()
     );
-    Ok(words.iter().map(|&word| Word { bits: u64::from_le_bytes(word), line: None }).collect())
+    Ok(words.iter().map(|&word| InstructionWord { bits: u64::from_le_bytes(word), line: None }).collect())
 }
 
-fn hex_words(path: &Path, text: &str) -> Result<Vec<Word>> {
+fn hex_words(path: &Path, text: &str) -> Result<Vec<InstructionWord>> {
     let word = |(text, line): (&str, usize)| {
         let digits = text.strip_prefix("0x").or(text.strip_prefix("0X")).unwrap_or(text);
         let bits = u64::from_str_radix(digits, 16).map_err(|_| {
@@ -62,7 +62,7 @@ fn hex_words(path: &Path, text: &str) -> Result<Vec<Word>> {
                 text.escape_debug()
             )
         })?;
-        Ok(Word { bits, line: Some(line) })
+        Ok(InstructionWord { bits, line: Some(line) })
     };
     let uncommented = text.lines().map(|line| line.split(['#', '/']).next().unwrap_or(line).trim());
     uncommented.zip(1..).filter(|(text, _)| !text.is_empty()).map(word).collect()
@@ -83,7 +83,7 @@ pub enum Code {
 }
 
 impl Code {
-    pub fn decode(path: &Path, words: &[Word], family: Family) -> Result<Self> {
+    pub fn decode(path: &Path, words: &[InstructionWord], family: Family) -> Result<Self> {
         Ok(match family {
             Family::V3d(version) => {
                 Self::V3d(decode(path, words, version.name(), |bits| v3d::Instruction::decode(bits, version))?, version)
@@ -116,11 +116,16 @@ impl Code {
     }
 }
 
-fn decode<I, E>(path: &Path, words: &[Word], set: &str, decode: impl Fn(u64) -> Result<I, E>) -> Result<Vec<I>>
+fn decode<I, E>(
+    path: &Path,
+    words: &[InstructionWord],
+    set: &str,
+    decode: impl Fn(u64) -> Result<I, E>,
+) -> Result<Vec<I>>
 where
     E: std::error::Error + Send + Sync + 'static,
 {
-    let instruction = |(index, word): (usize, &Word)| {
+    let instruction = |(index, word): (usize, &InstructionWord)| {
         decode(word.bits)
             .with_context(|| format!("{}: {:#018x} is not {set} code", place(path, index, word.line), word.bits))
     };

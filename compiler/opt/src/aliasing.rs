@@ -21,6 +21,14 @@ use crate::structure::Structure;
 use alloc::vec;
 use qpuc_ir::{Access, Dim, Function, ImageOp, Op, Space};
 
+/// Where a construct may have an access after which no load is early.
+#[derive(Clone, Copy, Default)]
+struct Hazards {
+    inside: bool,
+    before_start: bool,
+    before_end: bool,
+}
+
 /// Routines must have been inlined.
 pub fn mark_early_loads(function: &mut Function) {
     let _span = tracing::info_span!("mark_early_loads").entered();
@@ -30,24 +38,23 @@ pub fn mark_early_loads(function: &mut Function) {
     let has_writes = function.any(writes_buffer);
     let is_hazard = |op: &Op| has_writes && (writes_buffer(op) || hears_from_others(op));
     let structure = Structure::if_any(function);
-    // By construct: whether it holds a hazard, and whether one can come before its start and before its end.
-    let [mut holds, mut at_start, mut at_end] = [(); 3].map(|()| vec![false; structure.constructs.len()]);
+    let mut hazards = vec![Hazards::default(); structure.constructs.len()];
     for (value, _) in function.iter().filter(|(_, inst)| !structure.constructs.is_empty() && is_hazard(&inst.op)) {
-        structure.owner(value).into_iter().for_each(|owner| holds[owner] = true);
+        structure.owner(value).into_iter().for_each(|owner| hazards[owner].inside = true);
     }
     for (index, construct) in structure.constructs.iter().enumerate().rev() {
-        construct.parent.into_iter().for_each(|parent| holds[parent] |= holds[index]);
+        construct.parent.into_iter().for_each(|parent| hazards[parent].inside |= hazards[index].inside);
     }
 
     let mut is_late = false;
     for value in function.values() {
         let op = &mut function.inst_mut(value).op;
         match op {
-            Op::If => at_start[structure.index(value)] = is_late,
-            Op::Else => is_late = at_start[structure.index(value)],
-            Op::Loop => is_late |= holds[structure.index(value)],
-            Op::Exit(target) => at_end[structure.index(*target)] |= is_late,
-            Op::End => is_late = at_end[structure.index(value)],
+            Op::If => hazards[structure.index(value)].before_start = is_late,
+            Op::Else => is_late = hazards[structure.index(value)].before_start,
+            Op::Loop => is_late |= hazards[structure.index(value)].inside,
+            Op::Exit(target) => hazards[structure.index(*target)].before_end |= is_late,
+            Op::End => is_late = hazards[structure.index(value)].before_end,
             _ if !is_in_doubt(op) => is_late |= is_hazard(op),
             Op::Load(memory) => memory.access.set(Access::EARLY, !is_late),
             Op::Image(image) => image.access.set(Access::COHERENT, is_late),

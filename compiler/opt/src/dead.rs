@@ -1,8 +1,8 @@
 //! Drops what cannot affect the outcome: unused values, cycles of phis, and constructs left with nothing to do.
 
 use crate::structure::{Structure, before};
-use alloc::{vec, vec::Vec};
-use qpuc_ir::{Effects, EntityRef, Function, Op, Value};
+use alloc::vec::Vec;
+use qpuc_ir::{Effects, EntityRef, Function, Marks, Op, Value};
 
 /// A loop without effects goes too, even if it would never end.
 pub fn remove_dead(function: &mut Function) {
@@ -12,7 +12,7 @@ pub fn remove_dead(function: &mut Function) {
         structure = Structure::of(function);
         Marker::run(function, &structure)
     });
-    if live.contains(&false) {
+    if live.count() < function.len() {
         function.retain(&live, |opener| structure.at(opener).end);
     }
 }
@@ -22,12 +22,11 @@ fn is_root(op: &Op) -> bool {
 }
 
 /// A use follows its definition, so one backward walk finds whole dead chains. `None` if there is control flow.
-fn live_in_a_line(function: &Function) -> Option<Vec<bool>> {
-    let mut live = vec![false; function.len()];
+fn live_in_a_line(function: &Function) -> Option<Marks<Value>> {
+    let mut live = Marks::new(function.len());
     for (value, inst) in function.iter().rev() {
-        if live[value.index()] || is_root(&inst.op) {
-            live[value.index()] = true;
-            function.args(value).iter().for_each(|arg| live[arg.index()] = true);
+        if live.contains(value) || is_root(&inst.op) && live.insert(value) {
+            live.extend(function.args(value).iter().copied());
         } else if matches!(inst.op, Op::End) {
             return None;
         }
@@ -39,18 +38,21 @@ fn live_in_a_line(function: &Function) -> Option<Vec<bool>> {
 struct Marker<'a> {
     function: &'a Function,
     structure: &'a Structure,
-    live: Vec<bool>,
+    live: Marks<Value>,
     cursor: Value,
     missed: Vec<Value>,
+    /// The construct that was last marked for holding something live, as the next instruction is mostly in it too.
+    last_owner: Option<usize>,
 }
 
 impl<'a> Marker<'a> {
-    fn run(function: &'a Function, structure: &'a Structure) -> Vec<bool> {
-        let live = vec![false; function.len()];
-        let mut marker = Self { function, structure, live, cursor: Value::new(0), missed: Vec::new() };
+    fn run(function: &'a Function, structure: &'a Structure) -> Marks<Value> {
+        let live = Marks::new(function.len());
+        let mut marker =
+            Self { function, structure, live, cursor: Value::new(0), missed: Vec::new(), last_owner: None };
         for (value, inst) in function.iter().rev() {
-            if marker.live[value.index()] || is_root(&inst.op) {
-                (marker.live[value.index()], marker.cursor) = (true, value);
+            if marker.live.contains(value) || is_root(&inst.op) && marker.live.insert(value) {
+                marker.cursor = value;
                 marker.visit(value);
                 while let Some(missed) = marker.missed.pop() {
                     marker.visit(missed);
@@ -62,9 +64,9 @@ impl<'a> Marker<'a> {
 
     #[inline(always)]
     fn visit(&mut self, value: Value) {
-        let Self { function, structure, live, cursor, missed } = self;
+        let Self { function, structure, live, cursor, missed, last_owner } = self;
         let mut mark = |value: Value| {
-            if !core::mem::replace(&mut live[value.index()], true) && value > *cursor {
+            if live.insert(value) && value > *cursor {
                 missed.push(value);
             }
         };
@@ -94,7 +96,8 @@ impl<'a> Marker<'a> {
             }
             _ => function.args(value).iter().copied().for_each(&mut mark),
         }
-        if let Some(owner) = owner {
+        if let Some(owner) = owner.filter(|_| owner != *last_owner) {
+            *last_owner = Some(owner);
             mark(structure.constructs[owner].opener);
         }
     }

@@ -1,15 +1,14 @@
 //! Which values may differ between the active lanes of a subgroup, and where lanes may part.
 
 use crate::structure::{Structure, after};
-use alloc::{vec, vec::Vec};
-use qpuc_ir::{EntityRef, Function, MachineOp, MachineValue, Op, Scan, Space, SubgroupOp, SystemValue, Value};
+use qpuc_ir::{EntityRef, Function, MachineOp, MachineValue, Marks, Op, Scan, Space, SubgroupOp, SystemValue, Value};
 
 /// A value is uniform if the lanes that compute it together all get the same bits. So a loop's counter stays uniform
 /// when lanes leave the loop at different times, but the phi that carries it out does not.
 #[derive(Clone, Debug)]
 pub struct Divergence {
-    /// By position: for a value, whether it is divergent; for an opener or a jump, whether lanes can part there.
-    flags: Vec<bool>,
+    /// The divergent values, and the openers and jumps at which lanes can part.
+    flags: Marks<Value>,
 }
 
 /// Each walk carries divergence once around every loop. Past this many, all loop phis are taken to be divergent.
@@ -21,8 +20,8 @@ impl Divergence {
     pub fn of(function: &Function, uniform: impl Fn(&Op) -> Option<bool>) -> Self {
         let _span = tracing::info_span!("divergence").entered();
         let structure = Structure::if_any(function);
-        let splits = vec![false; structure.constructs.len()];
-        let mut analysis = Analysis { function, structure, flags: vec![false; function.len()], splits, again: true };
+        let splits = Marks::new(structure.constructs.last().map_or(0, |last| last.opener.index() + 1));
+        let mut analysis = Analysis { function, structure, flags: Marks::new(function.len()), splits, again: true };
         for walk in 0.. {
             if !core::mem::take(&mut analysis.again) {
                 break;
@@ -34,14 +33,14 @@ impl Divergence {
 
     #[inline]
     pub fn is_divergent(&self, value: Value) -> bool {
-        self.flags[value.index()]
+        self.flags.contains(value)
     }
 
     /// For a jump: whether it may be taken by only some of the lanes that entered its target. For an `if`, `block` or
     /// `loop`: whether the lanes that entered it may go different ways in it, or leave it at different times.
     #[inline]
     pub fn lanes_part(&self, opener_or_jump: Value) -> bool {
-        self.flags[opener_or_jump.index()]
+        self.flags.contains(opener_or_jump)
     }
 }
 
@@ -94,9 +93,10 @@ pub(crate) fn always_uniform(op: &Op) -> Option<bool> {
 struct Analysis<'a> {
     function: &'a Function,
     structure: Structure,
-    flags: Vec<bool>,
-    /// By construct: some lanes may wait in it, in its other arm or at a phi, while others run.
-    splits: Vec<bool>,
+    /// A later walk only ever adds to these.
+    flags: Marks<Value>,
+    /// The openers of the constructs in which some lanes may wait, in the other arm or at a phi, while others run.
+    splits: Marks<Value>,
     /// Something that an earlier instruction depends on has changed.
     again: bool,
 }
@@ -108,9 +108,10 @@ impl Analysis<'_> {
             let args = function.args(value);
             match inst.op {
                 Op::If => {
-                    let divergent = self.flags[args[0].index()];
-                    self.flags[value.index()] |= divergent;
-                    self.splits[self.structure.index(value)] |= divergent;
+                    if self.flags.contains(args[0]) {
+                        self.flags.insert(value);
+                        self.splits.insert(value);
+                    }
                 }
                 Op::Loop => {
                     self.pass_to_phis(value, args, give_up);
@@ -118,51 +119,61 @@ impl Analysis<'_> {
                 Op::Exit(target) | Op::Continue(target) => self.jump(value, target),
                 Op::Else | Op::Block | Op::End | Op::Phi | Op::Const(_) => {}
                 Op::Alu(_) | Op::Extract(_) => {
-                    self.flags[value.index()] = args.iter().any(|arg| self.flags[arg.index()])
+                    if self.any_divergent(args) {
+                        self.flags.insert(value);
+                    }
                 }
                 ref op => {
-                    self.flags[value.index()] = match uniform(op).or_else(|| always_uniform(op)) {
+                    let is_divergent = match uniform(op).or_else(|| always_uniform(op)) {
                         Some(uniform) => !uniform,
-                        None => args.iter().any(|arg| self.flags[arg.index()]),
+                        None => self.any_divergent(args),
+                    };
+                    if is_divergent {
+                        self.flags.insert(value);
                     }
                 }
             }
         }
     }
 
+    #[inline(always)]
+    fn any_divergent(&self, values: &[Value]) -> bool {
+        values.iter().any(|&value| self.flags.contains(value))
+    }
+
     fn jump(&mut self, jump: Value, opener: Value) {
         let target = self.structure.index(opener);
         // Lanes may be waiting at a target where they part, so no jump can go straight there.
-        let (mut parts, mut splits_inside, mut leaves_a_loop) = (self.flags[opener.index()], false, false);
+        let (mut parts, mut splits_inside, mut leaves_a_loop) = (self.flags.contains(opener), false, false);
         let mut crossed = self.structure.owner(jump);
         while let Some(index) = crossed.filter(|&index| index >= target) {
             let construct = &self.structure.constructs[index];
-            let flag = &mut self.flags[construct.opener.index()];
-            self.again |= parts && !*flag;
-            parts |= *flag;
-            *flag = parts;
-            splits_inside |= index != target && self.splits[index];
+            if parts {
+                self.again |= self.flags.insert(construct.opener);
+            } else {
+                parts = self.flags.contains(construct.opener);
+            }
+            splits_inside |= index != target && self.splits.contains(construct.opener);
             leaves_a_loop |= index != target && matches!(self.function[construct.opener].op, Op::Loop);
             crossed = construct.parent;
         }
-        self.flags[jump.index()] = parts;
-        self.again |= splits_inside && !self.splits[target];
-        self.splits[target] |= splits_inside;
+        self.flags.set(jump, parts);
+        self.again |= splits_inside && self.splits.insert(opener);
 
         let (construct, args) = (&self.structure.constructs[target], self.function.args(jump));
         if matches!(self.function[jump].op, Op::Continue(_)) {
             self.again |= self.pass_to_phis(opener, args, splits_inside && (construct.continues > 1 || leaves_a_loop));
         } else {
-            self.pass_to_phis(construct.end, args, self.splits[target]);
+            self.pass_to_phis(construct.end, args, self.splits.contains(opener));
         }
     }
 
     /// Says whether any of the phis after `marker` became divergent.
     fn pass_to_phis(&mut self, marker: Value, args: &[Value], lanes_gather: bool) -> bool {
         let mut changed = false;
-        for (column, arg) in args.iter().enumerate() {
-            if lanes_gather || self.flags[arg.index()] {
-                changed |= !core::mem::replace(&mut self.flags[after(marker, 1 + column).index()], true);
+        for (column, &arg) in args.iter().enumerate() {
+            if lanes_gather || self.flags.contains(arg) {
+                changed |= self.flags.insert(after(marker, 1 + column));
             }
         }
         changed

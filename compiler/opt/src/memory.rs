@@ -253,16 +253,16 @@ impl<'a> Planner<'a> {
 /// Cuts each load down to the components from the first that is used to the last. Lowering does as much by itself.
 pub fn shrink_loads(function: &mut Function) {
     let _span = tracing::info_span!("shrink_loads").entered();
-    let mut used = vec![0u8; function.len()];
+    let mut used = function.table(0u8);
     for (value, inst) in function.iter() {
         let mask = if let Op::Extract(component) = inst.op { 1 << component } else { u8::MAX };
-        function.args(value).iter().for_each(|arg| used[arg.index()] |= mask);
+        function.args(value).iter().for_each(|&arg| used[arg] |= mask);
     }
-    let first_used = |load: Value| used[load.index()].trailing_zeros() as u8;
-    let shrinks = |old: &Function, load: Value| Span::of(old, load).is_some() && (1..16).contains(&used[load.index()]);
+    let first_used = |load: Value| used[load].trailing_zeros() as u8;
+    let shrinks = |old: &Function, load: Value| Span::of(old, load).is_some() && (1..16).contains(&used[load]);
     rewrite(function, |rewriter, inst, args| match inst.op {
         Op::Load(memory) if shrinks(rewriter.old, rewriter.current) => {
-            let (first, end) = (first_used(rewriter.current), 8 - used[rewriter.current.index()].leading_zeros() as u8);
+            let (first, end) = (first_used(rewriter.current), 8 - used[rewriter.current].leading_zeros() as u8);
             let skipped = u32::from(first * (inst.ty.bits / 8));
             let align_offset = memory.align_offset.wrapping_add(skipped) % memory.align_mul;
             let memory = MemoryAccess { base: memory.base.wrapping_add(skipped), align_offset, ..memory };

@@ -10,7 +10,7 @@
 
 use alloc::{vec, vec::Vec};
 use arrayvec::ArrayVec;
-use qpuc_ir::{AluOp, Effects, Emit, EntityRef, Function, Op, Rewriter, Step, Value, rewrite_where};
+use qpuc_ir::{AluOp, Effects, Emit, EntityRef, Function, Marks, Op, PrimaryMap, Rewriter, Step, Value, rewrite_where};
 
 const MOST_OPERANDS: usize = 6;
 
@@ -55,17 +55,17 @@ pub fn reassociate(function: &mut Function) -> bool {
     let _span = tracing::info_span!("reassociate").entered();
     let Some(nodes) = survey(function) else { return false };
     let mut regrouper = Regrouper { pairs: pairs(function, &nodes), nodes: &nodes, waiting: Vec::new() };
-    let is_absorbed = |value: &Value| nodes[value.index()].absorbed;
+    let is_absorbed = |&value: &Value| nodes[value].absorbed;
     let wanted = |old: &Function, value| is_absorbed(&value) || old.args(value).iter().any(is_absorbed);
     rewrite_where(function, wanted, |rewriter, _, _| regrouper.visit(rewriter))
 }
 
 /// `None` if no chain is longer than one operation.
-fn survey(function: &Function) -> Option<Vec<Node>> {
-    let mut nodes = vec![Node::default(); function.len()];
+fn survey(function: &Function) -> Option<PrimaryMap<Value, Node>> {
+    let mut nodes = function.table(Node::default());
     for value in function.values() {
-        for arg in function.args(value) {
-            nodes[arg.index()].uses = nodes[arg.index()].uses.saturating_add(1);
+        for &arg in function.args(value) {
+            nodes[arg].uses = nodes[arg].uses.saturating_add(1);
         }
     }
     let (mut levels, mut run_start, mut found) = (vec![1u8], Value::new(0), false);
@@ -76,31 +76,31 @@ fn survey(function: &Function) -> Option<Vec<Node>> {
             Op::End => _ = levels.pop(),
             _ => {}
         }
-        nodes[value.index()].level = match inst.op.effects() {
+        nodes[value].level = match inst.op.effects() {
             _ if matches!(inst.op, Op::Const(_)) => 0,
-            Effects::Pure | Effects::Guarded => args.iter().fold(1, |level, arg| nodes[arg.index()].level.max(level)),
+            Effects::Pure | Effects::Guarded => args.iter().fold(1, |level, &arg| nodes[arg].level.max(level)),
             effects => {
                 run_start = if effects == Effects::Control { value } else { run_start };
                 level
             }
         };
-        let is_sole_user = |nodes: &[Node], arg: Value| nodes[arg.index()].uses == 1 && arg >= run_start;
+        let is_sole_user = |nodes: &PrimaryMap<Value, Node>, arg: Value| nodes[arg].uses == 1 && arg >= run_start;
         if let Some(op) = chain_op(function, value) {
             let mut length = 2;
             for &arg in args {
-                let longer = length + nodes[arg.index()].length.max(1) - 1;
+                let longer = length + nodes[arg].length.max(1) - 1;
                 if is_sole_user(&nodes, arg)
                     && chain_op(function, arg) == Some(op)
                     && usize::from(longer) < MOST_OPERANDS
                 {
-                    (nodes[arg.index()].absorbed, length, found) = (true, longer, true);
+                    (nodes[arg].absorbed, length, found) = (true, longer, true);
                 }
             }
-            nodes[value.index()].length = length;
+            nodes[value].length = length;
         } else if is_float_sum(function, value) {
             for &arg in args {
                 let has_factors = chain_op(function, arg) == Some(AluOp::Fmul) || is_float_sum(function, arg);
-                nodes[arg.index()].absorbed = has_factors && is_sole_user(&nodes, arg);
+                nodes[arg].absorbed = has_factors && is_sole_user(&nodes, arg);
             }
         }
     }
@@ -118,16 +118,15 @@ impl Pair {
 }
 
 /// Every pair of operands in every chain, sorted.
-fn pairs(function: &Function, nodes: &[Node]) -> Vec<Pair> {
-    let (mut pairs, mut is_inner) = (Vec::with_capacity(function.len()), vec![false; function.len()]);
+fn pairs(function: &Function, nodes: &PrimaryMap<Value, Node>) -> Vec<Pair> {
+    let (mut pairs, mut is_inner) = (Vec::with_capacity(function.len()), Marks::new(function.len()));
     for value in function.values().rev() {
-        let Some(op) = chain_op(function, value).filter(|_| !is_inner[value.index()]) else { continue };
+        let Some(op) = chain_op(function, value).filter(|_| !is_inner.contains(value)) else { continue };
         let mut operands = ArrayVec::<Value, MOST_OPERANDS>::from_iter([value]);
-        let is_link =
-            |&link: &Value| link == value || nodes[link.index()].absorbed && chain_op(function, link) == Some(op);
+        let is_link = |&link: &Value| link == value || nodes[link].absorbed && chain_op(function, link) == Some(op);
         while let Some(position) = operands.iter().position(is_link) {
             let link = operands.swap_remove(position);
-            is_inner[link.index()] = true;
+            is_inner.set(link, true);
             operands.extend(function.args(link).iter().copied());
         }
         for (position, &a) in operands.iter().enumerate().skip(1) {
@@ -139,7 +138,7 @@ fn pairs(function: &Function, nodes: &[Node]) -> Vec<Pair> {
 }
 
 struct Regrouper<'a> {
-    nodes: &'a [Node],
+    nodes: &'a PrimaryMap<Value, Node>,
     pairs: Vec<Pair>,
     /// Absorbed values that have not been emitted, each with its chain.
     waiting: Vec<(Value, Chain)>,
@@ -157,7 +156,7 @@ impl Regrouper<'_> {
         } else {
             chain.extend(other);
         }
-        if self.nodes[value.index()].absorbed && chain.len() > 1 {
+        if self.nodes[value].absorbed && chain.len() > 1 {
             self.waiting.push((value, chain));
             return Step::Drop;
         }
@@ -165,7 +164,7 @@ impl Regrouper<'_> {
     }
 
     fn chain_of(&mut self, rewriter: &Rewriter<'_>, old: Value) -> Chain {
-        let node = self.nodes[old.index()];
+        let node = self.nodes[old];
         match node.absorbed.then(|| self.waiting.iter().rposition(|&(value, _)| value == old)).flatten() {
             Some(position) => self.waiting.swap_remove(position).1,
             None => Chain::from_iter([Operand { old: Some(old), new: rewriter.moved(old), level: node.level }]),
@@ -184,7 +183,7 @@ impl Regrouper<'_> {
         }
         let terms = [self.emit(rewriter, AluOp::Fmul, left), self.emit(rewriter, AluOp::Fmul, right)];
         let inst = &rewriter.old[rewriter.current];
-        let level = self.nodes[rewriter.current.index()].level;
+        let level = self.nodes[rewriter.current].level;
         factors.push(Operand { old: None, new: rewriter.emit(inst.op, inst.ty, &terms), level });
         factors
     }

@@ -1,8 +1,8 @@
 //! Where a function's constructs begin and end, and which jumps reach them.
 
-use alloc::{vec, vec::Vec};
+use alloc::vec::Vec;
 use core::iter::successors;
-use qpuc_ir::{EntityRef, Function, Op, Value};
+use qpuc_ir::{EntityRef, Function, Op, PrimaryMap, Value};
 
 /// The instruction `distance` places after this one.
 #[inline]
@@ -45,8 +45,8 @@ pub struct Construct {
 #[derive(Debug, Default)]
 pub struct Structure {
     pub constructs: Vec<Construct>,
-    /// By position: a marker's own construct, or the innermost one around any other instruction.
-    owners: Vec<u32>,
+    /// A marker's own construct, or the innermost one around any other instruction.
+    owners: PrimaryMap<Value, u32>,
     /// Each jump, with the previous one to the same construct.
     jumps: Vec<(Value, Option<usize>)>,
 }
@@ -56,14 +56,14 @@ const NO_OWNER: u32 = u32::MAX;
 impl Structure {
     pub fn of(function: &Function) -> Self {
         let (constructs, jumps) = (Vec::with_capacity(8), Vec::with_capacity(16));
-        let mut structure = Self { owners: vec![NO_OWNER; function.len()], constructs, jumps };
+        let mut structure = Self { owners: function.table(NO_OWNER), constructs, jumps };
         let mut open: Option<usize> = None;
         for (value, inst) in function.iter() {
             if matches!(inst.op, Op::If | Op::Block | Op::Loop) {
                 open = Some(structure.open(value, matches!(inst.op, Op::Loop), open));
             }
             let Some(current) = open else { continue };
-            structure.owners[value.index()] = current as u32;
+            structure.owners[value] = current as u32;
             let construct = &mut structure.constructs[current];
             match inst.op {
                 Op::Else => construct.middle = value,
@@ -116,7 +116,7 @@ impl Structure {
     /// The number of the construct that a marker belongs to.
     #[inline]
     pub fn index(&self, marker: Value) -> usize {
-        self.owners[marker.index()] as usize
+        self.owners[marker] as usize
     }
 
     #[inline]
@@ -127,7 +127,7 @@ impl Structure {
     /// A marker's own construct, or the innermost one around any other instruction.
     #[inline]
     pub fn owner(&self, value: Value) -> Option<usize> {
-        Some(self.owners[value.index()]).filter(|&owner| owner != NO_OWNER).map(|owner| owner as usize)
+        Some(self.owners[value]).filter(|&owner| owner != NO_OWNER).map(|owner| owner as usize)
     }
 
     #[inline]

@@ -4,8 +4,8 @@
 //! operand in which so small an error makes a whole step, and follows it back through arithmetic, phis and memory.
 
 use crate::structure::Structure;
-use alloc::{vec, vec::Vec};
-use qpuc_ir::{AluOp, Dim, EntityRef, Function, ImageAccess, ImageOperand, Kind, Op, Space, Stage, Value};
+use alloc::vec::Vec;
+use qpuc_ir::{AluOp, Dim, Function, ImageAccess, ImageOperand, Kind, Marks, Op, Space, Stage, Value};
 
 /// Variables must be gone.
 pub fn mark_exact_texels(function: &mut Function, stage: Stage) {
@@ -16,10 +16,10 @@ pub fn mark_exact_texels(function: &mut Function, stage: Stage) {
     let incoming = phi_operands(function);
     let mut pending = Vec::new();
     function.values().for_each(|value| add_sensitive_operands(function, value, stage, &mut pending));
-    let (mut seen, mut loaded_spaces) = (vec![false; function.len()], Vec::new());
+    let (mut seen, mut loaded_spaces) = (Marks::new(function.len()), Vec::new());
     while let Some(value) = pending.pop() {
         // An ordered comparison moves only its threshold.
-        if function[value].ty.bits == 1 || core::mem::replace(&mut seen[value.index()], true) {
+        if function[value].ty.bits == 1 || !seen.insert(value) {
             continue;
         }
         match function[value].op {

@@ -3,7 +3,7 @@
 use crate::binary::{Id, Instruction};
 use crate::error::Result;
 use crate::memory::Action;
-use crate::pointer::Place;
+use crate::pointer::Referent;
 use crate::translator::Translator;
 use arrayvec::ArrayVec;
 use qpuc_ir::{Access, AtomicOp, Barrier, Emit, Mode, Op, Stage, Type, Value};
@@ -35,7 +35,7 @@ impl<'m> Translator<'m> {
             unsupported!("an atomic on anything but a 32-bit scalar");
         }
         self.fence(semantics, Semantics::RELEASE)?;
-        if let (S::AtomicLoad | S::AtomicStore, Place::Memory(address)) = (op, &mut pointer.place) {
+        if let (S::AtomicLoad | S::AtomicStore, Referent::Memory(address)) = (op, &mut pointer.place) {
             address.access |= Access::COHERENT | Access::VOLATILE;
             if op == S::AtomicStore {
                 return self.store_id(pointer, inst.word(3)?);
@@ -45,11 +45,11 @@ impl<'m> Translator<'m> {
         } else {
             let (atomic, data) = self.atomic_operands(op, inst)?;
             let old = match pointer.place {
-                Place::Memory(address) => self.access(address, Type::B32, Action::Atomic(atomic, &data))?,
-                Place::Texel { image, coordinate, sample } => {
+                Referent::Memory(address) => self.access(address, Type::B32, Action::Atomic(atomic, &data))?,
+                Referent::Texel { image, coordinate, sample } => {
                     self.image_atomic(image, coordinate, sample, atomic, &data)?
                 }
-                Place::Variable(link) if self.mode(link) == Mode::Shared => {
+                Referent::Variable(link) if self.mode(link) == Mode::Shared => {
                     let args: ArrayVec<Value, 3> = [self.chain(link)].into_iter().chain(data).collect();
                     self.code.emit(Op::AtomicVar(atomic), Type::B32, &args)
                 }

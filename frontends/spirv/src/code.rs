@@ -4,8 +4,8 @@
 use alloc::{collections::BTreeMap, string::String, vec::Vec};
 use arrayvec::ArrayVec;
 use qpuc_ir::{
-    AluOp, Builder, DataType, DataTypeId, Emit, EntityRef, Function, Kind, Mode, Op, Scalar, Shader, Stage, Step, Type,
-    Value, VarId, Variable,
+    AluOp, Builder, DataType, DataTypeId, Emit, EntityRef, Function, Kind, Marks, Mode, Op, Scalar, Shader, Stage,
+    Step, Type, Value, VarId, Variable,
 };
 
 /// The scalars of a vector or a matrix.
@@ -24,8 +24,8 @@ pub struct Code {
     pub builder: Builder,
     /// An operation that was given operands of the wrong widths.
     pub misused: Option<AluOp>,
-    /// By value: whether it is still in scope.
-    visible: Vec<bool>,
+    /// The values whose scope has ended. Only closing an arm makes room, so emitting costs nothing here.
+    hidden: Marks<Value>,
     /// Where each open arm starts.
     arms: Vec<Value>,
     recent_constants: [Option<Value>; 128],
@@ -58,7 +58,7 @@ impl Code {
             shader,
             builder: Builder::with_capacity(insts),
             misused: None,
-            visible: Vec::with_capacity(insts),
+            hidden: Marks::default(),
             arms: Vec::with_capacity(16),
             recent_constants: [None; 128],
             vector_types: Vec::with_capacity(16),
@@ -68,7 +68,6 @@ impl Code {
 
     #[inline(always)]
     fn push(&mut self, op: Op, ty: Type, args: &[Value]) -> Value {
-        self.visible.push(true);
         self.builder.emit(op, ty, args)
     }
 
@@ -96,7 +95,7 @@ impl Code {
 
     #[inline]
     pub fn is_visible(&self, value: Value) -> bool {
-        self.visible[value.index()]
+        !self.hidden.contains(value)
     }
 
     #[inline]
@@ -107,7 +106,7 @@ impl Code {
     /// Forgets the instructions so far, to which nothing may refer any longer.
     pub fn clear(&mut self) {
         self.builder.function.truncate(0);
-        self.visible.clear();
+        self.hidden = Marks::default();
         self.recent_constants.fill(None);
     }
 
@@ -254,7 +253,9 @@ impl Code {
     pub fn close(&mut self, jump: Op, marker: Op) {
         self.push(jump, Type::VOID, &[]);
         let start = self.arms.pop().expect("a construct is open");
-        self.visible[start.index()..].fill(false);
+        let len = self.function().len();
+        self.hidden.grow(len);
+        self.hidden.insert_span(start, Value::new(len));
         if marker == Op::Else {
             self.open(marker, &[]);
         } else {

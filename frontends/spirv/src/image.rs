@@ -3,7 +3,7 @@
 use crate::binary::{Id, Instruction};
 use crate::code::{Lanes, gather};
 use crate::error::Result;
-use crate::pointer::{Place, Pointer};
+use crate::pointer::{Pointer, Referent};
 use crate::translator::{Item, Part, Translator};
 use crate::types::Shape;
 use arrayvec::ArrayVec;
@@ -76,7 +76,7 @@ impl<'m> Translator<'m> {
     /// What a load gives, if it is of an image, a sampler or an array of them.
     #[inline]
     pub fn loaded_textures(&self, pointer: Pointer) -> Option<Item> {
-        let Place::Descriptor { descriptor, .. } = pointer.place else { return None };
+        let Referent::Descriptor { descriptor, .. } = pointer.place else { return None };
         let element = self.types.innermost(pointer.ty);
         let (image, sampler) = match self.types[element].shape {
             Shape::Image { .. } => (Some(descriptor), None),
@@ -113,10 +113,10 @@ impl<'m> Translator<'m> {
             S::Image => self.set(inst.word(1)?, Item::Texture(self.texture(inst.word(2)?)?)),
             S::ImageTexelPointer => {
                 let (_, ty) = self.pointee(self.result_type(inst)?)?;
-                let Place::Descriptor { descriptor: image, .. } = self.pointer(inst.word(2)?)?.place else {
+                let Referent::Descriptor { descriptor: image, .. } = self.pointer(inst.word(2)?)?.place else {
                     malformed!("its operand does not point to an image");
                 };
-                let place = Place::Texel { image, coordinate: inst.word(3)?, sample: inst.word(4)? };
+                let place = Referent::Texel { image, coordinate: inst.word(3)?, sample: inst.word(4)? };
                 self.define_pointer(inst, Pointer { ty, place })
             }
             S::FragmentMaskFetchAMD => {

@@ -5,7 +5,7 @@ use crate::error::Result;
 use crate::glsl::FIRST;
 use crate::limits;
 use crate::module::Note;
-use crate::pointer::{Place, Pointer};
+use crate::pointer::{Pointer, Referent};
 use crate::translator::{Item, Run, Translator};
 use crate::types::{Shape, TypeId};
 use crate::variables::{LinkId, Step};
@@ -104,7 +104,7 @@ impl<'m> Translator<'m> {
             if !is_output || (self.module.has(id, Decoration::BuiltIn) && !self.captures_outputs) {
                 continue;
             }
-            if let Place::Block { block, .. } = self.pointer(id)?.place {
+            if let Referent::Block { block, .. } = self.pointer(id)?.place {
                 for member in 0..self.blocks[block as usize].members.len() {
                     let qualifiers = self.blocks[block as usize].members[member].0;
                     if qualifiers.builtin.is_none() || qualifiers.xfb_offset.is_some() {
@@ -135,15 +135,15 @@ impl<'m> Translator<'m> {
         if matches!(self.types[element].shape, Shape::Struct { .. }) && is_block {
             self.declare_block(mode, ty, qualifiers)?;
             let block = self.blocks.len() as u32 - 1;
-            return Ok(Pointer { ty, place: Place::Block { block, indices: Run::default() } });
+            return Ok(Pointer { ty, place: Referent::Block { block, indices: Run::default() } });
         }
         let place = match qualifiers.builtin.and_then(BuiltIn::from_u32) {
             Some(builtin) if self.builtin_slot(builtin, mode).is_none() && mode == Mode::Input => {
-                Place::System { builtin, component: None }
+                Referent::System { builtin, component: None }
             }
             _ => {
                 let data = self.data_type(ty)?;
-                Place::Variable(self.declare_io(self.module.name(id).decode(), mode, data, qualifiers)?)
+                Referent::Variable(self.declare_io(self.module.name(id).decode(), mode, data, qualifiers)?)
             }
         };
         Ok(Pointer { ty, place })
@@ -207,11 +207,11 @@ impl<'m> Translator<'m> {
         let (ty, _) = self.types.part(self.types.innermost(ty), member)?;
         let builtin = members[member as usize].0.builtin.and_then(BuiltIn::from_u32);
         if let Some(builtin) = builtin.filter(|&it| mode == Mode::Input && self.builtin_slot(it, mode).is_none()) {
-            return Ok(Pointer { ty, place: Place::System { builtin, component: None } });
+            return Ok(Pointer { ty, place: Referent::System { builtin, component: None } });
         }
         let root = self.member_variable(block, member)?;
         let link = indices.range().fold(root, |link, place| self.link(link, Step::Element(self.parts[place])));
-        Ok(Pointer { ty, place: Place::Variable(link) })
+        Ok(Pointer { ty, place: Referent::Variable(link) })
     }
 
     /// For a built-in that passes between stages.
@@ -297,7 +297,7 @@ impl<'m> Translator<'m> {
     pub fn interpolate(&mut self, inst: Instruction<'m>, sampling: Sampling) -> Result<()> {
         self.only_in(Stage::Fragment)?;
         let pointer = self.pointer(inst.word(FIRST)?)?;
-        let (Place::Variable(link), Some((scalar, count))) = (pointer.place, self.types[pointer.ty].leaf) else {
+        let (Referent::Variable(link), Some((scalar, count))) = (pointer.place, self.types[pointer.ty].leaf) else {
             malformed!("its operand does not point to a scalar or vector input");
         };
         let last = self.last_step(link);

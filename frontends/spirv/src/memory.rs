@@ -4,7 +4,7 @@ use crate::binary::{Id, Instruction};
 use crate::code::{full_mask, store_whole};
 use crate::error::Result;
 use crate::limits;
-use crate::pointer::{Address, BUFFER_ALIGNMENT, Base, Place, Pointer};
+use crate::pointer::{Address, BUFFER_ALIGNMENT, Base, Pointer, Referent};
 use crate::translator::{Item, Part, Run, Translator};
 use crate::types::Shape;
 use arrayvec::ArrayVec;
@@ -24,7 +24,7 @@ impl<'m> Translator<'m> {
         if let Some(item) = self.loaded_textures(pointer) {
             return self.set(inst.word(1)?, item);
         }
-        let product = if let Place::Variable(link) = pointer.place { self.product_in(link) } else { None };
+        let product = if let Referent::Variable(link) = pointer.place { self.product_in(link) } else { None };
         let run = product.map_or_else(|| self.load(with_operands(pointer, inst.rest(3))), Ok)?;
         self.define_run(inst, run)
     }
@@ -50,17 +50,17 @@ impl<'m> Translator<'m> {
         self.parts.resize(start + length as usize, Part::word(0));
         self.each_leaf(pointer, start, &mut |this, leaf, ty, start| {
             let value = match leaf.place {
-                Place::Variable(link) => {
+                Referent::Variable(link) => {
                     let pointer = this.chain(link);
                     this.code.emit(Op::LoadVar, ty, &[pointer])
                 }
                 // A boolean takes a word, and is loaded alone.
-                Place::Memory(address) if ty.bits == 1 => {
+                Referent::Memory(address) if ty.bits == 1 => {
                     let word = this.access(address, Type::B32, Action::Load)?;
                     this.code.with_constant(AluOp::Ine, word, 0)
                 }
-                Place::Memory(address) => this.access(address, ty, Action::Load)?,
-                Place::System { builtin, component } => return this.load_system(builtin, component, ty, start),
+                Referent::Memory(address) => this.access(address, ty, Action::Load)?,
+                Referent::System { builtin, component } => return this.load_system(builtin, component, ty, start),
                 _ => malformed!("its pointer cannot be read"),
             };
             for (component, part) in (0..ty.components).zip(&mut this.parts[start..]) {
@@ -82,7 +82,7 @@ impl<'m> Translator<'m> {
     pub fn store(&mut self, pointer: Pointer, run: Run) -> Result<()> {
         let pointee = &self.types[pointer.ty];
         require!(pointee.scalars == run.length, "it stores {} scalars to the type %{}", run.length, pointee.id);
-        if let Place::Variable(link) = pointer.place {
+        if let Referent::Variable(link) = pointer.place {
             if !self.products.is_empty() {
                 self.follow_products(link, run);
             }
@@ -93,11 +93,11 @@ impl<'m> Translator<'m> {
         self.each_leaf(pointer, run.start as usize, &mut |this, leaf, ty, start| {
             let mut value = this.vector(start, ty)?;
             match leaf.place {
-                Place::Variable(link) if this.mode(link) != Mode::Input => {
+                Referent::Variable(link) if this.mode(link) != Mode::Input => {
                     let pointer = this.chain(link);
                     store_whole(&mut this.code, pointer, value);
                 }
-                Place::Memory(address) => {
+                Referent::Memory(address) => {
                     if ty.bits == 1 {
                         let [one, zero] = [1, 0].map(|bits| this.code.word(bits));
                         value = this.code.select(value, one, zero);
@@ -121,7 +121,7 @@ impl<'m> Translator<'m> {
         if let Some((scalar, components)) = info.leaf {
             let is_scattered = |address: Address| address.matrix.row_major || scalar.bits == 1;
             match (info.shape, pointer.place) {
-                (Shape::Vector { .. }, Place::Memory(address)) if is_scattered(address) => {}
+                (Shape::Vector { .. }, Referent::Memory(address)) if is_scattered(address) => {}
                 _ => return visit(self, pointer, Type::vector(scalar.bits, components), start),
             }
         }
@@ -186,7 +186,7 @@ impl<'m> Translator<'m> {
     pub fn array_length(&mut self, inst: Instruction<'m>) -> Result<()> {
         let block = self.pointer(inst.word(2)?)?;
         let array = self.element(block, Part::word(inst.word(3)?))?;
-        let (Place::Memory(address), Shape::Array { stride: stride @ 1.., .. }) =
+        let (Referent::Memory(address), Shape::Array { stride: stride @ 1.., .. }) =
             (array.place, self.types[array.ty].shape)
         else {
             malformed!("the member is not an array in a buffer");
@@ -217,7 +217,7 @@ impl<'m> Translator<'m> {
 #[inline]
 fn with_operands(mut pointer: Pointer, operands: &[u32]) -> Pointer {
     use spirv::MemoryAccess as Flags;
-    let (Place::Memory(address), [flags, rest @ ..]) = (&mut pointer.place, operands) else { return pointer };
+    let (Referent::Memory(address), [flags, rest @ ..]) = (&mut pointer.place, operands) else { return pointer };
     let flags = Flags::from_bits_retain(*flags);
     if flags.contains(Flags::VOLATILE) {
         address.access |= Access::VOLATILE;

@@ -4,6 +4,7 @@ use crate::binary::{HEADER_WORDS, Id, Instruction, Text};
 use crate::error::{Error, Result};
 use crate::{capabilities, limits};
 use alloc::{vec, vec::Vec};
+use bitvec::vec::BitVec;
 use qpuc_ir::ShaderFlags;
 use spirv::{Capability, Decoration, Op};
 
@@ -65,7 +66,7 @@ pub struct Module<'m> {
     /// The offset of the block's `OpLoopMerge`, or 0.
     loop_merge: Vec<u32>,
     /// Whether a branch other than `OpSwitch` names the block.
-    branched_to: Vec<bool>,
+    branched_to: BitVec,
 }
 
 impl<'m> Module<'m> {
@@ -78,7 +79,7 @@ impl<'m> Module<'m> {
             last_note: vec![[0; 2]; bound],
             start: vec![0; bound],
             loop_merge: vec![0; bound],
-            branched_to: vec![false; bound],
+            branched_to: BitVec::repeat(false, bound),
             ..Self::default()
         };
         let mut offset = HEADER_WORDS;
@@ -132,7 +133,7 @@ impl<'m> Module<'m> {
 
     fn index_branch(&mut self, label: Id) -> Result<()> {
         let index = self.checked(label)?;
-        self.branched_to[index] = true;
+        self.branched_to.set(index, true);
         Ok(())
     }
 
@@ -262,7 +263,7 @@ impl<'m> Module<'m> {
     }
 
     pub fn is_branched_to(&self, label: Id) -> bool {
-        self.branched_to.get(label as usize) == Some(&true)
+        self.branched_to.get(label as usize).is_some_and(|bit| *bit)
     }
 }
 

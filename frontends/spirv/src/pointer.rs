@@ -16,11 +16,11 @@ pub const BUFFER_ALIGNMENT: u32 = 16;
 pub struct Pointer {
     /// What it points to.
     pub ty: TypeId,
-    pub place: Place,
+    pub place: Referent,
 }
 
 #[derive(Clone, Copy)]
-pub enum Place {
+pub enum Referent {
     Variable(LinkId),
     /// An interface block, or an array of them, with the indices so far. Each member is a variable.
     Block {
@@ -149,7 +149,7 @@ impl<'m> Translator<'m> {
             let index = self.chain_index(inst.word(3)?)?;
             let stride = self.pointer_stride(inst.word(2)?)?;
             match &mut pointer.place {
-                Place::Memory(address) => self.advance(address, index, stride),
+                Referent::Memory(address) => self.advance(address, index, stride),
                 _ if index == Part::word(0) => {}
                 _ => unsupported!("stepping a pointer that is not into a buffer or shared memory"),
             }
@@ -164,7 +164,7 @@ impl<'m> Translator<'m> {
     /// The bytes between the things that a pointer steps over.
     pub fn pointer_stride(&mut self, id: Id) -> Result<u32> {
         let (pointer, ty) = (self.pointer(id)?, self.pointer_type(id)?);
-        let is_laid_out = matches!(pointer.place, Place::Memory(address) if self.has_layout(address.space));
+        let is_laid_out = matches!(pointer.place, Referent::Memory(address) if self.has_layout(address.space));
         let given = self.module.decoration(self.types[ty].id, Decoration::ArrayStride).filter(|_| is_laid_out);
         Ok(given.unwrap_or(self.types[pointer.ty].stride()))
     }
@@ -198,42 +198,44 @@ impl<'m> Translator<'m> {
             _ => malformed!("it indexes the type %{}, which has no parts", self.types[pointer.ty].id),
         };
         let place = match (pointer.place, member) {
-            (Place::Variable(parent), Some(member)) => Place::Variable(self.link(parent, Step::Member(member))),
-            (Place::Variable(parent), None) => {
+            (Referent::Variable(parent), Some(member)) => Referent::Variable(self.link(parent, Step::Member(member))),
+            (Referent::Variable(parent), None) => {
                 let last = self.types.length(pointer.ty) - 1;
                 // Going out of bounds is undefined, and later passes are spared it.
                 let index =
                     if let Part::Constant { bits, .. } = index { Part::word(last.min(bits as u32)) } else { index };
                 let is_vector = matches!(shape, Shape::Vector { .. });
                 let step = if is_vector { Step::Component(index, last as u8 + 1) } else { Step::Element(index) };
-                Place::Variable(self.link(parent, step))
+                Referent::Variable(self.link(parent, step))
             }
-            (Place::Block { block, indices }, Some(member)) => return self.block_member(block, indices, member),
-            (Place::Block { block, indices }, None) => {
+            (Referent::Block { block, indices }, Some(member)) => return self.block_member(block, indices, member),
+            (Referent::Block { block, indices }, None) => {
                 let start = self.parts.len();
                 self.parts.extend_from_within(indices.range());
                 self.parts.push(index);
-                Place::Block { block, indices: self.run_from(start) }
+                Referent::Block { block, indices: self.run_from(start) }
             }
-            (Place::System { builtin, .. }, _) => Place::System { builtin, component: Some(self.materialise(index)) },
-            (Place::Descriptor { variable, descriptor }, _) => {
+            (Referent::System { builtin, .. }, _) => {
+                Referent::System { builtin, component: Some(self.materialise(index)) }
+            }
+            (Referent::Descriptor { variable, descriptor }, _) => {
                 return Ok(self.descriptor_element(variable, descriptor, pointer.ty, ty, index));
             }
-            (Place::Memory(mut address), Some(member)) => {
+            (Referent::Memory(mut address), Some(member)) => {
                 let member = &self.types.members(pointer.ty)[member as usize];
                 address.constant = address.constant.wrapping_add(member.offset);
                 address.access |= member.access;
                 if self.has_layout(address.space) {
                     address.matrix = member.matrix;
                 }
-                Place::Memory(address)
+                Referent::Memory(address)
             }
-            (Place::Memory(mut address), None) => {
+            (Referent::Memory(mut address), None) => {
                 let stride = self.stride(shape, ty, &address);
                 self.advance(&mut address, index, stride);
-                Place::Memory(address)
+                Referent::Memory(address)
             }
-            (Place::Texel { .. }, _) => malformed!("it indexes a texel"),
+            (Referent::Texel { .. }, _) => malformed!("it indexes a texel"),
         };
         Ok(Pointer { ty, place })
     }

@@ -4,17 +4,17 @@ use crate::binary::Id;
 use crate::error::Result;
 use crate::image::Descriptor;
 use crate::limits;
-use crate::pointer::{Address, Base, Place, Pointer};
+use crate::pointer::{Address, Base, Pointer, Referent};
 use crate::translator::{Part, Translator};
 use crate::types::{MatrixLayout, Shape, TypeId, access_flag};
 use alloc::{format, string::String, vec::Vec};
-use qpuc_ir::{Access, AluOp, Dim, Emit, EntityRef, Field, Op, Resource, ResourceKind, Space, Type, Value};
+use qpuc_ir::{Access, AluOp, Dim, Emit, Field, Op, Resource, ResourceKind, Space, Type, Value};
 use spirv::{Decoration, StorageClass};
 
 impl Translator<'_> {
     pub fn push_constants(&mut self, ty: TypeId) -> Result<Pointer> {
         self.code.shader.push_constants = self.fields(ty);
-        Ok(Pointer { ty, place: Place::Memory(Address::new(Space::Push, Base::Start, Access::empty())) })
+        Ok(Pointer { ty, place: Referent::Memory(Address::new(Space::Push, Base::Start, Access::empty())) })
     }
 
     pub fn resource(&mut self, id: Id, ty: TypeId, class: StorageClass) -> Result<Pointer> {
@@ -70,13 +70,13 @@ impl Translator<'_> {
 
     fn descriptor_pointer(&self, variable: Id, descriptor: Descriptor, ty: TypeId) -> Pointer {
         let Shape::Struct { .. } = self.types[ty].shape else {
-            return Pointer { ty, place: Place::Descriptor { variable, descriptor } };
+            return Pointer { ty, place: Referent::Descriptor { variable, descriptor } };
         };
         let is_uniform = self.code.shader.resources[descriptor.resource].kind == ResourceKind::UniformBuffer;
         let space = if is_uniform { Space::Ubo } else { Space::Ssbo };
         Pointer {
             ty,
-            place: Place::Memory(Address::new(space, Base::Buffer { variable, descriptor }, descriptor.access)),
+            place: Referent::Memory(Address::new(space, Base::Buffer { variable, descriptor }, descriptor.access)),
         }
     }
 
@@ -101,10 +101,10 @@ impl Translator<'_> {
         if let Some(index) = index {
             return self.code.emit(Op::Resource(resource), Type::B32, &[index]);
         }
-        let recent = self.handles[resource.index()].filter(|&handle| self.code.is_visible(handle));
+        let recent = self.handles[resource].filter(|&handle| self.code.is_visible(handle));
         recent.unwrap_or_else(|| {
             let first = self.code.word(0);
-            *self.handles[resource.index()].insert(self.code.emit(Op::Resource(resource), Type::B32, &[first]))
+            *self.handles[resource].insert(self.code.emit(Op::Resource(resource), Type::B32, &[first]))
         })
     }
 

@@ -17,7 +17,7 @@ use crate::variables::{Link, Written};
 use crate::{Options, limits};
 use alloc::{vec, vec::Vec};
 use core::ops::Range;
-use qpuc_ir::{AluOp, Emit, Scalar, Stage, Type, Value};
+use qpuc_ir::{AluOp, Emit, PrimaryMap, ResourceId, Scalar, SecondaryMap, Stage, Type, Value, VarId};
 use spirv::Decoration;
 
 /// One scalar of a SPIR-V value. Only those that something uses become instructions.
@@ -76,11 +76,10 @@ pub struct Translator<'m> {
     pub offset: usize,
     pub parts: Vec<Part>,
     pub links: Vec<Link>,
-    /// By variable.
-    pub written: Vec<Written>,
+    pub written: SecondaryMap<VarId, Written>,
     pub blocks: Vec<Block>,
-    /// By resource: the last handle made for its first descriptor.
-    pub handles: Vec<Option<Value>>,
+    /// The last handle made for each resource's first descriptor.
+    pub handles: PrimaryMap<ResourceId, Option<Value>>,
     pub targets: Targets,
     /// For each open construct and call: how it goes on, and `blocks_in_arm` for the arm that it stands in.
     pub pending: Vec<(Pending, usize)>,
@@ -116,9 +115,9 @@ impl<'m> Translator<'m> {
             offset: 0,
             parts: Vec::with_capacity(estimate),
             links: Vec::with_capacity(estimate / 8),
-            written: Vec::with_capacity(32),
+            written: SecondaryMap::with_capacity(32),
             blocks: Vec::new(),
-            handles: Vec::with_capacity(16),
+            handles: PrimaryMap::with_capacity(16),
             targets: Targets::new(module.bound()),
             pending: Vec::with_capacity(8),
             blocks_in_arm: 0,

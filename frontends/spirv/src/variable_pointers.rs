@@ -8,7 +8,7 @@ use crate::binary::{Id, Instruction};
 use crate::code::store_whole;
 use crate::error::Result;
 use crate::image::Descriptor;
-use crate::pointer::{Address, Base, Place, Pointer};
+use crate::pointer::{Address, Base, Pointer, Referent};
 use crate::translator::{Part, Run, Translator};
 use crate::types::TypeId;
 use alloc::vec::Vec;
@@ -49,7 +49,7 @@ impl<'m> Translator<'m> {
 
     fn pointer_words(&mut self, id: Id) -> Result<ArrayVec<Value, 3>> {
         let address = match self.pointer(id)?.place {
-            Place::Memory(address) if !matches!(address.space, Space::Ubo | Space::Push) => address,
+            Referent::Memory(address) if !matches!(address.space, Space::Ubo | Space::Push) => address,
             _ => malformed!("the pointer %{id} cannot be a value, as it is not into a storage buffer or shared memory"),
         };
         let offset = self.whole_offset(address);
@@ -87,7 +87,7 @@ impl<'m> Translator<'m> {
         };
         let (dynamic, align) = (Some(offset), self.types[ty].align);
         let address = Address { dynamic, align, ..Address::new(space, base, Access::empty()) };
-        Ok(Pointer { ty, place: Place::Memory(address) })
+        Ok(Pointer { ty, place: Referent::Memory(address) })
     }
 
     /// Builds an access once for each buffer that `variable` may name, under a test that it does.
@@ -107,8 +107,8 @@ impl<'m> Translator<'m> {
         for candidate in candidates {
             self.charge(1)?;
             let descriptor = match self.pointer(candidate)?.place {
-                Place::Memory(Address { base: Base::Buffer { descriptor, .. }, .. }) => descriptor,
-                Place::Descriptor { descriptor, .. } => Descriptor { index: Some(index), ..descriptor },
+                Referent::Memory(Address { base: Base::Buffer { descriptor, .. }, .. }) => descriptor,
+                Referent::Descriptor { descriptor, .. } => Descriptor { index: Some(index), ..descriptor },
                 _ => malformed!("%{candidate} is defined twice"),
             };
             let is_it = self.code.with_constant(AluOp::Ieq, variable, candidate.into());

@@ -4,11 +4,11 @@ use crate::binary::{Id, Instruction};
 use crate::code::store_whole;
 use crate::error::Result;
 use crate::limits;
-use crate::pointer::{Address, BUFFER_ALIGNMENT, Base, Place, Pointer};
+use crate::pointer::{Address, BUFFER_ALIGNMENT, Base, Pointer, Referent};
 use crate::translator::{Item, Part, Run, Translator};
 use crate::types::{Shape, TypeId};
 use alloc::{string::String, vec::Vec};
-use qpuc_ir::{Access, AluOp, Barrier, Emit, EntityRef, Mode, Op, Space, Stage, SystemValue, Type, Value, VarId};
+use qpuc_ir::{Access, AluOp, Barrier, Emit, Mode, Op, Space, Stage, SystemValue, Type, Value, VarId};
 use spirv::{Decoration, StorageClass};
 
 #[derive(Clone, Copy)]
@@ -34,8 +34,9 @@ pub struct Link {
 }
 
 /// What has been stored to a variable so far.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Default)]
 pub enum Written {
+    #[default]
     Never,
     /// Only its initializer, which stands for a store in a loop, just after this instruction.
     InLoop(Value),
@@ -93,7 +94,7 @@ impl<'m> Translator<'m> {
     }
 
     pub fn temporary(&mut self, ty: TypeId) -> Result<Pointer> {
-        Ok(Pointer { ty, place: Place::Variable(self.declare(String::new(), Mode::Local, ty)?) })
+        Ok(Pointer { ty, place: Referent::Variable(self.declare(String::new(), Mode::Local, ty)?) })
     }
 
     /// The variable that carries a phi's value along the edges.
@@ -118,7 +119,7 @@ impl<'m> Translator<'m> {
 
     pub fn local_variable(&mut self, inst: Instruction<'m>) -> Result<()> {
         let (id, (_, ty)) = (inst.word(1)?, self.pointee(self.result_type(inst)?)?);
-        let pointer = Pointer { ty, place: Place::Variable(self.declare_local(id, ty)?) };
+        let pointer = Pointer { ty, place: Referent::Variable(self.declare_local(id, ty)?) };
         if let [initializer] = *inst.rest(3) {
             self.store_id(pointer, initializer)?;
         }
@@ -136,9 +137,9 @@ impl<'m> Translator<'m> {
             let Some(scalars) = scalars else { malformed!("%{initializer} is not a constant of its type") };
             let variable = self.last_step(link).variable;
             self.code.shader.variables[variable].initializer = scalars;
-            *self.written(variable) = Written::Yes;
+            self.written[variable] = Written::Yes;
         }
-        Ok(Pointer { ty, place: Place::Variable(link) })
+        Ok(Pointer { ty, place: Referent::Variable(link) })
     }
 
     /// The bits of a constant of this type, in which anything undefined is zero.
@@ -152,25 +153,18 @@ impl<'m> Translator<'m> {
         fits.then_some(scalars)
     }
 
-    fn written(&mut self, variable: VarId) -> &mut Written {
-        if self.written.len() <= variable.index() {
-            self.written.resize(self.code.shader.variables.len(), Written::Never);
-        }
-        &mut self.written[variable.index()]
-    }
-
     /// Records a store, and says whether it needs any code. The first store to a local array becomes its initializer
     /// if it is a constant, which keeps a table out of the code. In a loop that holds only while it is the one store.
     pub fn record_store(&mut self, link: LinkId, ty: TypeId, run: Run) -> bool {
         let Link { variable, step, .. } = self.last_step(link);
-        match core::mem::replace(self.written(variable), Written::Yes) {
+        match core::mem::replace(&mut self.written[variable], Written::Yes) {
             Written::Never if matches!((step, self.types[ty].shape), (Step::Root, Shape::Array { .. })) => {
                 let Some(scalars) = self.initializer(ty, run).filter(|_| self.mode(link) == Mode::Local) else {
                     return true;
                 };
                 self.code.shader.variables[variable].initializer = scalars;
                 if self.targets.in_loop() {
-                    *self.written(variable) = Written::InLoop(self.code.emit(Op::Var(variable), Type::B32, &[]));
+                    self.written[variable] = Written::InLoop(self.code.emit(Op::Var(variable), Type::B32, &[]));
                 }
                 return false;
             }
@@ -184,7 +178,7 @@ impl<'m> Translator<'m> {
         self.only_in(Stage::Compute)?;
         if !self.module.addresses_shared_memory {
             let link = self.declare(self.module.name(id).decode(), Mode::Shared, ty)?;
-            return Ok(Pointer { ty, place: Place::Variable(link) });
+            return Ok(Pointer { ty, place: Referent::Variable(link) });
         }
         // Blocks all start at 0, so that they alias.
         let used = self.code.shader.shared_bytes;
@@ -196,7 +190,7 @@ impl<'m> Translator<'m> {
         }
         self.code.shader.shared_bytes = used.max(end);
         let address = Address { constant, ..Address::new(Space::Shared, Base::Start, Access::empty()) };
-        Ok(Pointer { ty, place: Place::Memory(address) })
+        Ok(Pointer { ty, place: Referent::Memory(address) })
     }
 
     /// Stores the initializers of outputs, and zeros to the shared variables that ask for them.

@@ -1,9 +1,9 @@
 //! A function: a flat list of instructions.
 
-use crate::{AluOp, Op, Type};
+use crate::{AluOp, Marks, Op, Type};
 use alloc::{vec, vec::Vec};
 use core::{mem::replace, ops::Index};
-use cranelift_entity::{EntityRef, entity_impl};
+use cranelift_entity::{EntityRef, PrimaryMap, entity_impl};
 
 /// An instruction, and its result if it has one: a position in its function.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -57,6 +57,12 @@ impl Function {
         self.values().zip(&self.insts)
     }
 
+    /// A side table with an entry for each instruction that there is now. It is cheaper to read than a `SecondaryMap`.
+    #[inline]
+    pub fn table<T: Clone>(&self, initial: T) -> PrimaryMap<Value, T> {
+        vec![initial; self.len()].into()
+    }
+
     /// Whether any instruction's operation passes the test, which is how a pass finds that it has nothing to do.
     pub fn any(&self, mut test: impl FnMut(&Op) -> bool) -> bool {
         self.insts.iter().any(|inst| test(&inst.op))
@@ -97,17 +103,17 @@ impl Function {
         Value::new(self.insts.len() - 1)
     }
 
-    /// Appends a copy of another function's instruction. `moved` gives, by position, what that one's values are here.
+    /// Appends a copy of another function's instruction. `moved` gives what that one's values are here.
     #[inline(always)]
-    pub fn push_copy(&mut self, from: &Self, value: Value, moved: &[Value]) -> Value {
+    pub fn push_copy(&mut self, from: &Self, value: Value, moved: &PrimaryMap<Value, Value>) -> Value {
         let first_arg = self.args.len() as u32;
         match *from.args(value) {
-            [a, b] => self.args.extend([moved[a.index()], moved[b.index()]]),
-            ref args => args.iter().for_each(|arg| self.args.push(moved[arg.index()])),
+            [a, b] => self.args.extend([moved[a], moved[b]]),
+            ref args => args.iter().for_each(|&arg| self.args.push(moved[arg])),
         }
         let mut inst = Inst { first_arg, ..from[value] };
         if let Op::Exit(target) | Op::Continue(target) = &mut inst.op {
-            *target = moved[target.index()];
+            *target = moved[*target];
         }
         self.insts.push(inst);
         Value::new(self.insts.len() - 1)
@@ -115,27 +121,30 @@ impl Function {
 
     /// Drops the instructions that are not `live`, and what jumps pass to the phis among them. `end_of` gives a
     /// construct's `end`.
-    pub fn retain(&mut self, live: &[bool], end_of: impl Fn(Value) -> Value) {
-        let mut moved = vec![Value(0); live.len()];
+    pub fn retain(&mut self, live: &Marks<Value>, end_of: impl Fn(Value) -> Value) {
+        let mut moved = self.table(Value(0));
         let mut kept = 0;
-        for value in (0..live.len()).filter(|&position| live[position]).map(Value::new) {
+        for value in self.values().filter(|&value| live.contains(value)) {
             let mut inst = self.insts[value.index()];
             let args = &mut self.args[inst.first_arg as usize..][..inst.arg_count as usize];
-            args.iter_mut().for_each(|arg| *arg = moved[arg.index()]);
+            match args {
+                [a, b] => (*a, *b) = (moved[*a], moved[*b]),
+                _ => args.iter_mut().for_each(|arg| *arg = moved[*arg]),
+            }
             let phis_follow = match &mut inst.op {
                 Op::Loop => Some(value),
-                Op::Continue(target) => Some(replace(target, moved[target.index()])),
-                Op::Exit(target) => Some(end_of(replace(target, moved[target.index()]))),
+                Op::Continue(target) => Some(replace(target, moved[*target])),
+                Op::Exit(target) => Some(end_of(replace(target, moved[*target]))),
                 _ => None,
             };
             if let Some(marker) = phis_follow {
                 inst.arg_count = 0;
-                for column in (0..args.len()).filter(|column| live[marker.index() + 1 + column]) {
+                for column in (0..args.len()).filter(|column| live.contains(Value::new(marker.index() + 1 + column))) {
                     args[inst.arg_count as usize] = args[column];
                     inst.arg_count += 1;
                 }
             }
-            (self.insts[kept], moved[value.index()]) = (inst, Value::new(kept));
+            (self.insts[kept], moved[value]) = (inst, Value::new(kept));
             kept += 1;
         }
         self.insts.truncate(kept);
@@ -174,17 +183,17 @@ impl Function {
         (first..first + count).map(Value::new)
     }
 
-    /// By position: for each `if`, `else`, `block` and `loop` its `end`, and for each `end` what it closes.
-    pub fn partners(&self) -> Vec<Value> {
-        let mut partners: Vec<Value> = self.values().collect();
+    /// For each `if`, `else`, `block` and `loop` its `end`, and for each `end` what it closes.
+    pub fn partners(&self) -> PrimaryMap<Value, Value> {
+        let mut partners: PrimaryMap<Value, Value> = self.values().collect();
         let mut open = Vec::new();
         for (value, inst) in self.iter() {
             match inst.op {
                 Op::If | Op::Else | Op::Block | Op::Loop => open.push(value),
                 Op::End => {
                     while let Some(marker) = open.pop() {
-                        partners[marker.index()] = value;
-                        partners[value.index()] = marker;
+                        partners[marker] = value;
+                        partners[value] = marker;
                         if !matches!(self[marker].op, Op::Else) {
                             break;
                         }
@@ -196,11 +205,11 @@ impl Function {
         partners
     }
 
-    /// By position: how many operands name the value.
-    pub fn use_counts(&self) -> Vec<u32> {
-        let mut counts = vec![0; self.len()];
+    /// How many operands name each value.
+    pub fn use_counts(&self) -> PrimaryMap<Value, u32> {
+        let mut counts = self.table(0);
         for value in self.values() {
-            self.args(value).iter().for_each(|arg| counts[arg.index()] += 1);
+            self.args(value).iter().for_each(|&arg| counts[arg] += 1);
         }
         counts
     }

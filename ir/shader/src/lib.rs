@@ -57,7 +57,7 @@ pub use tables::{Marks, table};
 pub use text::{ParseError, parse};
 pub use types::{DataType, DataTypeId, Kind, Scalar, Type};
 pub use usage::{Usage, gather_types};
-pub use validate::{Place, ValidationError, check_interface, validate};
+pub use validate::{Subject, ValidationError, check_interface, validate};
 pub use vc4::Vc4Op;
 pub use watch::{Viewer, Watch};
 

@@ -1,9 +1,9 @@
 //! The frame of a pass: copy a function, replacing some instructions on the way.
 
 use crate::{Builder, Emit, Function, Inst, Op, Type, Value};
-use alloc::{vec, vec::Vec};
+use alloc::vec::Vec;
 use core::convert::Infallible;
-use cranelift_entity::EntityRef;
+use cranelift_entity::{EntityRef, PrimaryMap};
 
 /// What becomes of an instruction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -21,13 +21,13 @@ pub struct Rewriter<'a> {
     /// The old instruction being visited.
     pub current: Value,
     pub builder: Builder,
-    moved: Vec<Value>,
+    moved: PrimaryMap<Value, Value>,
 }
 
 impl Rewriter<'_> {
     /// What an earlier value of the old function has become.
     pub fn moved(&self, old: Value) -> Value {
-        self.moved[old.index()]
+        self.moved[old]
     }
 }
 
@@ -60,12 +60,12 @@ pub fn try_rewrite_where<E>(
 ) -> Result<bool, E> {
     let old = &*function;
     let builder = Builder::with_capacity(old.len() + old.len() / 2);
-    let mut rewriter = Rewriter { old, current: Value::new(0), builder, moved: vec![Value::new(0); old.len()] };
+    let mut rewriter = Rewriter { old, current: Value::new(0), builder, moved: old.table(Value::new(0)) };
     let mut args = Vec::with_capacity(16);
     let mut changed = false;
     for (value, inst) in old.iter() {
         if !wanted(old, value) {
-            rewriter.moved[value.index()] = rewriter.builder.function.push_copy(old, value, &rewriter.moved);
+            rewriter.moved[value] = rewriter.builder.function.push_copy(old, value, &rewriter.moved);
             continue;
         }
         args.clear();
@@ -73,7 +73,7 @@ pub fn try_rewrite_where<E>(
         (rewriter.current, rewriter.builder.exact, rewriter.builder.line) = (value, inst.exact, inst.line);
         let step = visit(&mut rewriter, inst, &args)?;
         changed |= step != Step::Keep;
-        rewriter.moved[value.index()] = match step {
+        rewriter.moved[value] = match step {
             Step::Keep => {
                 let Builder { function, exact, .. } = &mut rewriter.builder;
                 let copy = function.push_copy(old, value, &rewriter.moved);

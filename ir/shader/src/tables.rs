@@ -64,6 +64,17 @@ impl<K: EntityRef> Marks<K> {
         self.groups[key.index() / GROUP_BITS].replace(key.index() % GROUP_BITS, is_marked)
     }
 
+    /// Adds the keys from `first` up to `end`, which is left out, a word at a time.
+    pub fn insert_span(&mut self, first: K, end: K) {
+        let mut next = first.index();
+        while next < end.index() {
+            let (number, bit) = (next / GROUP_BITS, next % GROUP_BITS);
+            let count = (GROUP_BITS - bit).min(end.index() - next);
+            self.groups[number].data |= usize::MAX >> (GROUP_BITS - count) << bit;
+            next += count;
+        }
+    }
+
     /// Makes room for at least the first `len` keys.
     #[inline]
     pub fn grow(&mut self, len: usize) {
@@ -126,6 +137,16 @@ mod tests {
         assert!(marks.iter().rev().eq(expected.iter().rev().copied()));
         marks.clear();
         assert_eq!(marks, Marks::new(LEN));
+    }
+
+    #[test]
+    fn a_span_may_start_and_end_anywhere_in_a_word() {
+        let edges = [0, 1, GROUP_BITS - 1, GROUP_BITS, GROUP_BITS + 1, 3 * GROUP_BITS];
+        for (first, end) in edges.iter().flat_map(|&first| edges.map(|end| (first, end))) {
+            let mut marks = Marks::new(end);
+            marks.insert_span(Value::new(first), Value::new(end));
+            assert!(marks.iter().eq((first..end).map(Value::new)), "{first}..{end}");
+        }
     }
 
     #[test]

@@ -1,8 +1,7 @@
 //! Type gathering: whether the untyped bits of each value are used as a float, as an integer or as both.
 
 use crate::{Function, ImageOp, ImageOperand, Kind, Op, SubgroupOp, Value};
-use alloc::{vec, vec::Vec};
-use cranelift_entity::EntityRef;
+use cranelift_entity::{EntityRef, PrimaryMap};
 
 bitflags::bitflags! {
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -14,28 +13,28 @@ bitflags::bitflags! {
 
 /// Sets of values between which bits are only moved.
 struct Classes {
-    parents: Vec<usize>,
-    usages: Vec<Usage>,
+    parents: PrimaryMap<Value, Value>,
+    usages: PrimaryMap<Value, Usage>,
 }
 
 impl Classes {
-    fn root(&mut self, mut index: usize) -> usize {
-        while self.parents[index] != index {
-            self.parents[index] = self.parents[self.parents[index]];
-            index = self.parents[index];
+    fn root(&mut self, mut value: Value) -> Value {
+        while self.parents[value] != value {
+            self.parents[value] = self.parents[self.parents[value]];
+            value = self.parents[value];
         }
-        index
+        value
     }
 
     fn join(&mut self, value: Value, other: Value) {
-        let (root, other) = (self.root(value.index()), self.root(other.index()));
+        let (root, other) = (self.root(value), self.root(other));
         let (root, other) = (root.min(other), root.max(other));
         self.parents[other] = root;
         self.usages[root] = self.usages[root] | self.usages[other];
     }
 
     fn mark(&mut self, value: Value, kind: Kind) {
-        let root = self.root(value.index());
+        let root = self.root(value);
         self.usages[root] |= match kind {
             Kind::Float => Usage::FLOAT,
             Kind::Int | Kind::Uint => Usage::INTEGER,
@@ -44,11 +43,11 @@ impl Classes {
     }
 }
 
-/// By position: how each value is used, by arithmetic and typed accesses, seen through moves, vectors, selects and
+/// How each value is used, by arithmetic and typed accesses, seen through moves, vectors, selects and
 /// phis. The printer calls this on functions that may be malformed.
-pub fn gather_types(function: &Function) -> Vec<Usage> {
+pub fn gather_types(function: &Function) -> PrimaryMap<Value, Usage> {
     let count = function.len();
-    let mut classes = Classes { parents: (0..count).collect(), usages: vec![Usage::empty(); count] };
+    let mut classes = Classes { parents: function.values().collect(), usages: function.table(Usage::empty()) };
     let partners = function.partners();
     for (value, inst) in function.iter() {
         let args = function.args(value);
@@ -72,7 +71,7 @@ pub fn gather_types(function: &Function) -> Vec<Usage> {
             }
             Op::Loop | Op::Exit(_) | Op::Continue(_) if !args.is_empty() => {
                 let marker = match inst.op {
-                    Op::Exit(construct) => partners[construct.index()],
+                    Op::Exit(construct) => partners[construct],
                     _ => inst.op.target().unwrap_or(value),
                 };
                 function.phis_after(marker).zip(args).for_each(|(phi, &arg)| classes.join(phi, arg));
@@ -95,6 +94,9 @@ pub fn gather_types(function: &Function) -> Vec<Usage> {
             _ => {}
         }
     }
-    let roots: Vec<usize> = (0..count).map(|index| classes.root(index)).collect();
-    roots.into_iter().map(|root| classes.usages[root]).collect()
+    for value in function.values() {
+        let root = classes.root(value);
+        classes.usages[value] = classes.usages[root];
+    }
+    classes.usages
 }

@@ -125,7 +125,7 @@ fn a_helper_still_has_derivatives_and_a_terminated_invocation_does_not() {
         let colors = results.outputs.iter().map(|outputs| outputs.get(&Location::new(Slot::Color(0), 0)).copied());
         let five = Some(Some(5_f32.to_bits()));
         assert_eq!(colors.collect::<Vec<_>>(), [None, Some(beside), five, five]);
-        assert_eq!(results.discarded, [true, false, false, false]);
+        assert_eq!(Vec::from_iter(results.discarded.iter().by_vals()), [true, false, false, false]);
     }
 }
 

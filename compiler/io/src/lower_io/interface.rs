@@ -79,7 +79,7 @@ fn check_capture(variable: &Variable, layouts: &Layouts, ty: DataTypeId) -> Resu
 
 /// How far an access chain has come.
 #[derive(Clone, Copy, Debug)]
-struct Place {
+struct InterfaceOffset {
     ty: DataTypeId,
     /// The vertex, view or primitive.
     selector: Option<Value>,
@@ -110,14 +110,18 @@ impl Access<'_> {
         }
         let ty = interface_type(self.shader, variable);
         let component = io.component.into();
-        self.walk(rewriter, Place { ty, selector, slots: 0, dynamic_slots: None, component, captured_bytes: 0 }, links)
+        self.walk(
+            rewriter,
+            InterfaceOffset { ty, selector, slots: 0, dynamic_slots: None, component, captured_bytes: 0 },
+            links,
+        )
     }
 
     fn is_store(&self) -> bool {
         matches!(self.inst.op, Op::StoreVar { .. })
     }
 
-    fn walk(&self, rewriter: &mut Rewriter<'_>, mut place: Place, links: &[Link]) -> Option<Value> {
+    fn walk(&self, rewriter: &mut Rewriter<'_>, mut place: InterfaceOffset, links: &[Link]) -> Option<Value> {
         let mut links = links.iter();
         while let Some(&link) = links.next() {
             let (index, length) = match (&self.shader.types[place.ty], link) {
@@ -151,7 +155,7 @@ impl Access<'_> {
         self.indices == DynamicIndices::Keep && !self.template.io.compact && self.template.io.xfb.is_none()
     }
 
-    fn element(&self, mut place: Place, index: u32) -> Place {
+    fn element(&self, mut place: InterfaceOffset, index: u32) -> InterfaceOffset {
         match self.shader.types[place.ty] {
             DataType::Array { element, .. } => {
                 let layout = &self.layouts[element];
@@ -175,7 +179,7 @@ impl Access<'_> {
     fn expand(
         &self,
         rewriter: &mut Rewriter<'_>,
-        place: Place,
+        place: InterfaceOffset,
         index: Value,
         length: u32,
         rest: &[Link],
@@ -202,7 +206,7 @@ impl Access<'_> {
         Some(if parts.is_empty() { rewriter.undef(self.inst.ty) } else { gather(rewriter, &parts) })
     }
 
-    fn access(&self, rewriter: &mut Rewriter<'_>, place: Place) -> Option<Value> {
+    fn access(&self, rewriter: &mut Rewriter<'_>, place: InterfaceOffset) -> Option<Value> {
         let DataType::Vector { scalar, .. } = self.shader.types[place.ty] else {
             unreachable!("the validator checks that only scalars and vectors are loaded and stored")
         };
@@ -238,7 +242,7 @@ impl Access<'_> {
     }
 
     /// The kind of instruction, and the operand that comes before its offset.
-    fn kind(&self, rewriter: &mut Rewriter<'_>, place: Place, scalar: Scalar) -> (IoKind, Option<Value>) {
+    fn kind(&self, rewriter: &mut Rewriter<'_>, place: InterfaceOffset, scalar: Scalar) -> (IoKind, Option<Value>) {
         let io = &self.template.io;
         if self.template.is_output {
             let kind = match place.selector {

@@ -4,7 +4,7 @@ mod interface;
 mod memory;
 
 use crate::{Extent, IoError, Layouts};
-use alloc::{vec, vec::Vec};
+use alloc::vec::Vec;
 use core::{cell::Cell, mem::take};
 use cranelift_entity::{EntityRef, SecondaryMap};
 use qpuc_ir::{Emit, Function, Mode, Op, Rewriter, Shader, Step, Value, VarId, try_rewrite_where};
@@ -46,21 +46,21 @@ pub fn lower_io(shader: &mut Shader, indices: DynamicIndices) -> Result<bool, Io
     let offsets = memory::place_variables(shader, &layouts, &mut shared);
     let templates = interface::templates(shader, &layouts)?;
     let mut main = take(&mut shader.main);
-    let roots: Vec<Cell<Option<VarId>>> = vec![Cell::new(None); main.len()];
-    let has_root = |value: &Value| roots[value.index()].get().is_some();
+    let roots = main.table(Cell::new(None::<VarId>));
+    let has_root = |&value: &Value| roots[value].get().is_some();
     let wanted =
         |old: &Function, value: Value| matches!(old[value].op, Op::Var(_)) || old.args(value).iter().any(has_root);
     let mut links = Vec::new();
     let outcome = try_rewrite_where(&mut main, wanted, |rewriter, inst, args| {
         let old_args = rewriter.old.args(rewriter.current);
         let pointer = old_args.iter().position(has_root);
-        let root = pointer.and_then(|position| roots[old_args[position].index()].get());
+        let root = pointer.and_then(|position| roots[old_args[position]].get());
         match (inst.op, root) {
             (Op::Var(id), _) if shader.variables[id].mode == Mode::Local => {
                 Ok(Step::Replace(rewriter.emit(Op::Var(local_ids[id]), inst.ty, &[])))
             }
             (Op::Var(id), _) | (Op::Index | Op::Member(_), Some(id)) => {
-                roots[rewriter.current.index()].set(Some(id));
+                roots[rewriter.current].set(Some(id));
                 Ok(Step::Drop)
             }
             (_, None) => Ok(Step::Keep),

@@ -24,8 +24,8 @@ use numbering::Numbering;
 use outline::{Features, Outline, Sketch};
 use pattern::Pattern;
 use qpuc_ir::{
-    AluOp, Builder, Effects, Emit, EntityRef, Function, Kind, MachineOp, Op, ResultWidth, Shader, Space, Stage, Type,
-    Value, evaluate,
+    AluOp, Builder, Effects, Emit, EntityRef, Function, Kind, MachineOp, Op, PrimaryMap, ResultWidth, Shader, Space,
+    Stage, Type, Value, evaluate,
 };
 
 /// What holds for a whole function.
@@ -104,7 +104,7 @@ pub struct Folder {
     pub builder: Builder,
     pub setting: Setting,
     numbering: Numbering,
-    facts: Vec<Facts>,
+    facts: PrimaryMap<Value, Facts>,
     /// The booleans whose truth is assumed, each with the position from which it is.
     assumed: Vec<(Value, Value)>,
     /// By region: reads before this position are out of date.
@@ -118,7 +118,7 @@ impl Folder {
             builder: Builder::with_capacity(capacity),
             setting,
             numbering: Numbering::with_capacity(capacity),
-            facts: Vec::with_capacity(capacity),
+            facts: PrimaryMap::with_capacity(capacity),
             assumed: Vec::new(),
             fresh_from: [Value::new(0); 3],
             depth: 0,
@@ -128,32 +128,32 @@ impl Folder {
     /// The position that the next instruction will have.
     #[inline]
     pub fn next(&self) -> Value {
-        Value::new(self.facts.len())
+        self.facts.next_key()
     }
 
     #[inline]
     pub fn range(&self, value: Value) -> Range {
-        self.facts[value.index()].range
+        self.facts[value].range
     }
 
     /// Adds to what is known of a word, wherever it is used.
     pub fn narrow(&mut self, value: Value, range: Range) {
-        let known = &mut self.facts[value.index()].range;
+        let known = &mut self.facts[value].range;
         *known = Range::new(known.min.max(range.min).into(), known.max.min(range.max).into(), known.bits & range.bits);
     }
 
     pub fn varies(&self, value: Value) -> bool {
-        self.facts[value.index()].varies
+        self.facts[value].varies
     }
 
     #[inline]
     pub fn expect_uses(&mut self, value: Value, uses: u32) {
-        let facts = &mut self.facts[value.index()];
+        let facts = &mut self.facts[value];
         facts.uses = facts.uses.saturating_add(uses.min(2) as u16);
     }
 
     fn is_unshared(&self, value: Value) -> bool {
-        self.facts[value.index()].uses <= 1
+        self.facts[value].uses <= 1
     }
 
     #[inline]
@@ -166,7 +166,7 @@ impl Folder {
         match self.function()[value].op {
             Op::Const(bits) => Some(bits != 0),
             Op::Undef => Some(false),
-            _ => self.facts[value.index()].truth,
+            _ => self.facts[value].truth,
         }
     }
 
@@ -178,7 +178,7 @@ impl Folder {
             if self.truth(value).is_some() {
                 continue;
             }
-            self.facts[value.index()].truth = Some(truth);
+            self.facts[value].truth = Some(truth);
             self.assumed.push((value, Value::new(self.facts.len() - 1)));
             let (parts, truth) = match self.function().alu(value) {
                 Some((AluOp::Not, parts)) => (parts, !truth),
@@ -215,7 +215,7 @@ impl Folder {
     pub fn leave_scope(&mut self, marker: Value) {
         self.numbering.forget_from(marker);
         while let Some(&(value, _)) = self.assumed.last().filter(|&&(_, from)| from >= marker) {
-            self.facts[value.index()].truth = None;
+            self.facts[value].truth = None;
             self.assumed.pop();
         }
     }
@@ -310,7 +310,7 @@ impl Folder {
         let (mut sketch, mut varies) = (Sketch::default(), false);
         for (arg, &given) in args.iter_mut().zip(given) {
             let inst = &self.function()[given];
-            *arg = match (&inst.op, self.facts[given.index()].truth) {
+            *arg = match (&inst.op, self.facts[given].truth) {
                 (Op::Undef, _) => self.literal(inst.ty, 0),
                 (Op::Const(_), _) | (_, None) => given,
                 (_, Some(truth)) => self.literal(inst.ty, truth.into()),
@@ -319,7 +319,7 @@ impl Folder {
                 constants[count] = bits;
                 count += 1;
             }
-            let facts = &self.facts[arg.index()];
+            let facts = &self.facts[*arg];
             sketch.add(*arg, facts.outline);
             varies |= facts.varies;
         }

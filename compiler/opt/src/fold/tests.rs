@@ -7,20 +7,20 @@ use super::{Folder, Setting};
 use alloc::vec::Vec;
 use fastrand::Rng;
 use qpuc_ir::{
-    AluOp, Builder, Emit, EntityRef, Function, Keyword, Kind, Op, ResultWidth, Type, Value, evaluate, float_from_bits,
+    AluOp, Builder, Emit, Function, Keyword, Kind, Op, PrimaryMap, ResultWidth, Type, Value, evaluate, float_from_bits,
     float_to_bits,
 };
 
 /// Every value of a straight-line function, whose parameters are given.
-fn run(function: &Function, parameters: &[u64]) -> Vec<u64> {
-    let mut values: Vec<u64> = Vec::new();
+fn run(function: &Function, parameters: &[u64]) -> PrimaryMap<Value, u64> {
+    let mut values: PrimaryMap<Value, u64> = PrimaryMap::new();
     for (value, inst) in function.iter() {
         let args = function.args(value);
         values.push(match inst.op {
             Op::Const(bits) => bits,
             Op::Param(position) => parameters[position as usize] & inst.ty.mask(),
             Op::Alu(op) => {
-                let operands: Vec<u64> = args.iter().map(|arg| values[arg.index()]).collect();
+                let operands: Vec<u64> = args.iter().map(|&arg| values[arg]).collect();
                 evaluate(op, function[args[usize::from(op == AluOp::Select)]].ty.bits, inst.ty.bits, &operands)
             }
             other => panic!("{other:?} is not arithmetic"),
@@ -152,13 +152,13 @@ fn check_once(rule: &Rule, rng: &mut Rng) -> bool {
     assert_eq!(folder.ty(after), folder.ty(before), "{from:?}");
 
     let values = run(folder.function(), &parameters);
-    let (expected, actual) = (values[before.index()], values[after.index()]);
+    let (expected, actual) = (values[before], values[after]);
     let gives_float = uses_floats && result_width > 8 && rule.op.result().is_none_or(|kind| kind == Kind::Float);
     let agrees = expected == actual || {
         let [expected, actual] = [expected, actual].map(|bits| float_from_bits(result_width.max(16), bits));
         match rule.fidelity {
             Fidelity::Exact => gives_float && expected.is_nan() && actual.is_nan(),
-            _ if rule.op == AluOp::PackHalves => values.iter().any(|&bits| f32::from_bits(bits as u32).is_nan()),
+            _ if rule.op == AluOp::PackHalves => values.values().any(|&bits| f32::from_bits(bits as u32).is_nan()),
             Fidelity::Finite => gives_float && expected == actual,
             Fidelity::Real => {
                 gives_float && (expected.is_nan() || (expected - actual).abs() < 1e-5 * expected.abs().max(10.0))
@@ -226,23 +226,18 @@ fn integer_expressions_keep_their_values_and_their_ranges() {
             }
             words.push(value);
         }
-        let (plain, mut moved) = (plain.function, Vec::<Value>::new());
+        let (plain, mut moved) = (plain.function, PrimaryMap::<Value, Value>::new());
         let mut folder = Folder::new(Setting { lowered: round % 2 == 0, ..Setting::GENERAL }, 16);
         for (value, inst) in plain.iter() {
-            let args: Vec<Value> = plain.args(value).iter().map(|arg| moved[arg.index()]).collect();
+            let args: Vec<Value> = plain.args(value).iter().map(|&arg| moved[arg]).collect();
             moved.push(folder.emit(inst.op, inst.ty, &args));
         }
         for _ in 0..8 {
             let parameters = [integer(&mut rng), integer(&mut rng)];
             let (expected, actual) = (run(&plain, &parameters), run(folder.function(), &parameters));
             for &word in &words {
-                let (new, bits) = (moved[word.index()], expected[word.index()]);
-                assert_eq!(
-                    actual[new.index()],
-                    bits,
-                    "{word} of\n{plain}\nas\n{}\nwith {parameters:x?}",
-                    folder.function()
-                );
+                let (new, bits) = (moved[word], expected[word]);
+                assert_eq!(actual[new], bits, "{word} of\n{plain}\nas\n{}\nwith {parameters:x?}", folder.function());
                 let range = folder.range(new);
                 let holds = (range.min..=range.max).contains(&(bits as i32)) && bits as u32 & !range.bits == 0;
                 assert!(holds, "{bits:#x} is outside {range:?}: {word} of\n{plain}");

@@ -6,7 +6,7 @@ use crate::cost::{cost, is_fixed};
 use crate::structure::Structure;
 use alloc::{vec, vec::Vec};
 use arrayvec::ArrayVec;
-use qpuc_ir::{AluOp, Builder, Emit, EntityRef, Function, Op, Type, Value};
+use qpuc_ir::{AluOp, Builder, Emit, EntityRef, Function, Op, PrimaryMap, Type, Value};
 
 /// A new phi costs an addition, and often a move that the last operation of the chain made unnecessary.
 const LEAST_SAVING: u32 = 3;
@@ -29,6 +29,8 @@ struct Linear {
     twin: Option<Value>,
 }
 
+type Linears = PrimaryMap<Value, Option<Linear>>;
+
 /// Says whether anything changed. Invariants should have been hoisted.
 pub fn reduce_strength(function: &mut Function) -> bool {
     let _span = tracing::info_span!("reduce_strength").entered();
@@ -38,9 +40,9 @@ pub fn reduce_strength(function: &mut Function) -> bool {
         return false;
     }
     let builder = Builder::with_capacity(old.len() * 5 / 4);
-    let mut copy = Reduction { old, linear: &linear, builder, moved: vec![Value::new(0); old.len()] };
-    // By position, for the chosen values: the new phi, and its step until that is replaced by its next value.
-    let mut reduced: Vec<Option<(Value, Value)>> = vec![None; old.len()];
+    let mut copy = Reduction { old, linear: &linear, builder, moved: old.table(Value::new(0)) };
+    // For the chosen values: the new phi, and its step until that is replaced by its next value.
+    let mut reduced = old.table(None::<(Value, Value)>);
     // Where each open loop's new phis step: ahead of its test, so that the way back stays a bare branch.
     let mut stepping: Vec<(Value, usize)> = Vec::new();
     let mut args = Vec::new();
@@ -48,8 +50,8 @@ pub fn reduce_strength(function: &mut Function) -> bool {
         (copy.builder.exact, copy.builder.line) = (inst.exact, inst.line);
         if let Some(entry) = stepping.iter().rposition(|&(position, _)| position == value) {
             let (_, index) = stepping.remove(entry);
-            for chosen in &chosen[index] {
-                let Some((phi, step)) = &mut reduced[chosen.index()] else { continue };
+            for &chosen in &chosen[index] {
+                let Some((phi, step)) = &mut reduced[chosen] else { continue };
                 *step = copy.builder.iadd(*phi, *step);
             }
         }
@@ -63,23 +65,22 @@ pub fn reduce_strength(function: &mut Function) -> bool {
                 let starts: ArrayVec<_, MOST_NEW_PHIS> =
                     starts.map(|(of, chosen)| copy.start_and_step(of, chosen)).collect();
                 args.extend(starts.iter().map(|&(start, _)| start).chain(copy.operands(value)));
-                copy.moved[value.index()] = copy.builder.effect(Op::Loop, &args);
-                for (chosen, (_, step)) in chosen[index].iter().zip(starts) {
-                    reduced[chosen.index()] = Some((copy.builder.emit(Op::Phi, Type::B32, &[]), step));
+                copy.moved[value] = copy.builder.effect(Op::Loop, &args);
+                for (&chosen, (_, step)) in chosen[index].iter().zip(starts) {
+                    reduced[chosen] = Some((copy.builder.emit(Op::Phi, Type::B32, &[]), step));
                 }
                 continue;
             }
             Op::Continue(target) => {
-                let phis = chosen[structure.index(target)].iter().filter_map(|chosen| reduced[chosen.index()]);
+                let phis = chosen[structure.index(target)].iter().filter_map(|&chosen| reduced[chosen]);
                 args.extend(phis.map(|(_, next)| next));
             }
             _ => {}
         }
         args.extend(copy.operands(value));
-        let op = inst.op.retargeted(|target| copy.moved[target.index()]);
-        let stands_for = linear[value.index()].and_then(|linear| linear.twin).unwrap_or(value);
-        copy.moved[value.index()] =
-            reduced[stands_for.index()].map_or_else(|| copy.builder.emit(op, inst.ty, &args), |(phi, _)| phi);
+        let op = inst.op.retargeted(|target| copy.moved[target]);
+        let stands_for = linear[value].and_then(|linear| linear.twin).unwrap_or(value);
+        copy.moved[value] = reduced[stands_for].map_or_else(|| copy.builder.emit(op, inst.ty, &args), |(phi, _)| phi);
     }
     *function = copy.builder.function;
     true
@@ -96,12 +97,12 @@ fn is_invariant(function: &Function, opener: Value, value: Value) -> bool {
     value < opener || is_fixed(&function[value].op)
 }
 
-/// The linear values by position, and by construct those to reduce.
-fn choose(function: &Function, structure: &Structure) -> (Vec<Option<Linear>>, Vec<Vec<Value>>) {
-    let (mut linear, uses) = (vec![None::<Linear>; function.len()], function.use_counts());
+/// The linear values, and by construct those to reduce.
+fn choose(function: &Function, structure: &Structure) -> (Linears, Vec<Vec<Value>>) {
+    let (mut linear, uses) = (function.table(None::<Linear>), function.use_counts());
     for of in structure.loops().filter_map(|(index, _)| SimpleLoop::new(function, structure, index)) {
         for (phi, _, _) in of.phis().filter(|&(phi, _, next)| step_of(of, phi, next).is_some()) {
-            linear[phi.index()] =
+            linear[phi] =
                 Some(Linear { construct: of.index, from: None, saving: 0, length: 0, feeds_linear: false, twin: None });
         }
     }
@@ -113,23 +114,23 @@ fn choose(function: &Function, structure: &Structure) -> (Vec<Option<Linear>>, V
             _ => continue,
         };
         for (from, other) in [(a, b), (b, a)].into_iter().take(orders) {
-            let Some(source) = linear[from.index()].filter(|source| source.length < LONGEST_CHAIN) else { continue };
+            let Some(source) = linear[from].filter(|source| source.length < LONGEST_CHAIN) else { continue };
             let opener = structure.constructs[source.construct].opener;
             if structure.loop_around(value) == Some(source.construct) && is_invariant(function, opener, other) {
-                let is_sole_use = uses[from.index()] == 1;
+                let is_sole_use = uses[from] == 1;
                 let saving = cost(function, value) + if is_sole_use { source.saving } else { 0 };
-                linear[from.index()] = Some(Linear { feeds_linear: is_sole_use, ..source });
-                linear[value.index()] =
+                linear[from] = Some(Linear { feeds_linear: is_sole_use, ..source });
+                linear[value] =
                     Some(Linear { from: Some(from), saving, length: source.length + 1, feeds_linear: false, ..source });
             }
         }
     }
     let mut chosen = vec![Vec::new(); structure.constructs.len()];
     for value in function.values() {
-        if let Some(found) = linear[value.index()].filter(|found| !found.feeds_linear && found.saving >= LEAST_SAVING) {
+        if let Some(found) = linear[value].filter(|found| !found.feeds_linear && found.saving >= LEAST_SAVING) {
             let chosen = &mut chosen[found.construct];
             let twin = chosen.iter().copied().find(|&earlier| are_alike(function, &linear, earlier, value));
-            linear[value.index()] = Some(Linear { twin, ..found });
+            linear[value] = Some(Linear { twin, ..found });
             if twin.is_none() && chosen.len() < MOST_NEW_PHIS {
                 chosen.push(value);
             }
@@ -139,8 +140,8 @@ fn choose(function: &Function, structure: &Structure) -> (Vec<Option<Linear>>, V
 }
 
 /// Whether two links of chains, or two of their invariants, are always equal.
-fn are_alike(function: &Function, linear: &[Option<Linear>], a: Value, b: Value) -> bool {
-    let is_link = |value: Value| linear[value.index()].is_some_and(|linear| linear.from.is_some());
+fn are_alike(function: &Function, linear: &Linears, a: Value, b: Value) -> bool {
+    let is_link = |value: Value| linear[value].is_some_and(|linear| linear.from.is_some());
     let mut operands = function.args(a).iter().zip(function.args(b));
     a == b
         || function[a].op == function[b].op
@@ -150,25 +151,25 @@ fn are_alike(function: &Function, linear: &[Option<Linear>], a: Value, b: Value)
 
 struct Reduction<'a> {
     old: &'a Function,
-    linear: &'a [Option<Linear>],
+    linear: &'a Linears,
     builder: Builder,
-    moved: Vec<Value>,
+    moved: PrimaryMap<Value, Value>,
 }
 
 impl Reduction<'_> {
     fn operands(&self, value: Value) -> impl Iterator<Item = Value> {
-        self.old.args(value).iter().map(|arg| self.moved[arg.index()])
+        self.old.args(value).iter().map(|&arg| self.moved[arg])
     }
 
     /// An invariant of the old function, as a value ahead of its loop.
     fn invariant(&mut self, value: Value) -> Value {
         let inst = &self.old[value];
-        if is_fixed(&inst.op) { self.builder.emit(inst.op, inst.ty, &[]) } else { self.moved[value.index()] }
+        if is_fixed(&inst.op) { self.builder.emit(inst.op, inst.ty, &[]) } else { self.moved[value] }
     }
 
     /// What a linear value is in the first iteration, and how much it grows in each.
     fn start_and_step(&mut self, of: SimpleLoop<'_>, value: Value) -> (Value, Value) {
-        let from = self.linear[value.index()].and_then(|linear| linear.from);
+        let from = self.linear[value].and_then(|linear| linear.from);
         let (Some(from), Some((op, &[a, b]))) = (from, self.old.alu(value)) else {
             let counter = of.phis().find(|&(phi, ..)| phi == value);
             let counter = counter.and_then(|(phi, first, next)| Some((first, step_of(of, phi, next)?)));

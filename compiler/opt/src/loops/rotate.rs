@@ -11,7 +11,7 @@ use super::{SimpleLoop, Test};
 use crate::cost::cost;
 use crate::structure::{Structure, after, before, span};
 use alloc::{vec, vec::Vec};
-use qpuc_ir::{Effects, EntityRef, Function, Op, Type, Value};
+use qpuc_ir::{Effects, EntityRef, Function, Marks, Op, PrimaryMap, Type, Value};
 
 /// The most work that is repeated for the sake of a test.
 const LONGEST_TEST: u32 = 6;
@@ -21,14 +21,15 @@ pub fn rotate_loops(function: &mut Function) -> bool {
     let _span = tracing::info_span!("rotate_loops").entered();
     let structure = Structure::of(function);
     let mut tests = vec![None; structure.constructs.len()];
+    let mut needed = Marks::new(function.len());
     for (index, _) in structure.loops() {
-        tests[index] = SimpleLoop::new(function, &structure, index).and_then(movable_test);
+        tests[index] = SimpleLoop::new(function, &structure, index).and_then(|of| movable_test(of, &mut needed));
     }
     if tests.iter().all(Option::is_none) {
         return false;
     }
     let new = Function::with_capacity(function.len() * 3 / 2);
-    let mut copy = Rotation { old: function, new, moved: vec![Value::new(0); function.len()] };
+    let mut copy = Rotation { old: function, new, moved: function.table(Value::new(0)) };
     let mut blocks = Vec::new();
     let mut position = Value::new(0);
     while position.index() < function.len() {
@@ -41,20 +42,20 @@ pub fn rotate_loops(function: &mut Function) -> bool {
         position = match function[position].op {
             Op::Loop => {
                 blocks.push(copy.new.push(Op::Block, Type::VOID, &[], false, function[opener].line));
-                copy.moved[opener.index()] = blocks[blocks.len() - 1];
+                copy.moved[opener] = blocks[blocks.len() - 1];
                 copy.head(opener, opener, test_end);
                 span(opener, test.opener).for_each(|value| _ = copy.inst(value));
                 after(test_end, 1)
             }
             Op::Continue(_) => {
                 let next = copy.head(opener, position, test_end);
-                copy.new.push(Op::Continue(copy.moved[opener.index()]), Type::VOID, &next, false, 0);
+                copy.new.push(Op::Continue(copy.moved[opener]), Type::VOID, &next, false, 0);
                 after(position, 1)
             }
             Op::End => {
                 let phis = function.phis_after(position);
                 span(position, after(position, 1 + phis.len())).for_each(|value| _ = copy.inst(value));
-                let results: Vec<Value> = phis.map(|phi| copy.moved[phi.index()]).collect();
+                let results: Vec<Value> = phis.map(|phi| copy.moved[phi]).collect();
                 blocks
                     .pop()
                     .into_iter()
@@ -69,7 +70,8 @@ pub fn rotate_loops(function: &mut Function) -> bool {
 }
 
 /// The loop's first test, if only a little work without effects leads up to it and real work follows it.
-fn movable_test(of: SimpleLoop<'_>) -> Option<Test> {
+/// `needed` gains what the test depends on. No such head overlaps another, so all loops can share the set.
+fn movable_test(of: SimpleLoop<'_>, needed: &mut Marks<Value>) -> Option<Test> {
     let (function, opener) = (of.function, of.construct().opener);
     let is_plain =
         |value: Value| function[value].op.effects() <= Effects::Guarded || matches!(function[value].op, Op::Phi);
@@ -81,13 +83,11 @@ fn movable_test(of: SimpleLoop<'_>) -> Option<Test> {
     if !is_bare || is_last || of.back_edge != of.last() || function.phis_after(arms.end).len() > 0 {
         return None;
     }
-    let mut needed = vec![false; arms.end.index() - opener.index()];
     let mut repeated = 0;
     for value in span(after(opener, 1), arms.end).rev() {
-        if markers.contains(&value) || needed[value.index() - opener.index()] {
+        if markers.contains(&value) || needed.contains(value) {
             repeated += if markers.contains(&value) { 0 } else { cost(function, value) };
-            let inside = function.args(value).iter().filter(|&&arg| arg > opener);
-            inside.for_each(|arg| needed[arg.index() - opener.index()] = true);
+            needed.extend(function.args(value).iter().copied().filter(|&arg| arg > opener));
         }
     }
     (repeated <= LONGEST_TEST).then_some(test)
@@ -96,20 +96,22 @@ fn movable_test(of: SimpleLoop<'_>) -> Option<Test> {
 struct Rotation<'a> {
     old: &'a Function,
     new: Function,
-    moved: Vec<Value>,
+    moved: PrimaryMap<Value, Value>,
 }
 
 impl Rotation<'_> {
     /// Copies one instruction, and gives the position of the next.
     fn inst(&mut self, value: Value) -> Value {
-        self.moved[value.index()] = self.new.push_copy(self.old, value, &self.moved);
+        self.moved[value] = self.new.push_copy(self.old, value, &self.moved);
         after(value, 1)
     }
 
     /// Copies the head and the test, with the operands of `source` for the phis, and gives those operands.
     fn head(&mut self, opener: Value, source: Value, test_end: Value) -> Vec<Value> {
-        let values: Vec<Value> = self.old.args(source).iter().map(|arg| self.moved[arg.index()]).collect();
-        self.moved[opener.index() + 1..][..values.len()].copy_from_slice(&values);
+        let values: Vec<Value> = self.old.args(source).iter().map(|&arg| self.moved[arg]).collect();
+        for (column, &value) in values.iter().enumerate() {
+            self.moved[after(opener, 1 + column)] = value;
+        }
         span(after(opener, 1 + values.len()), after(test_end, 1)).for_each(|value| _ = self.inst(value));
         values
     }

@@ -3,9 +3,9 @@
 use super::SimpleLoop;
 use crate::fold::Range;
 use crate::structure::span;
-use alloc::{vec, vec::Vec};
+use alloc::vec::Vec;
 use arrayvec::ArrayVec;
-use qpuc_ir::{AluOp, EntityRef, Function, Op, Value, evaluate};
+use qpuc_ir::{AluOp, Function, Marks, Op, PrimaryMap, Value, evaluate};
 
 /// How far a loop is followed.
 pub const MOST_ITERATIONS: u32 = 64;
@@ -21,26 +21,26 @@ pub struct Trips {
 pub struct TripCounter<'a> {
     function: &'a Function,
     workgroup_size: Option<[u32; 3]>,
-    /// By position: the value in the current iteration of the loop in hand, if it is known.
-    known: Vec<Option<u64>>,
-    /// By position: whether it is the phi of a counted loop, and a constant in each iteration.
-    constant_phis: Vec<bool>,
+    /// Each value in the current iteration of the loop in hand, if it is known.
+    known: PrimaryMap<Value, Option<u64>>,
+    /// The phis of counted loops that are constants in each iteration.
+    constant_phis: Marks<Value>,
 }
 
 impl<'a> TripCounter<'a> {
     pub fn new(function: &'a Function, workgroup_size: Option<[u32; 3]>) -> Self {
-        let (known, constant_phis) = (vec![None; function.len()], vec![false; function.len()]);
+        let (known, constant_phis) = (function.table(None), Marks::new(function.len()));
         Self { function, workgroup_size, known, constant_phis }
     }
 
     pub fn is_constant_phi(&self, value: Value) -> bool {
-        self.constant_phis[value.index()]
+        self.constant_phis.contains(value)
     }
 
     pub fn count(&mut self, of: SimpleLoop<'_>) -> Option<Trips> {
         let (function, size) = (self.function, self.workgroup_size);
         if let Some(trips) = self.run(of, |first| function.constant(first)) {
-            of.phis().for_each(|(phi, ..)| self.constant_phis[phi.index()] = self.known[phi.index()].is_some());
+            of.phis().for_each(|(phi, ..)| self.constant_phis.set(phi, self.known[phi].is_some()));
             self.forget(of);
             return Some(trips);
         }
@@ -56,18 +56,18 @@ impl<'a> TripCounter<'a> {
     }
 
     fn forget(&mut self, of: SimpleLoop<'_>) {
-        self.known[of.construct().opener.index()..of.construct().end.index()].fill(None);
+        span(of.construct().opener, of.construct().end).for_each(|value| self.known[value] = None);
     }
 
     fn get(&self, value: Value) -> Option<u64> {
-        self.known[value.index()].or_else(|| self.function.constant(value))
+        self.known[value].or_else(|| self.function.constant(value))
     }
 
     fn evaluate(&mut self, value: Value) {
         let Some((op, args)) = self.function.alu(value) else { return };
         let operands: Option<ArrayVec<u64, 4>> = args.iter().map(|&arg| self.get(arg)).collect();
         let [width, result] = [args[usize::from(op == AluOp::Select)], value].map(|value| self.function[value].ty.bits);
-        self.known[value.index()] = operands.map(|operands| evaluate(op, width, result, &operands));
+        self.known[value] = operands.map(|operands| evaluate(op, width, result, &operands));
     }
 
     fn run(&mut self, of: SimpleLoop<'_>, start: impl Fn(Value) -> Option<u64>) -> Option<Trips> {
@@ -79,11 +79,11 @@ impl<'a> TripCounter<'a> {
         let mut slice: Vec<Value> = body.filter(|&value| matches!(function[value].op, Op::Alu(_))).collect();
         let mut tests: Vec<_> = of.tests().collect();
         for starts in 1..=MOST_ITERATIONS + 1 {
-            phis.iter().for_each(|&(phi, _, value)| self.known[phi.index()] = value);
+            phis.iter().for_each(|&(phi, _, value)| self.known[phi] = value);
             phis.retain(|(.., value)| value.is_some());
             slice.retain(|&value| {
                 self.evaluate(value);
-                self.known[value.index()].is_some()
+                self.known[value].is_some()
             });
             tests.retain(|test| self.get(test.condition).is_some());
             tests.first()?;

@@ -7,7 +7,7 @@ use crate::cost::{BRANCH, cost};
 use crate::fold::Setting;
 use crate::structure::{Structure, after, span};
 use alloc::{vec, vec::Vec};
-use qpuc_ir::{AluOp, Effects, EntityRef, Function, Mode, Op, Shader, Space, Value};
+use qpuc_ir::{AluOp, Effects, EntityRef, Function, Mode, Op, PrimaryMap, Shader, Space, Value};
 
 /// The most code for which a loop is unrolled when that lets an array live in registers.
 const MOST_FOR_AN_ARRAY: u32 = 3000;
@@ -43,7 +43,7 @@ pub fn plan_unrolling(shader: &Shader, setting: Setting) -> Vec<u32> {
     }
     find_indexing_loops(shader, &structure, &counter, &mut loops);
 
-    let (classes, times) = (vec![Class::Fixed; function.len()], vec![1; function.len()]);
+    let (classes, times) = (function.table(Class::Fixed), function.table(1));
     let mut planner = Planner { function, counter, classes, times };
     let mut copies = vec![0; loops.len()];
     let mut room = LARGEST_FUNCTION.saturating_sub(function.len());
@@ -88,18 +88,18 @@ struct Loop<'a> {
 fn find_indexing_loops(shader: &Shader, structure: &Structure, counter: &TripCounter<'_>, loops: &mut [Loop<'_>]) {
     let function = &shader.main;
     let around = |value| core::iter::successors(structure.loop_around(value), |&index| structure.outer_loop(index));
-    // By position, for what depends on counters alone: a bit for the height of each one's loop.
-    let mut counters: Vec<Option<u8>> = Vec::with_capacity(function.len());
+    // For what depends on counters alone: a bit for the height of each one's loop.
+    let mut counters: PrimaryMap<Value, Option<u8>> = PrimaryMap::with_capacity(function.len());
     for (value, inst) in function.iter() {
         let args = function.args(value);
         counters.push(match inst.op {
             Op::Const(_) => Some(0),
             Op::Phi if counter.is_constant_phi(value) => around(value).next().map(|index| 1 << loops[index].height),
-            Op::Alu(_) => args.iter().try_fold(0, |heights, arg| Some(heights | counters[arg.index()]?)),
+            Op::Alu(_) => args.iter().try_fold(0, |heights, &arg| Some(heights | counters[arg]?)),
             _ => None,
         });
         let is_index = matches!(inst.op, Op::Index | Op::Resource(_) | Op::LoadIo(_) | Op::StoreIo(_));
-        let Some(heights @ 1..) = args.last().filter(|_| is_index).and_then(|index| counters[index.index()]) else {
+        let Some(heights @ 1..) = args.last().filter(|_| is_index).and_then(|&index| counters[index]) else {
             continue;
         };
         if !matches!(inst.op, Op::Index) || indexes_a_local(shader, value) {
@@ -131,10 +131,10 @@ enum Class {
 struct Planner<'a> {
     function: &'a Function,
     counter: TripCounter<'a>,
-    /// By position, for the loop in hand.
-    classes: Vec<Class>,
-    /// By position: how many of it there will be, once the loops chosen so far are unrolled.
-    times: Vec<u32>,
+    /// For the loop in hand.
+    classes: PrimaryMap<Value, Class>,
+    /// How many of each instruction there will be, once the loops chosen so far are unrolled.
+    times: PrimaryMap<Value, u32>,
 }
 
 impl Planner<'_> {
@@ -142,7 +142,7 @@ impl Planner<'_> {
     fn pays(&mut self, of: SimpleLoop<'_>, trips: Trips, found: &Loop<'_>) -> bool {
         let (function, construct) = (self.function, of.construct());
         for (column, (phi, ..)) in of.phis().enumerate() {
-            self.classes[phi.index()] = match Counter::new(of, phi, column) {
+            self.classes[phi] = match Counter::new(of, phi, column) {
                 _ if self.counter.is_constant_phi(phi) => Class::Constant,
                 Some(_) => Class::Stepped,
                 None => Class::Copied,
@@ -154,8 +154,8 @@ impl Planner<'_> {
         for value in body {
             let is_overhead = value == trips.test || value == of.back_edge;
             let class = if is_overhead { Class::Constant } else { self.classify(value, construct.opener) };
-            self.classes[value.index()] = class;
-            let times = self.times[value.index()];
+            self.classes[value] = class;
+            let times = self.times[value];
             rolled += if class == Class::Fixed { 0 } else { times * cost(function, value) };
             if class == Class::Copied {
                 each += times * self.cost_of_copy(value, construct.opener);
@@ -178,9 +178,9 @@ impl Planner<'_> {
             || found.indexes && (is_short || code <= MOST_FOR_AN_ARRAY && is_worth(saved + INDEXED_ACCESS * indexed))
             || !found.holds_a_loop && iterations <= MOST_FOR_SPEED.0 && is_short && is_worth(saved);
         if pays {
-            self.classes[construct.opener.index()] = Class::Constant;
+            self.classes[construct.opener] = Class::Constant;
             for value in span(construct.opener, construct.end) {
-                self.times[value.index()] *= match self.classes[value.index()] {
+                self.times[value] *= match self.classes[value] {
                     Class::Constant => 0,
                     Class::Fixed | Class::Stepped => 1,
                     Class::Copied => iterations,
@@ -191,16 +191,16 @@ impl Planner<'_> {
     }
 
     fn class_of(&self, value: Value, opener: Value) -> Class {
-        if value < opener { Class::Fixed } else { self.classes[value.index()] }
+        if value < opener { Class::Fixed } else { self.classes[value] }
     }
 
     fn classify(&self, value: Value, opener: Value) -> Class {
         let (op, args) = (&self.function[value].op, self.function.args(value));
         // What an inner loop's copies have folded is as good as a constant.
-        let is_literal = |arg: &Value| self.function.constant(*arg).is_some() || self.times[arg.index()] == 0;
+        let is_literal = |arg: &Value| self.function.constant(*arg).is_some() || self.times[*arg] == 0;
         let is_constant = |arg: &Value| is_literal(arg) || self.class_of(*arg, opener) == Class::Constant;
         match (op, args.iter().map(|&arg| self.class_of(arg, opener)).max().unwrap_or(Class::Fixed)) {
-            _ if self.times[value.index()] == 0 => Class::Fixed,
+            _ if self.times[value] == 0 => Class::Fixed,
             (_, Class::Fixed) if op.effects() <= Effects::Guarded => Class::Fixed,
             (Op::Alu(_) | Op::If, Class::Constant) if args.iter().all(is_constant) => Class::Constant,
             (Op::Alu(AluOp::Iadd | AluOp::Isub), Class::Constant | Class::Stepped) => Class::Stepped,

@@ -8,8 +8,8 @@ pub use hoist::hoist_invariants;
 pub use sink::sink;
 
 use crate::cost::is_fixed;
-use alloc::{vec, vec::Vec};
-use qpuc_ir::{EntityRef, Function, Op, Value};
+use alloc::vec::Vec;
+use qpuc_ir::{EntityRef, Function, Marks, Op, Value};
 
 /// Whether a value can be had again at any time for next to nothing, so that it need not hold a register.
 fn is_free(op: &Op) -> bool {
@@ -24,16 +24,16 @@ fn reorder(function: &mut Function, mut moves: Vec<(Value, Value)>) {
     }
     moves.sort_unstable();
     let old = &*function;
-    let mut stays = vec![true; old.len()];
-    moves.iter().for_each(|&(_, value)| stays[value.index()] = false);
-    let (mut new, mut moved) = (Function::with_capacity(old.len()), vec![Value::new(0); old.len()]);
-    let mut copy = |value: Value| moved[value.index()] = new.push_copy(old, value, &moved);
+    let mut leaves = Marks::new(old.len());
+    leaves.extend(moves.iter().map(|&(_, value)| value));
+    let (mut new, mut moved) = (Function::with_capacity(old.len()), old.table(Value::new(0)));
+    let mut copy = |value: Value| moved[value] = new.push_copy(old, value, &moved);
     let mut moves = moves.into_iter().peekable();
     for value in old.values() {
         while let Some((_, arrival)) = moves.next_if(|&(anchor, _)| anchor == value) {
             copy(arrival);
         }
-        if stays[value.index()] {
+        if !leaves.contains(value) {
             copy(value);
         }
     }

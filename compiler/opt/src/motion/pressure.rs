@@ -3,11 +3,11 @@
 use super::is_free;
 use crate::structure::Structure;
 use alloc::{vec, vec::Vec};
-use qpuc_ir::{AluOp, EntityRef, Function, Value};
+use qpuc_ir::{AluOp, Function, PrimaryMap, Value};
 
 pub struct Pressure {
-    /// By position: the last instruction that names the value.
-    pub last_use: Vec<Value>,
+    /// The last instruction that names each value.
+    pub last_use: PrimaryMap<Value, Value>,
     /// By construct: the most values that are live at once inside it.
     pub peaks: Vec<i32>,
 }
@@ -22,30 +22,30 @@ fn is_part_of_its_users(function: &Function, value: Value) -> bool {
 
 impl Pressure {
     pub fn of(function: &Function, structure: &Structure) -> Self {
-        let mut last_use: Vec<Value> = function.values().collect();
+        let mut last_use: PrimaryMap<Value, Value> = function.values().collect();
         for value in function.values() {
-            function.args(value).iter().for_each(|arg| last_use[arg.index()] = value);
+            function.args(value).iter().for_each(|&arg| last_use[arg] = value);
         }
         for value in function.values().filter(|&value| is_part_of_its_users(function, value)) {
-            for arg in function.args(value) {
-                last_use[arg.index()] = last_use[arg.index()].max(last_use[value.index()]);
+            for &arg in function.args(value) {
+                last_use[arg] = last_use[arg].max(last_use[value]);
             }
         }
-        let mut changes = vec![0; function.len()];
+        let mut changes = function.table(0);
         for (value, inst) in function.iter() {
             if inst.ty.components != 1 || is_free(&inst.op) || is_part_of_its_users(function, value) {
                 continue;
             }
             // A value from outside a loop is needed again on the next iteration.
-            let (mut end, mut around) = (last_use[value.index()], structure.loop_around(last_use[value.index()]));
+            let (mut end, mut around) = (last_use[value], structure.loop_around(last_use[value]));
             while let Some(index) = around.filter(|&index| structure.constructs[index].opener > value) {
                 (end, around) = (structure.constructs[index].end, structure.outer_loop(index));
             }
-            changes[value.index()] += i32::from(inst.ty.bits.div_ceil(32));
-            changes[end.index()] -= i32::from(inst.ty.bits.div_ceil(32));
+            changes[value] += i32::from(inst.ty.bits.div_ceil(32));
+            changes[end] -= i32::from(inst.ty.bits.div_ceil(32));
         }
         let (mut peaks, mut live) = (vec![0; structure.constructs.len()], 0);
-        for (value, change) in function.values().zip(changes) {
+        for (value, &change) in function.values().zip(changes.values()) {
             live += change;
             if let Some(owner) = structure.owner(value) {
                 peaks[owner] = live.max(peaks[owner]);

@@ -3,8 +3,8 @@
 
 use super::{is_free, reorder};
 use crate::structure::{Structure, after, before};
-use alloc::{vec, vec::Vec};
-use qpuc_ir::{Effects, EntityRef, Function, MachineOp, Op, Value};
+use alloc::vec::Vec;
+use qpuc_ir::{Effects, EntityRef, Function, MachineOp, Op, PrimaryMap, Value};
 
 /// How many constructs a value may move into.
 const DEEPEST: usize = 32;
@@ -12,8 +12,8 @@ const DEEPEST: usize = 32;
 pub fn sink(function: &mut Function) {
     let _span = tracing::info_span!("sink").entered();
     let structure = Structure::of(function);
-    // By position: the first instruction of its straight-line run, and where the first and last of its uses will be.
-    let mut starts = Vec::with_capacity(function.len());
+    // For each value: the first instruction of its straight-line run, and where the first and last of its uses will be.
+    let mut starts: PrimaryMap<Value, Value> = PrimaryMap::with_capacity(function.len());
     let mut start = Value::new(0);
     for (value, inst) in function.iter() {
         starts.push(start);
@@ -21,7 +21,7 @@ pub fn sink(function: &mut Function) {
             start = after(value, 1);
         }
     }
-    let mut uses: Vec<Option<(Value, Value)>> = vec![None; function.len()];
+    let mut uses = function.table(None::<(Value, Value)>);
     let mut moves = Vec::new();
     let mut anchors = Vec::new();
     let mut next_write = Value::new(function.len());
@@ -31,23 +31,21 @@ pub fn sink(function: &mut Function) {
             next_write = value;
         }
         let is_movable = inst.op.effects() <= Effects::Guarded && !matches!(inst.op, Op::Machine(MachineOp::LoadVpm));
-        if let Some((first, last)) =
-            uses[value.index()].filter(|&(first, _)| is_movable && starts[first.index()] > value)
-        {
+        if let Some((first, last)) = uses[value].filter(|&(first, _)| is_movable && starts[first] > value) {
             let (user, entered) = deepest_user(function, &structure, value, first, last, &mut anchors);
             let held = function.args(value).iter().filter(|&&arg| !is_free(&function[arg].op)).count();
             // A jump that stands alone needs no code of its own, unless something is put ahead of it.
-            let is_bare_jump = starts[user.index()] == user && function[user].op.target().is_some();
-            let target = starts[user.index()];
+            let is_bare_jump = starts[user] == user && function[user].op.target().is_some();
+            let target = starts[user];
             let is_too_late = inst.op.effects() == Effects::Guarded && target > next_write;
             if target > value && !is_bare_jump && !is_too_late && (entered || held <= 1) {
                 place = target;
                 moves.push((place, value));
             }
         }
-        for arg in function.args(value) {
-            let (first, last) = uses[arg.index()].unwrap_or((place, place));
-            uses[arg.index()] = Some((first.min(place), last.max(place)));
+        for &arg in function.args(value) {
+            let (first, last) = uses[arg].unwrap_or((place, place));
+            uses[arg] = Some((first.min(place), last.max(place)));
         }
     }
     reorder(function, moves);

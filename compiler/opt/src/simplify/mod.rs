@@ -11,7 +11,7 @@ use crate::fold::{Folder, Range, Setting};
 use crate::loops::{Counter, SimpleLoop};
 use crate::structure::{Construct, Structure, after, before};
 use alloc::{vec, vec::Vec};
-use qpuc_ir::{AluOp, Emit, EntityRef, Function, Op, Value};
+use qpuc_ir::{AluOp, Emit, EntityRef, Function, Op, PrimaryMap, Value};
 
 /// Leaves dead instructions behind, for [`remove_dead`](crate::remove_dead).
 pub fn simplify(function: &mut Function) {
@@ -34,7 +34,7 @@ pub fn run(function: &mut Function, setting: Setting, copies: &[u32], flatten: b
         copies,
         flatten,
         uses: use_counts(old),
-        moved: vec![Value::new(0); old.len()],
+        moved: old.table(Value::new(0)),
         labels: vec![[None; 2]; structure.constructs.len()],
         destinations: destinations(old, &structure),
         structure: &structure,
@@ -57,12 +57,12 @@ pub fn run(function: &mut Function, setting: Setting, copies: &[u32], flatten: b
     outcome
 }
 
-/// By position: how many operands name the value, but for those of arithmetic that is itself unused.
-fn use_counts(function: &Function) -> Vec<u32> {
-    let mut counts = vec![0; function.len()];
+/// How many operands name each value, but for those of arithmetic that is itself unused.
+fn use_counts(function: &Function) -> PrimaryMap<Value, u32> {
+    let mut counts = function.table(0);
     for (value, inst) in function.iter().rev() {
-        if counts[value.index()] > 0 || !inst.op.is_arithmetic() {
-            function.args(value).iter().for_each(|arg| counts[arg.index()] += 1);
+        if counts[value] > 0 || !inst.op.is_arithmetic() {
+            function.args(value).iter().for_each(|&arg| counts[arg] += 1);
         }
     }
     counts
@@ -155,8 +155,8 @@ struct Copier<'a> {
     structure: &'a Structure,
     copies: &'a [u32],
     flatten: bool,
-    uses: Vec<u32>,
-    moved: Vec<Value>,
+    uses: PrimaryMap<Value, u32>,
+    moved: PrimaryMap<Value, Value>,
     /// By old construct: where its exits and its continues lead. An exit with no label dissolves.
     labels: Vec<[Option<Label>; 2]>,
     destinations: Vec<Option<Jump>>,
@@ -169,8 +169,8 @@ struct Copier<'a> {
 impl Copier<'_> {
     #[inline]
     fn bind(&mut self, old: Value, new: Value) {
-        self.moved[old.index()] = new;
-        self.out.expect_uses(new, self.uses[old.index()]);
+        self.moved[old] = new;
+        self.out.expect_uses(new, self.uses[old]);
     }
 
     /// Gives the phis after an old marker the values in `args`, and goes on after them.
@@ -185,17 +185,17 @@ impl Copier<'_> {
         let mut args = core::mem::take(&mut self.args);
         let op = loop {
             let inst = &self.old[position];
-            if self.uses[position.index()] == 0 && inst.op.is_arithmetic() {
+            if self.uses[position] == 0 && inst.op.is_arithmetic() {
                 position = after(position, 1);
                 continue;
             }
             (self.out.builder.exact, self.out.builder.line) = (inst.exact, inst.line);
             // Most instructions are of this form, which needs no list.
             let new = if let Some((op, &[a, b])) = self.old.alu(position) {
-                self.out.emit(Op::Alu(op), inst.ty, &[self.moved[a.index()], self.moved[b.index()]])
+                self.out.emit(Op::Alu(op), inst.ty, &[self.moved[a], self.moved[b]])
             } else {
                 args.clear();
-                self.old.args(position).iter().for_each(|arg| args.push(self.moved[arg.index()]));
+                self.old.args(position).iter().for_each(|&arg| args.push(self.moved[arg]));
                 if matches!(inst.op, Op::If | Op::Block | Op::Loop | Op::Exit(_) | Op::Continue(_) | Op::Return) {
                     break inst.op;
                 }
@@ -334,7 +334,7 @@ impl Copier<'_> {
         let simple = SimpleLoop::new(old, self.structure, construct);
         for (column, phi) in old.phis_after(header).enumerate() {
             let initial = self.args[column];
-            let outside = |value: Value| self.out.range(self.moved[value.index()]);
+            let outside = |value: Value| self.out.range(self.moved[value]);
             let counter = simple.and_then(|simple| Counter::new(simple, phi, column));
             let range = counter.map_or(Range::ANY, |counter| counter.range(self.out.range(initial), outside));
             let new = self.out.phi(old[phi].ty, range, self.out.varies(initial));

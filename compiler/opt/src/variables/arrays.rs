@@ -1,10 +1,12 @@
 //! Dynamically indexed locals: constant data if their contents never vary, else selects or scratch memory by cost.
 
-use super::{Place, Pointers, Usage, promote::promote, touched, uses_locals};
+use super::{LocalAddress, Pointers, Usage, promote::promote, touched, uses_locals};
 use crate::Abilities;
 use alloc::{vec, vec::Vec};
 use arrayvec::ArrayVec;
-use qpuc_ir::{AluOp, Emit, EntityRef, MemoryAccess, Op, Rewriter, Shader, Space, Step, Type, Value, VarId, rewrite};
+use qpuc_ir::{
+    AluOp, Emit, EntityRef, MemoryAccess, Op, PrimaryMap, Rewriter, Shader, Space, Step, Type, Value, VarId, rewrite,
+};
 
 /// More cells than this would crowd everything else out of the registers.
 const MOST_SELECTED_CELLS: u32 = 16;
@@ -39,9 +41,9 @@ pub fn lower_arrays(shader: &mut Shader, abilities: Abilities) {
     let span = tracing::info_span!("lower_arrays").entered();
     let pointers = Pointers::of(shader);
     let surveys = survey(shader, &pointers);
-    let homes: Vec<Option<Home>> = (shader.variables.keys().zip(&surveys))
+    let homes: PrimaryMap<VarId, Option<Home>> = (surveys.iter())
         .map(|(id, survey)| {
-            matches!(pointers.usage[id.index()], Usage::Direct | Usage::Indexed)
+            matches!(pointers.usage[id], Usage::Direct | Usage::Indexed)
                 .then(|| choose_home(shader, survey, pointers.cells_of(shader, id), abilities))
         })
         .collect();
@@ -53,23 +55,23 @@ pub fn lower_arrays(shader: &mut Shader, abilities: Abilities) {
             return Step::Keep;
         }
         let pointer = rewriter.old.args(rewriter.current)[0];
-        let Some(place) = pointers.places[pointer.index()] else { return Step::Keep };
-        match homes[place.variable.index()] {
-            Some(Home::Registers) if place.choices > 0 => lowering.with_selects(rewriter, pointer, args.get(1)),
+        let Some(address) = pointers.addresses[pointer] else { return Step::Keep };
+        match homes[address.variable] {
+            Some(Home::Registers) if address.choices > 0 => lowering.with_selects(rewriter, pointer, args.get(1)),
             Some(Home::Memory { space: Space::Constant, .. }) if !matches!(inst.op, Op::LoadVar) => Step::Drop,
             Some(Home::Memory { space, start, cell_bytes, bytes }) => {
                 let memory = MemoryAccess { range_base: start, range: bytes, ..MemoryAccess::new(space, cell_bytes) };
-                lowering.in_memory(rewriter, pointer, place, memory, args.get(1))
+                lowering.in_memory(rewriter, pointer, address, memory, args.get(1))
             }
             _ => Step::Keep,
         }
     });
-    if homes.iter().zip(shader.variables.values()).any(|(home, variable)| {
+    if homes.values().zip(shader.variables.values()).any(|(home, variable)| {
         matches!(home, Some(Home::Memory { space: Space::Scratch, .. })) && !variable.initializer.is_empty()
     }) {
         rewrite(&mut function, |rewriter, _, _| {
             if rewriter.current.index() == 0 {
-                shader.variables.keys().for_each(|id| lowering.initialise(rewriter, id, homes[id.index()]));
+                shader.variables.keys().for_each(|id| lowering.initialise(rewriter, id, homes[id]));
             }
             Step::Keep
         });
@@ -83,17 +85,17 @@ pub fn lower_arrays(shader: &mut Shader, abilities: Abilities) {
 /// Tables longer than this are not worth checking for constant contents.
 const MOST_CONSTANT_CELLS: u32 = 1 << 16;
 
-fn survey(shader: &Shader, pointers: &Pointers) -> Vec<Survey> {
+fn survey(shader: &Shader, pointers: &Pointers) -> PrimaryMap<VarId, Survey> {
     let function = &shader.main;
-    let mut surveys = vec![Survey::default(); shader.variables.len()];
-    for &(access, place) in &pointers.accesses {
-        let (survey, variable) = (&mut surveys[place.variable.index()], &shader.variables[place.variable]);
+    let mut surveys = PrimaryMap::from(vec![Survey::default(); shader.variables.len()]);
+    for &(access, address) in &pointers.accesses {
+        let (survey, variable) = (&mut surveys[address.variable], &shader.variables[address.variable]);
         let (components, bits) = touched(shader, access);
         let words = components.clone().count() as u32 * u32::from(bits).div_ceil(32);
         survey.wide |= bits == 64;
         survey.select_cost =
-            survey.select_cost.saturating_add(place.choices.saturating_sub(1).saturating_mul(1 + words));
-        let cells = pointers.cells_of(shader, place.variable);
+            survey.select_cost.saturating_add(address.choices.saturating_sub(1).saturating_mul(1 + words));
+        let cells = pointers.cells_of(shader, address.variable);
         survey.varies |= cells > MOST_CONSTANT_CELLS;
         if survey.contents.is_empty() && !survey.varies {
             survey.contents = (0..cells as usize).map(|cell| variable.initializer.get(cell).copied()).collect();
@@ -108,15 +110,15 @@ fn survey(shader: &Shader, pointers: &Pointers) -> Vec<Survey> {
             } else {
                 stored
             };
-            let known = survey.contents.get_mut(place.cell as usize + usize::from(component));
+            let known = survey.contents.get_mut(address.cell as usize + usize::from(component));
             survey.varies |= match (function.constant(part), known) {
-                (Some(bits), Some(known)) if place.choices == 0 => *known.get_or_insert(bits) != bits,
+                (Some(bits), Some(known)) if address.choices == 0 => *known.get_or_insert(bits) != bits,
                 _ => !matches!(function[part].op, Op::Undef),
             };
         }
     }
-    for &(access, place) in &pointers.accesses {
-        let survey = &mut surveys[place.variable.index()];
+    for &(access, address) in &pointers.accesses {
+        let survey = &mut surveys[address.variable];
         if survey.varies && !matches!(function[access].op, Op::LoadVar) {
             survey.memory_cost += TRIP_COST + touched(shader, access).0.count() as u32;
         }
@@ -166,8 +168,8 @@ impl Lowering<'_> {
         let old = rewriter.old;
         let links = core::iter::successors(Some(pointer), |&link| old.args(link).first().copied()).map(|value| {
             let dynamic = match *old.args(value) {
-                [array, index] if old.constant(index).is_none() => (self.pointers.places[array.index()])
-                    .and_then(|place| self.pointers.elements(self.shader, place))
+                [array, index] if old.constant(index).is_none() => (self.pointers.addresses[array])
+                    .and_then(|address| self.pointers.elements(self.shader, address))
                     .map(|(_, stride, length)| (rewriter.moved(index), stride, length)),
                 _ => None,
             };
@@ -221,7 +223,7 @@ impl Lowering<'_> {
         &self,
         rewriter: &mut Rewriter<'_>,
         pointer: Value,
-        place: Place,
+        address: LocalAddress,
         memory: MemoryAccess,
         stored: Option<&Value>,
     ) -> Step {
@@ -235,7 +237,7 @@ impl Lowering<'_> {
         let cell_type = Type::scalar(bits.max(32));
         let mut parts = ArrayVec::<Value, 4>::new();
         for component in components {
-            let cell = place.cell.wrapping_add(component.into());
+            let cell = address.cell.wrapping_add(component.into());
             let memory = MemoryAccess { base: memory.range_base.wrapping_add(cell.wrapping_mul(cell_bytes)), ..memory };
             if let Some(&stored) = stored {
                 let part = rewriter.extract(stored, component);

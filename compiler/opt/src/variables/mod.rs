@@ -8,11 +8,11 @@ pub(crate) use promote::promote;
 pub use promote::variables_to_ssa;
 
 use alloc::{vec, vec::Vec};
-use qpuc_ir::{DataType, DataTypeId, EntityRef, Mode, Op, Shader, Value, VarId};
+use qpuc_ir::{DataType, DataTypeId, Mode, Op, PrimaryMap, Shader, Value, VarId};
 
 /// Where a pointer into a local variable points. A variable is a row of scalars, its cells.
 #[derive(Clone, Copy, Debug)]
-struct Place {
+struct LocalAddress {
     variable: VarId,
     /// `None` for a component of a vector.
     ty: Option<DataTypeId>,
@@ -35,13 +35,11 @@ enum Usage {
 
 /// Every pointer to a local in the entry point.
 struct Pointers {
-    cells: Vec<u32>,
-    /// By position.
-    places: Vec<Option<Place>>,
-    /// By variable.
-    usage: Vec<Usage>,
+    cells: PrimaryMap<DataTypeId, u32>,
+    addresses: PrimaryMap<Value, Option<LocalAddress>>,
+    usage: PrimaryMap<VarId, Usage>,
     /// The loads and stores of locals, in order.
-    accesses: Vec<(Value, Place)>,
+    accesses: Vec<(Value, LocalAddress)>,
 }
 
 pub fn uses_locals(shader: &Shader) -> bool {
@@ -49,14 +47,14 @@ pub fn uses_locals(shader: &Shader) -> bool {
     !shader.variables.is_empty() && shader.main.any(is_local)
 }
 
-/// By type: how many scalars it has.
-fn cells_by_type(shader: &Shader) -> Vec<u32> {
-    let mut cells: Vec<u32> = Vec::with_capacity(shader.types.len());
+/// How many scalars each type has.
+fn cells_by_type(shader: &Shader) -> PrimaryMap<DataTypeId, u32> {
+    let mut cells: PrimaryMap<DataTypeId, u32> = PrimaryMap::with_capacity(shader.types.len());
     for ty in shader.types.values() {
         cells.push(match ty {
             DataType::Vector { components, .. } => (*components).into(),
-            DataType::Array { element, length } => cells[element.index()].saturating_mul(*length),
-            DataType::Struct { members } => members.iter().fold(0, |sum, ty| cells[ty.index()].saturating_add(sum)),
+            DataType::Array { element, length } => cells[*element].saturating_mul(*length),
+            DataType::Struct { members } => members.iter().fold(0, |sum, &ty| cells[ty].saturating_add(sum)),
         });
     }
     cells
@@ -66,32 +64,33 @@ impl Pointers {
     fn of(shader: &Shader) -> Self {
         let function = &shader.main;
         let cells = cells_by_type(shader);
-        let (places, usage) = (vec![None; function.len()], vec![Usage::Unused; shader.variables.len()]);
-        let mut pointers = Self { cells, places, usage, accesses: Vec::with_capacity(function.len() / 4) };
+        let (addresses, usage) = (function.table(None), vec![Usage::Unused; shader.variables.len()].into());
+        let mut pointers = Self { cells, addresses, usage, accesses: Vec::with_capacity(function.len() / 4) };
         for (value, inst) in function.iter() {
             let mut args = function.args(value);
             match inst.op {
                 Op::Var(variable) if shader.variables[variable].mode == Mode::Local => {
                     let ty = Some(shader.variables[variable].ty);
-                    pointers.places[value.index()] = Some(Place { variable, ty, cell: 0, choices: 0 });
+                    pointers.addresses[value] = Some(LocalAddress { variable, ty, cell: 0, choices: 0 });
                     pointers.note(variable, Usage::Direct);
                 }
                 Op::Index | Op::Member(_) => {
-                    pointers.places[value.index()] = pointers.step(shader, value);
+                    pointers.addresses[value] = pointers.step(shader, value);
                     args = &args[1..];
                 }
                 Op::LoadVar | Op::StoreVar { .. } => {
-                    if let Some(place) = pointers.places[args[0].index()] {
-                        pointers.note(place.variable, if place.choices > 0 { Usage::Indexed } else { Usage::Direct });
-                        pointers.accesses.push((value, place));
+                    if let Some(address) = pointers.addresses[args[0]] {
+                        pointers
+                            .note(address.variable, if address.choices > 0 { Usage::Indexed } else { Usage::Direct });
+                        pointers.accesses.push((value, address));
                     }
                     args = &args[1..];
                 }
                 _ => {}
             }
-            for arg in args {
-                if let Some(place) = pointers.places[arg.index()] {
-                    pointers.note(place.variable, Usage::Escapes);
+            for &arg in args {
+                if let Some(address) = pointers.addresses[arg] {
+                    pointers.note(address.variable, Usage::Escapes);
                 }
             }
         }
@@ -105,39 +104,39 @@ impl Pointers {
     }
 
     fn note(&mut self, variable: VarId, usage: Usage) {
-        self.usage[variable.index()] = self.usage[variable.index()].max(usage);
+        self.usage[variable] = self.usage[variable].max(usage);
     }
 
     /// What an `index` steps over: the element's type and cells, and how many elements there are.
-    fn elements(&self, shader: &Shader, place: Place) -> Option<(Option<DataTypeId>, u32, u32)> {
-        match shader.types[place.ty?] {
+    fn elements(&self, shader: &Shader, address: LocalAddress) -> Option<(Option<DataTypeId>, u32, u32)> {
+        match shader.types[address.ty?] {
             DataType::Vector { components, .. } => Some((None, 1, components.into())),
-            DataType::Array { element, length } => Some((Some(element), self.cells[element.index()], length.max(1))),
+            DataType::Array { element, length } => Some((Some(element), self.cells[element], length.max(1))),
             DataType::Struct { .. } => None,
         }
     }
 
     /// Follows one link of an access chain. A constant index out of range is undefined, and takes the last element.
-    fn step(&self, shader: &Shader, link: Value) -> Option<Place> {
+    fn step(&self, shader: &Shader, link: Value) -> Option<LocalAddress> {
         let args = shader.main.args(link);
-        let place = self.places[args[0].index()]?;
-        if let (Op::Member(member), DataType::Struct { members }) = (shader.main[link].op, &shader.types[place.ty?]) {
-            let earlier = members[..member as usize].iter().map(|ty| self.cells[ty.index()]);
-            let cell = earlier.fold(place.cell, u32::saturating_add);
-            return Some(Place { ty: Some(members[member as usize]), cell, ..place });
+        let address = self.addresses[args[0]]?;
+        if let (Op::Member(member), DataType::Struct { members }) = (shader.main[link].op, &shader.types[address.ty?]) {
+            let earlier = members[..member as usize].iter().map(|&ty| self.cells[ty]);
+            let cell = earlier.fold(address.cell, u32::saturating_add);
+            return Some(LocalAddress { ty: Some(members[member as usize]), cell, ..address });
         }
-        let (ty, stride, length) = self.elements(shader, place)?;
+        let (ty, stride, length) = self.elements(shader, address)?;
         Some(match shader.main.constant(args[1]) {
             Some(index) => {
                 let skipped = (index as u32).min(length - 1).saturating_mul(stride);
-                Place { ty, cell: place.cell.saturating_add(skipped), ..place }
+                LocalAddress { ty, cell: address.cell.saturating_add(skipped), ..address }
             }
-            None => Place { ty, choices: place.choices.max(1).saturating_mul(length), ..place },
+            None => LocalAddress { ty, choices: address.choices.max(1).saturating_mul(length), ..address },
         })
     }
 
     fn cells_of(&self, shader: &Shader, variable: VarId) -> u32 {
-        self.cells[shader.variables[variable].ty.index()]
+        self.cells[shader.variables[variable].ty]
     }
 }
 

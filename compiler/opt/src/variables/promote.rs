@@ -2,10 +2,10 @@
 
 use super::{Pointers, Usage, touched, uses_locals};
 use crate::structure::Structure;
-use alloc::{vec, vec::Vec};
+use alloc::vec::Vec;
 use arrayvec::ArrayVec;
 use core::{iter::successors, ops::Range};
-use qpuc_ir::{Builder, Emit, EntityRef, Op, Shader, Type, Value};
+use qpuc_ir::{Builder, Emit, EntityRef, Op, PrimaryMap, Shader, Type, Value, VarId};
 
 /// Larger variables stay in memory, however they are indexed.
 const MOST_CELLS: u32 = 4096;
@@ -24,10 +24,10 @@ pub(crate) fn promote(shader: &mut Shader) -> bool {
     let _span = tracing::info_span!("variables_to_ssa").entered();
     let pointers = Pointers::of(shader);
     let mut cells = Vec::with_capacity(4 * shader.variables.len());
-    let first_cells: Vec<Option<usize>> = (shader.variables.iter())
+    let first_cells: PrimaryMap<VarId, Option<usize>> = (shader.variables.iter())
         .map(|(id, variable)| {
             let count = pointers.cells_of(shader, id);
-            (pointers.usage[id.index()] == Usage::Direct && count <= MOST_CELLS).then(|| {
+            (pointers.usage[id] == Usage::Direct && count <= MOST_CELLS).then(|| {
                 cells.extend((0..count as usize).map(|cell| Cell::new(variable.initializer.get(cell).copied())));
                 cells.len() - count as usize
             })
@@ -94,8 +94,8 @@ struct Promoter<'a> {
     shader: &'a Shader,
     structure: Structure,
     pointers: Pointers,
-    /// By variable, for those being promoted.
-    first_cells: Vec<Option<usize>>,
+    /// For the variables being promoted.
+    first_cells: PrimaryMap<VarId, Option<usize>>,
     cells: Vec<Cell>,
     /// Linked lists, last store first: a cell that a construct changes for later readers, and the next entry.
     stored: Vec<(usize, Option<usize>)>,
@@ -110,8 +110,8 @@ struct Promoter<'a> {
 
 impl Promoter<'_> {
     fn first_cell(&self, pointer: Value) -> Option<usize> {
-        let place = self.pointers.places[pointer.index()]?;
-        Some(self.first_cells[place.variable.index()]? + place.cell as usize)
+        let address = self.pointers.addresses[pointer]?;
+        Some(self.first_cells[address.variable]? + address.cell as usize)
     }
 
     fn find_lifetimes(&mut self) {
@@ -192,7 +192,7 @@ impl Promoter<'_> {
 
     fn copy(&mut self) {
         let old = &self.shader.main;
-        let mut moved = vec![Value::new(0); old.len()];
+        let mut moved = old.table(Value::new(0));
         let mut args = Vec::with_capacity(16);
         let mut awaiting_phis = None;
         for (value, inst) in old.iter() {
@@ -207,22 +207,22 @@ impl Promoter<'_> {
             }
             (self.builder.exact, self.builder.line) = (inst.exact, inst.line);
             if matches!(inst.op, Op::Alu(_) | Op::Const(_)) {
-                moved[value.index()] = self.builder.function.push_copy(old, value, &moved);
+                moved[value] = self.builder.function.push_copy(old, value, &moved);
                 continue;
             }
             args.clear();
-            old.args(value).iter().for_each(|arg| args.push(moved[arg.index()]));
+            old.args(value).iter().for_each(|&arg| args.push(moved[arg]));
             let mut passes_to = None;
             match inst.op {
                 Op::Var(_) | Op::Index | Op::Member(_) if self.first_cell(value).is_some() => continue,
                 Op::LoadVar | Op::StoreVar { .. } => {
                     if let Some(first) = self.first_cell(old.args(value)[0]) {
-                        moved[value.index()] = self.access(value, first, args.get(1).copied());
+                        moved[value] = self.access(value, first, args.get(1).copied());
                         continue;
                     }
                 }
                 Op::Extract(component) => {
-                    moved[value.index()] = self.builder.extract(args[0], component);
+                    moved[value] = self.builder.extract(args[0], component);
                     continue;
                 }
                 Op::If | Op::Block => self.open(value),
@@ -243,8 +243,8 @@ impl Promoter<'_> {
             if let Some(marker) = passes_to {
                 self.for_each_phi(marker, |this, index| args.push(this.read(index, this.cells[index].bits)));
             }
-            let op = inst.op.retargeted(|target| moved[target.index()]);
-            moved[value.index()] = self.builder.emit(op, inst.ty, &args);
+            let op = inst.op.retargeted(|target| moved[target]);
+            moved[value] = self.builder.emit(op, inst.ty, &args);
         }
     }
 

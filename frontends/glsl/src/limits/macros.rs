@@ -29,13 +29,13 @@ pub fn check_macros(unit: &Unit, rules: Rules, options: &Options, header: &str, 
 }
 
 #[derive(Clone)]
-struct Word {
+struct MacroToken {
     text: Rc<str>,
     /// `None` in a macro's body.
     line: Option<usize>,
 }
 
-impl Word {
+impl MacroToken {
     fn new(text: &str) -> Self {
         Self { text: text.into(), line: None }
     }
@@ -48,21 +48,21 @@ impl Word {
 struct Macro {
     /// Each one's position, by its name.
     parameters: Option<HashMap<Rc<str>, usize>>,
-    body: Vec<Word>,
+    body: Vec<MacroToken>,
     /// A macro is not expanded within its own expansion.
     is_expanding: Cell<bool>,
 }
 
 /// What remains to be scanned, last first.
 enum Pending {
-    Word(Word),
+    Token(MacroToken),
     EndOf(Rc<Macro>),
 }
 
-fn next(pending: &mut Vec<Pending>) -> Option<Word> {
+fn next(pending: &mut Vec<Pending>) -> Option<MacroToken> {
     loop {
         match pending.pop()? {
-            Pending::Word(word) => return Some(word),
+            Pending::Token(word) => return Some(word),
             Pending::EndOf(ended) => ended.is_expanding.set(false),
         }
     }
@@ -96,7 +96,7 @@ impl Meter<'_> {
         for stretch in all.chunk_by(is_joined) {
             let words = Vec::from_iter(stretch.iter().map(|token| {
                 line += text[std::mem::replace(&mut counted, token.start)..token.start].matches('\n').count();
-                Word { text: token.text.into(), line: Some(line) }
+                MacroToken { text: token.text.into(), line: Some(line) }
             }));
             self.line = line;
             let is_live = branches.last().is_none_or(|&branch| branch == Branch::Taken);
@@ -125,10 +125,11 @@ impl Meter<'_> {
         Ok(())
     }
 
-    fn branch(&mut self, directive: &str, words: &[Word]) -> Result<Branch, String> {
+    fn branch(&mut self, directive: &str, words: &[MacroToken]) -> Result<Branch, String> {
         // Which extensions glslang defines is its own affair, and it defines most.
-        let is_defined =
-            |word: &Word| self.macros.contains_key(&word.text) || word.text.starts_with("GL_") && !word.is("GL_ES");
+        let is_defined = |word: &MacroToken| {
+            self.macros.contains_key(&word.text) || word.text.starts_with("GL_") && !word.is("GL_ES")
+        };
         let is_taken = match directive {
             "else" => true,
             "ifdef" | "ifndef" => words.first().is_some_and(is_defined) == (directive == "ifdef"),
@@ -136,7 +137,7 @@ impl Meter<'_> {
                 let mut is_asked = false;
                 let answered = Vec::from_iter(words.iter().filter_map(|word| {
                     if is_word(&word.text) && std::mem::replace(&mut is_asked, word.is("defined")) {
-                        return Some(Word::new(if is_defined(word) { "1" } else { "0" }));
+                        return Some(MacroToken::new(if is_defined(word) { "1" } else { "0" }));
                     }
                     (!word.is("defined")).then(|| word.clone())
                 }));
@@ -151,11 +152,11 @@ impl Meter<'_> {
     }
 
     /// `words` start with the name.
-    fn define(&mut self, words: &[Word], takes_arguments: bool) {
+    fn define(&mut self, words: &[MacroToken], takes_arguments: bool) {
         let head = if takes_arguments { words.iter().position(|word| word.is(")")).unwrap_or(0) } else { 0 };
         let names = words[1..=head].iter().filter(|word| is_word(&word.text)).map(|word| word.text.clone());
         let parameters = takes_arguments.then(|| names.zip(0..).collect());
-        let body = words[head + 1..].iter().map(|word| Word { line: None, ..word.clone() }).collect();
+        let body = words[head + 1..].iter().map(|word| MacroToken { line: None, ..word.clone() }).collect();
         self.macros.insert(words[0].text.clone(), Rc::new(Macro { parameters, body, is_expanding: false.into() }));
     }
 
@@ -170,7 +171,7 @@ impl Meter<'_> {
         Ok(())
     }
 
-    fn charge(&mut self, word: &Word) -> Result<(), String> {
+    fn charge(&mut self, word: &MacroToken) -> Result<(), String> {
         self.bytes += word.text.len() + 1;
         if self.bytes > MACRO_BYTES {
             return Err(format!("expanding macros exceeds the limit of {MACRO_BYTES} bytes"));
@@ -178,11 +179,11 @@ impl Meter<'_> {
         Ok(())
     }
 
-    fn expand(&mut self, words: Vec<Word>, depth: usize) -> Result<Vec<Word>, String> {
+    fn expand(&mut self, words: Vec<MacroToken>, depth: usize) -> Result<Vec<MacroToken>, String> {
         if depth > MACRO_DEPTH {
             return Err(format!("macros in the arguments of macros exceed the limit of {MACRO_DEPTH} levels"));
         }
-        let (mut pending, mut expanded) = (Vec::from_iter(words.into_iter().rev().map(Pending::Word)), Vec::new());
+        let (mut pending, mut expanded) = (Vec::from_iter(words.into_iter().rev().map(Pending::Token)), Vec::new());
         while let Some(word) = next(&mut pending) {
             self.line = word.line.unwrap_or(self.line);
             let Some(used) = self.macros.get(&word.text).cloned() else {
@@ -191,7 +192,7 @@ impl Meter<'_> {
             };
             if used.is_expanding.get() {
                 // Nor may a later scan expand it.
-                expanded.push(Word::new("0"));
+                expanded.push(MacroToken::new("0"));
                 continue;
             }
             let Some(arguments) = self.arguments(&used, &mut pending)? else {
@@ -201,19 +202,19 @@ impl Meter<'_> {
             let body = self.substitute(&used, &arguments, depth)?;
             used.is_expanding.set(true);
             pending.push(Pending::EndOf(used));
-            pending.extend(body.into_iter().rev().map(Pending::Word));
+            pending.extend(body.into_iter().rev().map(Pending::Token));
         }
         Ok(expanded)
     }
 
     /// `None` if the macro takes arguments and is given none, which leaves it a plain name.
-    fn arguments(&mut self, used: &Macro, pending: &mut Vec<Pending>) -> Result<Option<Vec<Vec<Word>>>, String> {
+    fn arguments(&mut self, used: &Macro, pending: &mut Vec<Pending>) -> Result<Option<Vec<Vec<MacroToken>>>, String> {
         if used.parameters.is_none() {
             return Ok(Some(Vec::new()));
         }
         let following = next(pending);
         if !following.as_ref().is_some_and(|word| word.is("(")) {
-            pending.extend(following.map(Pending::Word));
+            pending.extend(following.map(Pending::Token));
             return Ok(None);
         }
         let (mut arguments, mut current, mut open) = (Vec::new(), Vec::new(), 0);
@@ -231,9 +232,14 @@ impl Meter<'_> {
     }
 
     /// The macro's body with its arguments in place: as they were written beside `##`, and otherwise expanded.
-    fn substitute(&mut self, used: &Macro, arguments: &[Vec<Word>], depth: usize) -> Result<Vec<Word>, String> {
+    fn substitute(
+        &mut self,
+        used: &Macro,
+        arguments: &[Vec<MacroToken>],
+        depth: usize,
+    ) -> Result<Vec<MacroToken>, String> {
         let expanded = arguments.iter().map(|argument| self.expand(argument.clone(), depth + 1));
-        let (expanded, mut result) = (expanded.collect::<Result<Vec<_>, _>>()?, Vec::<Word>::new());
+        let (expanded, mut result) = (expanded.collect::<Result<Vec<_>, _>>()?, Vec::<MacroToken>::new());
         let is_paste = |index: usize| used.body.get(index).is_some_and(|word| word.is("#"));
         for (index, word) in used.body.iter().enumerate() {
             self.charge(word)?;
@@ -243,7 +249,8 @@ impl Meter<'_> {
             for piece in argument.map_or(std::slice::from_ref(word), Vec::as_slice).iter().filter(|it| !it.is("#")) {
                 let left = result.pop_if(|_| std::mem::take(&mut joins));
                 let is_new = argument.is_some() || left.is_some();
-                let piece = left.map_or_else(|| piece.clone(), |left| Word::new(&[&*left.text, &piece.text].concat()));
+                let piece =
+                    left.map_or_else(|| piece.clone(), |left| MacroToken::new(&[&*left.text, &piece.text].concat()));
                 if is_new {
                     self.charge(&piece)?;
                 }

@@ -42,7 +42,7 @@ pub fn check_text(text: &str) -> Result<(), (usize, String)> {
         tokens(text).filter(|token| !token.in_directive).map(|token| (token.text, token.start)).unzip();
     let (mut shape, mut sizes) = (shape::Shape::default(), sizes::Sizes::default());
     for (index, offset) in offsets.into_iter().enumerate() {
-        let place = Place { words: &words, index };
+        let place = Cursor { words: &words, index };
         let brackets = shape.take(place).map_err(|cause| (offset, cause))?;
         sizes.take(place, brackets).map_err(|cause| (offset, cause))?;
     }
@@ -51,12 +51,12 @@ pub fn check_text(text: &str) -> Result<(), (usize, String)> {
 
 /// A token among its neighbours.
 #[derive(Clone, Copy)]
-struct Place<'a> {
+struct Cursor<'a> {
     words: &'a [&'a str],
     index: usize,
 }
 
-impl<'a> Place<'a> {
+impl<'a> Cursor<'a> {
     /// The token this far on, or nothing beyond the text's ends.
     fn at(self, step: isize) -> &'a str {
         self.words.get(self.index.wrapping_add_signed(step)).copied().unwrap_or_default()

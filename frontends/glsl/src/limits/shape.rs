@@ -1,6 +1,6 @@
 //! The lengths of expressions, lists and switches, from a scan that follows brackets but does not parse.
 
-use super::{Brackets, CASES, CONSTANT_LISTS, FUNCTIONS, LIST_ITEMS, OPERATORS, Place, TOKENS, TYPE_DEPTH};
+use super::{Brackets, CASES, CONSTANT_LISTS, Cursor, FUNCTIONS, LIST_ITEMS, OPERATORS, TOKENS, TYPE_DEPTH};
 use super::{is_name, is_number, within};
 use std::collections::HashSet;
 
@@ -36,7 +36,7 @@ pub struct Shape<'a> {
 
 impl<'a> Shape<'a> {
     /// Gives the brackets that the token is in, or that it opens or closes.
-    pub(super) fn take(&mut self, place: Place<'a>) -> Result<Brackets, String> {
+    pub(super) fn take(&mut self, place: Cursor<'a>) -> Result<Brackets, String> {
         let (previous, token) = (place.at(-1), place.at(0));
         // A number with a point counts once.
         self.tokens += usize::from(!(token == "." && is_number(previous) || previous == "." && is_number(token)));
@@ -70,7 +70,7 @@ impl<'a> Shape<'a> {
         Ok(closed.unwrap_or(self.group.brackets))
     }
 
-    fn open(&mut self, place: Place) {
+    fn open(&mut self, place: Cursor) {
         let previous = place.at(-1);
         let brackets = match place.at(0) {
             "(" if is_name(previous) || previous == "]" => Brackets::List,
@@ -95,7 +95,7 @@ impl<'a> Shape<'a> {
         self.enclosing.push(std::mem::replace(&mut self.group, inner));
     }
 
-    fn close(&mut self, place: Place<'a>) -> Brackets {
+    fn close(&mut self, place: Cursor<'a>) -> Brackets {
         let inner = std::mem::replace(&mut self.group, self.enclosing.pop().unwrap_or_default());
         self.operators = self.operators.max(inner.most_operators);
         if inner.commas > 0 && inner.start == self.last_not_numeric {

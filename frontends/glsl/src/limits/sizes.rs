@@ -4,7 +4,7 @@
 //! name, the smallest stands for all, so that a mistake lets a shader through rather than refuses it.
 
 use super::integer::{Known, evaluate};
-use super::{Brackets, CONSTANT_ELEMENTS, COPIED_ELEMENTS, ELEMENTS, MEMBERS, Place, TYPE_DEPTH};
+use super::{Brackets, CONSTANT_ELEMENTS, COPIED_ELEMENTS, Cursor, ELEMENTS, MEMBERS, TYPE_DEPTH};
 use super::{is_name, is_number, within};
 use std::collections::HashMap;
 
@@ -63,7 +63,7 @@ pub struct Sizes<'a> {
 }
 
 impl<'a> Sizes<'a> {
-    pub(super) fn take(&mut self, place: Place<'a>, brackets: Brackets) -> Result<(), String> {
+    pub(super) fn take(&mut self, place: Cursor<'a>, brackets: Brackets) -> Result<(), String> {
         let statement = &mut self.group.statement;
         match place.at(0) {
             "(" | "[" | "{" => {
@@ -100,7 +100,7 @@ impl<'a> Sizes<'a> {
         )
     }
 
-    fn name(&mut self, place: Place<'a>) {
+    fn name(&mut self, place: Cursor<'a>) {
         let (statement, [previous, name, following]) =
             (&mut self.group.statement, [-1, 0, 1].map(|step| place.at(step)));
         if statement.structure.members == 0 && statement.declarator.value.is_none() {
@@ -127,7 +127,7 @@ impl<'a> Sizes<'a> {
         }
     }
 
-    fn close(&mut self, place: Place<'a>, brackets: Brackets) -> Result<(), String> {
+    fn close(&mut self, place: Cursor<'a>, brackets: Brackets) -> Result<(), String> {
         self.declare(place, brackets)?;
         let Some(outer) = self.enclosing.pop() else { return Ok(()) };
         let inner = std::mem::replace(&mut self.group, outer);
@@ -154,7 +154,7 @@ impl<'a> Sizes<'a> {
     }
 
     /// Ends the current declarator, if there is one.
-    fn declare(&mut self, place: Place<'a>, brackets: Brackets) -> Result<(), String> {
+    fn declare(&mut self, place: Cursor<'a>, brackets: Brackets) -> Result<(), String> {
         let Group { structure: whole, statement, .. } = &mut self.group;
         let Declarator { name, length, value } = std::mem::take(&mut statement.declarator);
         let elements = statement.structure.elements.max(1).saturating_mul(length.unwrap_or(1));

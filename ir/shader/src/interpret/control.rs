@@ -73,7 +73,7 @@ impl<'a> Subgroup<'a> {
         (self.index, self.next) = (index, Some(0));
         (self.present, self.active, self.helpers, self.terminated) = (present, present, helpers, 0);
         self.locals.fill(Lanes::UNDEFINED);
-        for (variable, storage) in self.program.shader.variables.values().zip(&self.program.storage) {
+        for (variable, storage) in self.program.shader.variables.values().zip(self.program.storage.values()) {
             for (index, &bits) in variable.initializer.iter().enumerate() {
                 self.locals[storage.first + index] = Lanes::splat(bits);
             }
@@ -92,12 +92,12 @@ impl<'a> Subgroup<'a> {
 
     #[inline]
     pub fn component(&self, value: Value, component: u8) -> &Lanes {
-        &self.registers[self.function.registers[value.index()] as usize + usize::from(component)]
+        &self.registers[self.function.registers[value] as usize + usize::from(component)]
     }
 
     #[inline]
     pub fn component_mut(&mut self, value: Value, component: u8) -> &mut Lanes {
-        &mut self.registers[self.function.registers[value.index()] as usize + usize::from(component)]
+        &mut self.registers[self.function.registers[value] as usize + usize::from(component)]
     }
 
     #[inline]
@@ -120,7 +120,7 @@ impl<'a> Subgroup<'a> {
     pub fn control(&mut self, value: Value) -> Result<(), Fault> {
         let function = self.function;
         let (op, args) = (function.code[value].op, function.code.args(value));
-        let arm_end = function.arm_ends[value.index()];
+        let arm_end = function.arm_ends[value].index();
         match op {
             Op::If | Op::Block | Op::Loop => {
                 let entering = if op == Op::If { self.condition(args[0])? } else { self.active };
@@ -148,7 +148,7 @@ impl<'a> Subgroup<'a> {
             }
             Op::Exit(target) | Op::Continue(target) => {
                 let exits = matches!(op, Op::Exit(_));
-                self.pass(if exits { function.partners[target.index()] } else { target }, args);
+                self.pass(if exits { function.partners[target] } else { target }, args);
                 let depth = self.frames.partition_point(|frame| frame.construct < target);
                 let frame = &mut self.frames[depth];
                 *(if exits { &mut frame.at_end } else { &mut frame.at_top }) |= self.active;
@@ -184,7 +184,7 @@ impl<'a> Subgroup<'a> {
     }
 
     fn copy(&mut self, from: (&Prepared<'_>, Value), to: (&Prepared<'_>, Value)) {
-        let [source, target] = [from, to].map(|(function, value)| function.registers[value.index()] as usize);
+        let [source, target] = [from, to].map(|(function, value)| function.registers[value] as usize);
         self.registers.copy_within(source..source + usize::from(to.0.code[to.1].ty.components), target);
     }
 

@@ -9,7 +9,8 @@ use super::races::Actor;
 use super::variables::VARIABLE_BYTES;
 use super::{Bytes, Descriptor, Environment, Fault, LANES, Launch, Outcome, Region, Results, Stopped};
 use crate::{Barrier, Op, ResourceId, Stage, SystemValue, Value};
-use alloc::{format, vec};
+use alloc::format;
+use bitvec::vec::BitVec;
 use cranelift_entity::EntityRef;
 
 pub(super) struct Run<'a> {
@@ -35,7 +36,7 @@ impl<'a> Run<'a> {
         let mut memory = Memory::default();
         launch.memory.iter().for_each(|(&region, bytes)| memory.provide(Area::Launch(region), bytes.clone()));
         memory.provide(Area::Constant, Bytes::new(&program.shader.constant_data));
-        let reached = vec![false; program.functions.iter().map(|function| function.code.len()).sum()];
+        let reached = BitVec::repeat(false, program.functions.iter().map(|function| function.code.len()).sum());
         let results = Results::default();
         Self {
             program,
@@ -108,7 +109,7 @@ impl<'a> Run<'a> {
             if self.outcome.steps > self.launch.max_steps {
                 return Err(stopped(Fault::NoEnd(self.launch.max_steps)));
             }
-            self.outcome.reached[function.first_instruction + position] = true;
+            self.outcome.reached.set(function.first_instruction + position, true);
             subgroup.next = Some(position + 1);
             if matches!(function.code[value].op, Op::Barrier(Barrier { workgroup: true })) {
                 break;

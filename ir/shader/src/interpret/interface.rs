@@ -7,6 +7,7 @@ use super::variables::Target;
 use super::{Emitted, Fault, Input, Location, Outputs, Results, Site};
 use crate::{Barycentric, Interpolation, IoAccess, IoKind, Op, Sampling, Shader, Slot, Stage, Type, Value};
 use alloc::{collections::BTreeMap, format, vec, vec::Vec};
+use bitvec::vec::BitVec;
 use core::{hash::Hash, mem::take};
 use hashbrown::HashMap;
 
@@ -121,8 +122,8 @@ impl Interface {
         self.of(invocation).emitted.push(Emitted::EndPrimitive { stream });
     }
 
-    pub fn finish(&mut self, shader: &Shader, discarded: Vec<bool>, results: &mut Results) {
-        for (mut written, &discarded) in take(&mut self.written).into_iter().zip(&discarded) {
+    pub fn finish(&mut self, shader: &Shader, discarded: BitVec, results: &mut Results) {
+        for (mut written, discarded) in take(&mut self.written).into_iter().zip(discarded.iter().by_vals()) {
             if shader.stage == Stage::Geometry {
                 results.emitted.push(written.emitted);
             } else {

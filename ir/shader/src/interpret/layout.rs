@@ -3,9 +3,9 @@
 use super::lanes::Lanes;
 use super::{Fault, LANES, Stopped};
 use crate::text::instruction_text;
-use crate::{DataType, DataTypeId, Function, Mode, Op, Scalar, Shader, Value, Variable};
-use alloc::{vec, vec::Vec};
-use cranelift_entity::EntityRef;
+use crate::{DataType, DataTypeId, Function, Mode, Op, Scalar, Shader, Value, VarId, Variable};
+use alloc::vec::Vec;
+use cranelift_entity::{PrimaryMap, SecondaryMap};
 
 pub(super) struct Prepared<'a> {
     pub code: &'a Function,
@@ -13,17 +13,17 @@ pub(super) struct Prepared<'a> {
     pub index: usize,
     /// Instructions in the functions before it.
     pub first_instruction: usize,
-    /// By position: the register that holds a value's first component.
-    pub registers: Vec<u32>,
-    /// By position: the `else` or `end` that closes the arm which a marker opens.
-    pub arm_ends: Vec<usize>,
-    pub partners: Vec<Value>,
-    use_counts: Vec<u32>,
+    /// The register that holds a value's first component.
+    pub registers: PrimaryMap<Value, u32>,
+    /// The `else` or `end` that closes the arm which a marker opens.
+    pub arm_ends: PrimaryMap<Value, Value>,
+    pub partners: PrimaryMap<Value, Value>,
+    use_counts: PrimaryMap<Value, u32>,
 }
 
 impl Prepared<'_> {
     pub fn is_used(&self, value: Value) -> bool {
-        self.use_counts[value.index()] > 0
+        self.use_counts[value] > 0
     }
 }
 
@@ -47,10 +47,10 @@ pub(super) struct Program<'a> {
     pub shader: &'a Shader,
     pub functions: Vec<Prepared<'a>>,
     pub registers: usize,
-    /// By type: its scalars, and where each member of a struct starts among them.
-    pub scalar_counts: Vec<u32>,
-    pub member_starts: Vec<Vec<u32>>,
-    pub storage: Vec<Storage>,
+    /// Each type's scalars, and where each member of a struct starts among them.
+    pub scalar_counts: PrimaryMap<DataTypeId, u32>,
+    pub member_starts: SecondaryMap<DataTypeId, Vec<u32>>,
+    pub storage: PrimaryMap<VarId, Storage>,
     pub local_scalars: usize,
     pub shared_scalars: usize,
 }
@@ -61,15 +61,15 @@ impl<'a> Program<'a> {
         for code in shader.routines.values().chain([&shader.main]) {
             let widths = code.iter().map(|(_, inst)| u32::from(inst.ty.components));
             let partners = code.partners();
-            let mut arm_ends: Vec<usize> = partners.iter().map(|partner| partner.index()).collect();
+            let mut arm_ends = partners.clone();
             for (value, _) in code.iter().filter(|(_, inst)| inst.op == Op::Else) {
-                arm_ends[partners[partners[value.index()].index()].index()] = value.index();
+                arm_ends[partners[partners[value]]] = value;
             }
             functions.push(Prepared {
                 code,
                 index: functions.len(),
                 first_instruction: instructions,
-                registers: starts(widths, &mut registers),
+                registers: starts(widths, &mut registers).into(),
                 arm_ends,
                 partners,
                 use_counts: code.use_counts(),
@@ -77,15 +77,15 @@ impl<'a> Program<'a> {
             instructions += code.len();
         }
 
-        let (mut scalar_counts, mut member_starts) = (Vec::<u32>::new(), vec![Vec::new(); shader.types.len()]);
+        let (mut scalar_counts, mut member_starts) = (PrimaryMap::<DataTypeId, u32>::new(), SecondaryMap::new());
         for (id, ty) in &shader.types {
             let mut count = 0;
             match ty {
                 &DataType::Vector { components, .. } => count = components.into(),
-                DataType::Array { element, length } => count = scalar_counts[element.index()] * length,
+                DataType::Array { element, length } => count = scalar_counts[*element] * length,
                 DataType::Struct { members } => {
-                    let counts = members.iter().map(|member| scalar_counts[member.index()]);
-                    member_starts[id.index()] = starts(counts, &mut count);
+                    let counts = members.iter().map(|&member| scalar_counts[member]);
+                    member_starts[id] = starts(counts, &mut count);
                 }
             }
             scalar_counts.push(count);
@@ -99,7 +99,7 @@ impl<'a> Program<'a> {
                 _ => return Storage { first: 0, placed: place(shader, variable, &mut uniform_bytes) },
             };
             let first = *total;
-            *total += scalar_counts[variable.ty.index()] as usize;
+            *total += scalar_counts[variable.ty] as usize;
             Storage { first, placed: Vec::new() }
         });
         let (storage, registers) = (storage.collect(), registers as usize);

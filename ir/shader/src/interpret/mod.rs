@@ -29,7 +29,8 @@ pub use memory::{Bytes, Region};
 pub use results::{Emitted, Location, Outputs, Results};
 
 use crate::{Op, Shader, Stage};
-use alloc::{collections::BTreeMap, format, string::String, vec, vec::Vec};
+use alloc::{collections::BTreeMap, format, string::String, vec};
+use bitvec::vec::BitVec;
 use execute::Run;
 
 /// Invocations in a subgroup.
@@ -75,7 +76,7 @@ pub struct Outcome {
     pub order_dependent: bool,
     pub steps: u64,
     /// Whether each instruction ran: those of the routines, then those of `main`.
-    pub reached: Vec<bool>,
+    pub reached: BitVec,
 }
 
 /// Why a run has no defined result.

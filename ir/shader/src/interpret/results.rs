@@ -3,6 +3,7 @@
 use super::{Bytes, Region};
 use crate::Slot;
 use alloc::{collections::BTreeMap, format, string::String, vec::Vec};
+use bitvec::vec::BitVec;
 use core::fmt;
 
 /// One 32-bit component of an output.
@@ -43,7 +44,7 @@ pub struct Results {
     /// By invocation, or by workgroup for tessellation control and mesh shaders.
     pub outputs: Vec<Outputs>,
     /// By invocation: it ended as a helper or was terminated, and so has no outputs.
-    pub discarded: Vec<bool>,
+    pub discarded: BitVec,
     /// By invocation of a geometry shader.
     pub emitted: Vec<Vec<Emitted>>,
     /// By transform feedback buffer: a record for each vertex in order, undefined where nothing is captured.

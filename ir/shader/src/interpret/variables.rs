@@ -8,7 +8,6 @@ use super::memory::{Address, Area};
 use super::races::Touch;
 use super::{Fault, Region, Site};
 use crate::{Barycentric, DataType, DataTypeId, Mode, Op, Stage, Value, VarId};
-use cranelift_entity::EntityRef;
 
 /// The room that each scalar of a shared variable has.
 pub(super) const VARIABLE_BYTES: usize = 8;
@@ -34,10 +33,10 @@ impl Run<'_> {
         let whole = targets.get(pointer >> 32);
         let (ty, start, length, stride) = match (&program.shader.types[whole.ty], op) {
             (DataType::Struct { members }, Op::Member(index)) => {
-                (members[index as usize], program.member_starts[whole.ty.index()][index as usize], 1, 0)
+                (members[index as usize], program.member_starts[whole.ty][index as usize], 1, 0)
             }
-            (&DataType::Array { element, length }, _) => (element, 0, length, program.scalar_counts[element.index()]),
-            _ => (whole.ty, 0, program.scalar_counts[whole.ty.index()], 1),
+            (&DataType::Array { element, length }, _) => (element, 0, length, program.scalar_counts[element]),
+            _ => (whole.ty, 0, program.scalar_counts[whole.ty], 1),
         };
         let target = targets.intern(Target { ty, ..whole });
         Lanes::from_fn(subgroup.active, |lane| {
@@ -61,7 +60,7 @@ impl Run<'_> {
                 return Err(Fault::OutOfBounds("an index".into()));
             };
             let id = self.interface.targets.get(pointer >> 32).variable;
-            let (variable, storage) = (&self.program.shader.variables[id], &self.program.storage[id.index()]);
+            let (variable, storage) = (&self.program.shader.variables[id], &self.program.storage[id]);
             for component in (0..ty.components).filter(|component| mask >> component & 1 != 0) {
                 let scalar = storage.first + pointer as u32 as usize + usize::from(component);
                 let held = subgroup.component(data, component).get(lane);

@@ -3,10 +3,11 @@
 use super::fields::{self, FLOAT, Table};
 use super::line::{Line, Token};
 use super::parse::Parser;
-use super::word::{Vector, Word};
+use super::word::{Spelled, Vector};
 use super::{ParseError, literal};
 use crate::{
-    DataType, DataTypeId, Field, GeometryInfo, Place, Primitive, Resource, ResourceKind, ShaderFlags, Variable, limits,
+    DataType, DataTypeId, Field, GeometryInfo, Primitive, Resource, ResourceKind, ShaderFlags, Subject, Variable,
+    limits,
 };
 use alloc::{format, string::String, vec::Vec};
 use cranelift_entity::EntityRef;
@@ -65,7 +66,7 @@ impl<'a> Parser<'a> {
                 let symbol = line.word();
                 let members = line.words.drain(..).map(|member| self.data_type(member)).collect::<Result<_, _>>()?;
                 let id = self.shader.types.push(DataType::Struct { members });
-                self.places.insert(Place::Type(id), line.start);
+                self.places.insert(Subject::Type(id), line.start);
                 self.declare(Table::Struct, symbol, id.index())?;
             }
             "variable" => self.variable(line)?,
@@ -123,7 +124,7 @@ impl<'a> Parser<'a> {
 
     fn intern(&mut self, ty: DataType, token: Token<'a>) -> DataTypeId {
         let id = *self.types.entry(ty).or_insert_with_key(|ty| self.shader.types.push(ty.clone()));
-        self.places.entry(Place::Type(id)).or_insert(token);
+        self.places.entry(Subject::Type(id)).or_insert(token);
         id
     }
 
@@ -134,7 +135,7 @@ impl<'a> Parser<'a> {
         line.read_fields(&mut self.symbols, |reader| fields::variable_io(reader, &mut io))?;
         let name = debug_name(line, symbol)?;
         let id = self.shader.variables.push(Variable { name, mode, ty, io, initializer: Vec::new() });
-        self.places.insert(Place::Variable(id), line.start);
+        self.places.insert(Subject::Variable(id), line.start);
         Ok(())
     }
 
@@ -146,7 +147,7 @@ impl<'a> Parser<'a> {
         let mut resource =
             Resource { name, set: 0, binding: 0, count: 1, kind: ResourceKind::Sampler, fields: Vec::new() };
         line.read_fields(&mut self.symbols, |reader| fields::resource(reader, &mut resource))?;
-        self.places.insert(Place::Resource(self.shader.resources.push(resource)), line.start);
+        self.places.insert(Subject::Resource(self.shader.resources.push(resource)), line.start);
         Ok(())
     }
 

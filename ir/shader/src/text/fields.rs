@@ -1,6 +1,6 @@
 //! The spelling of every operation and declaration, described once for the printer and the parser.
 
-use super::word::{Channel, Mask, Word};
+use super::word::{Channel, Mask, Spelled};
 use crate::{
     Access, AluOp, AtomicOp, Barrier, Barycentric, Dim, Effects, Field, GeometryInfo, ImageAccess, ImageFormat,
     ImageOp, ImageType, Interpolation, IoAccess, IoKind, IoSemantics, Kind, Lookup, MachineOp, MachineValue,
@@ -24,12 +24,12 @@ pub(super) trait Visitor {
     fn variant<T: Copy>(&mut self, value: &mut T, variants: &[(&'static str, T)]);
 
     /// The mnemonic's next part.
-    fn suffix<T: Word>(&mut self, value: &mut T, default: Option<T>);
+    fn suffix<T: Spelled>(&mut self, value: &mut T, default: Option<T>);
 
     /// `key=value`, or nothing.
-    fn optional<T: Word>(&mut self, key: &'static str, value: &mut Option<T>);
+    fn optional<T: Spelled>(&mut self, key: &'static str, value: &mut Option<T>);
 
-    fn required<T: Word>(&mut self, key: &'static str, value: &mut T);
+    fn required<T: Spelled>(&mut self, key: &'static str, value: &mut T);
 
     fn flag(&mut self, key: &'static str, value: &mut bool);
 
@@ -38,7 +38,7 @@ pub(super) trait Visitor {
     fn name(&mut self, name: &mut NameId);
 
     /// `key=value`, left out when it has its default.
-    fn field<T: Word + Copy>(&mut self, key: &'static str, value: &mut T, default: T) {
+    fn field<T: Spelled + Copy>(&mut self, key: &'static str, value: &mut T, default: T) {
         let mut given = Some(*value).filter(|value| *value != default);
         self.optional(key, &mut given);
         *value = given.unwrap_or(default);

@@ -1,7 +1,7 @@
 //! One line of text, as words that the parser takes until none is left.
 
 use super::fields::{Table, Visitor};
-use super::word::{Word, one_of};
+use super::word::{Spelled, one_of};
 use super::{ParseError, literal};
 use crate::NameId;
 use alloc::{collections::VecDeque, format, string::String, vec::Vec};
@@ -32,7 +32,7 @@ impl Token<'_> {
         }
     }
 
-    pub fn read<T: Word>(&self) -> Result<T, ParseError> {
+    pub fn read<T: Spelled>(&self) -> Result<T, ParseError> {
         T::read(self.text).ok_or_else(|| self.unexpected(&T::expected()))
     }
 
@@ -218,18 +218,18 @@ impl Visitor for Reader<'_, '_> {
         self.set(value, variant.ok_or_else(|| bad_part(part, &one_of(variants.iter().map(|row| row.0)))));
     }
 
-    fn suffix<T: Word>(&mut self, value: &mut T, default: Option<T>) {
+    fn suffix<T: Spelled>(&mut self, value: &mut T, default: Option<T>) {
         let part = self.line.part();
         let read = if part.text.is_empty() { default } else { T::read(part.text) };
         self.set(value, read.ok_or_else(|| bad_part(part, &T::expected())));
     }
 
-    fn optional<T: Word>(&mut self, key: &'static str, value: &mut Option<T>) {
+    fn optional<T: Spelled>(&mut self, key: &'static str, value: &mut Option<T>) {
         let read = self.line.pair(key).map(|token| token.read()).transpose();
         self.set(value, read);
     }
 
-    fn required<T: Word>(&mut self, key: &'static str, value: &mut T) {
+    fn required<T: Spelled>(&mut self, key: &'static str, value: &mut T) {
         let token = self.line.pair(key).ok_or_else(|| self.line.end.unexpected(&format!("`{key}=`")));
         self.set(value, token.and_then(|token| token.read()));
     }

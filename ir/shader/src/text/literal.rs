@@ -1,6 +1,6 @@
 //! Constants and quoted strings.
 
-use super::word::Word;
+use super::word::Spelled;
 use crate::{Type, Usage, float_from_bits, float_to_bits, sign_extend};
 use alloc::{
     format,

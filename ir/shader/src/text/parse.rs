@@ -4,7 +4,7 @@ use super::VERSION;
 use super::fields::Table;
 use super::instructions::Body;
 use super::line::{Line, Symbols, Token};
-use crate::{DataType, DataTypeId, Place, Shader, validate};
+use crate::{DataType, DataTypeId, Shader, Subject, validate};
 use alloc::{format, string::String, vec, vec::Vec};
 use cranelift_entity::EntityRef;
 use hashbrown::{HashMap, HashSet};
@@ -24,7 +24,7 @@ pub(super) struct Parser<'a> {
     pub types: HashMap<DataType, DataTypeId>,
     pub settings: HashSet<&'a str>,
     /// Where each declaration is written, for the validator's errors.
-    pub places: HashMap<Place, Token<'a>>,
+    pub places: HashMap<Subject, Token<'a>>,
     /// The same for each instruction of each routine, and then of `main`.
     starts: Vec<Vec<Token<'a>>>,
 }
@@ -89,8 +89,8 @@ impl Parser<'_> {
             self.shader.names[usize::from(id.0)] = name;
         }
         let Err(invalid) = validate(&self.shader) else { return Ok(self.shader) };
-        let token = match invalid.place {
-            Place::Instruction(routine, value) => {
+        let token = match invalid.subject {
+            Subject::Instruction(routine, value) => {
                 self.starts[routine.map_or(self.shader.routines.len(), EntityRef::index)].get(value.index())
             }
             declaration => self.places.get(&declaration),

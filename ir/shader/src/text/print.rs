@@ -1,11 +1,12 @@
 //! The printer. It also copes with IR that a faulty pass has left malformed.
 
 use super::fields::{self, Table, Visitor};
-use super::word::{Vector, Word};
+use super::word::{Spelled, Vector};
 use super::{VERSION, literal};
 use crate::signature::usual_type;
 use crate::{
-    DataType, DataTypeId, Field, Function, Keyword, NameId, Op, Shader, Stage, Type, Usage, Value, gather_types,
+    DataType, DataTypeId, Field, Function, Keyword, NameId, Op, ResourceId, Shader, Stage, Type, Usage, Value, VarId,
+    gather_types,
 };
 use alloc::{
     format,
@@ -13,7 +14,7 @@ use alloc::{
     vec::Vec,
 };
 use core::{fmt, mem::discriminant};
-use cranelift_entity::EntityRef;
+use cranelift_entity::{EntityRef, PrimaryMap};
 use hashbrown::HashSet;
 
 /// Keeps the text linear in the size of the code.
@@ -31,8 +32,8 @@ fn symbols<'a>(names: impl Iterator<Item = &'a str>) -> Vec<Option<&'a str>> {
 
 struct Printer<'a> {
     shader: &'a Shader,
-    variables: Vec<Option<&'a str>>,
-    resources: Vec<Option<&'a str>>,
+    variables: PrimaryMap<VarId, Option<&'a str>>,
+    resources: PrimaryMap<ResourceId, Option<&'a str>>,
 }
 
 /// One line's parts, in the order in which they are printed.
@@ -49,17 +50,17 @@ impl Visitor for Parts<'_> {
         self.mnemonic.push(row.expect("every variant has a row").0.into());
     }
 
-    fn suffix<T: Word>(&mut self, value: &mut T, default: Option<T>) {
+    fn suffix<T: Spelled>(&mut self, value: &mut T, default: Option<T>) {
         if default.as_ref() != Some(value) {
             self.mnemonic.push(value.spell());
         }
     }
 
-    fn optional<T: Word>(&mut self, key: &'static str, value: &mut Option<T>) {
+    fn optional<T: Spelled>(&mut self, key: &'static str, value: &mut Option<T>) {
         value.iter_mut().for_each(|value| self.required(key, value));
     }
 
-    fn required<T: Word>(&mut self, key: &'static str, value: &mut T) {
+    fn required<T: Spelled>(&mut self, key: &'static str, value: &mut T) {
         self.fields.push(format!("{key}={}", value.spell()));
     }
 
@@ -88,7 +89,7 @@ impl<'a> Printer<'a> {
     fn new(shader: &'a Shader) -> Self {
         let variables = symbols(shader.variables.values().map(|variable| variable.name.as_str()));
         let resources = symbols(shader.resources.values().map(|resource| resource.name.as_str()));
-        Self { shader, variables, resources }
+        Self { shader, variables: variables.into(), resources: resources.into() }
     }
 
     fn parts(&self) -> Parts<'_> {
@@ -97,8 +98,8 @@ impl<'a> Printer<'a> {
 
     fn symbol(&self, table: Table, index: usize) -> String {
         let name = match table {
-            Table::Variable => self.variables.get(index),
-            Table::Resource => self.resources.get(index),
+            Table::Variable => self.variables.get(EntityRef::new(index)),
+            Table::Resource => self.resources.get(EntityRef::new(index)),
             Table::Routine | Table::Struct => None,
         };
         name.copied().flatten().map_or_else(|| format!("@{index}"), |name| format!("@{name}"))
@@ -137,7 +138,7 @@ impl<'a> Printer<'a> {
             ("scratch_bytes", &[shader.scratch_bytes], &[0]),
         ] {
             if numbers != default {
-                list(f, key, numbers.iter().map(Word::spell))?;
+                list(f, key, numbers.iter().map(Spelled::spell))?;
             }
         }
         if let Some(mut geometry) = shader.geometry {
@@ -170,16 +171,16 @@ impl<'a> Printer<'a> {
             let mut parts = self.parts();
             parts.operands.push(self.data_type(variable.ty, &structs));
             fields::variable_io(&mut parts, &mut variable.io.clone());
-            parts.fields.extend(Self::name_field(self.variables[id.index()], &variable.name));
+            parts.fields.extend(Self::name_field(self.variables[id], &variable.name));
             writeln!(f, "variable {} {} {parts}", self.symbol(Table::Variable, id.index()), variable.mode)?;
             for scalars in variable.initializer.chunks(8) {
-                list(f, "  initializer", scalars.iter().map(Word::spell))?;
+                list(f, "  initializer", scalars.iter().map(Spelled::spell))?;
             }
         }
         for (id, resource) in &self.shader.resources {
             let mut parts = self.parts();
             fields::resource(&mut parts, &mut resource.clone());
-            parts.fields.extend(Self::name_field(self.resources[id.index()], &resource.name));
+            parts.fields.extend(Self::name_field(self.resources[id], &resource.name));
             writeln!(f, "descriptor {} {parts}", self.symbol(Table::Resource, id.index()))?;
             resource.fields.iter().try_for_each(|field| self.buffer_field(f, "  field", field))?;
         }
@@ -192,7 +193,7 @@ impl<'a> Printer<'a> {
         for (value, inst) in function.iter() {
             depth = depth.saturating_sub(matches!(inst.op, Op::Else | Op::End).into());
             let indent = 2 * depth.min(DEEPEST_INDENT);
-            writeln!(f, "{:indent$}{}", "", self.instruction(function, value, usages[value.index()]))?;
+            writeln!(f, "{:indent$}{}", "", self.instruction(function, value, usages[value]))?;
             depth += usize::from(matches!(inst.op, Op::If | Op::Else | Op::Block | Op::Loop));
         }
         Ok(())

@@ -8,7 +8,7 @@ use alloc::{
 };
 use core::fmt;
 
-pub(super) trait Word: Sized + PartialEq {
+pub(super) trait Spelled: Sized + PartialEq {
     fn spell(&self) -> String;
 
     fn read(word: &str) -> Option<Self>;
@@ -21,7 +21,7 @@ pub(super) fn one_of<'a>(words: impl Iterator<Item = &'a str>) -> String {
     format!("one of {}", words.collect::<Vec<_>>().join(", "))
 }
 
-impl<T: Keyword + PartialEq> Word for T {
+impl<T: Keyword + PartialEq> Spelled for T {
     fn spell(&self) -> String {
         self.keyword().into()
     }
@@ -37,7 +37,7 @@ impl<T: Keyword + PartialEq> Word for T {
 
 macro_rules! number_words {
     ($($number:ty),*) => {$(
-        impl Word for $number {
+        impl Spelled for $number {
             fn spell(&self) -> String {
                 if u64::from(*self) > 0xffff { format!("{self:#x}") } else { self.to_string() }
             }
@@ -60,7 +60,7 @@ const CHANNELS: [&str; 4] = ["x", "y", "z", "w"];
 #[derive(Clone, Copy, PartialEq)]
 pub(super) struct Channel(pub u8);
 
-impl Word for Channel {
+impl Spelled for Channel {
     fn spell(&self) -> String {
         CHANNELS.get(usize::from(self.0)).map_or_else(|| self.0.spell(), |&letter| letter.into())
     }
@@ -78,7 +78,7 @@ impl Word for Channel {
 #[derive(Clone, Copy, PartialEq)]
 pub(super) struct Mask(pub u8);
 
-impl Word for Mask {
+impl Spelled for Mask {
     fn spell(&self) -> String {
         match self.0 {
             1..16 => (0..4).filter(|index| self.0 >> index & 1 != 0).map(|index| CHANNELS[index]).collect(),
@@ -113,7 +113,7 @@ impl fmt::Display for Type {
     }
 }
 
-impl Word for Type {
+impl Spelled for Type {
     fn spell(&self) -> String {
         if *self == Self::VOID { "void".into() } else { spell_vector(format!("b{}", self.bits), self.components) }
     }
@@ -134,7 +134,7 @@ impl Word for Type {
 
 const KIND_LETTERS: [(Kind, &str); 4] = [(Kind::Float, "f"), (Kind::Int, "i"), (Kind::Uint, "u"), (Kind::Bool, "bool")];
 
-impl Word for Scalar {
+impl Spelled for Scalar {
     fn spell(&self) -> String {
         let letter: String = KIND_LETTERS.iter().filter(|row| row.0 == self.kind).map(|row| row.1).collect();
         if self.kind == Kind::Bool && self.bits == 1 { letter } else { format!("{letter}{}", self.bits) }
@@ -156,7 +156,7 @@ impl Word for Scalar {
 #[derive(PartialEq)]
 pub(super) struct Vector(pub Scalar, pub u8);
 
-impl Word for Vector {
+impl Spelled for Vector {
     fn spell(&self) -> String {
         spell_vector(self.0.spell(), self.1)
     }
@@ -201,7 +201,7 @@ fn slots(number: u8) -> [(Slot, &'static str, bool); 18] {
     ]
 }
 
-impl Word for Slot {
+impl Spelled for Slot {
     fn spell(&self) -> String {
         let number = match *self {
             Self::ClipDistance(number) | Self::CullDistance(number) | Self::Color(number) => number,
@@ -230,7 +230,7 @@ fn split_capture(word: &str) -> Option<(u8, &str)> {
     Some((buffer.parse().ok()?, place))
 }
 
-impl Word for XfbPlace {
+impl Spelled for XfbPlace {
     fn spell(&self) -> String {
         format!("buffer{}[{}]", self.buffer, self.offset)
     }
@@ -245,7 +245,7 @@ impl Word for XfbPlace {
     }
 }
 
-impl Word for XfbRange {
+impl Spelled for XfbRange {
     fn spell(&self) -> String {
         format!("buffer{}[{}..{}]", self.buffer, self.offset, u32::from(self.offset) + u32::from(self.length))
     }
@@ -262,7 +262,7 @@ impl Word for XfbRange {
     }
 }
 
-impl Word for [TmuRegister; 12] {
+impl Spelled for [TmuRegister; 12] {
     fn spell(&self) -> String {
         // One trailing `s` is shown unless another register launches the lookup.
         let last = self.iter().rposition(|&register| register != TmuRegister::S);

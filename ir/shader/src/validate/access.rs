@@ -7,7 +7,6 @@ use crate::{
     MemoryAccess, Mode, NameId, Op, ResourceKind, Sampling, Space, Stage, Type,
 };
 use alloc::format;
-use cranelift_entity::EntityRef;
 
 fn write_mask(mask: u8, ty: Type) -> Checked {
     require!(mask != 0 && mask >> ty.components == 0, "the write mask {mask:#b} does not suit a {ty}");
@@ -18,7 +17,7 @@ impl Checker<'_> {
     fn pointee(&self, ty: DataTypeId) -> Pointee {
         match self.shader.types[ty] {
             DataType::Vector { scalar, components } => Pointee::Vector(scalar, components),
-            _ => Pointee::Aggregate(self.canonical_types[ty.index()]),
+            _ => Pointee::Aggregate(self.canonical_types[ty]),
         }
     }
 

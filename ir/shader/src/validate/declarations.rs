@@ -1,12 +1,12 @@
 //! The shader's settings, types, variables and descriptors.
 
-use super::{Checked, Place};
+use super::{Checked, Subject};
 use crate::{
     DataType, DataTypeId, Field, Kind, Mode, Primitive, Sampling, Scalar, Shader, Slot, Stage, Type, Variable,
     VariableIo, limits,
 };
-use alloc::{string::String, vec::Vec};
-use cranelift_entity::EntityRef;
+use alloc::string::String;
+use cranelift_entity::PrimaryMap;
 use hashbrown::HashMap;
 
 #[derive(Clone, Copy, Default)]
@@ -16,25 +16,25 @@ struct Extent {
 }
 
 /// Gives, for each type, the first with the same structure.
-pub(super) fn check(shader: &Shader) -> Result<Vec<DataTypeId>, (Place, String)> {
-    settings(shader).map_err(|cause| (Place::Shader, cause))?;
-    let (mut extents, mut canonical, mut seen) = (Vec::new(), Vec::<DataTypeId>::new(), HashMap::new());
+pub(super) fn check(shader: &Shader) -> Result<PrimaryMap<DataTypeId, DataTypeId>, (Subject, String)> {
+    settings(shader).map_err(|cause| (Subject::Shader, cause))?;
+    let (mut extents, mut canonical, mut seen) = (PrimaryMap::new(), PrimaryMap::new(), HashMap::new());
     for (id, ty) in &shader.types {
-        extents.push(extent(ty, &extents).map_err(|cause| (Place::Type(id), cause))?);
+        extents.push(extent(ty, &extents).map_err(|cause| (Subject::Type(id), cause))?);
         let mut key = ty.clone();
         match &mut key {
             DataType::Vector { .. } => {}
-            DataType::Array { element, .. } => *element = canonical[element.index()],
-            DataType::Struct { members } => members.iter_mut().for_each(|member| *member = canonical[member.index()]),
+            DataType::Array { element, .. } => *element = canonical[*element],
+            DataType::Struct { members } => members.iter_mut().for_each(|member| *member = canonical[*member]),
         }
         canonical.push(*seen.entry(key).or_insert(id));
     }
     let mut scalars = 0;
     for (id, variable) in &shader.variables {
-        self::variable(shader, variable, &extents, &mut scalars).map_err(|cause| (Place::Variable(id), cause))?;
+        self::variable(shader, variable, &extents, &mut scalars).map_err(|cause| (Subject::Variable(id), cause))?;
     }
     for (id, resource) in &shader.resources {
-        resource.fields.iter().try_for_each(field).map_err(|cause| (Place::Resource(id), cause))?;
+        resource.fields.iter().try_for_each(field).map_err(|cause| (Subject::Resource(id), cause))?;
     }
     Ok(canonical)
 }
@@ -83,8 +83,8 @@ pub(super) fn scalar(Scalar { kind, bits }: Scalar) -> Checked {
     Ok(())
 }
 
-fn extent(ty: &DataType, earlier: &[Extent]) -> Checked<Extent> {
-    let inner = |id: &DataTypeId| earlier.get(id.index()).ok_or("a type may refer only to earlier ones");
+fn extent(ty: &DataType, earlier: &PrimaryMap<DataTypeId, Extent>) -> Checked<Extent> {
+    let inner = |id: &DataTypeId| earlier.get(*id).ok_or("a type may refer only to earlier ones");
     let mut extent = Extent::default();
     match ty {
         &DataType::Vector { scalar, components } => {
@@ -112,8 +112,13 @@ fn extent(ty: &DataType, earlier: &[Extent]) -> Checked<Extent> {
     Ok(extent)
 }
 
-fn variable(shader: &Shader, variable: &Variable, extents: &[Extent], total: &mut u64) -> Checked {
-    let scalars = extents.get(variable.ty.index()).ok_or("its type does not exist")?.scalars;
+fn variable(
+    shader: &Shader,
+    variable: &Variable,
+    extents: &PrimaryMap<DataTypeId, Extent>,
+    total: &mut u64,
+) -> Checked {
+    let scalars = extents.get(variable.ty).ok_or("its type does not exist")?.scalars;
     *total += scalars;
     require!(*total <= limits::SCALARS, "the variables hold more than {} scalars", limits::SCALARS);
     if !variable.initializer.is_empty() {

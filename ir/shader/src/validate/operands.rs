@@ -6,8 +6,8 @@ use crate::{
     AluOp, DataTypeId, Function, Inst, Kind, MachineOp, Mode, Op, ResourceKind, ResultWidth, RoutineId, Scalar, Shader,
     ShaderFlags, Stage, SubgroupOp, Type, Value, VaryingMode, limits,
 };
-use alloc::{format, string::String, vec, vec::Vec};
-use cranelift_entity::EntityRef;
+use alloc::{format, string::String, vec::Vec};
+use cranelift_entity::{EntityRef, PrimaryMap};
 
 /// What a value stands for. Anything but data is opaque: it reaches its uses directly, or as a call's operand.
 #[derive(Clone, Copy, PartialEq)]
@@ -43,12 +43,12 @@ pub(super) type Arguments = Option<Vec<(Type, Sort)>>;
 
 pub(super) struct Checker<'a> {
     pub shader: &'a Shader,
-    pub canonical_types: &'a [DataTypeId],
+    pub canonical_types: &'a PrimaryMap<DataTypeId, DataTypeId>,
     function: &'a Function,
     routine: Option<RoutineId>,
-    arguments: &'a mut [Arguments],
-    partners: Vec<Value>,
-    sorts: Vec<Sort>,
+    arguments: &'a mut PrimaryMap<RoutineId, Arguments>,
+    partners: PrimaryMap<Value, Value>,
+    sorts: PrimaryMap<Value, Sort>,
     /// The instruction being checked, its operands, and how many of them have been taken.
     pub inst: &'a Inst,
     args: &'a [Value],
@@ -57,17 +57,17 @@ pub(super) struct Checker<'a> {
 
 pub(super) fn check(
     shader: &Shader,
-    canonical_types: &[DataTypeId],
-    arguments: &mut [Arguments],
+    canonical_types: &PrimaryMap<DataTypeId, DataTypeId>,
+    arguments: &mut PrimaryMap<RoutineId, Arguments>,
     routine: Option<RoutineId>,
 ) -> Result<(), (Value, String)> {
     let function = function_of(shader, routine);
-    let (partners, sorts, inst) = (function.partners(), vec![Sort::Data; function.len()], &function[Value::new(0)]);
+    let (partners, sorts, inst) = (function.partners(), function.table(Sort::Data), &function[Value::new(0)]);
     let mut checker =
         Checker { shader, canonical_types, function, routine, arguments, partners, sorts, inst, args: &[], taken: 0 };
     for (value, inst) in function.iter() {
         (checker.inst, checker.args, checker.taken) = (inst, function.args(value), 0);
-        checker.sorts[value.index()] = checker.instruction(value).map_err(|cause| (value, cause))?;
+        checker.sorts[value] = checker.instruction(value).map_err(|cause| (value, cause))?;
     }
     Ok(())
 }
@@ -88,7 +88,7 @@ impl Checker<'_> {
     pub fn next(&mut self) -> Checked<(Type, Sort)> {
         let arg = self.args.get(self.taken).ok_or_else(|| format!("operand {} is missing", self.taken + 1))?;
         self.taken += 1;
-        Ok((self.function[*arg].ty, self.sorts[arg.index()]))
+        Ok((self.function[*arg].ty, self.sorts[*arg]))
     }
 
     pub fn wrong(&self, cause: impl core::fmt::Display) -> String {
@@ -175,7 +175,7 @@ impl Checker<'_> {
             }
             Op::If => self.typed(Type::BOOL)?,
             Op::Loop => self.jump(value)?,
-            Op::Exit(construct) => self.jump(self.partners[construct.index()])?,
+            Op::Exit(construct) => self.jump(self.partners[construct])?,
             Op::Continue(construct) => self.jump(construct)?,
             Op::Param(index) => return self.parameter(index as usize),
             Op::Call(routine) => self.call(routine)?,
@@ -242,7 +242,7 @@ impl Checker<'_> {
 
     fn parameter(&mut self, index: usize) -> Checked<Sort> {
         require!(index < limits::PARAMETERS, "a routine has at most {} parameters", limits::PARAMETERS);
-        let Some(passed) = self.routine.and_then(|routine| self.arguments[routine.index()].as_ref()) else {
+        let Some(passed) = self.routine.and_then(|routine| self.arguments[routine].as_ref()) else {
             return Ok(Sort::Unknown);
         };
         let &(ty, sort) =
@@ -254,7 +254,7 @@ impl Checker<'_> {
     fn call(&mut self, routine: RoutineId) -> Checked {
         require!(self.args.len() <= limits::PARAMETERS, "a call has at most {} operands", limits::PARAMETERS);
         let passed = (0..self.args.len()).map(|_| self.next()).collect::<Checked<Vec<_>>>()?;
-        let earlier = self.arguments[routine.index()].get_or_insert_with(|| passed.clone());
+        let earlier = self.arguments[routine].get_or_insert_with(|| passed.clone());
         require!(earlier.len() == passed.len(), "another call passes {} operands", earlier.len());
         for (number, (earlier, (ty, sort))) in (1..).zip(earlier.iter_mut().zip(passed)) {
             let common = earlier.1.common(sort).filter(|_| earlier.0 == ty);

@@ -3,8 +3,8 @@
 
 use qpuc_ir::interpret::Region;
 use qpuc_ir::{
-    AluOp, EntityRef, Function, ImageOp, ImageOperand, Kind, Op, Scalar, SecondaryMap, Shader, Space, Usage, Value,
-    gather_types, table,
+    AluOp, Function, ImageOp, ImageOperand, Kind, Op, Scalar, SecondaryMap, Shader, Space, Usage, Value, gather_types,
+    table,
 };
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -84,13 +84,13 @@ pub(super) fn infer(shader: &Shader) -> Contents {
             _ => continue,
         };
         if let Some(data) = stored {
-            let is_float = usages[data.index()].contains(Usage::FLOAT);
+            let is_float = usages[data].contains(Usage::FLOAT);
             contents.stored_floats.entry(region).or_default().extend(is_float.then_some(code[data].ty.bits));
             continue;
         }
         let (start, stride) = progressions[args[args.len() - 1]];
         let (start, bits) = (start.wrapping_add(access.base), inst.ty.bits);
-        let kind = if usages[value.index()] == Usage::INTEGER || bits == 8 { Kind::Uint } else { Kind::Float };
+        let kind = if usages[value] == Usage::INTEGER || bits == 8 { Kind::Uint } else { Kind::Float };
         let offsets = (0..inst.ty.components).map(|component| start.wrapping_add((component * (bits / 8)).into()));
         let stride = if stride == 0 { 0 } else { stride.max((bits / 8).into()) };
         contents.loaded.entry(region).or_default().extend(offsets.map(|offset| Item { offset, stride, kind, bits }));

@@ -202,7 +202,7 @@ pub(super) fn run(
         (_, Some(geometry)) => world.observe_corners(&assemble(results, geometry.output), &mut observed),
         _ => {}
     }
-    Ok(Reference { observed, reached: BitVec::from_iter(outcome.reached), steps: outcome.steps })
+    Ok(Reference { observed, reached: outcome.reached, steps: outcome.steps })
 }
 
 /// The corners of the primitives in stream 0's strips.
