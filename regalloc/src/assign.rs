@@ -23,12 +23,12 @@ use crate::copies::in_sequence;
 use crate::schedule::expand::Sequence;
 use crate::schedule::pair::Paired;
 use crate::webs::Webs;
-use alloc::{vec, vec::Vec};
+use alloc::vec::Vec;
 use arrayvec::ArrayVec;
 use core::mem::take;
 use cranelift_entity::PrimaryMap;
 use qpuc_isa::v3d::{Acc, Dest, Rf};
-use qpuc_mir::{Dst, EntityRef, Liveness, Machine, SecondaryMap, Threads, Transfer, Vreg, table};
+use qpuc_mir::{Dst, Liveness, Machine, SecondaryMap, Threads, Transfer, Vreg, table};
 
 /// The time of death of a value that leaves the block.
 const NEVER: u32 = u32::MAX;
@@ -49,10 +49,10 @@ pub(crate) fn assign(
     let below = |register: u8| u64::MAX.checked_shl(register.into()).map_or(u64::MAX, |rest| !rest);
     let mut assigner = Assigner {
         webs,
-        homes: paired.homes.iter().map(|home| home.unwrap_or(Dest::Discard)).collect(),
+        homes: paired.homes.values().map(|home| home.unwrap_or(Dest::Discard)).collect(),
         files: take(&mut paired.files),
         dies_at: table(paired.homes.len(), 0),
-        preferences: vec![None; webs.count()],
+        preferences: table(webs.count(), None),
         unassigned: webs.sizes.clone(),
         preferred_by: [0; Rf::COUNT as usize],
         reserved: 0,
@@ -102,12 +102,12 @@ struct Assigner<'a> {
     /// `Discard` until the value is assigned.
     homes: PrimaryMap<Vreg, Dest>,
     /// By value, on a chip with two files: which of them it is in.
-    files: Vec<u8>,
+    files: PrimaryMap<Vreg, u8>,
     /// Each value's last reader in this block, counting bundles from 1. It is 0 if nothing reads the value.
     dies_at: SecondaryMap<Vreg, u32>,
     /// By web: the register that its members want, and how many have yet to get one.
-    preferences: Vec<Option<Rf>>,
-    unassigned: Vec<u32>,
+    preferences: SecondaryMap<Vreg, Option<Rf>>,
+    unassigned: SecondaryMap<Vreg, u32>,
     /// By register: how many webs want it. `reserved` has a bit for each that any does.
     preferred_by: [u32; Rf::COUNT as usize],
     reserved: u64,
@@ -181,7 +181,7 @@ impl Assigner<'_> {
 
     /// The free registers of the value's file.
     fn open_to(&self, vreg: Vreg) -> u64 {
-        self.files.get(vreg.index()).map_or(self.free, |&file| self.free & FIRST_FILE << file)
+        self.files.get(vreg).map_or(self.free, |&file| self.free & FIRST_FILE << file)
     }
 
     /// The register of the value's web, if that is free.
@@ -217,7 +217,7 @@ impl Assigner<'_> {
         }
     }
 
-    fn update_preference(&mut self, web: usize, register: Rf, overrides: bool) {
+    fn update_preference(&mut self, web: Vreg, register: Rf, overrides: bool) {
         self.unassigned[web] -= 1;
         let old = self.preferences[web];
         self.preferences[web] = match old {

@@ -11,7 +11,7 @@ use core::fmt::{Display, Formatter, Result};
 use qpuc_isa::Family;
 use qpuc_isa::v3d::{Dest, Signals};
 use qpuc_mir::print::{Names, block_label, signal_names};
-use qpuc_mir::{EntityRef, Function, Inst, Machine, Src, Vreg};
+use qpuc_mir::{Function, Inst, Machine, Src, Vreg};
 
 /// The width of each ALU's column.
 const COLUMN: usize = 34;
@@ -36,7 +36,7 @@ pub(crate) struct AfterPairing<'a>(pub &'a Sequence, pub &'a Paired, pub &'a Mac
 impl Display for AfterPairing<'_> {
     fn fmt(&self, f: &mut Formatter<'_>) -> Result {
         let Self(sequence, paired, machine) = self;
-        let names = |value: Vreg| name(value, paired.homes[value.index()], machine);
+        let names = |value: Vreg| name(value, paired.homes[value], machine);
         sequence.function.write_blocks(f, &|f, id| write_bundles(f, &paired.bundles[id], &names))
     }
 }

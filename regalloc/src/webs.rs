@@ -1,15 +1,23 @@
-//! Values that would need no move if they shared a register: a phi with its operands, and a conditional write with
-//! what it overwrites. Members may interfere, so a web is a wish and not a constraint.
+//! A *web* is a set of values that would need no move if they shared a register: a phi with its operands, and a
+//! conditional write with what it overwrites.
+//!
+//! ```text
+//! entry:       i0 = 0; jump loop(i0)
+//! loop(i):     i1 = i + 1; ...; jump loop(i1)         one web: i0, i, i1
+//! ```
+//!
+//! Members may be live together, so a web is a wish and not a constraint. Scheduling tries to keep their lives apart,
+//! and assignment to give them one register. Webs are found by union-find, with union by size.
 
 use alloc::collections::{BTreeMap, BTreeSet};
-use alloc::{vec, vec::Vec};
-use qpuc_mir::{BlockId, Dst, EntityRef, Function, Inst, Src, Transfer, UniformWord, Vreg};
+use qpuc_mir::{BlockId, Dst, Function, Inst, SecondaryMap, Src, Transfer, UniformWord, Vreg, table};
 
+/// A web is named by one of its members, its *leader*. Both tables stay empty in a function with no web.
 pub(crate) struct Webs {
-    /// By value: the member that stands for its web. It is empty if there is no web.
-    leaders: Vec<u32>,
-    /// By leader: how many members the web has. It is empty likewise.
-    pub sizes: Vec<u32>,
+    /// Each value's leader. While webs are being joined, it is only a step towards the leader.
+    leaders: SecondaryMap<Vreg, Vreg>,
+    /// By leader: how many members the web has.
+    pub sizes: SecondaryMap<Vreg, u32>,
 }
 
 impl Webs {
@@ -19,11 +27,13 @@ impl Webs {
         insts: impl Fn(BlockId) -> I,
         outlives: impl Fn(Vreg, BlockId) -> bool,
     ) -> Self {
-        let mut webs = Self { leaders: Vec::new(), sizes: Vec::new() };
+        let mut webs = Self { leaders: SecondaryMap::with_default(Vreg::from_u32(0)), sizes: SecondaryMap::new() };
         for (id, block) in &function.blocks {
-            insts(id)
-                .filter_map(|inst| inst.dst.reg().zip(inst.prior.reg()))
-                .for_each(|(dst, prior)| webs.join(function, dst, prior));
+            insts(id).for_each(|inst| {
+                if let (Dst::Reg(dst), Src::Reg(prior)) = (inst.dst, inst.prior) {
+                    webs.join(function, dst, prior);
+                }
+            });
             if let Transfer::Jump { target, args } = &block.transfer {
                 for (&phi, arg) in function.blocks[*target].phis.iter().zip(args) {
                     if let Some(arg) = arg.reg().filter(|&arg| !outlives(arg, *target)) {
@@ -32,39 +42,43 @@ impl Webs {
                 }
             }
         }
-        for value in 0..webs.leaders.len() {
-            webs.leaders[value] = webs.find(value) as u32;
+        for value in webs.leaders.keys() {
+            webs.leaders[value] = webs.find(value);
         }
         webs
     }
 
-    /// The web's number, if the value is not alone in it.
+    /// The leader of the value's web, if the value is not alone in it.
     #[inline]
-    pub fn web(&self, vreg: Vreg) -> Option<usize> {
-        let leader = *self.leaders.get(vreg.index())? as usize;
+    pub fn web(&self, vreg: Vreg) -> Option<Vreg> {
+        let leader = *self.leaders.get(vreg)?;
         (self.sizes[leader] > 1).then_some(leader)
     }
 
-    /// Every web's number is less.
+    /// How long a table by leader must be.
     pub fn count(&self) -> usize {
-        self.sizes.len()
+        self.sizes.values().len()
     }
 
-    fn find(&self, mut value: usize) -> usize {
-        while self.leaders[value] as usize != value {
-            value = self.leaders[value] as usize;
+    fn find(&self, mut value: Vreg) -> Vreg {
+        while self.leaders[value] != value {
+            value = self.leaders[value];
         }
         value
     }
 
     fn join(&mut self, function: &Function, a: Vreg, b: Vreg) {
         if self.leaders.is_empty() {
-            (self.leaders, self.sizes) = ((0..function.vreg_count as u32).collect(), vec![1; function.vreg_count]);
+            self.sizes = table(function.vreg_count, 1);
+            self.leaders.resize(function.vreg_count);
+            for (value, leader) in self.leaders.iter_mut() {
+                *leader = value;
+            }
         }
-        let (a, b) = (self.find(a.index()), self.find(b.index()));
+        let (a, b) = (self.find(a), self.find(b));
         if a != b {
             let (small, large) = if self.sizes[a] < self.sizes[b] { (a, b) } else { (b, a) };
-            self.leaders[small] = large as u32;
+            self.leaders[small] = large;
             self.sizes[large] += self.sizes[small];
         }
     }
@@ -81,9 +95,12 @@ pub(crate) fn share_constants(function: &mut Function) {
     let mut replacements = BTreeMap::new();
     for id in function.blocks.keys() {
         let mut loaded = BTreeMap::new();
-        for inst in insts(id).filter(|inst| Inst::mov(inst.dst, inst.srcs[0]) == **inst) {
-            if let (Dst::Reg(vreg), Src::Word(UniformWord::Constant(bits))) = (inst.dst, inst.srcs[0]) {
-                replacements.extend(webs.web(vreg).map(|web| (vreg, *loaded.entry((web, bits)).or_insert(vreg))));
+        for inst in insts(id) {
+            let (Dst::Reg(vreg), Src::Word(UniformWord::Constant(bits))) = (inst.dst, inst.srcs[0]) else { continue };
+            let Some(web) = webs.web(vreg) else { continue };
+            if *inst == Inst::mov(inst.dst, inst.srcs[0]) {
+                let first_load = *loaded.entry((web, bits)).or_insert(vreg);
+                replacements.insert(vreg, first_load);
             }
         }
     }
@@ -91,9 +108,11 @@ pub(crate) fn share_constants(function: &mut Function) {
         let Transfer::Jump { args, .. } = &mut block.transfer else { continue };
         let mut passed = BTreeSet::new();
         for arg in args {
+            let Some(&shared) = arg.reg().and_then(|vreg| replacements.get(&vreg)) else { continue };
             // Two phis of one jump still need a register each.
-            let shared = arg.reg().and_then(|vreg| replacements.get(&vreg)).filter(|&&shared| passed.insert(shared));
-            *arg = shared.map_or(*arg, |&shared| Src::Reg(shared));
+            if passed.insert(shared) {
+                *arg = Src::Reg(shared);
+            }
         }
     }
 }

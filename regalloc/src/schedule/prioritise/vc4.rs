@@ -1,19 +1,20 @@
 //! The rough model of VC4, where a uniform is an operand and a special function has r4 to wait for.
 
-use super::{ADD, Chain, MUL, PERIPHERAL, SIGNAL};
+use super::timetable::{ADD, Chain, MUL, PERIPHERAL, SIGNAL, UNIFORM, UnitChoices};
 use qpuc_isa::vc4::{Acc, Input, Magic};
 use qpuc_mir::{Action, Inst, Src};
 
-/// The bundle's one word of the stream.
-const UNIFORM: u8 = 16;
+/// A special function's result comes this many bundles later than an ALU's (H2).
+const SPECIAL_DELAY: u32 = 2;
 
+/// How much longer than one bundle the instruction's readers must wait. It is 0 for every instruction of V3D.
 pub(super) fn extra_latency(inst: &Inst) -> u32 {
-    if inst.conversions.special.is_some() { 2 } else { 0 }
+    if inst.conversions.special.is_some() { SPECIAL_DELAY } else { 0 }
 }
 
-/// Two sets of units, either of which will do.
+/// The units that the instruction needs.
 #[inline(never)]
-pub(super) fn units(inst: &Inst) -> [u8; 2] {
+pub(super) fn units(inst: &Inst) -> UnitChoices {
     let is_long = |src: &Src| matches!(src, Src::Word(word) if word.small_immediate().is_none());
     let is_peripheral = inst.conversions.special.is_some() || inst.port_written().is_some_and(|magic| !magic.is_vpm());
     let fixed = if inst.config.is_some() || inst.srcs.iter().any(is_long) { UNIFORM } else { 0 }
@@ -26,18 +27,28 @@ pub(super) fn units(inst: &Inst) -> [u8; 2] {
     }
 }
 
+/// The set of chains that the instruction is in. A switch loses all state outside the files, so it is in every one.
 #[inline(never)]
 pub(super) fn chains(inst: &Inst) -> u8 {
-    let is_switch = matches!(inst.action, Action::Switch { .. });
-    let writes_vpm = inst.port_written().map(Magic::is_vpm);
-    let members = [
-        (
-            Chain::Tmu,
-            matches!(inst.action, Action::Signal(_)) || writes_vpm == Some(false) || inst.reads_port(Input::SampleMask),
-        ),
-        (Chain::Varying, inst.reads_port(Input::Varying) || inst.reads_port(Acc::R5)),
-        (Chain::Stream, writes_vpm == Some(true) || inst.reads_port(Input::Vpm) || inst.is_fence()),
-        (Chain::Flags, inst.flags.sets_flags() || inst.reads_flags()),
-    ];
-    members.into_iter().fold(0, |set, (chain, is_member)| set | u8::from(is_member || is_switch) << chain as u8)
+    if matches!(inst.action, Action::Switch { .. }) {
+        return Chain::Tmu.bit() | Chain::Varying.bit() | Chain::Stream.bit() | Chain::Flags.bit();
+    }
+    let mut chains = match inst.port_written().map(Magic::is_vpm) {
+        Some(true) => Chain::Stream.bit(),
+        Some(false) => Chain::Tmu.bit(),
+        None => 0,
+    };
+    if matches!(inst.action, Action::Signal(_)) || inst.reads_port(Input::SampleMask) {
+        chains |= Chain::Tmu.bit();
+    }
+    if inst.reads_port(Input::Varying) || inst.reads_port(Acc::R5) {
+        chains |= Chain::Varying.bit();
+    }
+    if inst.reads_port(Input::Vpm) || inst.is_fence() {
+        chains |= Chain::Stream.bit();
+    }
+    if inst.flags.sets_flags() || inst.reads_flags() {
+        chains |= Chain::Flags.bit();
+    }
+    chains
 }

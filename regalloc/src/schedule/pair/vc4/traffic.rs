@@ -1,4 +1,8 @@
-//! What a bundle asks of the ports and the units, whichever homes its values have.
+//! A summary of what a bundle asks of the ports and the units, whichever homes its values have.
+//!
+//! Each move of a value has its bundles checked again, which is far quicker on this than on their operations. The
+//! bundle `x = a + 1; y = b * uniform` comes to: reads of the cells `a` and `b`, writes of `x` and `y`, file B's port
+//! for the immediate, and either port for the uniform. So it works only if `a` and `b` are both in accumulators.
 
 use super::cells::{CellId, Cells};
 use crate::allocation::{Bundle, Operation, Read};
@@ -6,8 +10,9 @@ use qpuc_isa::v3d::Signals;
 use qpuc_isa::vc4::{File, Input, Magic, Operand, Pack, Unpack};
 use qpuc_mir::{Action, Dst, Machine};
 
-/// In a list by file, the place of what can come through either.
+/// In a list by file, the index for what can use the port of either.
 const EITHER: usize = 2;
+const READ_PORTS: i8 = 2;
 
 #[derive(Clone, Copy)]
 pub(super) struct CellRead {
@@ -16,28 +21,42 @@ pub(super) struct CellRead {
     pub rotates: bool,
 }
 
-/// Each move of a value has its bundles tested again, which is far quicker on this than on their operations.
+#[derive(Clone, Copy)]
+pub(super) struct CellWrite {
+    /// It is [`CellId::NONE`] in an unused entry.
+    pub cell: CellId,
+    /// The write is *packed*, that is, converted into some bytes of the register, in a way that only file A allows.
+    pub needs_file_a: bool,
+}
+
+/// It is kept in step with the bundle's operations. Its signals are not included.
 #[derive(Clone, Copy)]
 pub(super) struct Traffic {
     reads: [CellRead; 4],
     read_count: u8,
-    /// The cells written, and whether a pack needs each in file A.
-    pub writes: [(CellId, bool); 2],
+    pub writes: [CellWrite; 2],
     /// By file: how many things other than cells need its port.
     pub other_reads: [u8; 3],
     pub other_writes: [u8; 3],
-    /// A unorm pack needs one of the instruction's two modes, and any other pack the other.
+    /// One bit of a bundle chooses between packs and unpacks of file A, and those of the mul ALU's colours and r4. This
+    /// says which of those two modes its packs need.
     pub pack_modes: [bool; 2],
+    /// The bits of its small immediate.
     pub immediate: Option<u32>,
     /// A bit for each [`Input`].
     inputs: u16,
-    /// How many accesses it makes to the units that share one path, and how many things want the signal's field.
-    coupled: u8,
-    fields: u8,
+    /// How many accesses it makes to the TMU, the tile buffer, the special functions and the mutex, which allow one in
+    /// all.
+    unit_accesses: u8,
+    /// How many things need the signal's field, as an immediate and a rotation do.
+    signal_users: u8,
     packs: u8,
     writes_vpm: bool,
-    holds_vpm: bool,
+    /// It sets up the VPM, and so cannot also access it.
+    blocks_vpm: bool,
+    /// It writes a texture's coordinate, for which the TMU takes the bundle's word of the stream.
     takes_uniform: bool,
+    /// It launches a direct read of memory, which may not share a bundle with an immediate.
     bars_immediate: bool,
 }
 
@@ -45,17 +64,17 @@ impl Traffic {
     pub const NONE: Self = Self {
         reads: [CellRead { cell: CellId::NONE, unpack: Unpack::None, rotates: false }; 4],
         read_count: 0,
-        writes: [(CellId::NONE, false); 2],
+        writes: [CellWrite { cell: CellId::NONE, needs_file_a: false }; 2],
         other_reads: [0; 3],
         other_writes: [0; 3],
         pack_modes: [false; 2],
         immediate: None,
         inputs: 0,
-        coupled: 0,
-        fields: 0,
+        unit_accesses: 0,
+        signal_users: 0,
         packs: 0,
         writes_vpm: false,
-        holds_vpm: false,
+        blocks_vpm: false,
         takes_uniform: false,
         bars_immediate: false,
     };
@@ -66,13 +85,14 @@ impl Traffic {
         traffic
     }
 
+    /// Adds what one more operation asks for.
     pub fn add(&mut self, operation: &Operation, cells: &Cells<'_>) {
         let (conversions, rotates) = (&operation.conversions, matches!(operation.action, Action::Rotate(_)));
         self.add_read(operation.reads[0], conversions.unpacks[0], rotates, cells);
         self.add_read(operation.reads[1], conversions.unpacks[1], rotates, cells);
-        self.fields += u8::from(rotates);
+        self.signal_users += u8::from(rotates);
         self.other_reads[File::B as usize] += u8::from(rotates);
-        self.coupled += u8::from(conversions.special.is_some());
+        self.unit_accesses += u8::from(conversions.special.is_some());
         let mut needs_file_a = false;
         if conversions.pack != Pack::None {
             needs_file_a = !conversions.pack.is_unorm();
@@ -80,7 +100,7 @@ impl Traffic {
             self.packs += 1;
         }
         match operation.dst {
-            Dst::Reg(name) => self.writes = [self.writes[1], (cells.cell_of(name), needs_file_a)],
+            Dst::Reg(name) => self.writes = [self.writes[1], CellWrite { cell: cells.cell_of(name), needs_file_a }],
             Dst::Port(magic) => self.add_write(magic, operation),
             _ => {}
         }
@@ -91,19 +111,21 @@ impl Traffic {
         let bits = match read {
             Read::Value(name) => {
                 self.reads[usize::from(self.read_count)] = CellRead { cell: cells.cell_of(name), unpack, rotates };
-                return self.read_count += 1;
+                self.read_count += 1;
+                return;
             }
             Read::Port(Operand::Input(input)) => {
                 self.other_reads[port(input.file())] += u8::from(!self.reads_input(input));
-                self.coupled += u8::from(input == Input::MutexAcquire);
-                return self.inputs |= 1 << input as u8;
+                self.unit_accesses += u8::from(input == Input::MutexAcquire);
+                self.inputs |= 1 << input as u8;
+                return;
             }
             Read::Immediate(small) => small.bits(),
             Read::Port(Operand::Imm(small)) => small.bits(),
             Read::None | Read::Port(_) => return,
         };
         let is_new = u8::from(self.immediate.replace(bits) != Some(bits));
-        self.fields += is_new;
+        self.signal_users += is_new;
         self.other_reads[File::B as usize] += is_new;
     }
 
@@ -111,12 +133,12 @@ impl Traffic {
         self.other_writes[port(magic.file())] += 1;
         match magic {
             Magic::Vpm => self.writes_vpm = true,
-            Magic::VpmReadSetup | Magic::VpmWriteSetup => self.holds_vpm = true,
+            Magic::VpmReadSetup | Magic::VpmWriteSetup => self.blocks_vpm = true,
             // Linux takes this only as a plain sum (K19).
-            Magic::UniformPointer => self.fields += 1,
+            Magic::UniformPointer => self.signal_users += 1,
             _ => {
                 let is_direct = magic.launches_lookup() && operation.is_direct_read();
-                self.coupled += 1;
+                self.unit_accesses += 1;
                 self.bars_immediate |= is_direct;
                 self.takes_uniform |= magic.tmu().is_some() && !is_direct;
             }
@@ -132,23 +154,27 @@ impl Traffic {
     }
 
     pub fn writes_to(&self, cell: CellId) -> bool {
-        self.writes[0].0 == cell || self.writes[1].0 == cell
+        self.writes[0].cell == cell || self.writes[1].cell == cell
     }
 
     /// How many read ports are left once all but the cells have theirs.
     pub fn spare_read_ports(&self) -> i8 {
-        2 - self.other_reads.iter().sum::<u8>() as i8
+        READ_PORTS - self.other_reads.iter().sum::<u8>() as i8
     }
 
-    /// The limits that no choice of registers changes: one signal or immediate, and one access to a unit (H4, H5).
+    /// Whether it keeps the limits that no choice of homes changes, such as one signal or immediate, and one access to
+    /// a unit (H4, H5).
     #[inline]
     pub fn shares_units(&self, signals: Signals, machine: &Machine) -> bool {
-        let coupled = self.coupled + u8::from(signals.intersects(Signals::LDTMU | Signals::LDTLB));
-        let fields = self.fields + u8::from(!signals.is_empty());
+        let unit_accesses = self.unit_accesses + u8::from(signals.intersects(Signals::LDTMU | Signals::LDTLB));
+        let signal_users = self.signal_users + u8::from(!signals.is_empty());
         let ([reads_a, reads_b, _], [writes_a, writes_b, _]) = (self.other_reads, self.other_writes);
-        let (reads_vpm, holds_vpm) = (self.reads_input(Input::Vpm), self.holds_vpm | signals.contains(Signals::LDTMU));
-        coupled | fields | self.packs | reads_a | reads_b | writes_a | writes_b <= 1
-            && !(holds_vpm && (reads_vpm || self.writes_vpm))
+        let (reads_vpm, blocks_vpm) =
+            (self.reads_input(Input::Vpm), self.blocks_vpm | signals.contains(Signals::LDTMU));
+        // The bits of several counts, taken together, are at most 1 only if each count is.
+        let all_counts = unit_accesses | signal_users | self.packs | reads_a | reads_b | writes_a | writes_b;
+        all_counts <= 1
+            && !(blocks_vpm && (reads_vpm || self.writes_vpm))
             && (machine.board_tested || !(reads_vpm && self.writes_vpm))
             && !(self.takes_uniform && self.reads_input(Input::Uniform))
             && !(self.bars_immediate && self.takes_immediate_port())

@@ -1,65 +1,81 @@
-//! Where values live. A *cell* is a value together with those that overwrite it in part, as they share one register.
+//! Where values live on VC4.
+//!
+//! A *cell* is what takes one register: a value, together with the values that overwrite it in part, by a conditional
+//! or a packed write. Most cells are one value.
+//!
+//! ```text
+//! x = a + b
+//! y = c if true, else x      x and y are one cell, which lives from the write of x to the last read of y
+//! ```
+//!
+//! **Invariant.** A cell that has been written has one [`Home`] for its whole life, and is counted there on the
+//! timeline. It lists every bundle that reads or writes it, so that those can be checked if it moves. A cell that an
+//! earlier block or a phi relies on is *pinned*, and never moves.
+//!
+//! While a bundle is being tried, a move only changes the cell's home, and is noted in [`Moves`]. The timeline catches
+//! up in [`commit`], once the bundle is known to work.
 
+mod arrivals;
 mod commit;
 mod homes;
+mod preference;
 
 use crate::allocation::Bundle;
 use crate::schedule::expand::Sequence;
-use crate::schedule::pair::timeline::{Fast, Home, Timeline};
+use crate::schedule::pair::timeline::{Home, Timeline};
 use crate::schedule::pair::{Block, Paired};
+use crate::schedule::tables::{LinkedLists, ListHead};
 use crate::webs::Webs;
 use alloc::vec::Vec;
 use arrayvec::ArrayVec;
+use arrivals::R4Stay;
 use core::iter::repeat_n;
+use cranelift_entity::{PrimaryMap, entity_impl};
+use preference::WebState;
 use qpuc_isa::v3d::{Acc, Dest};
 use qpuc_isa::vc4::{File, Pack, Unpack};
-use qpuc_mir::{EntityRef, Inst, Src, Vreg};
+use qpuc_mir::{EntityRef, Inst, Vreg};
 
-/// How strongly an unpack draws its operand to file A.
-const UNPACK_LEANING: i16 = 8;
-const END: u32 = u32::MAX;
+const FILE_A: u8 = File::A as u8;
+const FILE_B: u8 = File::B as u8;
+/// The most cells that may move to make one bundle work.
+const MOST_MOVES: usize = 3;
 
-/// The number of a cell's first value.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// A cell has the number of its first value.
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) struct CellId(u32);
+entity_impl!(CellId, "cell");
 
 impl CellId {
-    pub const NONE: Self = Self(END);
+    /// No cell. Unlike an `Option`, it keeps the checks of ports to plain comparisons.
+    pub const NONE: Self = Self(u32::MAX);
 
     fn of(first: Vreg) -> Self {
         Self(first.as_u32())
     }
 
-    fn index(self) -> usize {
-        self.0 as usize
+    fn first_value(self) -> Vreg {
+        Vreg::from_u32(self.0)
     }
 }
 
 /// The cells of the instruction that is being placed.
-pub(super) struct Hand {
-    /// Its two sources, and what it overwrites in part.
+pub(super) struct InstCells {
+    /// Its two operands, and what it overwrites in part. These and `written` are [`CellId::NONE`] where it has none.
     used: [CellId; 3],
     written: CellId,
-    /// The cell that it is the first to write.
+    /// The written cell, if this is its first write, so that it needs a home.
     pub new: Option<CellId>,
 }
 
-impl Hand {
+impl InstCells {
     fn reads_of(&self, cell: CellId) -> u32 {
         self.used.map(|used| u32::from(used == cell)).iter().sum()
     }
 }
 
-/// Cells that have moved for the instruction in hand, each with the home that it left.
-pub(super) type Moves = ArrayVec<(CellId, Home), 3>;
-
-/// A value as r4 had it: under this name, from one bundle up to and including another.
-#[derive(Clone, Copy)]
-struct Passage {
-    name: Vreg,
-    from: u32,
-    until: u32,
-}
+/// The cells that have moved for the instruction being placed, each with the home that it left.
+pub(super) type Moves = ArrayVec<(CellId, Home), MOST_MOVES>;
 
 #[derive(Clone, Copy)]
 struct Cell {
@@ -69,21 +85,25 @@ struct Cell {
     born: u32,
     /// The first bundle that may read it, if it is in an accumulator.
     ready: u32,
+    /// The latest bundle that needs it so far.
     last_read: u32,
     /// Reads still to be placed, and one more if it leaves the block.
     reads_left: u32,
     /// The position of its last reader among the block's instructions.
     last_reader: u32,
+    /// It is live out of the block, so it cannot be in an accumulator.
     leaves: bool,
     /// Another block, or a phi, relies on its file.
     is_pinned: bool,
+    /// It is written with a pack, or is to be read with an unpack, that only file A allows.
     needs_file_a: bool,
+    /// Some instruction that reads it has an unpack.
     is_unpacked: bool,
-    passage: Option<Passage>,
+    r4_stay: Option<R4Stay>,
     /// It is a copy of an attribute word, which its own bundle can read at the port.
     is_attribute: bool,
-    /// Its latest entry in [`Cells::touches`].
-    touch: u32,
+    /// The bundles that read or write it, in [`Cells::accesses`].
+    bundles: ListHead,
 }
 
 impl Cell {
@@ -93,7 +113,7 @@ impl Cell {
     }
 
     const UNSEEN: Self = Self {
-        home: Home::File(0),
+        home: Home::File(FILE_A),
         is_placed: false,
         born: 0,
         ready: 0,
@@ -104,48 +124,34 @@ impl Cell {
         is_pinned: false,
         needs_file_a: false,
         is_unpacked: false,
-        passage: None,
+        r4_stay: None,
         is_attribute: false,
-        touch: END,
+        bundles: ListHead::EMPTY,
     };
 }
 
-/// What is known of a web, or of a value that is in none, throughout the function.
-#[derive(Clone, Copy)]
-struct Family {
-    file: Option<u8>,
-    /// Positive if its readers' other operands have file B's port, and negative if file A's.
-    leaning: i16,
-    /// Its latest entry in [`Cells::partners`].
-    partner: u32,
-    /// The bundle in which its last member in this block died.
-    free_at: u32,
-}
-
-impl Family {
-    const UNSEEN: Self = Self { file: None, leaning: 0, partner: END, free_at: 0 };
-}
-
-/// A list by value, with room for the copies that pairing adds.
-fn with_room<T>(entries: impl ExactSizeIterator<Item = T>) -> Vec<T> {
+/// A map with room for the values that pairing adds.
+fn with_room<K: EntityRef, V>(entries: impl ExactSizeIterator<Item = V>) -> PrimaryMap<K, V> {
     let mut list = Vec::with_capacity(entries.len() + entries.len() / 2);
     list.extend(entries);
-    list
+    list.into()
 }
 
 pub(super) struct Cells<'a> {
     webs: &'a Webs,
-    /// By value.
-    cell_of: Vec<CellId>,
-    cells: Vec<Cell>,
-    settled: Vec<Home>,
-    families: Vec<Family>,
-    /// Linked lists: a family that is read beside this one, and the next entry.
-    partners: Vec<(u32, u32)>,
-    /// Linked lists: a bundle that reads or writes the cell, and the next entry.
-    touches: Vec<(u32, u32)>,
-    /// The latest cell to be given a first home, and the files that it likes.
-    preference: (Option<CellId>, [u8; 2]),
+    cell_of: PrimaryMap<Vreg, CellId>,
+    /// A cell is reset in each block where it is live.
+    cells: PrimaryMap<CellId, Cell>,
+    /// Each value's final home, which is set when the block that defines it is done.
+    settled: PrimaryMap<Vreg, Home>,
+    web_states: PrimaryMap<Vreg, WebState>,
+    /// For each web, the webs that are read beside it.
+    partners: LinkedLists<Vreg>,
+    /// For each cell, the bundles of this block that read or write it.
+    accesses: LinkedLists<u32>,
+    /// The files that the latest new cell prefers, which are kept while one bundle after another is tried for it.
+    preference: (CellId, [u8; 2]),
+    /// The position of the instruction being placed, and that of the next thread switch.
     pub position: usize,
     pub next_switch: usize,
 }
@@ -157,64 +163,51 @@ impl<'a> Cells<'a> {
             webs,
             cell_of: with_room((0..count as u32).map(CellId)),
             cells: with_room(repeat_n(Cell::UNSEEN, count)),
-            settled: with_room(repeat_n(Home::File(0), count)),
-            families: with_room(repeat_n(Family::UNSEEN, count)),
-            partners: Vec::with_capacity(2 * count),
-            touches: Vec::with_capacity(3 * count),
-            preference: (None, [0, 1]),
+            settled: with_room(repeat_n(Home::File(FILE_A), count)),
+            web_states: with_room(repeat_n(WebState::UNSEEN, count)),
+            partners: LinkedLists::with_capacity(2 * count),
+            accesses: LinkedLists::with_capacity(3 * count),
+            preference: (CellId::NONE, [FILE_A, FILE_B]),
             position: 0,
             next_switch: 0,
         };
-        sequence.insts.values().flatten().for_each(|inst| cells.note_partners(inst));
+        for insts in sequence.insts.values() {
+            for inst in insts {
+                cells.note_pulls(inst);
+            }
+        }
         for &(vreg, register) in &sequence.function.payload {
-            let (file, family) = (register.index() % 2, cells.family(vreg.index()));
-            (cells.settled[vreg.index()], cells.families[family].file) = (Home::File(file), Some(file));
+            // Registers are numbered from the two files in turn.
+            let (file, web) = (register.index() % 2, cells.web_of(vreg));
+            cells.settled[vreg] = Home::File(file);
+            cells.web_states[web].file = Some(file);
         }
         cells
     }
 
-    fn family(&self, value: usize) -> usize {
-        self.webs.web(Vreg::new(value)).unwrap_or(value)
-    }
-
-    fn note_partners(&mut self, inst: &Inst) {
-        for operand in [0, 1] {
-            let Some(own) = inst.srcs[operand].reg().map(|vreg| self.family(vreg.index())) else { continue };
-            let mut leaning = if inst.conversions.unpacks[operand] == Unpack::None { 0 } else { UNPACK_LEANING };
-            match inst.srcs[1 - operand] {
-                Src::Word(word) => leaning += i16::from(word.small_immediate().is_some()),
-                Src::Port(port) => leaning += port.file().map_or(0, |file| if file == File::B { 2 } else { -2 }),
-                Src::Reg(other) if self.family(other.index()) != own => {
-                    self.partners.push((self.family(other.index()) as u32, self.families[own].partner));
-                    self.families[own].partner = self.partners.len() as u32 - 1;
-                }
-                _ => {}
-            }
-            self.families[own].leaning = self.families[own].leaning.saturating_add(leaning);
-        }
-    }
-
     fn of(&self, vreg: Vreg) -> &Cell {
-        &self.cells[self.cell_of[vreg.index()].index()]
+        &self.cells[self.cell_of[vreg]]
     }
 
     fn of_mut(&mut self, vreg: Vreg) -> &mut Cell {
-        &mut self.cells[self.cell_of[vreg.index()].index()]
+        &mut self.cells[self.cell_of[vreg]]
     }
 
+    /// Makes the value the first of a new cell.
     fn reset(&mut self, vreg: Vreg) -> &mut Cell {
-        let family = self.family(vreg.index());
-        (self.cell_of[vreg.index()], self.families[family].free_at) = (CellId::of(vreg), 0);
-        self.cells[vreg.index()] = Cell::UNSEEN;
-        &mut self.cells[vreg.index()]
+        let (id, web) = (CellId::of(vreg), self.web_of(vreg));
+        self.cell_of[vreg] = id;
+        self.web_states[web].free_at = 0;
+        self.cells[id] = Cell::UNSEEN;
+        &mut self.cells[id]
     }
 
-    /// Returns how many registers of each file are in use as the block starts.
-    pub fn begin(&mut self, block: &Block<'_>, capacity: u8) -> Option<[usize; 2]> {
-        self.touches.clear();
+    /// Finds the block's cells and counts their reads. Returns how many registers of each file are in use as it starts.
+    pub fn begin(&mut self, block: &Block<'_>, capacity: u8) -> [usize; 2] {
+        self.accesses.clear();
         (self.position, self.next_switch) = (0, usize::MAX);
         for &vreg in block.live_in.iter().chain(block.phis) {
-            let home = self.settled[vreg.index()];
+            let home = self.settled[vreg];
             *self.reset(vreg) = Cell { home, is_placed: true, is_pinned: true, ..Cell::UNSEEN };
         }
         for (position, inst) in (0..).zip(block.insts) {
@@ -226,7 +219,7 @@ impl<'a> Cells<'a> {
             });
             let Some(dst) = inst.dst.reg() else { continue };
             match inst.prior.reg() {
-                Some(prior) => self.cell_of[dst.index()] = self.cell_of[prior.index()],
+                Some(prior) => self.cell_of[dst] = self.cell_of[prior],
                 None => _ = self.reset(dst),
             }
             self.of_mut(dst).needs_file_a |= inst.conversions.pack != Pack::None && !inst.conversions.pack.is_unorm();
@@ -237,71 +230,57 @@ impl<'a> Cells<'a> {
             (cell.reads_left, cell.leaves, cell.is_pinned) = (cell.reads_left + 1, true, cell.is_pinned || is_in_web);
         }
 
+        self.place_entering(block, capacity)
+    }
+
+    /// Counts the values that enter the block in each file, and gives each phi a file.
+    fn place_entering(&mut self, block: &Block<'_>, capacity: u8) -> [usize; 2] {
         let mut live = [0; 2];
-        for (position, &vreg) in block.live_in.iter().chain(block.phis).enumerate() {
-            if position >= block.live_in.len() && self.has_reads_left(vreg) {
-                let files = self.files_by_preference(CellId::of(vreg), live.map(|count| count as u8));
-                let home =
-                    Home::File(files.into_iter().min_by_key(|&file| {
-                        (live[usize::from(file)] + usize::from(file == 0) + 1).max(capacity.into())
-                    })?);
-                self.set_home(CellId::of(vreg), home);
-                self.settled[vreg.index()] = home;
-            }
+        for &vreg in block.live_in {
             if let (Home::File(file), true) = (self.of(vreg).home, self.has_reads_left(vreg)) {
                 live[usize::from(file)] += 1;
             }
         }
-        Some(live)
+        for &phi in block.phis {
+            if !self.has_reads_left(phi) {
+                continue;
+            }
+            // The preferred file is taken unless it would be the more overfull. File A keeps a register for packs.
+            let shortage =
+                |file: u8| (live[usize::from(file)] + 1 + usize::from(file == FILE_A)).saturating_sub(capacity.into());
+            let [preferred, other] = self.files_by_preference(CellId::of(phi), live.map(|count| count as u8));
+            let file = if shortage(preferred) <= shortage(other) { preferred } else { other };
+            self.set_home(CellId::of(phi), Home::File(file));
+            self.settled[phi] = Home::File(file);
+            live[usize::from(file)] += 1;
+        }
+        live
     }
 
+    /// Fixes the homes of the values that a finished block defines.
     pub fn settle(&mut self, bundles: &[Bundle]) {
         for bundle in bundles {
-            bundle.for_each_def(|vreg| self.settled[vreg.index()] = self.of(vreg).home);
+            bundle.for_each_def(|vreg| self.settled[vreg] = self.of(vreg).home);
         }
     }
 
     pub fn homes(&self) -> Paired {
         let home = |home: &Home| match *home {
             Home::File(file) => (None, file),
-            Home::Fast(fast) => (Acc::new(fast.index()).map(Dest::Acc), 0),
+            Home::Volatile(volatile) => (Acc::new(volatile.index()).map(Dest::Acc), 0),
         };
-        let (homes, files) = self.settled.iter().map(home).unzip();
-        Paired { homes, files, ..Paired::default() }
+        let (homes, files): (Vec<_>, Vec<_>) = self.settled.values().map(home).unzip();
+        Paired { homes: homes.into(), files: files.into(), ..Paired::default() }
     }
 
-    /// A new value, for the instruction in hand to read.
+    /// A new value, which the instruction being placed reads this many times.
     pub fn temporary(&mut self, reads: u32, needs_file_a: bool) -> Vreg {
         let vreg = Vreg::new(self.cells.len());
         self.cell_of.push(CellId::of(vreg));
         self.cells.push(Cell { reads_left: reads, last_reader: self.position as u32, needs_file_a, ..Cell::UNSEEN });
-        self.settled.push(Home::File(0));
-        self.families.push(Family::UNSEEN);
+        self.settled.push(Home::File(FILE_A));
+        self.web_states.push(WebState::UNSEEN);
         vreg
-    }
-
-    /// A name for what r4 will hold.
-    pub fn name_in_r4(&mut self) -> Vreg {
-        let name = self.temporary(0, false);
-        *self.of_mut(name) = Cell { home: Home::Fast(Fast::R4), is_placed: true, is_pinned: true, ..Cell::UNSEEN };
-        name
-    }
-
-    /// Lets the value be read under that name, from that bundle on.
-    pub fn enter_r4(&mut self, value: Vreg, name: Vreg, from: usize) {
-        self.of_mut(value).passage = Some(Passage { name, from: from as u32, until: END });
-        self.of_mut(name).ready = from as u32;
-    }
-
-    pub fn leave_r4(&mut self, value: Vreg, last_bundle: usize) {
-        self.of_mut(value).passage.iter_mut().for_each(|passage| passage.until = passage.until.min(last_bundle as u32));
-    }
-
-    /// The name to read, in the copy that takes the value out of r4.
-    pub fn source_in_r4(&mut self, value: Vreg) -> Option<Vreg> {
-        let name = self.of(value).passage?.name;
-        self.of_mut(name).reads_left = END;
-        Some(name)
     }
 
     pub fn has_reads_left(&self, vreg: Vreg) -> bool {
@@ -313,38 +292,12 @@ impl<'a> Cells<'a> {
         self.of(vreg).reads_left as usize > inst.srcs.iter().filter(|src| src.reg() == Some(vreg)).count()
     }
 
-    pub fn ready(&self, vreg: Vreg) -> usize {
-        let cell = self.of(vreg);
-        cell.passage.map_or(cell.ready - u32::from(cell.is_attribute), |passage| passage.from) as usize
-    }
-
-    pub fn arrives_at(&self, vreg: Vreg, time: usize) -> bool {
-        self.of(vreg).is_attribute && self.of(vreg).born as usize == time
-    }
-
-    /// Whether it is a copy from a port or r4, and no read of it is to come.
-    pub fn is_spent_copy(&self, vreg: Vreg) -> bool {
-        let cell = self.of(vreg);
-        (cell.is_attribute || cell.passage.is_some()) && cell.is_placed && cell.reads_left == 0
-    }
-
-    /// If a spent copy's readers all took the original, frees its register and gives its bundle.
-    pub fn drop_unread_copy(&mut self, vreg: Vreg, timeline: &mut Timeline) -> Option<usize> {
-        if self.bundles_of(self.cell_of[vreg.index()]).nth(1).is_some() {
-            return None;
-        }
-        let cell = self.of_mut(vreg);
-        cell.is_placed = false;
-        timeline.vacate(cell.home, cell.born as usize, Some(cell.last_read as usize));
-        Some(cell.born as usize)
-    }
-
-    /// An operand that is pinned where the instruction cannot read it.
+    /// An operand that must be copied, because both are pinned in the same file.
     pub fn stuck_operand(&self, inst: &Inst) -> Option<usize> {
         let pinned = |operand: usize| {
             let vreg = inst.srcs[operand].reg()?;
             let cell = self.of(vreg);
-            (cell.is_pinned && cell.is_placed && cell.passage.is_none()).then(|| (self.cell_of(vreg), cell.home))
+            (cell.is_pinned && cell.is_placed && cell.r4_stay.is_none()).then(|| (self.cell_of(vreg), cell.home))
         };
         match (pinned(0), pinned(1)) {
             (Some((first, home)), Some((second, other))) if first != second && home == other => Some(1),
@@ -352,63 +305,55 @@ impl<'a> Cells<'a> {
         }
     }
 
-    /// The name under which that bundle can read the value.
-    pub fn name_at(&self, vreg: Vreg, time: usize) -> Option<Vreg> {
-        let cell = self.of(vreg);
-        match cell.passage {
-            Some(passage) if time as u32 <= passage.until => Some(passage.name),
-            _ => (cell.is_placed && time as u32 >= cell.ready).then_some(vreg),
-        }
-    }
-
+    /// The first bundle that may write the value: after the reads of what it overwrites, and of its web's earlier
+    /// members.
     pub fn writable_from(&self, dst: Vreg) -> usize {
-        self.of(dst).last_read.max(self.families[self.family(dst.index())].free_at) as usize
+        self.of(dst).last_read.max(self.web_states[self.web_of(dst)].free_at) as usize
     }
 
     pub fn cell_of(&self, name: Vreg) -> CellId {
-        self.cell_of[name.index()]
+        self.cell_of[name]
     }
 
     pub fn home(&self, cell: CellId) -> Home {
-        self.cells[cell.index()].home
+        self.cells[cell].home
     }
 
     /// Whether it may have a pack or an unpack of file A.
     pub fn is_converted(&self, cell: CellId) -> bool {
-        self.cells[cell.index()].needs_file_a || self.cells[cell.index()].is_unpacked
+        self.cells[cell].needs_file_a || self.cells[cell].is_unpacked
     }
 
+    /// The bundles that read or write the cell. One is listed for each access.
     pub fn bundles_of(&self, cell: CellId) -> impl Iterator<Item = usize> {
-        let entry = |at: u32| self.touches.get(at as usize);
-        core::iter::successors(entry(self.cells[cell.index()].touch), move |touch| entry(touch.1))
-            .map(|touch| touch.0 as usize)
+        self.accesses.iter(self.cells[cell].bundles).map(|time| time as usize)
     }
 
     /// The bundle that writes the value, if that is all that has happened to it and one read is to come.
     pub fn only_write(&self, vreg: Vreg) -> Option<usize> {
         let cell = self.of(vreg);
-        let is_untouched = self.bundles_of(self.cell_of[vreg.index()]).take(2).count() == 1;
-        (cell.reads_left == 1 && is_untouched && !cell.is_pinned && cell.passage.is_none())
+        let is_untouched = self.bundles_of(self.cell_of[vreg]).take(2).count() == 1;
+        (cell.reads_left == 1 && is_untouched && !cell.is_pinned && cell.r4_stay.is_none())
             .then_some(cell.born as usize)
     }
 
-    /// For a value that turns out to need no register.
+    /// Frees the home of a value whose write has been sent to a peripheral instead.
     pub fn forget(&mut self, vreg: Vreg, timeline: &mut Timeline) {
         let cell = self.of_mut(vreg);
         cell.reads_left = 0;
         timeline.release(cell.home, cell.born as usize);
     }
 
-    pub fn hand(&self, inst: &Inst) -> Hand {
+    pub fn cells_of(&self, inst: &Inst) -> InstCells {
         let cell = |vreg: Option<Vreg>| vreg.map_or(CellId::NONE, |vreg| self.cell_of(vreg));
         let (used, written) =
             ([cell(inst.srcs[0].reg()), cell(inst.srcs[1].reg()), cell(inst.prior.reg())], cell(inst.dst.reg()));
-        let is_new = self.cells.get(written.index()).is_some_and(|cell| !cell.is_placed);
-        Hand { used, written, new: is_new.then_some(written) }
+        let is_new = self.cells.get(written).is_some_and(|cell| !cell.is_placed);
+        InstCells { used, written, new: is_new.then_some(written) }
     }
 
-    /// Returns the home that it had.
+    /// Changes a cell's home, but not the timeline. Returns the home that it had.
     pub fn set_home(&mut self, cell: CellId, home: Home) -> Home {
-        core::mem::replace(&mut self.cells[cell.index()].home, home)
+        core::mem::replace(&mut self.cells[cell].home, home)
     }
 }

@@ -1,23 +1,33 @@
-//! The order that the flags, the multiplier and the peripherals impose, as the first bundle open to each access.
+//! The order that the flags, the multiplier and the peripherals impose, which no value shows.
+//!
+//! There is no dependency graph. Instructions arrive in a correct order, so it is enough to remember the latest bundle
+//! with each kind of access, and to start a new access after those that it depends on. If a lookup was launched in
+//! bundle 5, then `after_launch` is 6, and the next lookup's first write goes in bundle 6 or later, however early it is
+//! ready.
+//!
+//! Where an access may share a bundle with the one that it follows, its bound is one less. A bundle reads the flags
+//! before it sets them, for example, so a test may go beside the last reader of the one before.
 
-use crate::schedule::pair::timeline::{Fast, Timeline};
-use crate::schedule::prioritise::SPARE_ROWS;
-use alloc::vec::Vec;
+use crate::schedule::pair::timeline::{Timeline, Volatile};
+use crate::schedule::tables::VpmRows;
 use qpuc_isa::v3d::{Magic, Op, Peripheral, Signals};
-use qpuc_mir::{Action, Dst, Inst, Src, UniformWord};
+use qpuc_mir::{Action, Dst, Inst};
 
 /// A load through `unifa` comes this long after the pointer is written (UN2).
 const UNIFA_LATENCY: usize = 4;
 
+/// What an instruction does beyond reading and writing values.
 #[derive(Clone, Copy)]
 enum Access {
     None,
+    /// A lookup is its configuration words and its inputs, and then a last write that launches it.
     TmuConfig,
     TmuInput,
     /// What a store or an atomic writes.
     TmuData,
     TmuLaunch,
     TmuResult,
+    /// Waits until the stores so far are done.
     TmuWait,
     Barrier,
     SetSampleMask,
@@ -27,15 +37,20 @@ enum Access {
     Vpm {
         row: Option<usize>,
     },
+    /// A write of `unifa`.
     StreamPointer,
     StreamLoad,
+    /// `multop`, which leaves part of a 32-bit product for the next `umul24` to add.
     MultiplyStart,
     Multiply,
 }
 
 /// What an instruction accesses by its action, and by its destination.
 #[derive(Clone, Copy)]
-pub(super) struct Accesses(Access, Access);
+pub(super) struct Accesses {
+    by_action: Access,
+    by_destination: Access,
+}
 
 impl Accesses {
     #[inline]
@@ -52,13 +67,7 @@ impl Accesses {
             Action::Alu(Op::Multop) => Access::MultiplyStart,
             Action::Alu(Op::Umul24 | Op::Smul24) => Access::Multiply,
             Action::Alu(Op::Vpmwt) => Access::Vpm { row: None },
-            Action::Alu(Op::LdvpmvIn | Op::Stvpmv | Op::Stvpmd) => Access::Vpm {
-                row: if let Src::Word(UniformWord::Constant(row @ ..4096)) = inst.srcs[0] {
-                    Some(row as usize)
-                } else {
-                    None
-                },
-            },
+            Action::Alu(Op::LdvpmvIn | Op::Stvpmv | Op::Stvpmd) => Access::Vpm { row: VpmRows::row_of(inst) },
             _ => Access::None,
         };
         let by_destination = match inst.dst {
@@ -71,12 +80,12 @@ impl Accesses {
             Dst::Magic(_) => Access::TmuInput,
             _ => Access::None,
         };
-        Self(by_action, by_destination)
+        Self { by_action, by_destination }
     }
 
     #[inline]
     fn any(self) -> bool {
-        !matches!(self, Self(Access::None, Access::None))
+        !matches!(self, Self { by_action: Access::None, by_destination: Access::None })
     }
 }
 
@@ -87,10 +96,10 @@ pub(crate) fn is_tmu_input(inst: &Inst) -> bool {
 
 /// Each `after_` field is one more than the bundle of the latest such access, and 0 before any.
 #[derive(Default)]
-pub(super) struct Ordering {
+pub(super) struct Hazards {
     pub after_switch: usize,
     pub after_launch: usize,
-    /// Results and `tmuwt`.
+    /// This covers `tmuwt` as well as results.
     pub after_result: usize,
     pub after_barrier: usize,
     pub after_tile: usize,
@@ -108,17 +117,16 @@ pub(super) struct Ordering {
     after_flag_read: usize,
     /// The bundle of the latest push, or 0 if flag B is as the block found it.
     latest_push: usize,
-    after_any_row: usize,
-    after_unknown_row: usize,
-    after_row: Vec<usize>,
+    after_vpm: VpmRows,
 }
 
-impl Ordering {
+impl Hazards {
     pub fn reset(&mut self) {
-        self.after_row.clear();
-        *self = Self { after_row: core::mem::take(&mut self.after_row), ..Self::default() };
+        self.after_vpm.clear();
+        *self = Self { after_vpm: core::mem::take(&mut self.after_vpm), ..Self::default() };
     }
 
+    /// The first bundle that the instruction may take.
     #[inline]
     pub fn earliest(&self, inst: &Inst, accesses: Accesses) -> usize {
         let flags = if inst.flags.sets_flags() {
@@ -129,7 +137,7 @@ impl Ordering {
             0
         };
         if accesses.any() {
-            flags.max(self.earliest_access(accesses.0)).max(self.earliest_access(accesses.1))
+            flags.max(self.earliest_access(accesses.by_action)).max(self.earliest_access(accesses.by_destination))
         } else {
             flags
         }
@@ -154,10 +162,7 @@ impl Ordering {
             Access::ReadSampleMask => self.after_mask_write,
             Access::Tile => self.after_switch.max(self.after_tile).max(self.after_mask_write).max(self.after_mask_read),
             Access::Varying => self.after_switch.max(self.after_varying),
-            Access::Vpm { row: None } => self.after_any_row,
-            Access::Vpm { row: Some(row) } => {
-                self.after_row.get(row).map_or(0, |&after| after).max(self.after_unknown_row)
-            }
+            Access::Vpm { row } => self.after_vpm.conflict(row) as usize,
             Access::StreamPointer => self.after_stream_load,
             Access::StreamLoad => self.after_stream_load.max(self.after_pointer + UNIFA_LATENCY - 1),
             Access::MultiplyStart => self.after_switch.max(self.after_multiply),
@@ -170,55 +175,23 @@ impl Ordering {
     pub fn splits_a_multiply(&self, inst: &Inst, time: usize, timeline: &Timeline) -> bool {
         matches!(inst.action, Action::Alu(Op::Umul24 | Op::Smul24))
             && self.open_multiply.is_none()
-            && timeline.fast_in_use(time.saturating_sub(1)..time) & Fast::PRODUCT.bit() != 0
+            && timeline.volatile_in_use(time.saturating_sub(1)..time) & Volatile::PRODUCT.bit() != 0
     }
 
+    /// Notes that the instruction has taken this bundle.
     #[inline]
     pub fn record(&mut self, inst: &Inst, accesses: Accesses, time: usize, timeline: &mut Timeline) {
+        debug_assert!(time >= self.earliest(inst, accesses), "an access keeps its order");
         let after = time + 1;
-        for access in [accesses.0, accesses.1].into_iter().take_while(|_| accesses.any()) {
-            let latest = match access {
-                Access::None => continue,
-                Access::TmuConfig => &mut self.after_config,
-                Access::TmuInput | Access::TmuData => &mut self.after_input,
-                Access::TmuLaunch => &mut self.after_launch,
-                Access::TmuResult | Access::TmuWait => &mut self.after_result,
-                Access::Barrier => &mut self.after_barrier,
-                Access::SetSampleMask => &mut self.after_mask_write,
-                Access::ReadSampleMask => &mut self.after_mask_read,
-                Access::Tile => &mut self.after_tile,
-                Access::Varying => &mut self.after_varying,
-                Access::StreamPointer => &mut self.after_pointer,
-                Access::StreamLoad => &mut self.after_stream_load,
-                Access::Vpm { row } => {
-                    match row {
-                        Some(row) => {
-                            if row >= self.after_row.len() {
-                                self.after_row.resize(row + SPARE_ROWS, 0);
-                            }
-                            self.after_row[row] = after;
-                        }
-                        None => self.after_unknown_row = after,
-                    }
-                    &mut self.after_any_row
-                }
-                Access::MultiplyStart => {
-                    self.open_multiply = Some(time);
-                    continue;
-                }
-                Access::Multiply => {
-                    if let Some(start) = self.open_multiply.take() {
-                        timeline.occupy(Some(Fast::PRODUCT), start, Some(time));
-                    }
-                    &mut self.after_multiply
-                }
-            };
-            *latest = after.max(*latest);
+        if accesses.any() {
+            self.record_access(accesses.by_action, time, timeline);
+            self.record_access(accesses.by_destination, time, timeline);
         }
+
         if inst.reads_flags() {
             self.after_flag_read = self.after_flag_read.max(after);
             if inst.reads_flag_b() {
-                timeline.occupy(Some(Fast::FLAG_B), self.latest_push, Some(time));
+                timeline.occupy(Some(Volatile::FLAG_B), self.latest_push, Some(time));
             }
         }
         if inst.flags.sets_flags() {
@@ -227,5 +200,39 @@ impl Ordering {
                 self.latest_push = time;
             }
         }
+    }
+
+    #[inline(always)]
+    fn record_access(&mut self, access: Access, time: usize, timeline: &mut Timeline) {
+        let after = time + 1;
+        let latest = match access {
+            Access::None => return,
+            Access::TmuConfig => &mut self.after_config,
+            Access::TmuInput | Access::TmuData => &mut self.after_input,
+            Access::TmuLaunch => &mut self.after_launch,
+            Access::TmuResult | Access::TmuWait => &mut self.after_result,
+            Access::Barrier => &mut self.after_barrier,
+            Access::SetSampleMask => &mut self.after_mask_write,
+            Access::ReadSampleMask => &mut self.after_mask_read,
+            Access::Tile => &mut self.after_tile,
+            Access::Varying => &mut self.after_varying,
+            Access::StreamPointer => &mut self.after_pointer,
+            Access::StreamLoad => &mut self.after_stream_load,
+            Access::Vpm { row } => {
+                self.after_vpm.record(row, after as u32);
+                return;
+            }
+            Access::MultiplyStart => {
+                self.open_multiply = Some(time);
+                return;
+            }
+            Access::Multiply => {
+                if let Some(start) = self.open_multiply.take() {
+                    timeline.occupy(Some(Volatile::PRODUCT), start, Some(time));
+                }
+                &mut self.after_multiply
+            }
+        };
+        *latest = after.max(*latest);
     }
 }
