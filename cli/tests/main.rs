@@ -18,6 +18,8 @@ mod report;
 mod run;
 #[cfg(feature = "glsl")]
 mod shaders;
+#[cfg(feature = "glsl")]
+mod watching;
 
 use std::fs;
 use std::io::Write;

@@ -1,10 +1,9 @@
-//! Selection, allocation and emission. The code's shape pins its quality, and running it pins its meaning.
+//! Selection, allocation and emission under pressure, by running the code. The file tests pin its shape.
 
 use crate::scene::{fragment, glsl};
 use qpuc_compiler::{Compiler, Module, Program, Target};
 use qpuc_glsl::Stage;
 use qpuc_runner::verify::{Finding, verify};
-use std::io::Write;
 
 const DATA: &str = "layout(local_size_x = 16) in;
     layout(binding = 0) readonly buffer Input { uint count; uint src[]; };
@@ -33,33 +32,6 @@ pub fn proven(module: &Module) -> [Program; 2] {
 
 fn traffic(program: &Program) -> u32 {
     program.statistics().spills + program.statistics().fills
-}
-
-#[test]
-fn small_shaders_become_this_code() {
-    let textured = "layout(binding = 0) uniform sampler2D image;
-        layout(location = 0) in vec4 tint; layout(location = 1) in vec2 uv;";
-    let cases = [
-        ("a store takes its data and address from the ALUs", compute("dst[LANE] = src[LANE] * 3u + count;")),
-        ("lookups share a switch", compute("dst[LANE] = src[LANE] + src[2u * LANE + 16u] + src[3u * LANE + 64u];")),
-        ("a short arm is masked", compute("if (src[LANE] > count && LANE != 3u) dst[LANE] = 1u;")),
-        (
-            "a uniform loop fills its delay slots",
-            compute("uint x = LANE; for (uint n = 0u; n < count; n++) x = (x ^ n) + (x >> 3); dst[LANE] = x;"),
-        ),
-        (
-            "a divergent loop keeps the lanes that skip it",
-            compute("uint x = 1u; for (uint n = src[LANE] & 7u; n > 0u; n--) x += x << 1; dst[LANE] = x;"),
-        ),
-        ("texture coordinates are read first", fragment(textured, "colour = tint * texture(image, uv);")),
-    ];
-    let mut text = String::new();
-    for (title, module) in cases {
-        for program in proven(&module) {
-            text += &format!("# {title}: {}\n{}\n", program.target(), program.assembly());
-        }
-    }
-    goldenfile::Mint::new("tests/golden").new_goldenfile("code.txt").unwrap().write_all(text.as_bytes()).unwrap();
 }
 
 /// Carries `count` values round a loop.

@@ -1,8 +1,9 @@
 //! What GLSL becomes, pinned in `golden/` and in the docs. `UPDATE_GOLDENFILES=1` rewrites both.
 
 use crate::scene::{fragment, glsl, module};
-use qpuc_compiler::{Compiler, Launch, Module, OutputSource, Pipeline, Target};
+use qpuc_compiler::{Compiler, Launch, Module, OutputSource, Pipeline, Printer, Target};
 use qpuc_glsl::Stage;
+use std::cell::RefCell;
 use std::io::Write;
 
 fn compiler() -> Compiler {
@@ -79,15 +80,6 @@ fn a_constant_is_shown_as_what_it_is_used_for() {
     pin("tests/golden", "constants.txt", &after(shader, "lower_io,variables_to_ssa,if_convert,remove_dead"));
 }
 
-#[test]
-fn a_comparison_is_made_again_where_it_is_needed() {
-    let main = "bool low = f.x < f.y; if (low) f.z = 1; for (int n = 0; n < i; n++) f.z *= f.z; if (low) i = 0;";
-    let shader = glsl(Stage::Compute, "layout(binding = 0) buffer Data { vec3 f; int i; };", main);
-    let assembly = compiler().compile(shader).unwrap().programs()[0].assembly();
-    let comparisons = assembly.split_whitespace().filter(|word| word.starts_with("fcmp"));
-    pin("tests/golden", "comparisons.txt", &String::from_iter(comparisons.map(|word| format!("{word}\n"))));
-}
-
 /// A line for each row that a vertex program writes beyond its header, and for what goes to transform feedback.
 fn rows(pipeline: &Pipeline) -> String {
     let mut text = String::new();
@@ -127,4 +119,27 @@ fn the_page_on_outputs_shows_real_output() {
         *block = format!("{title}\n{fresh}");
     }
     pin("../docs/internals", "io.md", &parts.join("```"));
+}
+
+/// The walk has one source, and each other block is fenced as `text after PASS TARGET`.
+#[test]
+fn the_walk_through_the_back_end_shows_real_output() {
+    let page = std::fs::read_to_string("../docs/internals/walk.md").unwrap();
+    let mut parts = Vec::from_iter(page.split("```").map(String::from));
+    let mut modules = Vec::new();
+    for block in parts.iter_mut().skip(1).step_by(2) {
+        let (title, text) = block.split_once('\n').unwrap();
+        match *Vec::from_iter(title.split(' ')) {
+            ["qir"] => modules.push(Module::from_text(text).unwrap()),
+            ["text", "after", pass, target] => {
+                let fresh = RefCell::new(format!("{title}\n"));
+                let print = |listing: &str| fresh.borrow_mut().push_str(listing);
+                let printer = Printer::new(&[pass], None, &print).unwrap();
+                Compiler::new(target.parse().unwrap()).compile_printing(modules.clone(), &printer).unwrap();
+                *block = fresh.take();
+            }
+            _ => panic!("no test keeps the block `{title}` true"),
+        }
+    }
+    pin("../docs/internals", "walk.md", &parts.join("```"));
 }

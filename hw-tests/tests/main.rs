@@ -5,6 +5,7 @@ mod clipping;
 mod errata;
 mod evidence;
 mod feedback;
+mod files;
 mod fragments;
 mod golden;
 mod pipeline;

@@ -1,10 +1,9 @@
-//! The code's shape pins its quality, and running it pins its meaning.
+//! Code under pressure, and refusals, from GLSL. The file tests pin the code's shape.
 
 use crate::scene::{fragment, vertex};
 use qpuc_compiler::{Compiler, Error, ErrorKind, Module, Pipeline, Place, Target};
 use qpuc_glsl::{Options, Source, Stage};
 use qpuc_runner::verify::{Finding, verify};
-use std::io::Write;
 use std::path::Path;
 
 const INPUTS: &str = "layout(binding = 0) uniform sampler2D image;
@@ -19,32 +18,6 @@ fn compile(module: Module) -> Result<Pipeline, Error> {
 fn proven(module: Module) -> Pipeline {
     assert_eq!(verify(&module, Target::Vc4, 1).unwrap().finding, Finding::Agrees);
     compile(module).unwrap()
-}
-
-#[test]
-fn small_shaders_become_this_code() {
-    let shading = |main: &str| fragment(INPUTS, main);
-    let cases = [
-        ("attributes are multiplied as they arrive", vertex(INPUTS, "gl_Position = matrix * vec4(uv, 0, 1);")),
-        ("varyings go straight to the texture unit, and r4 to the tile", shading("colour = texture(image, uv);")),
-        ("products are packed as they are made", shading("colour = clamp(tint * texture(image, uv), 0, 1);")),
-        ("an indexed uniform is clamped as Linux demands", shading("colour = vec4(table[int(uv.x) & 7].xy, 0, 1);")),
-        ("a discard is a condition on the write", shading("if (uv.x < uv.y && uv.x > 0.5) discard; colour = tint;")),
-        ("a derivative rotates an accumulator", shading("colour = vec4(dFdx(uv.x * uv.y));")),
-        (
-            "a loop sets the uniform pointer",
-            shading(
-                "float x = uv.x; for (int n = 0; n < (count & 3); n++) x = x * table[0].x + 0.3; colour = vec4(x);",
-            ),
-        ),
-    ];
-    let mut text = String::new();
-    for (title, module) in cases {
-        for program in proven(module).programs() {
-            text += &format!("# {title}: {}\n{}\n", program.stage(), program.assembly());
-        }
-    }
-    goldenfile::Mint::new("tests/golden").new_goldenfile("vc4.txt").unwrap().write_all(text.as_bytes()).unwrap();
 }
 
 /// Carries this many values round a loop that looks up a texture.
