@@ -47,14 +47,15 @@ pub(crate) use rows;
 
 /// The pipeline calls this pass itself, since selection needs its result.
 const MASK: &[Row] = rows! { |u|
-    "mask", "Turn divergent control flow into masks of lanes" => qpuc_lower::apply_masks(&mut u.shader, &u.context);
+    "mask" if u.is_flat(), "Turn divergent control flow into masks of lanes; for after `lower_io,optimise`" =>
+        qpuc_lower::apply_masks(&mut u.shader, &u.context);
 };
 
 fn pipeline_rows() -> impl Iterator<Item = &'static Row> {
     [FLATTEN, OPTIMISE, LOWER, MASK].into_iter().flatten()
 }
 
-/// The passes that need the neighbouring stages or make launch data, and so run only within a compile.
+/// The passes that need the neighbouring stages or the launch data, and so run only within a compile.
 const STAGE_PASSES: &[(&str, &str)] = &[
     ("capture_outputs", "Mark the outputs that the state captures for transform feedback"),
     ("propagate_outputs", "Replace the inputs that the stage before makes constant, or copies of each other"),
@@ -63,6 +64,7 @@ const STAGE_PASSES: &[(&str, &str)] = &[
     ("lower_geometry", "Turn a geometry shader's inputs and outputs into rows of the VPM"),
     ("lower_vertex", "Turn attributes and outputs into rows of the VPM"),
     ("lower_workgroups", "On VC4, make a compute shader loop over its workgroups"),
+    ("lower_to_dma", "On VC4, turn a compute shader's stores into DMA"),
 ];
 
 const SELECT: (&str, &str) = ("select", "Choose QPU operations, which gives the machine IR");

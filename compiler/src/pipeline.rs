@@ -28,7 +28,6 @@ pub(crate) const LOWER: &[Row] = rows! { |u|
     "lower_operations", "Rewrite arithmetic, memory and images as what the chip has" =>
         qpuc_lower::lower_operations(&mut u.shader, &mut u.context)?;
     "optimise_lowered", "Optimise again" => qpuc_opt::optimise_lowered(&mut u.shader, u.view.watch());
-    "lower_to_dma" if u.stores_by_dma(), "On VC4, turn a compute shader's stores into DMA" => u.lower_to_dma();
 };
 
 pub(crate) fn compile_compute(mut unit: Unit<'_>) -> Result<Program, Error> {
@@ -62,6 +61,9 @@ pub(crate) fn compile_graphics(mut stages: Graphics<'_>) -> Result<Vec<Program>,
 fn finish(mut unit: Unit<'_>) -> Result<Program, Error> {
     let stores = qpuc_lower::stage::writes_memory(&unit.shader);
     unit.run_all(LOWER)?;
+    if unit.stores_by_dma() {
+        unit.run("lower_to_dma", Unit::lower_to_dma)?;
+    }
     let loops = unit.count_loops();
     let divergence = unit.run("mask", |u| qpuc_lower::apply_masks(&mut u.shader, &u.context))?;
     let allocated = backend::select_and_allocate(&unit, &divergence)?;

@@ -105,6 +105,11 @@ impl<'a> Unit<'a> {
         self.stage() != Stage::Compute
     }
 
+    /// Whether it has no calls and uses no variables, as after `optimise`.
+    pub fn is_flat(&self) -> bool {
+        self.shader.routines.is_empty() && !self.shader.main.any(|op| matches!(op, Op::Var(_)))
+    }
+
     pub fn stores_by_dma(&self) -> bool {
         matches!(self.launch, Some(Launch::Compute(_))) && self.compiler.target.features().stores_by_dma
     }

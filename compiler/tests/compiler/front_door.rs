@@ -80,8 +80,12 @@ fn lowered_ir_is_refused() {
 
 #[test]
 fn every_listed_pass_runs_by_name() {
-    for pass in Pass::standalone().into_iter().filter(|pass| pass.name != "lower_to_dma") {
-        compiler(State::default()).run_pass(&mut module(&compute(1)), pass.name).unwrap();
+    for pass in Pass::standalone() {
+        // Lowering takes only a shader that has no variables left.
+        let mut module = module(&compute(1));
+        for name in ["lower_io", "optimise", pass.name] {
+            compiler(State::default()).run_pass(&mut module, name).unwrap();
+        }
     }
 }
 
