@@ -6,7 +6,7 @@ use crate::ffi::{self, Rules};
 use crate::token::tokens;
 use crate::unit::{self, Text, Unit};
 use crate::upgrade::PREFIX;
-use crate::{Diagnostic, Error, Linked, Options, Stage, arrays, module, words};
+use crate::{Diagnostic, Error, Linked, Options, Stage, arrays, module, overloads, words};
 
 pub fn link(units: &[Unit<'_>], options: &Options<'_>) -> Result<Linked, Error> {
     let as_opengl = || {
@@ -55,6 +55,10 @@ impl<'a> Program<'a> {
         let mut linked = Linked::default();
         let texts = units.iter().map(|unit| unit.read(rules, options, &mut linked.includes));
         let mut texts = texts.collect::<Result<Vec<_>, _>>()?;
+        if rules == Rules::Relaxed {
+            texts.chunk_by_mut(|a, b| a.unit.stage == b.unit.stage).try_for_each(overloads::keep_conversions)?;
+        }
+        texts.iter().try_for_each(|text| text.check_lengths(rules))?;
         arrays::size(&mut texts, rules);
         let mut rest = &texts[..];
         for units in units.chunk_by(|a, b| rules == Rules::Relaxed || a.stage == b.stage) {

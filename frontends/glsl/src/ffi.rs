@@ -129,25 +129,37 @@ impl Shader {
 
     /// Parses preprocessed text.
     pub fn parse(stage: Stage, rules: Rules, text: &str) -> Result<Self, Log> {
-        let shader = Self::new(stage, rules, text)?;
+        Self::new(stage, rules, text)?.parsed(rules)
+    }
+
+    /// Parses preprocessed text, going on after each error, and gives them all.
+    pub fn all_errors(stage: Stage, rules: Rules, text: &str) -> Option<Log> {
+        let parsed = Self::new(stage, rules, text).and_then(|mut shader| {
+            shader.input.messages |= Messages::CASCADING_ERRORS;
+            shader.parsed(rules)
+        });
+        parsed.err()
+    }
+
+    fn parsed(self, rules: Rules) -> Result<Self, Log> {
         let relaxed =
             ShaderOptions::VULKAN_RULES_RELAXED | ShaderOptions::AUTO_MAP_BINDINGS | ShaderOptions::AUTO_MAP_LOCATIONS;
         // SAFETY: the handle and its input are live. Parsing never calls the include callbacks.
-        shader.outcome(unsafe {
-            sys::glslang_shader_set_options(shader.handle, if rules == Rules::Relaxed { relaxed.0 } else { 0 });
+        self.outcome(unsafe {
+            sys::glslang_shader_set_options(self.handle, if rules == Rules::Relaxed { relaxed.0 } else { 0 });
             if rules == Rules::Relaxed {
                 // This tells binding 0 from none, until `bindings::complete` undoes it.
                 use sys::glslang_resource_type_t::{
                     Acceleration, CombinedSampler, Image, SSBO, Sampler, Tensor, Texture, UBO,
                 };
                 for kind in [Sampler, Texture, Image, UBO, SSBO, CombinedSampler, Acceleration, Tensor] {
-                    sys::glslang_shader_shift_binding(shader.handle, kind, 1);
+                    sys::glslang_shader_shift_binding(self.handle, kind, 1);
                 }
             }
-            sys::glslang_shader_set_preprocessed_code(shader.handle, shader.text.as_ptr());
-            sys::glslang_shader_parse(shader.handle, &raw const *shader.input)
+            sys::glslang_shader_set_preprocessed_code(self.handle, self.text.as_ptr());
+            sys::glslang_shader_parse(self.handle, &raw const *self.input)
         })?;
-        Ok(shader)
+        Ok(self)
     }
 }
 

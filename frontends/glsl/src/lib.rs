@@ -11,6 +11,7 @@ mod ffi;
 mod include;
 mod limits;
 mod module;
+mod overloads;
 #[cfg(test)]
 mod tests;
 mod token;

@@ -4,11 +4,11 @@ use crate::arguments::Marks;
 use crate::code::Code;
 use crate::ffi::{Rules, Shader};
 use crate::include::Includes;
-use crate::limits::{check_macros, check_text};
+use crate::limits::{Excess, check_lengths, check_macros, check_text};
 use crate::token::{is_word, tokens};
 use crate::upgrade::{Refusal, upgrade};
 use crate::version::Version;
-use crate::{Diagnostic, Error, Options, Source, Stage, constants};
+use crate::{Diagnostic, Error, Options, Source, Stage, constants, overloads};
 use std::path::PathBuf;
 
 /// The most source that one unit may have, included files and all.
@@ -30,9 +30,19 @@ pub struct Text<'a> {
     pub code: String,
     /// In its own version, if that is OpenGL's.
     written: Option<String>,
+    /// Whether some array's length is beyond the first check of the limits.
+    has_unsure_lengths: bool,
 }
 
 impl Text<'_> {
+    /// Finishes the check of the limits, once the code's meaning is settled.
+    pub fn check_lengths(&self, rules: Rules) -> Result<(), Error> {
+        if !self.has_unsure_lengths {
+            return Ok(());
+        }
+        check_lengths(&self.code, self.unit.stage, rules).map_err(|excess| self.unit.exceeds(&self.code, excess))
+    }
+
     pub fn parse(&self, rules: Rules, marks: &mut Marks) -> Result<Shader, Error> {
         let Unit { stage, source, .. } = *self.unit;
         let parse = |rules, text: &str| Shader::parse(stage, rules, text).map_err(|log| Error::from_log(&log, source));
@@ -66,13 +76,26 @@ impl Text<'_> {
 impl Unit<'_> {
     /// Reads the unit as Vulkan GLSL or, under [`Rules::Relaxed`], as OpenGL's. Adds what it includes to `files`.
     pub fn read(&self, rules: Rules, options: &Options<'_>, files: &mut Vec<PathBuf>) -> Result<Text<'_>, Error> {
+        let text = self.preprocess(if rules == Rules::Vulkan { rules } else { Rules::OpenGl }, options, files)?;
+        let unsure_lengths = check_text(&text).map_err(|excess| self.exceeds(&text, excess))?;
         let (code, written) = if rules == Rules::Vulkan {
-            (self.preprocess(rules, options, files)?, None)
+            (text, None)
         } else {
-            let text = self.preprocess(Rules::OpenGl, options, files)?;
-            (upgrade(&text, self.stage, self.version).map_err(|refusal| self.refuse(&text, &refusal))?, Some(text))
+            let code = upgrade(&text, self.stage, self.version).map_err(|refusal| self.refuse(&text, &refusal))?;
+            (overloads::keep_float_mix(self, &text, code)?, Some(text))
         };
-        Ok(Text { unit: self, code: constants::separate(code), written })
+        Ok(Text {
+            unit: self,
+            code: constants::separate(code),
+            written,
+            has_unsure_lengths: !unsure_lengths.is_empty(),
+        })
+    }
+
+    fn exceeds(&self, text: &str, (offset, cause): Excess) -> Error {
+        let version = Version::declared(text).map_or(self.version, |(version, _)| version);
+        let entry = format!("{}: {cause}", place(&text[..offset], version));
+        Error { diagnostics: vec![Diagnostic::from_entry(&entry, self.source)] }
     }
 
     fn refuse(&self, text: &str, refusal: &Refusal) -> Error {
@@ -95,10 +118,6 @@ impl Unit<'_> {
         let text = Shader::preprocess(self.stage, rules, &text, &mut includes)
             .map_err(|log| Error::from_log(&log, self.source).with_cause(includes.failure))?;
         files.append(&mut includes.files);
-        check_text(&text).map_err(|(offset, cause)| {
-            let entry = format!("{}: {cause}", place(&text[..offset], self.version));
-            Error { diagnostics: vec![Diagnostic::from_entry(&entry, self.source)] }
-        })?;
         // Without a name, glslang would credit the main file's code to the file that was included last.
         let name_main_file = |line: &str| match line.strip_prefix("#line ").and_then(|rest| rest.strip_suffix(" 0")) {
             Some(number) => format!("#line {number} \"{MAIN_FILE}\"\n"),

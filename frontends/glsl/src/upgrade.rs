@@ -2,7 +2,8 @@
 //! its line. Loose uniforms, locations and bindings are left to glslang's relaxed rules.
 //!
 //! ES 3.10 and later keep their version. The rest become desktop 4.60, which also accepts what drivers have always let
-//! ES 1.00 do, such as a global initialised from a uniform.
+//! ES 1.00 do, such as a global initialised from a uniform. `overloads` then sees to the calls that 4.60 would resolve
+//! otherwise.
 
 use crate::code::Code;
 use crate::token::is_word;

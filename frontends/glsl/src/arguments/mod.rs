@@ -8,6 +8,7 @@
 //!
 //! `reorder` then moves the read of `x` up to mark 1 and, if mark 2 came out after the call, brings `i` before it.
 
+mod multiply;
 mod reorder;
 
 use crate::code::{Code, Insertion};
@@ -59,7 +60,8 @@ impl Marks {
 
     /// The text with marks, if it needs any. Every token stays on its line.
     pub fn add_to(&mut self, text: &str) -> Option<String> {
-        let code = Code::new(text);
+        let forwarded = self.with_indices.then(|| multiply::forward(text)).flatten();
+        let code = Code::new(forwarded.as_deref().unwrap_or(text));
         let calls = Calls::new(&code);
         let planned = Vec::from_iter(calls.names.iter().map(|&name| (name, calls.to_mark(name, self.with_indices))));
         // All calls of such a function are marked, so that none is taken for another.

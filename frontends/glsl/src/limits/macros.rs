@@ -3,29 +3,61 @@
 //! Forty lines such as `#define M2 M1 M1` would keep glslang busy for days, even if `M0` is empty. So every word that
 //! goes into a macro or comes out of one is charged to a budget. Only the cost matters here: what is malformed is
 //! passed over, for glslang to report.
+//!
+//! The run must take the branches that glslang will. So glslang is asked which `GL_` names it defines, and since the
+//! values of `__LINE__` and `__FILE__` are not followed, the text is read once for each way that conditions on them
+//! can go.
 
-use super::{MACRO_BYTES, MACRO_DEPTH, OPERATORS, integer};
-use crate::ffi::Rules;
+use super::{MACRO_BYTES, MACRO_DEPTH, OPERATORS, READINGS, integer};
+use crate::ffi::{Rules, Shader};
 use crate::include::Includes;
 use crate::token::{Token, is_word, tokens};
 use crate::unit::Unit;
 use crate::{Diagnostic, Error, Options};
 use std::cell::Cell;
-use std::collections::HashMap;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::rc::Rc;
+
+/// What a question to glslang is charged, so that pasted names cannot raise them without end.
+const BYTES_PER_QUESTION: usize = 16 << 10;
 
 /// `header` has the definitions that come before the unit's own text, `body`.
 pub fn check_macros(unit: &Unit, rules: Rules, options: &Options, header: &str, body: &str) -> Result<(), Error> {
-    let includes = Includes::new(unit.source, options.include_dirs);
-    let mut meter = Meter { macros: HashMap::new(), includes, bytes: 0, file: String::new(), line: 0 };
-    let mut header = format!("#define __VERSION__ {}\n{header}", unit.version.number);
-    for (name, applies) in [("GL_ES 1", unit.version.is_es()), ("VULKAN 100", rules == Rules::Vulkan)] {
-        header.extend(applies.then(|| format!("#define {name}\n")));
+    let vulkan = if rules == Rules::Vulkan { "#define VULKAN 100\n" } else { "" };
+    let header = format!("#define __VERSION__ {}\n{vulkan}{header}", unit.version.number);
+    let (mut guesses, mut bytes) = (Vec::new(), 0);
+    for _ in 0..READINGS {
+        let mut meter = Meter {
+            unit,
+            rules,
+            macros: BTreeMap::new(),
+            settled: BTreeSet::new(),
+            includes: Includes::new(unit.source, options.include_dirs),
+            guesses,
+            guessed: 0,
+            in_condition: false,
+            bytes,
+            file: String::new(),
+            line: 0,
+        };
+        if let Err(message) = meter.read(&header, 1, 0).and_then(|()| meter.read(body, unit.source.first_line, 0)) {
+            let path = if meter.file.is_empty() { unit.source.path.into() } else { meter.file.into() };
+            return Err(Error { diagnostics: vec![Diagnostic { path, line: Some(meter.line), message }] });
+        }
+        // The next reading differs at the last condition that has not yet been taken for false.
+        (guesses, bytes) = (meter.guesses, meter.bytes);
+        let Some(last) = guesses.iter().rposition(|&guess| guess) else { return Ok(()) };
+        guesses.truncate(last);
+        guesses.push(false);
     }
-    meter.read(&header, 1, 0).and_then(|()| meter.read(body, unit.source.first_line, 0)).map_err(|message| {
-        let path = if meter.file.is_empty() { unit.source.path.into() } else { meter.file.into() };
-        Error { diagnostics: vec![Diagnostic { path, line: Some(meter.line), message }] }
-    })
+    let cause = format!("conditions on `__LINE__` and `__FILE__` exceed the limit of {READINGS} ways through the text");
+    Err(Error::about(unit.source, cause))
+}
+
+/// Where `__LINE__` or `__FILE__` stands in a word, which may have been pasted together.
+fn find_position_macro(word: &str) -> Option<usize> {
+    let mut underscores = word.match_indices('_').map(|(start, _)| start);
+    underscores.find(|&start| matches!(word.get(start..start + 8), Some("__LINE__" | "__FILE__")))
 }
 
 #[derive(Clone)]
@@ -53,6 +85,14 @@ struct Macro {
     is_expanding: Cell<bool>,
 }
 
+impl Macro {
+    /// Whether, in a condition, glslang would evaluate the word before a `##` and drop the rest of the line.
+    fn pastes_unseen(&self) -> bool {
+        self.body.get(1).is_some_and(|word| word.is("#"))
+            || self.body.windows(3).any(|words| words[0].is("defined") && words[2].is("#"))
+    }
+}
+
 /// What remains to be scanned, last first.
 enum Pending {
     Token(MacroToken),
@@ -77,8 +117,17 @@ enum Branch {
 }
 
 struct Meter<'a> {
-    macros: HashMap<Rc<str>, Rc<Macro>>,
+    unit: &'a Unit<'a>,
+    rules: Rules,
+    macros: BTreeMap<Rc<str>, Rc<Macro>>,
+    /// The `GL_` names that glslang has been asked about.
+    settled: BTreeSet<Rc<str>>,
     includes: Includes<'a>,
+    /// What this reading takes each undecided condition for, and how many it has met.
+    guesses: Vec<bool>,
+    guessed: usize,
+    /// Whether `defined` is an operator.
+    in_condition: bool,
     bytes: usize,
     /// Empty for the unit's own.
     file: String,
@@ -89,6 +138,9 @@ impl Meter<'_> {
     fn read(&mut self, text: &str, mut line: usize, depth: usize) -> Result<(), String> {
         let text = &join_continued_lines(text);
         let (all, mut branches, mut counted) = (Vec::from_iter(tokens(text)), Vec::new(), 0);
+        self.line = line;
+        let is_not_extension = |pair: &&[Token]| pair[0].text != "extension";
+        self.learn_predefined(all.windows(2).filter(is_not_extension).map(|pair| pair[1].text))?;
         let is_joined = |a: &Token, b: &Token| match b.text {
             "#" => a.in_directive && !text[a.start..b.start].contains('\n'),
             _ => a.in_directive == b.in_directive,
@@ -118,6 +170,8 @@ impl Meter<'_> {
                 }
                 Some("undef") if !rest.is_empty() => _ = self.macros.remove(&rest[0].text),
                 Some("include") if !rest.is_empty() => self.include(&text[stretch[2].start..], depth + 1)?,
+                // glslang reads no further.
+                Some("error") if depth == 0 => break,
                 Some("line") | None => _ = self.expand(words, 0)?,
                 Some(_) => {}
             }
@@ -125,30 +179,70 @@ impl Meter<'_> {
         Ok(())
     }
 
-    fn branch(&mut self, directive: &str, words: &[MacroToken]) -> Result<Branch, String> {
-        // Which extensions glslang defines is its own affair, and it defines most.
-        let is_defined = |word: &MacroToken| {
-            self.macros.contains_key(&word.text) || word.text.starts_with("GL_") && !word.is("GL_ES")
-        };
-        let is_taken = match directive {
-            "else" => true,
-            "ifdef" | "ifndef" => words.first().is_some_and(is_defined) == (directive == "ifdef"),
-            _ => {
-                let mut is_asked = false;
-                let answered = Vec::from_iter(words.iter().filter_map(|word| {
-                    if is_word(&word.text) && std::mem::replace(&mut is_asked, word.is("defined")) {
-                        return Some(MacroToken::new(if is_defined(word) { "1" } else { "0" }));
-                    }
-                    (!word.is("defined")).then(|| word.clone())
-                }));
-                let words = self.expand(answered, 0)?;
-                if words.iter().filter(|word| !word.text.starts_with(char::is_alphanumeric)).count() > OPERATORS {
-                    return Err(format!("a condition exceeds the limit of {OPERATORS} operators"));
-                }
-                integer::evaluate(&Vec::from_iter(words.iter().map(|word| &*word.text)), &HashMap::new()) != 0
+    /// Defines those of these names that glslang does for this version and stage. It gives them all the value 1.
+    fn learn_predefined<'w>(&mut self, words: impl Iterator<Item = &'w str>) -> Result<(), String> {
+        let new = words.filter(|&word| word.starts_with("GL_") && self.settled.insert(word.into()));
+        let questions = String::from_iter(new.map(|name| format!("#ifdef {name}\nis{name}\n#endif\n")));
+        if questions.is_empty() {
+            return Ok(());
+        }
+        self.spend(BYTES_PER_QUESTION)?;
+        let Unit { stage, source, version } = *self.unit;
+        let answers = Shader::preprocess(stage, self.rules, &format!("{version}\n{questions}"), &mut self.includes)
+            .map_err(|log| Error::from_log(&log, source).diagnostics.swap_remove(0).message)?;
+        for name in tokens(&answers).filter_map(|token| token.text.strip_prefix("is")) {
+            self.define(&[MacroToken::new(name), MacroToken::new("1")], false);
+        }
+        Ok(())
+    }
+
+    fn find(&mut self, name: &str) -> Result<Option<Rc<Macro>>, String> {
+        self.learn_predefined(std::iter::once(name))?;
+        if let Some(stem) = find_position_macro(name).map(|start| &name[..start]) {
+            // A colon sorts just after the digits.
+            let numbered = Rc::from(format!("{stem}0"))..Rc::from(format!("{stem}:"));
+            if let Some((other, _)) = self.macros.range::<Rc<str>, _>(numbered).next() {
+                return Err(format!(
+                    "pasting `__LINE__` or `__FILE__` into a macro's name, as of `{other}`, is not supported"
+                ));
             }
+        }
+        Ok(self.macros.get(name).cloned())
+    }
+
+    fn branch(&mut self, directive: &str, words: &[MacroToken]) -> Result<Branch, String> {
+        let is_taken = match (directive, words) {
+            ("else", _) => true,
+            ("ifdef" | "ifndef", [name, ..]) => self.find(&name.text)?.is_some() == (directive == "ifdef"),
+            _ => self.holds(words)?,
         };
         Ok(if is_taken { Branch::Taken } else { Branch::Sought })
+    }
+
+    fn holds(&mut self, condition: &[MacroToken]) -> Result<bool, String> {
+        self.in_condition = true;
+        let words = self.expand(condition.to_vec(), 0)?;
+        self.in_condition = false;
+        if words.iter().filter(|word| !word.text.starts_with(char::is_alphanumeric)).count() > OPERATORS {
+            return Err(format!("a condition exceeds the limit of {OPERATORS} operators"));
+        }
+        if words.iter().any(|word| find_position_macro(&word.text).is_some()) {
+            self.guessed += 1;
+            self.guesses.resize(self.guesses.len().max(self.guessed), true);
+            return Ok(self.guesses[self.guessed - 1]);
+        }
+        Ok(integer::evaluate(&Vec::from_iter(words.iter().map(|word| &*word.text)), &HashMap::new()) != 0)
+    }
+
+    /// Takes what follows `defined`, and gives its value.
+    fn defined(&mut self, pending: &mut Vec<Pending>) -> Result<MacroToken, String> {
+        let mut name = next(pending);
+        if name.as_ref().is_some_and(|word| word.is("(")) {
+            name = next(pending);
+            next(pending);
+        }
+        let found = self.find(name.as_ref().map_or("", |name| &name.text))?;
+        Ok(MacroToken::new(if found.is_some() { "1" } else { "0" }))
     }
 
     /// `words` start with the name.
@@ -172,7 +266,11 @@ impl Meter<'_> {
     }
 
     fn charge(&mut self, word: &MacroToken) -> Result<(), String> {
-        self.bytes += word.text.len() + 1;
+        self.spend(word.text.len() + 1)
+    }
+
+    fn spend(&mut self, bytes: usize) -> Result<(), String> {
+        self.bytes += bytes;
         if self.bytes > MACRO_BYTES {
             return Err(format!("expanding macros exceeds the limit of {MACRO_BYTES} bytes"));
         }
@@ -186,7 +284,11 @@ impl Meter<'_> {
         let (mut pending, mut expanded) = (Vec::from_iter(words.into_iter().rev().map(Pending::Token)), Vec::new());
         while let Some(word) = next(&mut pending) {
             self.line = word.line.unwrap_or(self.line);
-            let Some(used) = self.macros.get(&word.text).cloned() else {
+            if self.in_condition && depth == 0 && word.is("defined") {
+                expanded.push(self.defined(&mut pending)?);
+                continue;
+            }
+            let Some(used) = self.find(&word.text)? else {
                 expanded.push(word);
                 continue;
             };
@@ -199,6 +301,12 @@ impl Meter<'_> {
                 expanded.push(word);
                 continue;
             };
+            if self.in_condition && depth == 0 && used.pastes_unseen() {
+                return Err(format!(
+                    "in a condition, `{}` may paste with `##` only in parentheses, and not for `defined`",
+                    word.text
+                ));
+            }
             let body = self.substitute(&used, &arguments, depth)?;
             used.is_expanding.set(true);
             pending.push(Pending::EndOf(used));

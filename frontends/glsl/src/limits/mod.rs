@@ -2,17 +2,23 @@
 //! stopped once it has begun, so each is checked beforehand. `docs/reference/limits.md` lists them.
 
 mod integer;
+mod lengths;
 mod macros;
 mod shape;
 mod sizes;
 
 use crate::token::{is_word, tokens};
+pub use lengths::check_lengths;
 pub use macros::check_macros;
+use std::collections::HashMap;
+use std::ops::Range;
 
 /// All the text that macros are given and give, at every step of their expansion.
 const MACRO_BYTES: usize = 8 << 20;
 /// Uses of macros within the arguments of one another.
 const MACRO_DEPTH: usize = 256;
+/// Ways through the conditions on `__LINE__` and `__FILE__`, each of which is a reading of the whole text.
+const READINGS: usize = 32;
 /// Words, numbers and marks, with macros expanded.
 const TOKENS: usize = 1 << 20;
 /// glslang recurses once for each operator of a long expression, so this goes with the size of its stack.
@@ -36,17 +42,26 @@ const TYPE_DEPTH: usize = 64;
 /// glslang searches the whole call graph for each call.
 const FUNCTIONS: usize = 4096;
 
-/// Checks preprocessed text. An error has the offset at which a limit was passed.
-pub fn check_text(text: &str) -> Result<(), (usize, String)> {
+/// The offset at which a limit was passed, and the cause.
+pub type Excess = (usize, String);
+
+/// Checks preprocessed text, and gives the bytes of each array length that is left for [`check_lengths`].
+pub fn check_text(text: &str) -> Result<Vec<Range<usize>>, Excess> {
+    scan(text, &HashMap::new())
+}
+
+/// `lengths` are those that glslang has worked out, by the offsets at which they start.
+fn scan(text: &str, lengths: &HashMap<usize, usize>) -> Result<Vec<Range<usize>>, Excess> {
     let (words, offsets): (Vec<_>, Vec<_>) =
         tokens(text).filter(|token| !token.in_directive).map(|token| (token.text, token.start)).unzip();
     let (mut shape, mut sizes) = (shape::Shape::default(), sizes::Sizes::default());
-    for (index, offset) in offsets.into_iter().enumerate() {
+    sizes.given_lengths.extend(offsets.iter().enumerate().filter_map(|(index, at)| Some((index, *lengths.get(at)?))));
+    for (index, &offset) in offsets.iter().enumerate() {
         let place = Cursor { words: &words, index };
         let brackets = shape.take(place).map_err(|cause| (offset, cause))?;
         sizes.take(place, brackets).map_err(|cause| (offset, cause))?;
     }
-    Ok(())
+    Ok(Vec::from_iter(sizes.unsure_lengths.iter().map(|words| offsets[words.start]..offsets[words.end])))
 }
 
 /// A token among its neighbours.

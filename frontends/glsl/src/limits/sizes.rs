@@ -7,6 +7,7 @@ use super::integer::{Known, evaluate};
 use super::{Brackets, CONSTANT_ELEMENTS, COPIED_ELEMENTS, Cursor, ELEMENTS, MEMBERS, TYPE_DEPTH};
 use super::{is_name, is_number, within};
 use std::collections::HashMap;
+use std::ops::Range;
 
 /// With the structures within it.
 #[derive(Clone, Copy, Default)]
@@ -42,12 +43,18 @@ struct Declarator<'a> {
     name: Option<&'a str>,
     /// The product of an array's lengths, taking an unknown one for 1.
     length: Option<usize>,
+    /// The positions of the lengths that are more than sums and products of numbers.
+    unsure_lengths: Vec<Range<usize>>,
     /// Where its initial value starts.
     value: Option<usize>,
 }
 
 #[derive(Default)]
 pub struct Sizes<'a> {
+    /// The lengths that glslang has worked out, by the positions at which they start.
+    pub given_lengths: HashMap<usize, usize>,
+    /// Those of all the declarations so far.
+    pub unsure_lengths: Vec<Range<usize>>,
     group: Group<'a>,
     enclosing: Vec<Group<'a>>,
     structures: HashMap<&'a str, Structure>,
@@ -145,7 +152,15 @@ impl<'a> Sizes<'a> {
                 *statement = Statement { structure, is_declaration: true, ..Statement::default() };
             }
             Brackets::Expression if place.at(0) == "]" && statement.declarator.value.is_none() => {
-                let length = evaluate(&place.words[inner.start + 1..place.index], &self.integers).max(1) as usize;
+                let inside = inner.start + 1..place.index;
+                let words = &place.words[inside.clone()];
+                let estimate = || evaluate(words, &self.integers).max(1) as usize;
+                let length = self.given_lengths.get(&inside.start).copied().unwrap_or_else(estimate);
+                let is_plain = words.iter().all(|&word| is_number(word) || matches!(word, "+" | "*" | "(" | ")"));
+                // Two brackets open an attribute.
+                if !is_plain && words[0] != "[" {
+                    statement.declarator.unsure_lengths.push(inside);
+                }
                 statement.declarator.length = Some(statement.declarator.length.unwrap_or(1).saturating_mul(length));
             }
             Brackets::Expression | Brackets::List => {}
@@ -156,7 +171,7 @@ impl<'a> Sizes<'a> {
     /// Ends the current declarator, if there is one.
     fn declare(&mut self, place: Cursor<'a>, brackets: Brackets) -> Result<(), String> {
         let Group { structure: whole, statement, .. } = &mut self.group;
-        let Declarator { name, length, value } = std::mem::take(&mut statement.declarator);
+        let Declarator { name, length, unsure_lengths, value } = std::mem::take(&mut statement.declarator);
         let elements = statement.structure.elements.max(1).saturating_mul(length.unwrap_or(1));
         if brackets == Brackets::Members && place.at(0) != "}" {
             self.members += 1;
@@ -167,6 +182,7 @@ impl<'a> Sizes<'a> {
             within(whole.depth, TYPE_DEPTH, "a structure", "levels")?;
         }
         let Some(name) = name else { return Ok(()) };
+        self.unsure_lengths.extend(unsure_lengths);
         // Loose uniforms become the members of a block. Only a member can be larger than the limit, as in a buffer.
         self.members += usize::from(statement.is_uniform);
         if brackets != Brackets::Members {

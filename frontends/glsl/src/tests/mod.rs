@@ -1,3 +1,5 @@
+mod limits;
+mod meaning;
 mod opengl;
 
 use crate::module::instructions;
