@@ -26,7 +26,7 @@ pub enum Cause {
     #[error("texture_external is not supported; use texture_2d<f32>")]
     ExternalTexture,
     #[error(transparent)]
-    Invalid(#[from] ValidationError),
+    Invalid(Box<ValidationError>),
     #[error("it has no entry point")]
     NoEntryPoint,
     #[error("it has no entry point `{name}`, only {}", others.join(", "))]
@@ -37,7 +37,7 @@ pub enum Cause {
     #[error("{0}")]
     RefusedValue(String),
     #[error(transparent)]
-    Override(#[from] PipelineConstantError),
+    Override(#[from] Box<PipelineConstantError>),
     #[error(transparent)]
     Writing(#[from] spv::Error),
     /// naga panicked, or its thread could not start.

@@ -43,7 +43,7 @@ fn read(path: &Path, text: &str) -> Result<(Module, ModuleInfo), Error> {
     }
     let info = Validator::new(ValidationFlags::all(), Capabilities::all()).validate(&module).map_err(|error| {
         let innermost = error.spans().last().map(|(span, _)| span.location(text));
-        Cause::Invalid(error.into_inner()).at(path, innermost)
+        Cause::Invalid(error.into_inner().into()).at(path, innermost)
     })?;
     Ok((module, info))
 }
@@ -54,7 +54,8 @@ fn translate(path: &Path, text: &str, options: &Options<'_>) -> Result<Vec<Vec<u
         check_overrides(&module, options)?;
         let constants = overrides(&module, options);
         let (module, info) =
-            pipeline_constants::process_overrides(&module, &info, Some((entry.stage, &entry.name)), &constants)?;
+            pipeline_constants::process_overrides(&module, &info, Some((entry.stage, &entry.name)), &constants)
+                .map_err(Box::new)?;
         let pipeline = spv::PipelineOptions { shader_stage: entry.stage, entry_point: entry.name.clone() };
         let file_name = &path.to_string_lossy();
         let mut module = module.into_owned();

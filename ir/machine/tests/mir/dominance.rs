@@ -19,7 +19,10 @@ fn dominance_agrees_with_its_definition_on_every_forward_graph_of_five_blocks() 
     for from in 0..BLOCKS - 1 {
         let pairs = (from + 1..BLOCKS).flat_map(|a| (a..BLOCKS).map(move |b| (a, b)));
         let ends: Vec<Transfer> = pairs.map(|(a, b)| if a == b { jump(a, &[]) } else { branch(a, b) }).collect();
-        graphs = graphs.iter().flat_map(|graph| ends.iter().map(|end| [&graph[..], &[end.clone()]].concat())).collect();
+        graphs = graphs
+            .iter()
+            .flat_map(|graph| ends.iter().map(|end| [&graph[..], std::slice::from_ref(end)].concat()))
+            .collect();
     }
     assert_eq!(graphs.len(), 180);
     for graph in graphs {
