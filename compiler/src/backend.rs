@@ -31,7 +31,7 @@ pub(crate) struct Code {
     pub lines: Vec<u32>,
 }
 
-/// All but a shortage of registers are bugs in the compiler.
+/// Why the back end failed. Anything but a shortage of registers is a bug in the compiler.
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum BackendError {
     #[error(transparent)]

@@ -11,7 +11,7 @@ impl Compiler {
         self.key("compile", [(source, options)])
     }
 
-    /// The same for [`link`](Self::link).
+    /// A digest of all that [`link`](Self::link) depends on, made as [`compile_key`](Self::compile_key) is.
     pub fn link_key<'a>(&self, sources: impl IntoIterator<Item = (&'a [u8], &'a SpirvOptions)>) -> [u8; 32] {
         self.key("link", sources)
     }

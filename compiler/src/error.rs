@@ -61,7 +61,7 @@ impl Error {
         Self { stage: Some(stage), ..self }
     }
 
-    /// Its sort.
+    /// What kind of failure this is.
     pub fn kind(&self) -> ErrorKind {
         self.kind
     }

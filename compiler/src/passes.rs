@@ -10,7 +10,7 @@ use qpuc_ir::Shader;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Pass {
-    /// Its name.
+    /// The name that `--print-after` and `qpuc opt` take.
     pub name: &'static str,
     /// What it does, in a line.
     pub summary: &'static str,

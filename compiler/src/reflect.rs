@@ -27,7 +27,7 @@ pub enum NumberKind {
 pub struct Number {
     /// How its bits are read.
     pub kind: NumberKind,
-    /// Its width.
+    /// The width in bits.
     pub bits: u8,
 }
 
@@ -109,11 +109,11 @@ impl Resource {
 pub struct Input {
     /// As the source spells it; empty if the module has no names.
     pub name: String,
-    /// Its first location.
+    /// The first location that the input takes.
     pub location: u8,
     /// How many locations it takes.
     pub locations: u32,
-    /// Its first component in each.
+    /// The first component that it takes in each location.
     pub component: u8,
     /// The components of its first vector.
     pub components: u8,

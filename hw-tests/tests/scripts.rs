@@ -8,7 +8,7 @@ use rayon::prelude::{IntoParallelIterator, ParallelIterator};
 use std::fs;
 use std::path::Path;
 
-/// Those that it states. Compute on VC4 needs DMA, which only the emulator allows.
+/// The targets that the script states. Compute on VC4 needs DMA, which only the emulator allows.
 fn targets(script: &Script) -> Vec<Target> {
     let needs_emulator = script.dispatches() && std::env::var("QPUC_DEVICE").as_deref() == Ok("drm");
     script

@@ -36,20 +36,20 @@ use qpuc_mir::{BlockId, Function, GroupKind, Liveness, Machine, Threads, Watch};
 
 /// The registers that batching leaves unused, for pairing's uniforms and copies.
 const BATCH_MARGIN: u32 = 2;
-/// The same for prioritising.
+/// The registers that prioritising leaves unused.
 const PRIORITY_MARGIN: u8 = 3;
-/// The same for recomputing, where that is to reach the most threads or to avoid spills.
+/// How far below the registers recomputing aims, where that is to reach the most threads or to avoid spills.
 const RECOMPUTE_MARGIN: u32 = 4;
-/// The same for spilling, at each try.
+/// How far below the registers spilling aims, at each try.
 const SPILL_MARGINS: [u32; 3] = [3, 6, 24];
-/// The same for each round of recomputing on a chip that cannot spill.
+/// How far below the registers each round of recomputing aims, on a chip that cannot spill.
 const LAST_RESORT_MARGINS: [u32; 3] = [8, 16, 24];
 
 /// The most that recomputing may add to a function's work, in percent, to reach the most threads.
 const PRICE_OF_THREADS: u64 = 20;
-/// The same to avoid spills.
+/// The most that recomputing may add, in percent, to avoid spills.
 const PRICE_OF_NO_SPILLS: u64 = 100;
-/// The same for each round, where the shader would otherwise be refused.
+/// The most that each round of recomputing may add, in percent, where the shader would otherwise be refused.
 const PRICE_OF_COMPILING: u64 = 300;
 
 /// The modelled time to issue an instruction. It is large so that fractions of it are whole numbers.

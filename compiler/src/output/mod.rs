@@ -36,12 +36,12 @@ impl Pipeline {
         Ok(c::header(self, &Recipe::of(self)?, name))
     }
 
-    /// The same as `no_std` Rust items, to `include!` in a module of their own.
+    /// What [`to_c`](Self::to_c) gives, as `no_std` Rust items to `include!` in a module of their own.
     pub fn to_rust(&self) -> Result<String, Error> {
         Ok(rust::items(self, &Recipe::of(self)?))
     }
 
-    /// The same as JSON, with all of the launch data and reflection.
+    /// The code and the recipe for a launch as JSON, with all of the launch data and reflection.
     pub fn to_json(&self) -> Result<String, Error> {
         Ok(document::with_recipe(self, &Recipe::of(self)?))
     }

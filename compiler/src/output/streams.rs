@@ -14,7 +14,7 @@ const LOOSE_UNIFORMS: &str = "uniforms";
 struct Streams<'a> {
     recipe: &'a mut Recipe,
     pipeline: &'a Pipeline,
-    /// Those of all stages, since linking can move a load to the next.
+    /// The resources of all stages, since linking can move a load to the next.
     resources: BTreeMap<Binding, &'a Resource>,
     /// By the buffer that they are in, or `None` for push constants, and then by offset.
     fields: BTreeMap<(Option<Binding>, u32), &'a Field>,

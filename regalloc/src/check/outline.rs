@@ -70,7 +70,7 @@ pub(super) fn groups(function: &Function) -> impl Iterator<Item = (Point, &Group
 
 /// A loop is the run of blocks from its header to the last that jumps back there.
 pub(super) struct Loops {
-    /// By header.
+    /// For each loop's header, the last block that jumps back to it.
     last_blocks: SecondaryMap<BlockId, Option<BlockId>>,
     /// The header of the innermost loop that starts before the block and takes it in.
     enclosing: SecondaryMap<BlockId, Option<BlockId>>,

@@ -69,7 +69,7 @@ pub(super) struct Timetable<'a> {
     machine: &'a Machine,
     webs: &'a Webs,
     limit: u32,
-    /// By lead.
+    /// The bundles so far, each at the index of its lead.
     bundles: Vec<RoughBundle>,
     /// How many values are live before the earliest bundle.
     live_at_start: u8,

@@ -24,7 +24,7 @@ impl Script {
         Self { state: self.state.with_bare_metal(bare_metal), ..self }
     }
 
-    /// Those that it states, or else all.
+    /// The targets that the script states, or else all.
     pub fn targets(&self) -> &[Target] {
         &self.targets
     }

@@ -3,7 +3,7 @@
 use super::error::{Error, Result};
 use qpuc_compiler::Target;
 
-/// Those that the script's lines name, or all if it has no such line.
+/// The targets that the script's lines name, or all if it has no such line.
 pub(super) fn stated(text: &str) -> Result<Vec<Target>> {
     let mut named = Vec::new();
     for (number, line) in (1..).zip(text.trim_start_matches('\u{feff}').lines()) {
