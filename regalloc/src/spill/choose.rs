@@ -75,6 +75,7 @@ impl<'a> Chooser<'a> {
                 taken.push(candidate);
             }
         }
+        let lowest_peak = pressure.overall_peak();
         let mut give_back = |gaps: &[Gap]| {
             let fits = gaps.iter().all(|gap| pressure.peak(gap) < self.limit);
             if fits {
@@ -88,6 +89,7 @@ impl<'a> Chooser<'a> {
         for candidate in &mut taken {
             candidate.gaps.retain(|gap| gap.at_edge || !give_back(&[*gap]));
         }
+        debug_assert!(pressure.overall_peak() <= lowest_peak.max(self.limit), "giving back crowds no position");
         Choice {
             peak: pressure.overall_peak(),
             cost: taken.iter().map(|candidate| self.cost(candidate)).sum(),

@@ -61,31 +61,29 @@ impl<'a> Guards<'a> {
     /// own is left out: an `if` that splits the lanes, and all that follows a construct that loses some.
     pub fn is_wanted_after(&self, marker: Value) -> bool {
         let (mut position, mut depth, mut total) = (marker.index() + 1, 0, 0);
-        let mut may_guard_itself_until = 0;
         loop {
-            let value = Value::new(position);
+            let mut value = Value::new(position);
             let op = &self.function[value].op;
-            match op {
-                Op::If | Op::Block | Op::Loop => depth += 1,
-                Op::End if depth > 0 => depth -= 1,
-                Op::Else if depth > 0 => {}
-                Op::Else | Op::End | Op::Return => return false,
-                _ => {}
-            }
-            let splits = *op == Op::If && self.divergence.is_divergent(self.function.args(value)[0]);
-            if splits {
-                may_guard_itself_until = may_guard_itself_until.max(self.structure.at(value).end.index());
-            }
-            if position > may_guard_itself_until {
+            if *op == Op::If && self.divergence.is_divergent(self.function.args(value)[0]) {
+                // It may guard itself. Walking through it would take quadratic time in a chain of `else` arms.
+                value = self.structure.at(value).end;
+            } else {
+                match op {
+                    Op::If | Op::Block | Op::Loop => depth += 1,
+                    Op::End if depth > 0 => depth -= 1,
+                    Op::Else if depth > 0 => {}
+                    Op::Else | Op::End | Op::Return => return false,
+                    _ => {}
+                }
                 total += cost(self.function, value);
                 if total >= WORTH_SKIPPING || self.needs_a_lane(value) {
                     return true;
                 }
             }
-            if *op == Op::End && depth == 0 && self.loses_lanes(self.structure.index(value)) {
+            if self.function[value].op == Op::End && depth == 0 && self.loses_lanes(self.structure.index(value)) {
                 return false;
             }
-            position += 1;
+            position = value.index() + 1;
         }
     }
 

@@ -161,6 +161,10 @@ impl Masker<'_> {
         let loop_column = frame.repeat.values.iter().position(|&other| other == variable);
         let result_column = frame.exit.values.iter().position(|&other| other == variable);
         let is_shared = loop_column.is_some() && result_column.is_some() || forwarded_into.is_some();
+        debug_assert!(
+            if is_exit { result_column == Some(column) } else { loop_column == Some(column) },
+            "no two phis of one marker share a variable"
+        );
         let is_first = if is_exit { !frame.exit.is_reached } else { !frame.repeat.is_reached };
         // A jump may run again before the phi reads the variable: from an inner loop, or as an exit from its own.
         let may_run_again = self.structure.loop_around(jump) > Some(target) || is_exit && frame.iteration.is_some();
