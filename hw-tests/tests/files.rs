@@ -2,7 +2,8 @@
 //! `files/README.md` gives the format.
 
 use qpuc_compiler::{Compiler, Error, Module, Printer, State, Target};
-use qpuc_runner::verify::{Finding, verify};
+use qpuc_ir::Op;
+use qpuc_runner::verify::{Candidate, Finding};
 use rayon::prelude::*;
 use std::cell::RefCell;
 use std::io::Write;
@@ -57,6 +58,11 @@ impl Claim<'_> {
     }
 }
 
+/// The names in a list, which may have commas as on the command line.
+fn names(list: &str) -> Vec<&str> {
+    list.split([' ', ',']).filter(|name| !name.is_empty()).collect()
+}
+
 fn has_in_order(text: &str, parts: &str) -> bool {
     parts.split(" ... ").try_fold(text, |rest, part| Some(rest.split_once(part)?.1)).is_some()
 }
@@ -102,8 +108,8 @@ impl<'a> FileTest<'a> {
             _ if target.is_some() => return Err("only a claim can be for one target".into()),
             ["targets"] => self.targets = text.split_whitespace().map(str::parse).collect::<Result<_, _>>()?,
             ["state"] => self.state = serde_json::from_str(text).map_err(|error| error.to_string())?,
-            ["passes"] => self.passes = text.split_whitespace().collect(),
-            ["print-after"] => self.print_after = text.split_whitespace().collect(),
+            ["passes"] => self.passes = names(text),
+            ["print-after"] => self.print_after = names(text),
             ["program"] => self.program = Some(text),
             ["not", "run"] => self.is_run = false,
             ["repeat", count] => self.source += &repeated(count.parse()?, text),
@@ -119,32 +125,39 @@ impl<'a> FileTest<'a> {
         let mut outputs = String::new();
         for &target in &self.targets {
             let claims = Vec::from_iter(self.claims.iter().filter(|claim| claim.target.is_none_or(|it| it == target)));
-            let output = match self.output(target, modules.clone()) {
-                Ok(output) => self.run(target, &modules).map(|()| output)?,
+            let mut results = modules.clone();
+            let output = match self.output(target, &mut results) {
+                Ok(output) => self.run(target, &modules, &results).map(|()| output)?,
                 Err(error) if claims.iter().any(|claim| claim.text.starts_with("refused")) => {
                     format!("refused: {error}\n")
                 }
                 Err(error) => return Err(format!("on {target}: {error}")),
             };
             if let Some(claim) = claims.iter().find(|claim| !claim.holds(&output)) {
-                return Err(format!("on {target}, `{}` does not hold of\n{output}", claim.line));
+                let found = match claim.kind {
+                    Kind::Times(_) => format!(", which has that text {} times", output.matches(claim.text).count()),
+                    _ => String::new(),
+                };
+                return Err(format!("on {target}, `{}` does not hold of this{found}:\n{output}", claim.line));
             }
             outputs += &format!("\n######## {target}\n{output}");
         }
         Ok(outputs)
     }
 
-    fn output(&self, target: Target, mut modules: Vec<Module>) -> Result<String, Error> {
+    /// Passes that are run alone leave their results in the modules.
+    fn output(&self, target: Target, modules: &mut [Module]) -> Result<String, Error> {
         let compiler = Compiler::new(target).with_state(self.state.clone()).with_checks(true);
         if !self.passes.is_empty() {
-            for module in &mut modules {
+            for module in modules.iter_mut() {
                 self.passes.iter().try_for_each(|pass| compiler.run_pass(module, pass))?;
             }
             return Ok(modules.iter().map(Module::to_string).collect());
         }
         let output = RefCell::new(String::new());
         let print = |listing: &str| listing.lines().for_each(|line| *output.borrow_mut() += &uncommented(line));
-        let pipeline = compiler.compile_printing(modules, &Printer::new(&self.print_after, self.program, &print)?)?;
+        let pipeline =
+            compiler.compile_printing(modules.to_vec(), &Printer::new(&self.print_after, self.program, &print)?)?;
         for program in pipeline.programs() {
             let (stage, threads, counts) = (program.stage(), program.threads(), program.statistics());
             if self.program.is_none_or(|wanted| wanted == stage.to_string()) {
@@ -156,11 +169,17 @@ impl<'a> FileTest<'a> {
     }
 
     /// The text pins a shader's quality, and running it pins its meaning.
-    fn run(&self, target: Target, modules: &[Module]) -> Result<(), String> {
-        for module in modules.iter().filter(|_| self.is_run) {
-            let report = verify(module, target, 1).map_err(|error| format!("on {target}: {error}"))?;
-            if report.finding != Finding::Agrees || report.coverage <= LEAST_COVERAGE {
-                return Err(format!("on {target}, running it gives {report:?}"));
+    fn run(&self, target: Target, inputs: &[Module], results: &[Module]) -> Result<(), String> {
+        for (input, result) in inputs.iter().zip(results).filter(|_| self.is_run) {
+            // Lowered IR cannot be compiled again, so only the whole pipeline can show what it means.
+            let is_lowered = result.shader().main.any(|op| matches!(op, Op::Machine(_)));
+            let candidate = Candidate::new(input, if is_lowered { input } else { result }, target);
+            let report = candidate.and_then(|it| it.verify(1)).map_err(|error| format!("on {target}: {error}"))?;
+            if let Finding::Differs(reason) | Finding::Undecided(reason) = report.finding {
+                return Err(format!("on {target}, running it fails: {reason}"));
+            }
+            if report.coverage <= LEAST_COVERAGE {
+                return Err(format!("on {target}, running it reaches only {:.0}% of it", 100.0 * report.coverage));
             }
         }
         Ok(())
@@ -234,4 +253,20 @@ fn a_false_or_missing_claim_fails_whatever_the_output_says() {
     assert!(file(";; forbid in one line: cs ... threads").unwrap_err().contains("does not hold"));
     assert!(file("").unwrap_err().contains("`expect` or `forbid`"));
     assert!(file(";; expects: end").unwrap_err().contains("no such directive"));
+}
+
+#[test]
+fn what_a_pass_makes_is_what_is_run() {
+    let text = |sum: &str| {
+        format!(
+            "; A sum.\n;; targets: v3d71\n;; passes: inline, remove_dead\n;; expect: store\nqir 1\nstage compute
+            descriptor @data storage_buffer binding=0\nmain\n%data = resource @data, 0\n%sum = {sum}
+            store.ssbo %sum, %data, 0\nreturn\n"
+        )
+    };
+    let file = text("iadd 12, 10");
+    let [right, wrong] = [&file, &text("xor 12, 10")].map(|text| [Module::from_text(text).unwrap()]);
+    let test = FileTest::parse(&file).unwrap();
+    assert_eq!(test.run(Target::V3d71, &right, &right), Ok(()));
+    assert!(test.run(Target::V3d71, &right, &wrong).unwrap_err().contains("running it fails"));
 }
