@@ -39,6 +39,8 @@ fn a_loop_with_a_uniform_bound_ends() {
         ("for (; i < (int(a) & 127); i++) s++;", 5),
         ("for (; i < (int(a) & 127 & ~(n >> 1)); i++) s++;", 5),
         ("for (i = min(int(a), n); i > 0; i--) s++;", 5),
+        ("if (a < 9) for (; i < a; i++) s++;", 5),
+        ("if (a > 9 || n < 0) return; for (; i < a; i++) s++;", 5),
         ("if (a > 1) for (; i < n; i++) s += 2;", 200),
     ] {
         let Some(mut scene) = pixel() else { return };
@@ -69,6 +71,9 @@ fn a_loop_that_garbage_could_keep_going_is_refused() {
         "for (; s < a; i++) { s++; if (a < 9 && i >= n) break; }",
         "for (; s < a; i++) { s++; if ((i & 3) == n) break; }",
         "for (; s < a; i = (i + 1) % 4) { s++; if (i == n) break; }",
+        "if (a > 1) for (; i < a; i++) s++;",
+        "if (a < 9 || n > 0) for (; i < a; i++) s++;",
+        "if (a < 9) s = 1; else for (; i < a; i++) s++;",
         "for (;; i++) { s++; if (s < a) continue; if (i >= n) break; }",
         "for (; i < n; i++) while (s < a * i) s++;",
         "for (; i < n && s < a; i++) s++; for (int j = 0; j < int(s * a); j++) s *= 0.5;",

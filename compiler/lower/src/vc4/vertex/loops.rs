@@ -8,9 +8,10 @@
 //! and the code that is not reached. The loop ends if under some bound no `continue` is reached.
 //!
 //! ```text
-//! for (i = 0; i < n && x < attribute; i++)      ends: once `i < n` is false, so is the whole test
-//! for (i = 0; i < min(attribute, 8); i++)       ends: the limit is at most 8
-//! for (i = 0; i < n || x < attribute; i++)      refused
+//! for (i = 0; i < n && x < attribute; i++)             ends: once `i < n` is false, so is the whole test
+//! for (i = 0; i < min(attribute, 8); i++)              ends: the limit is at most 8
+//! if (attribute < 8) for (i = 0; i < attribute; i++)   ends: so is this one
+//! for (i = 0; i < n || x < attribute; i++)             refused
 //! ```
 
 use crate::{LowerError, vc4};
@@ -266,6 +267,41 @@ impl Loop<'_> {
 
     /// Whether uniforms and constants limit a number from below, and from above.
     fn limits(&self, value: Value, depth: u32) -> [bool; 2] {
+        let mut limits = self.limits_by_operands(value, depth);
+        // Only the lanes that pass the tests around the loop enter it.
+        let constructs = &self.structure.constructs;
+        let parents = core::iter::successors(self.construct.parent, |&index| constructs[index].parent);
+        for parent in parents.take(DEPTH as usize).map(|index| &constructs[index]) {
+            if self.function[parent.opener].op == Op::If {
+                let (condition, holds) = (self.function.args(parent.opener)[0], self.construct.opener < parent.middle);
+                self.add_tested_limits(value, condition, holds, DEPTH, &mut limits);
+            }
+        }
+        limits
+    }
+
+    /// Adds the limits on a number that follow if a condition holds, or if it does not.
+    fn add_tested_limits(&self, value: Value, condition: Value, holds: bool, depth: u32, limits: &mut [bool; 2]) {
+        use AluOp as A;
+        match self.function.alu(condition).filter(|_| depth > 0) {
+            Some((A::Not, &[inverse])) => self.add_tested_limits(value, inverse, !holds, depth - 1, limits),
+            Some((op @ (A::And | A::Or), terms)) if holds == (op == A::And) => {
+                terms.iter().for_each(|&term| self.add_tested_limits(value, term, holds, depth - 1, limits));
+            }
+            Some((op @ (A::Flt | A::Fle | A::Ilt | A::Ile | A::Ult | A::Ule), &[a, b])) => {
+                let (low, high) = if holds { (a, b) } else { (b, a) };
+                let is_unsigned = matches!(op, A::Ult | A::Ule);
+                if low == value && !self.divergence.is_divergent(high) {
+                    *limits = [limits[0] || is_unsigned, true];
+                } else if high == value && !self.divergence.is_divergent(low) && !is_unsigned {
+                    limits[0] = true;
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn limits_by_operands(&self, value: Value, depth: u32) -> [bool; 2] {
         use AluOp as A;
         if !self.divergence.is_divergent(value) || self.range(value, depth).fits_unsigned(SMALL_BITS) {
             return [true; 2];
