@@ -1,7 +1,7 @@
 //! The sizes of structures, arrays and constants, from a scan that picks out declarations but does not parse.
 //!
-//! An element is a scalar, a vector or a matrix. Scopes are not followed: of the variables and members that share a
-//! name, the smallest stands for all, so that a mistake lets a shader through rather than refuses it.
+//! An element is a scalar, a vector or a matrix. The only scopes are functions: of the variables and members
+//! that share a name, the smallest stands for all, so that a mistake lets a shader through rather than refuses it.
 
 use super::integer::{Known, evaluate};
 use super::{Brackets, CONSTANT_ELEMENTS, COPIED_ELEMENTS, Cursor, ELEMENTS, MEMBERS, TYPE_DEPTH};
@@ -59,6 +59,8 @@ pub struct Sizes<'a> {
     enclosing: Vec<Group<'a>>,
     structures: HashMap<&'a str, Structure>,
     variables: HashMap<&'a str, usize>,
+    /// What the current function's parameters and locals have replaced there.
+    hidden: Vec<(&'a str, usize)>,
     /// Arrays and structures, by the numbers written in them.
     constants: HashMap<&'a str, usize>,
     integers: Known<'a>,
@@ -138,6 +140,9 @@ impl<'a> Sizes<'a> {
         self.declare(place, brackets)?;
         let Some(outer) = self.enclosing.pop() else { return Ok(()) };
         let inner = std::mem::replace(&mut self.group, outer);
+        if brackets == Brackets::Statements && self.enclosing.is_empty() {
+            self.variables.extend(self.hidden.drain(..).rev());
+        }
         let statement = &mut self.group.statement;
         match brackets {
             Brackets::Statements => *statement = Statement::default(),
@@ -187,6 +192,9 @@ impl<'a> Sizes<'a> {
         self.members += usize::from(statement.is_uniform);
         if brackets != Brackets::Members {
             within(elements, ELEMENTS, &format!("`{name}`"), "elements")?;
+        }
+        if brackets != Brackets::Members && !self.enclosing.is_empty() {
+            self.hidden.extend(self.variables.get(name).map(|&outer| (name, outer)));
         }
         self.variables.entry(name).and_modify(|least| *least = elements.min(*least)).or_insert(elements);
         self.constants.remove(name);

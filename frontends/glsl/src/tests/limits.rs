@@ -39,6 +39,14 @@ fn an_array_is_limited_however_its_length_is_written() {
 }
 
 #[test]
+fn a_local_hides_a_large_array_only_in_its_own_function() {
+    let declarations = "layout(binding = 0) buffer B { int a[9000000], b[9000000]; };
+        bool same(int a) { int b = 1; return a == b; }";
+    assert!(shader("450", declarations, "c = vec4(same(a[1]));").is_ok());
+    assert!(shader("450", declarations, "c = vec4(a == b);").unwrap_err().contains("limit of 2097152 elements"));
+}
+
+#[test]
 fn macros_are_limited_under_any_condition() {
     for (version, condition) in [
         ("450", "#ifndef GL_unknown"),
