@@ -130,7 +130,7 @@ impl Compiler {
     }
 
     fn pipeline(&self, mut programs: Vec<Program>) -> Result<Pipeline, Error> {
-        programs.sort_by_key(Program::stage);
+        qpuc_ir::sort_by_rank(&mut programs, |program| program.stage() as u64);
         for program in programs.iter().filter(|_| self.checks) {
             if let Some(&(index, id, summary)) = program.broken_rules(!self.state.board_tested_features).first() {
                 let assembly = program.assembly();

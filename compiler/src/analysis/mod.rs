@@ -9,7 +9,6 @@ mod vc4;
 
 use crate::{Program, Target};
 use alloc::{string::String, vec::Vec};
-use core::cmp::Reverse;
 pub use cycles::{Bound, Cycles};
 use family::{BrokenRule, instruction_set};
 
@@ -55,9 +54,10 @@ impl Program {
     pub fn pressure_peaks(&self) -> Vec<PressurePeak> {
         let each = self.source_lines.iter().zip(self.live_registers()).filter(|&(&line, _)| line != 0);
         let mut peaks = Vec::from_iter(each.map(|(&line, registers)| PressurePeak { line, registers }));
-        peaks.sort_by_key(|peak| (peak.line, Reverse(peak.registers)));
+        let most_first = |peak: &PressurePeak| u64::from(u32::MAX - peak.registers);
+        qpuc_ir::sort_by_rank(&mut peaks, |peak| u64::from(peak.line) << 32 | most_first(peak));
         peaks.dedup_by_key(|peak| peak.line);
-        peaks.sort_by_key(|peak| Reverse(peak.registers));
+        qpuc_ir::sort_by_rank(&mut peaks, most_first);
         peaks.truncate(PEAKS);
         peaks
     }

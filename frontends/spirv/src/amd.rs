@@ -23,7 +23,7 @@ impl<'m> Translator<'m> {
         };
         self.componentwise::<3>(inst, FIRST, &mut |code, mut args| {
             // With the constants first, two of them fold into one.
-            args.sort_by_key(|&arg| code.function().constant(arg).is_none());
+            qpuc_ir::sort_by_rank(&mut args, |&arg| code.function().constant(arg).is_none().into());
             match op {
                 Trinary::FMin3AMD | Trinary::UMin3AMD | Trinary::SMin3AMD => code.reduce(min, &args),
                 Trinary::FMax3AMD | Trinary::UMax3AMD | Trinary::SMax3AMD => code.reduce(max, &args),

@@ -44,7 +44,7 @@ impl Switch {
 
 /// Puts each case just before the one that it falls to, and the rest in the module's order.
 fn order_cases(cases: &mut [Case], next: &BTreeMap<Id, Id>) {
-    cases.sort_by_key(|case| case.offset);
+    qpuc_ir::sort_by_rank(cases, |case| case.offset as u64);
     let (followers, mut places) = (next.values().copied().collect::<BTreeSet<Id>>(), BTreeMap::<Id, usize>::new());
     for case in cases.iter().filter(|case| !followers.contains(&case.label)) {
         let mut following = Some(case.label);
@@ -53,7 +53,7 @@ fn order_cases(cases: &mut [Case], next: &BTreeMap<Id, Id>) {
             following = next.get(&label).copied();
         }
     }
-    cases.sort_by_key(|case| places.get(&case.label).copied());
+    qpuc_ir::sort_by_rank(cases, |case| places.get(&case.label).map_or(0, |&place| place as u64 + 1));
 }
 
 impl<'m> Translator<'m> {
@@ -72,7 +72,7 @@ impl<'m> Translator<'m> {
                 cases.push(case(label, Some(inst.literal(position, width)?))?);
             }
         }
-        cases.sort_by_key(|case| case.offset);
+        qpuc_ir::sort_by_rank(&mut cases, |case| case.offset as u64);
         cases.push(case(default, None)?);
         let falls_through = cases.iter().any(|case| case.label != merge && self.module.is_branched_to(case.label));
         let next = if falls_through { self.fall_throughs(&cases, merge)? } else { BTreeMap::new() };

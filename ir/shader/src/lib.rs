@@ -27,6 +27,7 @@ mod op;
 mod rewrite;
 mod shader;
 mod signature;
+mod sort;
 mod subgroup;
 mod tables;
 mod text;
@@ -52,6 +53,7 @@ pub use shader::{
     Field, GeometryInfo, Mode, NameId, Primitive, Resource, ResourceId, ResourceKind, RoutineId, Shader, ShaderFlags,
     Stage, VarId, Variable, VariableIo, XfbPlace,
 };
+pub use sort::sort_by_rank;
 pub use subgroup::{Scan, SubgroupOp};
 pub use tables::{Marks, table};
 pub use text::{ParseError, parse};

@@ -65,7 +65,7 @@ impl<'a> Chooser<'a> {
             let price = (self.cost(&candidate) << PRICE_FRACTION_BITS).checked_div(relief);
             ranked.extend(price.map(|price| (price, candidate)));
         }
-        ranked.sort_by_key(|entry| entry.0);
+        qpuc_mir::sort_by_rank(&mut ranked, |entry| entry.0);
 
         let mut pressure = Profile::new(&self.gaps.pressure);
         let mut taken = Vec::new();

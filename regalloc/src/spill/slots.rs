@@ -16,7 +16,6 @@
 use super::gaps::Gaps;
 use alloc::collections::BTreeMap;
 use alloc::vec::Vec;
-use core::cmp::Reverse;
 use core::mem::{replace, take};
 use qpuc_mir::{
     BlockId, Dst, EntityRef, Function, GroupKind, Inst, Liveness, PrimaryMap, SecondaryMap, Src, Transfer, Vreg, table,
@@ -31,7 +30,7 @@ pub(super) fn share_slots(function: &mut Function, liveness: &Liveness) -> Prima
     };
     let mut blocks: Vec<BlockId> = function.blocks.keys().collect();
     // The innermost loops choose first, as a copy costs the most there.
-    blocks.sort_by_key(|&id| Reverse(function.blocks[id].loop_depth));
+    qpuc_mir::sort_by_rank(&mut blocks, |&id| u64::from(u8::MAX - function.blocks[id].loop_depth));
     for &id in &blocks {
         let Transfer::Jump { target, args } = &function.blocks[id].transfer else { continue };
         for (&phi, arg) in function.blocks[*target].phis.iter().zip(args) {
@@ -71,7 +70,7 @@ impl Classes {
                 spans.extend(gaps.of_value(leader).iter().map(|gap| gap.span().into_inner()));
             }
         }
-        pair.sort_by_key(|&leader| self.spans[leader].len());
+        qpuc_mir::sort_by_rank(&mut pair, |&leader| self.spans[leader].len() as u64);
         let [small, large] = pair;
         let overlaps = |(&first, &last): (&u32, &u32)| {
             self.spans[large].range(..=last).next_back().is_some_and(|(_, &other_last)| other_last >= first)

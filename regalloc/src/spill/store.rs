@@ -37,7 +37,7 @@ pub(crate) fn spill(function: &mut Function, liveness: &Liveness, machine: &Mach
     if machine.varyings_before_switch {
         // A spill brings a thread switch, which may not come before a varying, so the varyings go first.
         let groups = &mut function.blocks[entry].groups;
-        groups.sort_by_key(|group| group.kind != GroupKind::Varying);
+        qpuc_mir::sort_by_rank(groups, |group| u64::from(group.kind != GroupKind::Varying));
         varyings = groups.partition_point(|group| group.kind == GroupKind::Varying);
     }
     let leaders = share_slots(function, liveness);

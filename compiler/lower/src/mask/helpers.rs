@@ -249,7 +249,7 @@ impl Graph<'_> {
         if accesses.iter().any(|&access| array_of(access).is_none()) {
             return self.add_array(&accesses);
         }
-        accesses.sort_by_key(|&access| array_of(access));
+        qpuc_ir::sort_by_rank(&mut accesses, |&access| array_of(access).map_or(0, u64::from));
         for array in accesses.chunk_by(|&a, &b| array_of(a) == array_of(b)) {
             self.add_array(array);
         }

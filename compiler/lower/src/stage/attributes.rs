@@ -31,7 +31,7 @@ fn records_for<F: VertexLowering>(
     LowerError::check_limit("vertex attributes", counts.len() as u32, context.target.limits().attributes)?;
     let mut records: Vec<_> = counts.into_iter().map(|(location, counts)| (Some(location), counts)).collect();
     // Binning must load from the first record if it reads an id (rule DR2), so those that it uses anyway go first.
-    records.sort_by_key(|(_, [binning, _])| *binning == 0);
+    qpuc_ir::sort_by_rank(&mut records, |(_, [binning, _])| u64::from(*binning == 0));
     if records.is_empty() {
         records.push((None, [0; 2]));
     }
