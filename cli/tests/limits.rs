@@ -22,7 +22,7 @@ fn repeated(count: usize, pattern: &str) -> String {
 #[track_caller]
 fn is_refused(folder: Folder, file: &str, limit: &str) {
     let run = folder.run(&format!("compile {file} -t pi5"));
-    assert!(run.stdout.is_empty() && run.stderr.lines().count() == 1, "{run:?}");
+    assert!(run.stdout.is_empty() && run.stderr.matches("error: ").count() == 1 && run.stderr.len() < 800, "{run:?}");
     run.refused_with(&format!("limit of {limit}"));
 }
 

@@ -3,6 +3,7 @@
 #[cfg(feature = "glsl")]
 mod building;
 mod code;
+mod errors;
 #[cfg(all(unix, feature = "glsl"))]
 mod files;
 #[cfg(feature = "glsl")]
@@ -20,6 +21,8 @@ mod run;
 mod shaders;
 #[cfg(feature = "glsl")]
 mod watching;
+#[cfg(feature = "wgsl")]
+mod wgsl;
 
 use std::fs;
 use std::io::Write;

@@ -1,4 +1,4 @@
-//! `qpuc run`, `qpuc test` and WGSL.
+//! `qpuc run` and `qpuc test`.
 
 use super::Folder;
 
@@ -172,64 +172,4 @@ fn scripts_pass_fail_or_are_skipped() {
     assert_eq!(rows.iter().map(|row| &row["status"]).collect::<Vec<_>>(), ["pass", "fail", "skip", "error"]);
     assert!(rows[1]["error"].as_str().unwrap().ends_with("number 0, at byte 0, is 5.0; expected == 6.0"));
     assert_eq!(run.status, Some(1));
-}
-
-#[cfg(feature = "wgsl")]
-mod wgsl {
-    use super::Folder;
-
-    const SUMS: &str = "
-        @id(7) override scale: i32 = 1;
-        @group(0) @binding(0) var<storage, read_write> data: array<i32>;
-        var<workgroup> sums: array<atomic<i32>, 40>;
-        @compute @workgroup_size(4) fn main(@builtin(local_invocation_index) i: u32) {
-            atomicAdd(&sums[38 + i % 2], data[i]);
-            workgroupBarrier();
-            data[i] = scale * atomicLoad(&sums[38 + i]);
-        }";
-
-    const TRIANGLE: &str = "
-        @vertex fn corner(@location(0) p: vec4f) -> @builtin(position) vec4f { return p; }
-        @fragment fn shade() -> @location(0) vec4f { return vec4f(1); }";
-
-    #[test]
-    fn workgroup_memory_is_zeroed_and_indices_are_clamped() {
-        let folder = Folder::new().with("a.wgsl", format!("\u{feff}{}", SUMS.replace('\n', "\r\n")));
-        let run = folder.run("run a.wgsl -t pi5 --buffer data=int:1,2,3,4 --print 0=int --specialize 7=-2");
-        assert_eq!(run.done(), "-8 -12 -12 -12\n");
-    }
-
-    #[test]
-    fn a_vertex_and_a_fragment_entry_point_are_one_pipeline() {
-        let stages = |options: &str| {
-            let json =
-                Folder::new().with("a.wgsl", TRIANGLE).run(&format!("compile a.wgsl -t pi4 --emit json {options}"));
-            let json: serde_json::Value = serde_json::from_str(&json.done()).unwrap();
-            json["programs"].as_array().unwrap().iter().map(|program| program["stage"].clone()).collect::<Vec<_>>()
-        };
-        assert_eq!(stages(""), ["vs", "vs_bin", "fs"]);
-        assert_eq!(stages("--entry-point shade"), ["fs"]);
-    }
-
-    #[test]
-    fn the_stage_chooses_among_all_entry_points() {
-        let folder = Folder::new().with("a.wgsl", format!("{TRIANGLE} @compute @workgroup_size(1) fn work() {{}}"));
-        let run = |stage: &str| folder.run(&format!("compile a.wgsl -t pi5 --stage {stage}"));
-        assert!(run("comp").done().starts_with("cs: ") && run("frag").done().starts_with("fs: "));
-        run("geom").refused_with("a.wgsl: it has no geometry entry point");
-    }
-
-    #[test]
-    fn an_error_has_its_place() {
-        let sum = |terms| format!("@compute @workgroup_size(1) fn f() {{\nvar x = 1; x = x{}; }}", "+x".repeat(terms));
-        for (text, message) in [
-            ("\nfn f() { let x = y; }", "a.wgsl:2:18: no definition in scope for identifier: `y`"),
-            ("@compute @workgroup_size(1) fn f() {\n discard; }", "a.wgsl"),
-            ("", "a.wgsl: it has no entry point"),
-            (&sum(4001), "a.wgsl:2: an expression exceeds the limit of 4000 operators"),
-        ] {
-            Folder::new().with("a.wgsl", text).run("compile a.wgsl -t pi5").refused_with(message);
-        }
-        Folder::new().with("a.wgsl", sum(4000)).run("compile a.wgsl -t pi5").done();
-    }
 }

@@ -152,7 +152,7 @@ impl Args {
             ("--print-after", !self.print_after.is_empty()),
             ("--log", self.log),
             ("--mesa-only", self.options.mesa_only),
-            ("--spec", !self.selection.options().specialization().is_empty()),
+            ("--spec", !self.selection.constants.is_empty()),
             ("-D", !self.selection.defines.is_empty()),
         ];
         options.into_iter().find_map(|(name, is_given)| is_given.then_some(name))

@@ -5,8 +5,8 @@ mod baseline;
 use crate::support::compiler::CompilerOptions;
 use crate::support::shader::{self, Selection};
 use crate::support::source::{self, Contents};
-use crate::support::{Outcome, batch, describe, input, output, print_error};
-use anyhow::{Context, Result};
+use crate::support::{Outcome, batch, describe, output, print_error};
+use anyhow::Result;
 use baseline::Comparison;
 use cpu_time::ThreadTime;
 use qpuc_compiler::{Compiler, Program, Stage, State};
@@ -118,16 +118,11 @@ fn measure(compiler: &Compiler, path: &Path, args: &Args) -> Result<Vec<Figures>
             return Ok(pipeline.programs().iter().map(|program| Figures::of(program, Duration::ZERO)).collect());
         }
     };
-    let options = args.selection.options().with_fields(false);
     let compile = || {
         let start = ThreadTime::now();
-        let modules = shaders.iter().map(|shader| shader.source.module(&options)).collect::<Result<_, _>>();
-        let pipeline = modules.and_then(|modules| shader::compile_or_link(compiler, modules));
-        let time = start.elapsed();
-        pipeline.map(|pipeline| (pipeline, time)).with_context(|| match &partner {
-            Some((other, _)) => format!("{}, linked with {}", input::name(path), other.display()),
-            None => input::name(path),
-        })
+        let modules = shaders.iter().map(|shader| shader.module(args.selection.options().with_fields(false)));
+        let pipeline = shader::compile_modules(compiler, &shaders, modules.collect::<Result<_>>()?, None)?;
+        anyhow::Ok((pipeline, start.elapsed()))
     };
     let (pipeline, mut least) = compile()?;
     for _ in 1..args.repeat.get() {

@@ -1,5 +1,6 @@
 //! QPU code in its three forms: binary, hexadecimal words and assembly text.
 
+use super::excerpt::{self, Excerpt};
 use super::input;
 use super::object::Object;
 use super::target::Target;
@@ -101,7 +102,7 @@ impl Code {
             }
             Family::Vc4 => vc4::parse(&text).map(|listing| (lines(&listing), Self::Vc4(listing.instructions))),
         };
-        let (lines, code) = parsed.map_err(|error| parse_error(path, &error))?;
+        let (lines, code) = parsed.map_err(|error| parse_error(path, &text, &error))?;
         Ok((code, not_empty(path, lines)?))
     }
 
@@ -142,11 +143,11 @@ pub fn assemble(path: &Path, family: Family) -> Result<Vec<u64>> {
         Family::V3d(version) => v3d::assemble(&text, version),
         Family::Vc4 => vc4::assemble(&text),
     };
-    not_empty(path, words.map_err(|error| parse_error(path, &error))?)
+    not_empty(path, words.map_err(|error| parse_error(path, &text, &error))?)
 }
 
-fn parse_error(path: &Path, error: &ParseError) -> anyhow::Error {
-    anyhow!("{}:{error}", input::name(path))
+fn parse_error(path: &Path, text: &str, error: &ParseError) -> anyhow::Error {
+    excerpt::error(format!("{}:{error}", input::name(path)), Excerpt::column(text, error.line, error.column))
 }
 
 /// Each program's text, under a comment that names it if there are several.

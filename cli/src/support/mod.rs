@@ -3,7 +3,9 @@
 pub mod batch;
 pub mod code;
 pub mod compiler;
+mod constants;
 pub mod device;
+mod excerpt;
 pub mod files;
 pub mod input;
 pub mod log;
@@ -53,4 +55,7 @@ pub fn describe(error: &anyhow::Error) -> String {
 
 pub fn print_error(error: &anyhow::Error) {
     output::note(format_args!("error: {}", describe(error)));
+    if let Some(excerpt::Quoted { excerpt: Some(excerpt), .. }) = error.downcast_ref() {
+        output::note(excerpt);
+    }
 }

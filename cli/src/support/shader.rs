@@ -3,7 +3,7 @@
 use super::input;
 pub use super::selection::Selection;
 use super::source::{self, Contents, Shader};
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
 use qpuc_compiler::{Compiler, Module, Pipeline, Printer, Stage, Target};
 use std::path::{Path, PathBuf};
 
@@ -40,10 +40,7 @@ pub fn load(path: &Path, selection: &Selection, target: Target) -> Result<Module
 /// A file's shaders, of which there is at least one.
 pub fn load_all(path: &Path, selection: &Selection, target: Target) -> Result<Vec<Module>> {
     match source::read(&[path], selection, target)? {
-        Contents::Shaders { shaders, .. } => {
-            let module = |shader: &Shader| shader.source.module(&selection.options()).context(input::name(path));
-            shaders.iter().map(module).collect()
-        }
+        Contents::Shaders { shaders, .. } => shaders.iter().map(|shader| shader.module(selection.options())).collect(),
         Contents::Object(_) => bail!("{}: a program object has no shader to read", input::name(path)),
     }
 }
@@ -54,48 +51,40 @@ pub fn compile(compiler: &Compiler, paths: &[PathBuf], selection: &Selection) ->
 }
 
 pub fn build(compiler: &Compiler, paths: &[PathBuf], selection: &Selection, extras: &Extras<'_>) -> Result<Build> {
-    let (mut modules, mut origins) = (Vec::new(), Vec::new());
     let (shaders, includes) = match source::read(paths, selection, compiler.target())? {
         Contents::Shaders { shaders, includes } => (shaders, includes),
         Contents::Object(object) => {
-            return Ok(Build { pipeline: object.for_target(compiler.target())?, origins, includes: Vec::new() });
+            let pipeline = object.for_target(compiler.target())?;
+            return Ok(Build { pipeline, origins: Vec::new(), includes: Vec::new() });
         }
     };
-    for Shader { name, source, text } in shaders {
-        let module = source.module(&selection.options()).with_context(|| name.clone())?;
-        origins.push(Origin {
-            stage: module.stage(),
-            name,
-            text,
-            module: extras.keeps_modules.then(|| module.clone()),
-        });
-        modules.push(module);
-    }
-    let result = match &extras.printer {
+    let modules = shaders.iter().map(|shader| shader.module(selection.options())).collect::<Result<Vec<_>>>()?;
+    let origin = |(shader, module): (&Shader, &Module)| Origin {
+        stage: module.stage(),
+        name: shader.name.clone(),
+        text: shader.text.clone(),
+        module: extras.keeps_modules.then(|| module.clone()),
+    };
+    let origins = shaders.iter().zip(&modules).map(origin).collect();
+    let pipeline = compile_modules(compiler, &shaders, modules, extras.printer.as_ref())?;
+    Ok(Build { pipeline, origins, includes })
+}
+
+/// Compiles these shaders' modules. An error names the file at fault, or else all of them.
+pub fn compile_modules(
+    compiler: &Compiler,
+    shaders: &[Shader],
+    mut modules: Vec<Module>,
+    printer: Option<&Printer<'_>>,
+) -> Result<Pipeline> {
+    let stages = Vec::from_iter(modules.iter().map(Module::stage));
+    let result = match printer {
         Some(printer) => compiler.compile_printing(modules, printer),
-        None => compile_or_link(compiler, modules),
+        None if modules.len() == 1 => compiler.compile(modules.remove(0)),
+        None => compiler.link(modules),
     };
-    match result {
-        Ok(pipeline) => Ok(Build { pipeline, origins, includes }),
-        Err(error) => {
-            let names = at_fault(&origins, error.stage());
-            Err(anyhow::Error::new(error).context(names))
-        }
-    }
-}
-
-pub fn compile_or_link(compiler: &Compiler, modules: Vec<Module>) -> Result<Pipeline, qpuc_compiler::Error> {
-    match <[Module; 1]>::try_from(modules) {
-        Ok([module]) => compiler.compile(module),
-        Err(modules) => compiler.link(modules),
-    }
-}
-
-/// The file of this stage, or else all of them.
-fn at_fault(origins: &[Origin], stage: Option<Stage>) -> String {
-    let is_known = origins.iter().any(|origin| Some(origin.stage) == stage);
-    let blamed = origins.iter().filter(|origin| !is_known || Some(origin.stage) == stage);
-    let mut names = Vec::from_iter(blamed.map(|origin| origin.name.as_str()));
-    names.dedup();
-    names.join(", ")
+    result.map_err(|error| match stages.iter().position(|&stage| Some(stage) == error.stage()) {
+        Some(index) => shaders[index].blame(error),
+        None => anyhow::Error::new(error).context(source::names(shaders)),
+    })
 }

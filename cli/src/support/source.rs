@@ -1,10 +1,12 @@
 //! Reading a shader's file, and taking GLSL and WGSL as far as SPIR-V.
 
+use super::excerpt::{Excerpt, Quoted};
 use super::input;
 use super::object::Object;
 use super::selection::{STAGES, Selection};
 use anyhow::{Context, Result, bail, ensure};
-use qpuc_compiler::{Module, SpirvOptions, Stage, Target};
+use qpuc_compiler::{Module, Place, SpirvOptions, Stage, Target};
+use qpuc_spirv::SpecConstant;
 use std::path::{Path, PathBuf};
 
 const SPIRV_MAGIC: u32 = 0x0723_0203;
@@ -24,6 +26,8 @@ pub struct Shader {
     pub source: Source,
     /// The GLSL or WGSL that its line numbers refer to.
     pub text: Option<String>,
+    /// The bits of its specialisation constants, by id.
+    constants: Vec<(u32, u64)>,
 }
 
 /// A GLSL file that waits for the others of its pipeline.
@@ -40,12 +44,43 @@ pub enum Source {
     Ir(String),
 }
 
-impl Source {
-    pub fn module(&self, options: &SpirvOptions) -> Result<Module, qpuc_compiler::Error> {
-        match self {
-            Self::Spirv(bytes) => Module::from_spirv_with(bytes, options),
-            Self::Ir(text) => Module::from_text(text),
+impl Shader {
+    fn new(name: String, source: Source, text: Option<String>) -> Self {
+        Self { name, source, text, constants: Vec::new() }
+    }
+
+    pub fn module(&self, options: SpirvOptions) -> Result<Module> {
+        let options = self.constants.iter().fold(options, |options, &(id, bits)| options.with_specialization(id, bits));
+        let module = match &self.source {
+            Source::Spirv(bytes) => Module::from_spirv_with(bytes, &options),
+            Source::Ir(text) => Module::from_text(text),
+        };
+        module.map_err(|error| self.blame(error))
+    }
+
+    /// The error with this shader's file, and the line that it is about.
+    pub fn blame(&self, error: qpuc_compiler::Error) -> anyhow::Error {
+        let excerpt = match (error.place(), &self.source, &self.text) {
+            (Some(Place::Text { line, column }), Source::Ir(text), _) => {
+                Excerpt::column(text, line as usize, column as usize)
+            }
+            (Some(Place::Line(line)), _, Some(text)) => Excerpt::line(text, line as usize),
+            _ => None,
+        };
+        anyhow::Error::new(error).context(Quoted { words: self.name.clone(), excerpt })
+    }
+
+    /// Takes the values that `--spec` gives it, and says which constants it has.
+    fn specialise(&mut self, selection: &Selection) -> Result<Vec<SpecConstant>> {
+        let declared = match &self.source {
+            Source::Spirv(bytes) if !selection.constants.is_empty() => qpuc_spirv::spec_constants(bytes),
+            _ => Vec::new(),
+        };
+        for constant in &declared {
+            let bits = selection.constants.bits(constant).with_context(|| self.name.clone())?;
+            self.constants.extend(constant.id.zip(bits));
         }
+        Ok(declared)
     }
 }
 
@@ -58,7 +93,7 @@ enum Language {
 
 /// Reads one pipeline's files. A WGSL or IR file may give several shaders, and an object must be alone.
 pub fn read(paths: &[impl AsRef<Path>], selection: &Selection, target: Target) -> Result<Contents> {
-    let (mut shaders, mut glsl) = (Vec::new(), Vec::new());
+    let (mut shaders, mut glsl, mut constants) = (Vec::new(), Vec::new(), Vec::new());
     for path in paths.iter().map(AsRef::as_ref) {
         let (name, bytes) = (input::name(path), input::read(path)?);
         if let Some(object) = Object::recognise(path, &bytes)? {
@@ -66,23 +101,29 @@ pub fn read(paths: &[impl AsRef<Path>], selection: &Selection, target: Target) -
             return Ok(Contents::Object(object));
         }
         match language(path, &bytes, selection.stage).with_context(|| name.clone())? {
-            Language::Spirv => shaders.push(Shader { name, source: Source::Spirv(bytes), text: None }),
+            Language::Spirv => shaders.push(Shader::new(name, Source::Spirv(bytes), None)),
             Language::Ir => {
                 let parts = Module::split_text(&input::text(path, bytes)?).into_iter();
-                shaders.extend(parts.map(|part| Shader { name: name.clone(), source: Source::Ir(part), text: None }));
+                shaders.extend(parts.map(|part| Shader::new(name.clone(), Source::Ir(part), None)));
             }
-            Language::Wgsl => shaders.extend(from_wgsl(&name, &input::text(path, bytes)?, selection)?),
+            Language::Wgsl => shaders.extend(from_wgsl(&name, &input::text(path, bytes)?, selection, &mut constants)?),
             Language::Glsl(stage) => glsl.push(Glsl { name, stage, text: input::text(path, bytes)? }),
         }
     }
     let includes = if glsl.is_empty() { Vec::new() } else { add_glsl(&mut shaders, glsl, selection, target)? };
     includes.iter().for_each(|path| super::files::protect(path));
-    for Shader { name, source, .. } in &shaders {
-        if let Source::Spirv(bytes) = source {
-            selection.check_constants(bytes).with_context(|| name.clone())?;
-        }
+    for shader in &mut shaders {
+        constants.extend(shader.specialise(selection)?);
     }
+    selection.constants.check_declared(&constants, &names(&shaders))?;
     Ok(Contents::Shaders { shaders, includes })
+}
+
+/// The shaders' files, for a message about them all.
+pub fn names(shaders: &[Shader]) -> String {
+    let mut names = Vec::from_iter(shaders.iter().map(|shader| shader.name.as_str()));
+    names.dedup();
+    names.join(", ")
 }
 
 /// The name decides, unless the contents are plainly SPIR-V or there is no name.
@@ -139,12 +180,27 @@ fn add_glsl(
         lines: true,
         opengl: selection.opengl,
     };
-    let qpuc_glsl::Linked { modules, includes } = qpuc_glsl::link(&stages, &options)?;
+    let qpuc_glsl::Linked { modules, includes } =
+        qpuc_glsl::link(&stages, &options).map_err(|error| quote_glsl(&error, &files))?;
     for (Glsl { name, text, .. }, words) in files.into_iter().zip(modules) {
         let source = Source::Spirv(words.into_iter().flat_map(u32::to_le_bytes).collect());
-        shaders.push(Shader { name, source, text: Some(text) });
+        shaders.push(Shader::new(name, source, Some(text)));
     }
     Ok(includes)
+}
+
+#[cfg(feature = "glsl")]
+fn quote_glsl(error: &qpuc_glsl::Error, files: &[Glsl]) -> anyhow::Error {
+    let excerpt = |diagnostic: &qpuc_glsl::Diagnostic| {
+        let (path, line) = (&diagnostic.path, diagnostic.line?);
+        let excerpt = match files.iter().find(|file| Path::new(&file.name) == path) {
+            Some(file) => Excerpt::line(&file.text, line)?,
+            None if path.is_file() => Excerpt::line(&input::read_text(path).ok()?, line)?,
+            None => return None,
+        };
+        Some(diagnostic.token().into_iter().fold(excerpt, Excerpt::narrowed))
+    };
+    super::excerpt::error(error, error.diagnostics.last().and_then(excerpt))
 }
 
 /// Macros for the constants of which glslang's own values would promise more than a GPU has.
@@ -172,8 +228,9 @@ fn add_glsl(_: &mut Vec<Shader>, files: Vec<Glsl>, _: &Selection, _: Target) -> 
     bail!("{name}: this qpuc was built without its `glsl` feature; give it this {stage} shader as SPIR-V")
 }
 
+/// Adds the file's overrides to `constants`.
 #[cfg(feature = "wgsl")]
-fn from_wgsl(name: &str, text: &str, selection: &Selection) -> Result<Vec<Shader>> {
+fn from_wgsl(name: &str, text: &str, selection: &Selection, constants: &mut Vec<SpecConstant>) -> Result<Vec<Shader>> {
     let stage = selection.stage.map(|stage| match stage {
         Stage::Vertex => qpuc_wgsl::Stage::Vertex,
         Stage::Fragment => qpuc_wgsl::Stage::Fragment,
@@ -181,21 +238,23 @@ fn from_wgsl(name: &str, text: &str, selection: &Selection) -> Result<Vec<Shader
         Stage::Mesh => qpuc_wgsl::Stage::Mesh,
         other => qpuc_wgsl::Stage::Other(other.to_string()),
     });
-    let check_override = &|qpuc_wgsl::Override { id, is_float }| {
-        selection.check_constant(qpuc_spirv::SpecConstant { id, is_float, bits: 32 }).map_err(|error| error.to_string())
+    let constant = |qpuc_wgsl::Override { id, name, is_float }| SpecConstant { id, name, is_float, bits: 32 };
+    let override_bits = &|declared: &qpuc_wgsl::Override| match selection.constants.bits(&constant(declared.clone())) {
+        Ok(bits) => Ok(bits.map(|bits| bits as u32)),
+        Err(error) => Err(error.to_string()),
     };
     let given = selection.options();
-    let options = qpuc_wgsl::Options {
-        entry_point: given.entry_point(),
-        stage,
-        specialisation: given.specialization(),
-        check_override,
-    };
-    let sources = qpuc_wgsl::to_spirv(Path::new(name), text, &options)?.into_iter().map(Source::Spirv);
-    Ok(sources.map(|source| Shader { name: name.into(), source, text: Some(text.into()) }).collect())
+    let options = qpuc_wgsl::Options { entry_point: given.entry_point(), stage, override_bits };
+    let translated = qpuc_wgsl::to_spirv(Path::new(name), text, &options).map_err(|error| {
+        let bytes = error.location.map(|place| place.offset as usize..(place.offset + place.length) as usize);
+        super::excerpt::error(&error, bytes.and_then(|bytes| Excerpt::bytes(text, bytes)))
+    })?;
+    constants.extend(translated.overrides.into_iter().map(constant));
+    let shader = |bytes| Shader::new(name.into(), Source::Spirv(bytes), Some(text.into()));
+    Ok(translated.modules.into_iter().map(shader).collect())
 }
 
 #[cfg(not(feature = "wgsl"))]
-fn from_wgsl(name: &str, _: &str, _: &Selection) -> Result<Vec<Shader>> {
+fn from_wgsl(name: &str, _: &str, _: &Selection, _: &mut Vec<SpecConstant>) -> Result<Vec<Shader>> {
     bail!("{name}: this qpuc was built without its `wgsl` feature; give it SPIR-V")
 }

@@ -26,10 +26,11 @@ impl Error {
         Self { diagnostics: vec![Diagnostic { path: source.path.into(), line: None, message: message.into() }] }
     }
 
+    /// Takes the first error alone, since glslang goes on to complain of what that one left undefined.
     pub(crate) fn from_log(Log(log): &Log, source: Source<'_>) -> Self {
         let is_summary = |entry: &str| entry.contains("compilation terminated") || entry.contains("compilation errors");
         let entries = log.lines().filter_map(|line| line.strip_prefix("ERROR: ")).filter(|entry| !is_summary(entry));
-        let diagnostics: Vec<_> = entries.map(|entry| Diagnostic::from_entry(entry, source)).collect();
+        let diagnostics: Vec<_> = entries.take(1).map(|entry| Diagnostic::from_entry(entry, source)).collect();
         if diagnostics.is_empty() { Self::about(source, log.trim()) } else { Self { diagnostics } }
     }
 
@@ -69,6 +70,11 @@ impl Error {
 }
 
 impl Diagnostic {
+    /// The token that glslang names at the start of its message, as in `'x': undeclared identifier`.
+    pub fn token(&self) -> Option<&str> {
+        Some(self.message.strip_prefix('\'')?.split_once("':")?.0)
+    }
+
     /// An entry is `FILE:LINE: message` or a bare message. The unit itself may also have a number.
     pub(crate) fn from_entry(entry: &str, source: Source<'_>) -> Self {
         let placed = entry.split_once(": ").and_then(|(place, message)| {

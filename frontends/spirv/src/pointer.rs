@@ -134,7 +134,7 @@ impl<'m> Translator<'m> {
             StorageClass::Private => self.private_variable(id, ty, inst.rest(3).first().copied()),
             StorageClass::Workgroup => self.shared_variable(id, ty),
             StorageClass::Input | StorageClass::Output => self.interface_variable(id, ty, class),
-            StorageClass::PushConstant => self.push_constants(ty),
+            StorageClass::PushConstant => self.push_constants(id, ty),
             StorageClass::Uniform | StorageClass::StorageBuffer | StorageClass::UniformConstant => {
                 self.resource(id, ty, class)
             }

@@ -12,8 +12,8 @@ use qpuc_ir::{Access, AluOp, Dim, Emit, Field, Op, Resource, ResourceKind, Space
 use spirv::{Decoration, StorageClass};
 
 impl Translator<'_> {
-    pub fn push_constants(&mut self, ty: TypeId) -> Result<Pointer> {
-        self.code.shader.push_constants = self.fields(ty);
+    pub fn push_constants(&mut self, id: Id, ty: TypeId) -> Result<Pointer> {
+        self.code.shader.push_constants = self.fields(ty, id);
         Ok(Pointer { ty, place: Referent::Memory(Address::new(Space::Push, Base::Start, Access::empty())) })
     }
 
@@ -50,7 +50,7 @@ impl Translator<'_> {
                 self.charge(self.handles.len())?;
                 let name = Some(module.name(id).decode()).filter(|name| !name.is_empty());
                 let name = name.unwrap_or_else(|| module.name(type_id).decode());
-                let fields = self.fields(element);
+                let fields = self.fields(element, id);
                 self.charge(fields.len())?;
                 self.handles.push(None);
                 self.code.shader.resources.push(Resource { name, set, binding, count, kind, fields })
@@ -109,10 +109,17 @@ impl Translator<'_> {
     }
 
     /// A block's named members. Those of a module stripped of names cannot be asked for, and are left out.
-    fn fields(&self, block: TypeId) -> Vec<Field> {
+    fn fields(&self, block: TypeId, variable: Id) -> Vec<Field> {
         let mut walk = FieldWalk { translator: self, fields: Vec::new(), visits: 0 };
-        if self.options.reflect {
-            walk.members(block, "", 0);
+        match self.types.members(block) {
+            _ if !self.options.reflect => {}
+            // WGSL's variables come wrapped in a block of one nameless member.
+            [only] if only.name.is("") => match self.types[only.ty].shape {
+                Shape::Struct { .. } => walk.members(only.ty, "", only.offset),
+                _ if self.module.name(variable).is("") => {}
+                _ => walk.visit(only.ty, self.module.name(variable).decode(), only.offset, only.matrix),
+            },
+            _ => walk.members(block, "", 0),
         }
         walk.fields
     }

@@ -1,45 +1,37 @@
 //! Why WGSL was refused, and where.
 
 use crate::options::Stage;
-use naga::SourceLocation;
-use naga::back::{pipeline_constants::PipelineConstantError, spv};
-use naga::valid::ValidationError;
+use naga::back::spv;
+use naga::{SourceLocation, Span};
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-/// It displays as `file:line:column: cause`, as far as those are known. naga's further causes are its sources.
+/// It displays as `file:line:column: cause`, as far as those are known.
 #[derive(Debug)]
 pub struct Error {
     pub path: PathBuf,
-    /// Counted from 1.
-    pub line: Option<u32>,
-    pub column: Option<u32>,
+    pub location: Option<SourceLocation>,
     pub cause: Box<Cause>,
 }
 
 #[derive(Debug, thiserror::Error)]
 pub enum Cause {
     #[error("{0}")]
-    Limit(String),
-    #[error("{0}")]
-    Syntax(String),
+    Refused(String),
     #[error("texture_external is not supported; use texture_2d<f32>")]
     ExternalTexture,
-    #[error(transparent)]
-    Invalid(Box<ValidationError>),
+    #[error("the function writes to a variable that this call lets it reach in two ways, which WGSL forbids")]
+    Aliased,
+    #[error("the override `{0}` has no default, and was given no value")]
+    NoValue(String),
     #[error("it has no entry point")]
     NoEntryPoint,
     #[error("it has no entry point `{name}`, only {}", others.join(", "))]
     NoEntryPointNamed { name: String, others: Vec<String> },
     #[error("it has no {0} entry point")]
     NoEntryPointFor(Stage),
-    /// From [`Options::check_override`](crate::Options::check_override).
-    #[error("{0}")]
-    RefusedValue(String),
-    #[error(transparent)]
-    Override(#[from] Box<PipelineConstantError>),
-    #[error(transparent)]
-    Writing(#[from] spv::Error),
+    #[error("{}", crate::explain::without_internals(&.0.to_string(), |_| None))]
+    Writing(spv::Error),
     /// naga panicked, or its thread could not start.
     #[error("the WGSL front end failed: {0}")]
     Failed(String),
@@ -47,27 +39,23 @@ pub enum Cause {
 
 impl Cause {
     pub(crate) fn in_file(self, path: &Path) -> Error {
-        self.at(path, None)
+        self.at(path, "", None)
     }
 
-    pub(crate) fn at(self, path: &Path, location: Option<SourceLocation>) -> Error {
-        let (line, column) = location.map(|location| (location.line_number, location.line_position)).unzip();
-        Error { path: path.into(), line, column, cause: Box::new(self) }
+    pub(crate) fn at(self, path: &Path, text: &str, span: Option<Span>) -> Error {
+        let location = span.filter(Span::is_defined).map(|span| span.location(text));
+        Error { path: path.into(), location, cause: Box::new(self) }
     }
 }
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}", self.path.display())?;
-        for number in [self.line, self.column].into_iter().flatten() {
-            write!(f, ":{number}")?;
+        if let Some(SourceLocation { line_number, line_position, .. }) = self.location {
+            write!(f, ":{line_number}:{line_position}")?;
         }
         write!(f, ": {}", self.cause)
     }
 }
 
-impl std::error::Error for Error {
-    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
-        self.cause.source()
-    }
-}
+impl std::error::Error for Error {}

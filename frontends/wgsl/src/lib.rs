@@ -1,25 +1,34 @@
 //! Internal to qpuc, with no stable interface: WGSL to SPIR-V, through naga.
 
 mod error;
+mod explain;
 mod limits;
 mod lines;
 mod options;
+mod overrides;
+mod pointers;
 
 pub use error::{Cause, Error};
 pub use options::{Options, Override, Stage};
 
-use naga::back::{PipelineConstants, pipeline_constants, spv};
+use naga::back::spv;
 use naga::proc::{BoundsCheckPolicies, BoundsCheckPolicy};
 use naga::valid::{Capabilities, ModuleInfo, ValidationFlags, Validator};
-use naga::{EntryPoint, ImageClass, Module, Scalar, ScalarKind, ShaderStage, Span, TypeInner};
+use naga::{Block, EntryPoint, ImageClass, Module, ShaderStage, Statement, TypeInner};
 use std::path::Path;
 
 /// naga recurses along chains of operators and of `else if`s, which `limits` bounds to suit this.
 const STACK_BYTES: usize = 256 << 20;
 
+pub struct Translated {
+    /// SPIR-V, for each entry point that was chosen.
+    pub modules: Vec<Vec<u8>>,
+    pub overrides: Vec<Override>,
+}
+
 /// A module for each entry point that is chosen: the one named, or the first of the stage given, or else the first,
 /// with the first of the other stage if it is a vertex or a fragment shader.
-pub fn to_spirv(path: &Path, text: &str, options: &Options<'_>) -> Result<Vec<Vec<u8>>, Error> {
+pub fn to_spirv(path: &Path, text: &str, options: &Options<'_>) -> Result<Translated, Error> {
     let failed = |message: &str| Cause::Failed(message.into()).in_file(path);
     std::thread::scope(|scope| {
         let worker = std::thread::Builder::new().stack_size(STACK_BYTES);
@@ -33,41 +42,44 @@ pub fn to_spirv(path: &Path, text: &str, options: &Options<'_>) -> Result<Vec<Ve
 
 fn read(path: &Path, text: &str) -> Result<(Module, ModuleInfo), Error> {
     limits::check_text(path, text)?;
-    let module = naga::front::wgsl::parse_str(text)
-        .map_err(|error| Cause::Syntax(limits::explain(&error).into()).at(path, error.location(text)))?;
+    let mut module = naga::front::wgsl::parse_str(text).map_err(|error| {
+        Cause::Refused(explain::syntax(&error)).at(path, text, error.labels().next().map(|(span, _)| span))
+    })?;
     for (handle, ty) in module.types.iter() {
         if matches!(ty.inner, TypeInner::Image { class: ImageClass::External, .. }) {
-            let span = Some(module.types.get_span(handle)).filter(Span::is_defined);
-            return Err(Cause::ExternalTexture.at(path, span.map(|span| span.location(text))));
+            return Err(Cause::ExternalTexture.at(path, text, Some(module.types.get_span(handle))));
         }
     }
-    let info = Validator::new(ValidationFlags::all(), Capabilities::all()).validate(&module).map_err(|error| {
-        let innermost = error.spans().last().map(|(span, _)| span.location(text));
-        Cause::Invalid(error.into_inner().into()).at(path, innermost)
-    })?;
+    let validate = |module: &Module| {
+        Validator::new(ValidationFlags::all(), Capabilities::all()).validate(module).map_err(|error| {
+            let innermost = error.spans().last().map(|&(span, _)| span);
+            Cause::Refused(explain::invalid(&error, module, text)).at(path, text, innermost)
+        })
+    };
+    let info = validate(&module)?;
+    let changed = pointers::copy_parts(&mut module, &info);
+    let changed = changed.map_err(|pointers::Aliased(call)| Cause::Aliased.at(path, text, Some(call)))?;
+    let info = if changed { validate(&module)? } else { info };
     Ok((module, info))
 }
 
-fn translate(path: &Path, text: &str, options: &Options<'_>) -> Result<Vec<Vec<u8>>, Error> {
+fn translate(path: &Path, text: &str, options: &Options<'_>) -> Result<Translated, Error> {
     let (module, info) = read(path, text)?;
     let write = |entry: &EntryPoint| {
-        check_overrides(&module, options)?;
-        let constants = overrides(&module, options);
-        let (module, info) =
-            pipeline_constants::process_overrides(&module, &info, Some((entry.stage, &entry.name)), &constants)
-                .map_err(Box::new)?;
+        let (mut module, info) = overrides::settle((path, text), (&module, &info), entry, options)?;
         let pipeline = spv::PipelineOptions { shader_stage: entry.stage, entry_point: entry.name.clone() };
         let file_name = &path.to_string_lossy();
-        let mut module = module.into_owned();
         let source_code = &lines::abridge(&mut module, text);
         let source = spv::DebugInfo { source_code, file_name, language: spv::SourceLanguage::WGSL };
         let options = spv::Options { debug_info: Some(source), ..writer_options() };
-        let mut words = spv::write_vec(&module, &info, &options, Some(&pipeline))?;
+        let words = spv::write_vec(&module, &info, &options, Some(&pipeline));
+        let mut words = words.map_err(|error| Cause::Writing(error).in_file(path))?;
         lines::restore(&mut words);
         Ok(words.into_iter().flat_map(u32::to_le_bytes).collect())
     };
-    let modules = chosen(&module, options).and_then(|entries| entries.into_iter().map(write).collect());
-    modules.map_err(|cause| cause.in_file(path))
+    let entries = chosen(&module, options).map_err(|cause| cause.in_file(path))?;
+    let modules = entries.into_iter().map(write).collect::<Result<_, _>>()?;
+    Ok(Translated { modules, overrides: overrides::declared(&module).collect() })
 }
 
 fn chosen<'a>(module: &'a Module, options: &Options<'_>) -> Result<Vec<&'a EntryPoint>, Cause> {
@@ -95,28 +107,14 @@ fn chosen<'a>(module: &'a Module, options: &Options<'_>) -> Result<Vec<&'a Entry
     Ok([first].into_iter().chain(partner).collect())
 }
 
-fn check_overrides(module: &Module, options: &Options<'_>) -> Result<(), Cause> {
-    for (_, constant) in module.overrides.iter() {
-        let Some(id) = constant.id else { continue };
-        let is_float = module.types[constant.ty].inner.scalar_kind() == Some(ScalarKind::Float);
-        (options.check_override)(Override { id: id.into(), is_float }).map_err(Cause::RefusedValue)?;
+fn inner_blocks(statement: &mut Statement) -> Vec<&mut Block> {
+    match statement {
+        Statement::Block(inner) => vec![inner],
+        Statement::If { accept, reject, .. } => vec![accept, reject],
+        Statement::Loop { body, continuing, .. } => vec![body, continuing],
+        Statement::Switch { cases, .. } => cases.iter_mut().map(|case| &mut case.body).collect(),
+        _ => Vec::new(),
     }
-    Ok(())
-}
-
-/// The values that the options give to `override`s that have an `@id`.
-fn overrides(module: &Module, options: &Options<'_>) -> PipelineConstants {
-    let values = module.overrides.iter().filter_map(|(_, constant)| {
-        let id = u32::from(constant.id?);
-        let &(_, bits) = options.specialisation.iter().rfind(|given| given.0 == id)?;
-        let value = match module.types[constant.ty].inner {
-            TypeInner::Scalar(Scalar { kind: ScalarKind::Float, .. }) => f32::from_bits(bits as u32).into(),
-            TypeInner::Scalar(Scalar { kind: ScalarKind::Sint, .. }) => (bits as i32).into(),
-            _ => f64::from(bits as u32),
-        };
-        Some((id.to_string(), value))
-    });
-    values.collect()
 }
 
 /// WGSL promises that indices stay in bounds and that workgroup memory starts as zeros.

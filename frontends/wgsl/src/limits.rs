@@ -1,7 +1,7 @@
 //! Refusing text on which naga would run out of time, memory or stack. `docs/reference/limits.md` lists the limits.
 
 use crate::error::{Cause, Error};
-use naga::front::wgsl::ParseError;
+use naga::Span;
 use std::collections::HashMap;
 use std::path::Path;
 
@@ -25,26 +25,14 @@ type Refusal<'a> = (&'a str, String);
 pub fn check_text(path: &Path, text: &str) -> Result<(), Error> {
     if text.len() > SOURCE_BYTES {
         return Err(
-            Cause::Limit(format!("{} bytes of WGSL exceed the limit of {SOURCE_BYTES}", text.len())).in_file(path)
+            Cause::Refused(format!("{} bytes of WGSL exceed the limit of {SOURCE_BYTES}", text.len())).in_file(path)
         );
     }
     let tokens = tokens(text);
     let checked = [check_lengths, check_shape, check_sizes].into_iter().try_for_each(|check| check(&tokens));
     let Err((token, cause)) = checked else { return Ok(()) };
-    let before = &text[..token.as_ptr().addr() - text.as_ptr().addr()];
-    let line = before.matches('\n').count() as u32 + 1;
-    Err(Error { line: Some(line), ..Cause::Limit(cause).in_file(path) })
-}
-
-/// naga's message, or where it has met a limit of its own, one that gives the figure.
-pub fn explain(error: &ParseError) -> &str {
-    let mentions = |text| error.message().contains(text) || error.notes().any(|note| note.contains(text));
-    let known = [
-        ("recursion limit", "expressions, types and statements nest past the limit of 200 levels"),
-        ("brace nesting limit", "braces nest past the limit of 127 levels"),
-        ("maximum of 2047", "an array's constructor exceeds the limit of 2047 elements"),
-    ];
-    known.into_iter().find(|(text, _)| mentions(*text)).map_or(error.message(), |(_, message)| message)
+    let start = token.as_ptr().addr() - text.as_ptr().addr();
+    Err(Cause::Refused(cause).at(path, text, Some(Span::from(start..start + token.len()))))
 }
 
 fn within<'a>(token: &'a str, count: usize, limit: usize, subject: &str, units: &str) -> Result<(), Refusal<'a>> {

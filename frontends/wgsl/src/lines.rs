@@ -4,7 +4,7 @@
 //! blank for each line of the real text. A statement on line 7 is moved to the seventh blank, naga soon finds it to be
 //! in column 7, and [`restore`] makes that the line again.
 
-use naga::{Block, Module, Span, Statement};
+use naga::{Block, Module, Span};
 
 /// Even blanks take time to pass over, so later lines are given as 0, which is no line.
 const MOST_LINES: usize = 1 << 15;
@@ -24,13 +24,7 @@ pub fn abridge(module: &mut Module, text: &str) -> String {
                 let blank = ends.partition_point(|&end| end < start) as u32;
                 *span = Span::new(blank, blank);
             }
-            match statement {
-                Statement::Block(inner) => blocks.push(inner),
-                Statement::If { accept, reject, .. } => blocks.extend([accept, reject]),
-                Statement::Loop { body, continuing, .. } => blocks.extend([body, continuing]),
-                Statement::Switch { cases, .. } => blocks.extend(cases.iter_mut().map(|case| &mut case.body)),
-                _ => {}
-            }
+            blocks.extend(crate::inner_blocks(statement));
         }
     }
     " ".repeat(ends.len())

@@ -5,16 +5,14 @@ use std::fmt;
 pub struct Options<'a> {
     pub entry_point: Option<&'a str>,
     pub stage: Option<Stage>,
-    /// The bits of `override`s, by `@id`. The low 32 are read as the constant's type.
-    pub specialisation: &'a [(u32, u64)],
-    /// Sees each `override` that has an `@id`, and may refuse its value. They are gone from the SPIR-V, so no later
-    /// step can.
-    pub check_override: &'a (dyn Fn(Override) -> Result<(), String> + Sync),
+    /// Gives an `override` its value, as the bits of a 32-bit number, or refuses to.
+    pub override_bits: &'a (dyn Fn(&Override) -> Result<Option<u32>, String> + Sync),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Override {
-    pub id: u32,
+    pub id: Option<u32>,
+    pub name: String,
     pub is_float: bool,
 }
 
