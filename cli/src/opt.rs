@@ -10,7 +10,7 @@ use std::path::PathBuf;
 #[derive(clap::Args)]
 #[command(after_long_help = pass_list(&Pass::standalone()))]
 pub struct Args {
-    /// IR (.qir, or `-` for standard input), SPIR-V or GLSL
+    /// IR (.qir, or `-` for standard input), SPIR-V, GLSL or WGSL
     input: PathBuf,
     /// The passes, in order; `--help` lists them. With none, the IR is printed as it was read
     #[arg(long, value_name = "NAME,NAME", value_delimiter = ',')]
@@ -34,7 +34,7 @@ pub fn pass_list(passes: &[Pass]) -> String {
 pub fn run(args: &Args) -> Result<Outcome> {
     let compiler = Compiler::new(args.target).with_checks(true);
     let mut texts = Vec::new();
-    for mut module in shader::load_all(&args.input, &args.selection, args.target)? {
+    for (_, mut module) in shader::load_all(&args.input, &args.selection, args.target)? {
         for pass in args.passes.iter().map(|pass| pass.trim()).filter(|pass| !pass.is_empty()) {
             compiler.run_pass(&mut module, pass).with_context(|| input::name(&args.input))?;
         }

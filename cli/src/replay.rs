@@ -73,7 +73,7 @@ fn replay(args: &Args, path: &Path) -> Result<(Verdict, Files)> {
         Err(error) => (Status::Error, Some(error.to_string()), Files::new()),
     };
     let counters = gpu.counters();
-    Ok((Verdict { status, error, issued: counters.issued, cycles: counters.cycles, coverage: None }, results))
+    Ok((Verdict { issued: counters.issued, cycles: counters.cycles, ..Verdict::new(status, error) }, results))
 }
 
 fn save(args: &Args, index: usize, results: Files) -> Result<()> {

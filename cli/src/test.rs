@@ -39,11 +39,6 @@ fn test(args: &Args, path: &Path) -> Result<Verdict> {
         Some(ErrorKind::Stopped) => Status::Error,
     };
     let counters = driver.counters();
-    Ok(Verdict {
-        status,
-        error: error.map(|error| error.to_string()),
-        issued: counters.issued,
-        cycles: counters.cycles,
-        coverage: None,
-    })
+    let verdict = Verdict::new(status, error.map(|error| error.to_string()));
+    Ok(Verdict { issued: counters.issued, cycles: counters.cycles, ..verdict })
 }

@@ -20,6 +20,8 @@ mod run;
 #[cfg(feature = "glsl")]
 mod shaders;
 #[cfg(feature = "glsl")]
+mod shapes;
+#[cfg(feature = "glsl")]
 mod watching;
 #[cfg(feature = "wgsl")]
 mod wgsl;

@@ -37,7 +37,11 @@ const STAGES: [(Stage, qpuc_ir::Stage); 7] = [
 
 impl Stage {
     pub(crate) fn of(shader: &Shader) -> Self {
-        STAGES.iter().find(|&&(_, ir)| ir == shader.stage).expect("the table has every stage").0
+        Self::from_ir(shader.stage)
+    }
+
+    fn from_ir(stage: qpuc_ir::Stage) -> Self {
+        STAGES.iter().find(|&&(_, ir)| ir == stage).expect("the table has every stage").0
     }
 }
 
@@ -121,6 +125,11 @@ impl Module {
     /// Loads the first entry point of a SPIR-V module of either byte order.
     pub fn from_spirv(bytes: &[u8]) -> Result<Self, Error> {
         Self::from_spirv_with(bytes, &SpirvOptions::default())
+    }
+
+    /// The names and stages of a SPIR-V module's entry points, leaving out stages that cannot be loaded.
+    pub fn spirv_entry_points(bytes: &[u8]) -> Vec<(String, Stage)> {
+        qpuc_spirv::entry_points(bytes).into_iter().map(|(name, stage)| (name, Stage::from_ir(stage))).collect()
     }
 
     /// Loads a chosen entry point, with values for its specialisation constants.

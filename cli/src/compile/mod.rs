@@ -16,7 +16,7 @@ use std::path::{Path, PathBuf};
 #[derive(clap::Args)]
 #[command(after_long_help = crate::opt::pass_list(&Pass::all()))]
 pub struct Args {
-    /// SPIR-V (.spv), IR (.qir), WGSL (.wgsl), GLSL (.vert, .geom, .frag, .comp), an object, or `-`
+    /// SPIR-V (.spv), IR (.qir), WGSL (.wgsl), GLSL (.vert, .frag, .comp, .vs, .fs, .glsl, .slang, ...), an object, or `-`
     #[arg(required = true, value_name = "INPUT")]
     inputs: Vec<PathBuf>,
     #[command(flatten)]

@@ -8,7 +8,7 @@ mod resources;
 mod vertices;
 
 use crate::support::device::DeviceOption;
-use crate::support::shader::{self, Selection};
+use crate::support::shader::{self, Build, Extras, Selection};
 use crate::support::target::{self, Target};
 use crate::support::{Outcome, input, output};
 use anyhow::{Context, Result, bail, ensure};
@@ -62,17 +62,18 @@ pub fn run(args: &Args) -> Result<Outcome> {
     let compiler = Compiler::new(args.target).with_state(
         args.draw.state().compile_state(args.target, State::default().with_bare_metal(args.device.bare_metal)),
     );
-    let pipeline = shader::compile(&compiler, &args.inputs, &args.selection)?;
+    let build = |compiler: &Compiler| shader::build(compiler, &args.inputs, &args.selection, &Extras::default());
+    let Build { pipeline, parameters, .. } = build(&compiler)?;
     let names: Vec<_> = args.inputs.iter().map(|path| input::name(path)).collect();
     let run = || {
         let driver = if args.trace { args.device.open_traced(args.target) } else { args.device.open(args.target) }?;
-        let resources = Resources::create(&args.resources, &pipeline, &driver)?;
+        let resources = Resources::create(&args.resources, &pipeline, &parameters, &driver)?;
         // Code for VC4 also depends on its textures' samplers, which only the first compile could name.
         let state = resources.bindings.compile_state(args.target, compiler.state().clone());
         let differs = state.texture_formats.iter().any(|(_, format)| *format != Default::default());
         let compiler = compiler.clone().with_state(state);
-        let again = differs.then(|| shader::compile(&compiler, &args.inputs, &args.selection)).transpose()?;
-        let pipeline = again.as_ref().unwrap_or(&pipeline);
+        let again = differs.then(|| build(&compiler)).transpose()?;
+        let pipeline = again.as_ref().map_or(&pipeline, |again| &again.pipeline);
         let frame = match (pipeline.program(ProgramStage::Compute), args.draw.output.as_deref()) {
             (Some(_), None) => {
                 ensure!(!args.groups.contains(&0), "no workgroup would run");

@@ -103,7 +103,12 @@ pub struct Resources<'a> {
 }
 
 impl<'a> Resources<'a> {
-    pub fn create(args: &'a ResourceArgs, pipeline: &'a Pipeline, driver: &Driver) -> Result<Self> {
+    pub fn create(
+        args: &'a ResourceArgs,
+        pipeline: &'a Pipeline,
+        parameters: &[(String, f32)],
+        driver: &Driver,
+    ) -> Result<Self> {
         let names = Names(pipeline);
         let mut contents = BTreeMap::<Option<Binding>, Vec<u8>>::new();
         for (binding, data) in &args.buffer {
@@ -117,10 +122,12 @@ impl<'a> Resources<'a> {
         }
         // OpenGL's depth range is the frame's, unless its whole buffer is given.
         let depth_range = [("gl_DepthRange.far", "1"), ("gl_DepthRange.diff", "1")].into_iter();
+        let parameters = parameters.iter().map(|(name, value)| (name.as_str(), value.to_string()));
+        let depth_range = depth_range.map(|(name, value)| (name, value.to_owned())).chain(parameters);
         let depth_range = depth_range.filter_map(|(name, value)| Some((names.field(name).ok()?, value)));
         let unfilled = Vec::from_iter(depth_range.filter(|((binding, _), _)| !contents.contains_key(binding)));
         for ((binding, field), value) in unfilled {
-            data::set(contents.entry(binding).or_default(), field, value)?;
+            data::set(contents.entry(binding).or_default(), field, &value)?;
         }
         for (name, values) in &args.set {
             let (binding, field) = names.field(name)?;

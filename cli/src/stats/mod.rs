@@ -9,7 +9,7 @@ use crate::support::{Outcome, batch, describe, output, print_error};
 use anyhow::Result;
 use baseline::Comparison;
 use cpu_time::ThreadTime;
-use qpuc_compiler::{Compiler, Program, Stage, State};
+use qpuc_compiler::{Compiler, Program, SpirvOptions, Stage, State};
 use qpuc_isa::Family;
 use serde::Serialize;
 use std::num::NonZeroU32;
@@ -111,8 +111,9 @@ fn measure(compiler: &Compiler, path: &Path, args: &Args) -> Result<Vec<Figures>
         Family::Vc4 => partner(path),
     };
     let paths = Vec::from_iter([path].into_iter().chain(partner.iter().map(|(other, _)| other.as_path())));
-    let shaders = match source::read(&paths, &args.selection, compiler.target())? {
-        Contents::Shaders { shaders, .. } => shaders,
+    let selection = args.selection.for_path(path, &args.inputs);
+    let shaders = match source::read(&paths, &selection, compiler.target())? {
+        Contents::Shaders(read) => read.shaders,
         Contents::Object(object) => {
             let pipeline = object.for_target(compiler.target())?;
             return Ok(pipeline.programs().iter().map(|program| Figures::of(program, Duration::ZERO)).collect());
@@ -120,7 +121,7 @@ fn measure(compiler: &Compiler, path: &Path, args: &Args) -> Result<Vec<Figures>
     };
     let compile = || {
         let start = ThreadTime::now();
-        let modules = shaders.iter().map(|shader| shader.module(args.selection.options().with_fields(false)));
+        let modules = shaders.iter().map(|shader| shader.module(SpirvOptions::default().with_fields(false)));
         let pipeline = shader::compile_modules(compiler, &shaders, modules.collect::<Result<_>>()?, None)?;
         anyhow::Ok((pipeline, start.elapsed()))
     };
@@ -132,14 +133,16 @@ fn measure(compiler: &Compiler, path: &Path, args: &Args) -> Result<Vec<Figures>
     Ok(pipeline.programs().iter().filter(is_own).map(|program| Figures::of(program, least)).collect())
 }
 
-/// For `NAME.vert` or `NAME.frag`, with or without `.spv`: the other, if it exists, and this one's stage.
+/// For one of a pair such as `NAME.vert` and `NAME.frag`, with or without `.spv`: the other, if it exists, and this one's
+/// stage.
 fn partner(path: &Path) -> Option<(PathBuf, Stage)> {
     let (stem, suffix) = if path.extension()? == "spv" { (&*path.with_extension(""), ".spv") } else { (path, "") };
-    let (other, own) = match stem.extension()?.to_str()? {
-        "vert" => ("frag", Stage::Vertex),
-        "frag" => ("vert", Stage::Fragment),
-        _ => return None,
-    };
+    let extension = stem.extension()?;
+    let (other, own) =
+        [("vert", "frag"), ("vs", "fs"), ("vsh", "fsh")].into_iter().find_map(|(vertex, fragment)| {
+            let of_vertex = (extension == vertex).then_some((fragment, Stage::Vertex));
+            of_vertex.or((extension == fragment).then_some((vertex, Stage::Fragment)))
+        })?;
     let other = stem.with_extension(format!("{other}{suffix}"));
     other.is_file().then_some((other, own))
 }

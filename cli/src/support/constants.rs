@@ -4,7 +4,7 @@ use super::output;
 use anyhow::{Context, Result, bail, ensure};
 use qpuc_spirv::SpecConstant;
 
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 pub struct Constants {
     /// Set a specialisation constant or an override: an integer, 0x and its bits, true, false, or a 32-bit float with a point
     #[arg(long, alias = "specialize", value_name = "ID|NAME=VALUE", value_parser = Given::parse)]

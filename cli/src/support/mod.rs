@@ -7,6 +7,8 @@ mod constants;
 pub mod device;
 mod excerpt;
 pub mod files;
+#[cfg(feature = "glsl")]
+mod glsl;
 pub mod input;
 pub mod log;
 pub mod object;

@@ -2,28 +2,31 @@
 
 use super::constants::Constants;
 use anyhow::{Context, Result, ensure};
-use qpuc_compiler::{SpirvOptions, Stage};
-use std::path::PathBuf;
+use qpuc_compiler::Stage;
+use std::path::{Path, PathBuf};
 
-/// Each stage's GLSL extension and its other names.
+/// Each stage's names, as a file's extension or for `--stage`. The first is glslang's.
 pub const STAGES: [(Stage, &[&str]); 7] = [
-    (Stage::Vertex, &["vert", "vertex", "vs"]),
+    (Stage::Vertex, &["vert", "vertex", "vs", "vsh", "glslv"]),
     (Stage::TessellationControl, &["tesc"]),
     (Stage::TessellationEvaluation, &["tese"]),
-    (Stage::Geometry, &["geom", "geometry", "gs"]),
-    (Stage::Fragment, &["frag", "fragment", "fs"]),
-    (Stage::Compute, &["comp", "compute", "cs"]),
+    (Stage::Geometry, &["geom", "geometry", "gs", "gsh"]),
+    (Stage::Fragment, &["frag", "fragment", "fs", "fsh", "glslf"]),
+    (Stage::Compute, &["comp", "compute", "cs", "csh"]),
     (Stage::Mesh, &["mesh"]),
 ];
 
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 pub struct Selection {
-    /// The entry point to take from each module [default: its first]
-    #[arg(long, alias = "entry-point", value_name = "NAME")]
-    entry: Option<String>,
-    /// The stage of GLSL whose name gives none, and of the entry point to take: vert, geom, frag or comp
-    #[arg(long, value_parser = parse_stage)]
-    pub stage: Option<Stage>,
+    /// The entry point to take [default: the first]. Give several for one input, or one for each
+    #[arg(long, alias = "entry-point", value_name = "NAME", value_delimiter = ',')]
+    pub entry: Vec<String>,
+    /// The stage to take, or that GLSL is of: vert, geom, frag or comp. Give several for one input, or one for each
+    #[arg(long, value_parser = parse_stage, value_delimiter = ',')]
+    pub stage: Vec<Stage>,
+    /// Whether all of an input's entry points are taken, unless some are chosen.
+    #[arg(skip)]
+    pub takes_all: bool,
     #[command(flatten)]
     pub constants: Constants,
     /// Define a GLSL macro, as 1 if no value is given
@@ -38,15 +41,40 @@ pub struct Selection {
 }
 
 impl Selection {
-    pub fn options(&self) -> SpirvOptions {
-        let options = self.entry.iter().fold(SpirvOptions::default(), SpirvOptions::with_entry_point);
-        self.stage.into_iter().fold(options, SpirvOptions::with_stage)
+    /// What holds for the input at `index`, of `count`. An option that is given once for each input goes to them in order.
+    pub fn for_input(&self, index: usize, count: usize) -> Self {
+        fn own<T: Clone>(given: &[T], index: usize, count: usize) -> Vec<T> {
+            if given.len() == count { vec![given[index].clone()] } else { given.to_vec() }
+        }
+        Self { entry: own(&self.entry, index, count), stage: own(&self.stage, index, count), ..self.clone() }
+    }
+
+    /// The same for one of a batch's inputs, which are read one by one.
+    pub fn for_path(&self, path: &Path, batch: &[PathBuf]) -> Self {
+        let is_shared = self.entry.len().max(self.stage.len()) < 2;
+        let index = if is_shared { None } else { batch.iter().position(|input| input == path) };
+        self.for_input(index.unwrap_or(0), batch.len())
+    }
+
+    /// The entry points that are chosen from one input, each by its name, its stage or both.
+    pub fn entries(&self) -> Result<Vec<(Option<&str>, Option<Stage>)>> {
+        let (names, stages) = (self.entry.len(), self.stage.len());
+        ensure!(
+            names == stages || names.min(stages) < 2,
+            "{names} of --entry cannot be paired with {stages} of --stage"
+        );
+        let (mut name, mut stage) = (self.entry.iter().cycle(), self.stage.iter().cycle());
+        Ok((0..names.max(stages)).map(|_| (name.next().map(String::as_str), stage.next().copied())).collect())
     }
 }
 
 fn parse_stage(text: &str) -> Result<Stage> {
+    stage_named(text).with_context(|| format!("the stages are {}", STAGES.map(|(_, names)| names[0]).join(", ")))
+}
+
+pub fn stage_named(text: &str) -> Option<Stage> {
     let found = STAGES.iter().find(|(_, names)| names.iter().any(|name| name.eq_ignore_ascii_case(text)));
-    Ok(found.with_context(|| format!("the stages are {}", STAGES.map(|(_, names)| names[0]).join(", ")))?.0)
+    found.map(|&(stage, _)| stage)
 }
 
 fn parse_define(text: &str) -> Result<(String, String)> {

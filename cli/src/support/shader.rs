@@ -2,9 +2,9 @@
 
 use super::input;
 pub use super::selection::Selection;
-use super::source::{self, Contents, Shader};
+use super::source::{self, Contents, Shader, Shaders};
 use anyhow::{Result, bail};
-use qpuc_compiler::{Compiler, Module, Pipeline, Printer, Stage, Target};
+use qpuc_compiler::{Compiler, Module, Pipeline, Printer, SpirvOptions, Stage, Target};
 use std::path::{Path, PathBuf};
 
 /// A pipeline, and what it was made from.
@@ -12,6 +12,8 @@ pub struct Build {
     pub pipeline: Pipeline,
     pub origins: Vec<Origin>,
     pub includes: Vec<PathBuf>,
+    /// The name and default of each `#pragma parameter`.
+    pub parameters: Vec<(String, f32)>,
 }
 
 /// Where a stage's shader came from.
@@ -30,35 +32,34 @@ pub struct Extras<'a> {
     pub printer: Option<Printer<'a>>,
 }
 
-/// A file's first shader, or its first of the chosen stage.
-pub fn load(path: &Path, selection: &Selection, target: Target) -> Result<Module> {
-    let mut modules = load_all(path, selection, target)?;
-    let chosen = modules.iter().position(|module| Some(module.stage()) == selection.stage);
-    Ok(modules.swap_remove(chosen.unwrap_or(0)))
-}
-
-/// A file's shaders, of which there is at least one.
-pub fn load_all(path: &Path, selection: &Selection, target: Target) -> Result<Vec<Module>> {
-    match source::read(&[path], selection, target)? {
-        Contents::Shaders { shaders, .. } => shaders.iter().map(|shader| shader.module(selection.options())).collect(),
-        Contents::Object(_) => bail!("{}: a program object has no shader to read", input::name(path)),
+/// A file's shaders, of which there is at least one, each with its entry point's name or else its stage's.
+pub fn load_all(path: &Path, selection: &Selection, target: Target) -> Result<Vec<(String, Module)>> {
+    let Contents::Shaders(Shaders { shaders, .. }) = source::read(&[path], selection, target)? else {
+        bail!("{}: a program object has no shader to read", input::name(path));
+    };
+    let load = |shader: &Shader| {
+        let module = shader.module(SpirvOptions::default())?;
+        Ok((shader.entry.clone().unwrap_or_else(|| module.stage().to_string()), module))
+    };
+    let mut loaded = shaders.iter().map(load).collect::<Result<Vec<_>>>()?;
+    // IR text is not asked for its stage until now.
+    let is_chosen = |(_, module): &(String, Module)| selection.stage.contains(&module.stage());
+    if loaded.iter().any(is_chosen) {
+        loaded.retain(is_chosen);
     }
+    Ok(loaded)
 }
 
 /// Compiles one shader alone, links several, or loads an object.
-pub fn compile(compiler: &Compiler, paths: &[PathBuf], selection: &Selection) -> Result<Pipeline> {
-    Ok(build(compiler, paths, selection, &Extras::default())?.pipeline)
-}
-
 pub fn build(compiler: &Compiler, paths: &[PathBuf], selection: &Selection, extras: &Extras<'_>) -> Result<Build> {
-    let (shaders, includes) = match source::read(paths, selection, compiler.target())? {
-        Contents::Shaders { shaders, includes } => (shaders, includes),
+    let Shaders { shaders, includes, parameters } = match source::read(paths, selection, compiler.target())? {
+        Contents::Shaders(shaders) => shaders,
         Contents::Object(object) => {
             let pipeline = object.for_target(compiler.target())?;
-            return Ok(Build { pipeline, origins: Vec::new(), includes: Vec::new() });
+            return Ok(Build { pipeline, origins: Vec::new(), includes: Vec::new(), parameters: Vec::new() });
         }
     };
-    let modules = shaders.iter().map(|shader| shader.module(selection.options())).collect::<Result<Vec<_>>>()?;
+    let modules = shaders.iter().map(|shader| shader.module(SpirvOptions::default())).collect::<Result<Vec<_>>>()?;
     let origin = |(shader, module): (&Shader, &Module)| Origin {
         stage: module.stage(),
         name: shader.name.clone(),
@@ -67,7 +68,7 @@ pub fn build(compiler: &Compiler, paths: &[PathBuf], selection: &Selection, extr
     };
     let origins = shaders.iter().zip(&modules).map(origin).collect();
     let pipeline = compile_modules(compiler, &shaders, modules, extras.printer.as_ref())?;
-    Ok(Build { pipeline, origins, includes })
+    Ok(Build { pipeline, origins, includes, parameters })
 }
 
 /// Compiles these shaders' modules. An error names the file at fault, or else all of them.

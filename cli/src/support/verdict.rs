@@ -29,6 +29,16 @@ pub struct Verdict {
     /// The share of the IR that a verification reached.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub coverage: Option<f64>,
+    /// What was verified, if the input holds several shaders.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub entries: Vec<String>,
+}
+
+impl Verdict {
+    /// One with nothing counted.
+    pub fn new(status: Status, error: Option<String>) -> Self {
+        Self { status, error, issued: 0, cycles: 0, coverage: None, entries: Vec::new() }
+    }
 }
 
 #[derive(Serialize)]
@@ -54,13 +64,7 @@ pub fn report_in_two_steps<T: Send>(
     let mut counts = [0_usize; 4];
     batch::run(inputs, work, |path, result| {
         let result = result.and_then(|result| conclude(counts.iter().sum(), result));
-        let verdict = result.unwrap_or_else(|error| Verdict {
-            status: Status::Error,
-            error: Some(describe(&error)),
-            issued: 0,
-            cycles: 0,
-            coverage: None,
-        });
+        let verdict = result.unwrap_or_else(|error| Verdict::new(Status::Error, Some(describe(&error))));
         counts[verdict.status as usize] += 1;
         let row = Row { path: &path.to_string_lossy(), verdict: &verdict };
         output::print_findings(if json { serde_json::to_string(&row)? + "\n" } else { row.text() })
@@ -74,7 +78,8 @@ pub fn report_in_two_steps<T: Send>(
 
 impl Row<'_> {
     fn text(&self) -> String {
-        let Self { path, verdict: Verdict { status, error, issued, cycles, coverage } } = self;
+        let Self { path, verdict: Verdict { status, error, issued, cycles, coverage, entries } } = self;
+        let entries = if entries.is_empty() { String::new() } else { entries.join(", ") + ": " };
         let reached = coverage.map(|share| format!(", {:.0}% of the IR reached", 100.0 * share)).unwrap_or_default();
         let status = match status {
             Status::Pass => "pass",
@@ -86,7 +91,7 @@ impl Row<'_> {
             Some(error) if error.starts_with(path) => format!("{status:5} {error}\n"),
             Some(error) => format!("{status:5} {path}: {error}\n"),
             None if *issued == 0 => format!("{status:5} {path}\n"),
-            None => format!("{status:5} {path} ({issued} instructions, {cycles} modelled cycles{reached})\n"),
+            None => format!("{status:5} {path} ({entries}{issued} instructions, {cycles} modelled cycles{reached})\n"),
         }
     }
 }

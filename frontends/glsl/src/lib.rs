@@ -12,6 +12,7 @@ mod include;
 mod limits;
 mod module;
 mod overloads;
+mod shapes;
 #[cfg(test)]
 mod tests;
 mod token;
@@ -21,6 +22,7 @@ mod version;
 mod words;
 
 pub use diagnostic::{Diagnostic, Error};
+pub use shapes::{Parameter, Shape, likely_stage, shape};
 
 use std::path::{Path, PathBuf};
 use unit::Unit;

@@ -7,7 +7,7 @@ use alloc::{collections::BTreeSet, format, string::String, vec::Vec};
 use qpuc_ir::{GeometryInfo, Primitive, ShaderFlags, Stage};
 use spirv::{BuiltIn, Decoration, ExecutionMode as Mode, ExecutionModel, Op, StorageClass as Class};
 
-fn stage(entry: Instruction<'_>) -> Result<Stage> {
+pub fn stage(entry: Instruction<'_>) -> Result<Stage> {
     match entry.choice(0, "execution model", ExecutionModel::from_u32)? {
         ExecutionModel::Vertex => Ok(Stage::Vertex),
         ExecutionModel::Geometry => Ok(Stage::Geometry),

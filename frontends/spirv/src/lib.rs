@@ -28,6 +28,7 @@ mod glsl;
 mod image;
 mod interface;
 mod limits;
+mod listing;
 mod math;
 mod matrix;
 mod memory;
@@ -46,6 +47,7 @@ mod variables;
 
 pub use capabilities::capabilities;
 pub use error::{Error, ErrorKind};
+pub use listing::entry_points;
 pub use specialisation::{SpecConstant, spec_constants};
 
 use alloc::vec::Vec;

@@ -21,13 +21,13 @@ use std::path::Path;
 const STACK_BYTES: usize = 256 << 20;
 
 pub struct Translated {
-    /// SPIR-V, for each entry point that was chosen.
-    pub modules: Vec<Vec<u8>>,
+    /// The name and the SPIR-V of each entry point that was chosen.
+    pub modules: Vec<(String, Vec<u8>)>,
     pub overrides: Vec<Override>,
 }
 
-/// A module for each entry point that is chosen: the one named, or the first of the stage given, or else the first,
-/// with the first of the other stage if it is a vertex or a fragment shader.
+/// A module for each entry point that is chosen. By default that is the first, with the first of the other stage if it is
+/// a vertex or a fragment shader.
 pub fn to_spirv(path: &Path, text: &str, options: &Options<'_>) -> Result<Translated, Error> {
     let failed = |message: &str| Cause::Failed(message.into()).in_file(path);
     std::thread::scope(|scope| {
@@ -75,7 +75,7 @@ fn translate(path: &Path, text: &str, options: &Options<'_>) -> Result<Translate
         let words = spv::write_vec(&module, &info, &options, Some(&pipeline));
         let mut words = words.map_err(|error| Cause::Writing(error).in_file(path))?;
         lines::restore(&mut words);
-        Ok(words.into_iter().flat_map(u32::to_le_bytes).collect())
+        Ok((entry.name.clone(), words.into_iter().flat_map(u32::to_le_bytes).collect()))
     };
     let entries = chosen(&module, options).map_err(|cause| cause.in_file(path))?;
     let modules = entries.into_iter().map(write).collect::<Result<_, _>>()?;
@@ -85,26 +85,39 @@ fn translate(path: &Path, text: &str, options: &Options<'_>) -> Result<Translate
 fn chosen<'a>(module: &'a Module, options: &Options<'_>) -> Result<Vec<&'a EntryPoint>, Cause> {
     let entries = &module.entry_points;
     let first = entries.first().ok_or(Cause::NoEntryPoint)?;
-    if let Some(name) = options.entry_point {
-        let others = entries.iter().map(|entry| entry.name.clone()).collect();
-        let named = entries.iter().find(|entry| entry.name == name);
-        return Ok(vec![named.ok_or_else(|| Cause::NoEntryPointNamed { name: name.into(), others })?]);
+    if !options.entries.is_empty() {
+        return options.entries.iter().map(|(name, stage)| find_entry(entries, *name, stage.as_ref())).collect();
     }
-    if let Some(stage) = &options.stage {
-        let is_wanted = |entry: &&EntryPoint| match entry.stage {
-            ShaderStage::Vertex => *stage == Stage::Vertex,
-            ShaderStage::Fragment => *stage == Stage::Fragment,
-            ShaderStage::Compute => *stage == Stage::Compute,
-            ShaderStage::Mesh => *stage == Stage::Mesh,
-            _ => false,
-        };
-        return Ok(vec![entries.iter().find(is_wanted).ok_or_else(|| Cause::NoEntryPointFor(stage.clone()))?]);
+    if options.takes_all {
+        return Ok(entries.iter().collect());
     }
     let partner = entries.iter().find(|entry| {
         use ShaderStage::{Fragment, Vertex};
         matches!((first.stage, entry.stage), (Vertex, Fragment) | (Fragment, Vertex))
     });
     Ok([first].into_iter().chain(partner).collect())
+}
+
+fn find_entry<'a>(
+    entries: &'a [EntryPoint],
+    name: Option<&str>,
+    stage: Option<&Stage>,
+) -> Result<&'a EntryPoint, Cause> {
+    let of_stage = entries.iter().filter(|entry| {
+        stage.is_none_or(|stage| match entry.stage {
+            ShaderStage::Vertex => *stage == Stage::Vertex,
+            ShaderStage::Fragment => *stage == Stage::Fragment,
+            ShaderStage::Compute => *stage == Stage::Compute,
+            ShaderStage::Mesh => *stage == Stage::Mesh,
+            _ => false,
+        })
+    });
+    let others = Vec::from_iter(of_stage.clone().map(|entry| entry.name.clone()));
+    of_stage.into_iter().find(|entry| name.is_none_or(|name| entry.name == name)).ok_or_else(|| match (name, stage) {
+        (Some(name), _) if !others.is_empty() => Cause::NoEntryPointNamed { name: name.into(), others },
+        (_, Some(stage)) => Cause::NoEntryPointFor(stage.clone()),
+        _ => Cause::NoEntryPoint,
+    })
 }
 
 fn inner_blocks(statement: &mut Statement) -> Vec<&mut Block> {

@@ -3,8 +3,10 @@
 use std::fmt;
 
 pub struct Options<'a> {
-    pub entry_point: Option<&'a str>,
-    pub stage: Option<Stage>,
+    /// The entry points to take, each by its name, its stage or both.
+    pub entries: &'a [(Option<&'a str>, Option<Stage>)],
+    /// Whether naming none takes them all, rather than the first pipeline's.
+    pub takes_all: bool,
     /// Gives an `override` its value, as the bits of a 32-bit number, or refuses to.
     pub override_bits: &'a (dyn Fn(&Override) -> Result<Option<u32>, String> + Sync),
 }
