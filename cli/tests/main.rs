@@ -14,6 +14,8 @@ mod objects;
 #[cfg(feature = "glsl")]
 mod opengl;
 #[cfg(feature = "glsl")]
+mod opengl_features;
+#[cfg(feature = "glsl")]
 mod report;
 #[cfg(feature = "glsl")]
 mod run;

@@ -3,23 +3,23 @@
 use super::Folder;
 use super::run::pixels;
 
-const TARGETS: [&str; 3] = ["pi3", "pi4", "pi5"];
-const GREEN: [u8; 4] = [0, 255, 0, 255];
+pub const TARGETS: [&str; 3] = ["pi3", "pi4", "pi5"];
+pub const GREEN: [u8; 4] = [0, 255, 0, 255];
 const BLACK: [u8; 4] = [0, 0, 0, 255];
 const PLACE: &str = "attribute vec4 p; uniform float z; void main() { gl_Position = vec4(p.xy, z, 1.0); }";
 
-fn pair(vertex: &str, fragment: &str) -> Folder {
+pub fn pair(vertex: &str, fragment: &str) -> Folder {
     Folder::new().with("a.vert", vertex).with("a.frag", fragment)
 }
 
 #[track_caller]
-fn draw(folder: &Folder, arguments: &str) -> Vec<[u8; 4]> {
+pub fn draw(folder: &Folder, arguments: &str) -> Vec<[u8; 4]> {
     folder.run(&format!("run {arguments} --size 2x2 -o a.png")).done();
     pixels(folder, "a.png")
 }
 
 /// A fragment shader that is green where a condition holds.
-fn green_if(head: &str, condition: &str) -> String {
+pub fn green_if(head: &str, condition: &str) -> String {
     format!("{head}\nvoid main() {{ gl_FragColor = vec4(0, {condition}, 0, 1); }}")
 }
 

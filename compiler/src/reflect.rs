@@ -6,6 +6,9 @@ use core::mem::take;
 use qpuc_ir::{Dim, Kind, Mode, Scalar, Shader, Slot};
 use serde::{Deserialize, Serialize};
 
+/// Beyond any block that GLSL can declare, so that only a damaged offset is held to it.
+const MAX_INITIAL_BYTES: u64 = 64 << 20;
+
 /// How a scalar's bits are read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -53,6 +56,24 @@ pub struct Field {
     pub length: u32,
     /// From one element to the next.
     pub array_stride: u32,
+    /// What an OpenGL uniform holds until it is set, by element, column and row; empty if the source gives nothing. A
+    /// scalar takes a word, or two with the low one first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub initial: Vec<u32>,
+}
+
+impl Field {
+    /// Each byte of the initial value, with its offset in the buffer.
+    fn initial_bytes(&self) -> impl Iterator<Item = (u64, u8)> {
+        let [size, rows, columns] = [self.number.bits / 8, self.rows, self.columns].map(|n| u64::from(n.max(1)));
+        let stride = u64::from(self.matrix_stride);
+        let (down, across) = if self.row_major && columns > 1 { (stride, size) } else { (size, stride) };
+        (0..).zip(self.initial.chunks(size.div_ceil(4) as usize)).flat_map(move |(index, words)| {
+            let element = u64::from(self.offset) + index / (rows * columns) * u64::from(self.array_stride);
+            let start = element + index / rows % columns * across + index % rows * down;
+            (start..start + size).zip(words.iter().flat_map(|word| word.to_le_bytes()))
+        })
+    }
 }
 
 /// As `VkDescriptorType`.
@@ -100,6 +121,17 @@ impl Resource {
     /// The field of this name.
     pub fn field(&self, name: &str) -> Option<&Field> {
         self.fields.iter().find(|field| field.name == name)
+    }
+
+    /// The buffer's bytes before anything is set, as far as the last [initial value](Field::initial). The rest are zeros.
+    pub fn initial_contents(&self) -> Vec<u8> {
+        let mut contents = Vec::new();
+        let bytes = self.fields.iter().flat_map(Field::initial_bytes);
+        for (offset, byte) in bytes.filter(|&(offset, _)| offset < MAX_INITIAL_BYTES) {
+            contents.resize(contents.len().max(offset as usize + 1), 0);
+            contents[offset as usize] = byte;
+        }
+        contents
     }
 }
 
@@ -150,8 +182,20 @@ fn number(Scalar { kind, bits }: Scalar) -> Number {
 }
 
 fn field(field: qpuc_ir::Field) -> Field {
-    let qpuc_ir::Field { name, offset, scalar, rows, columns, matrix_stride, row_major, length, array_stride } = field;
-    Field { name, offset, number: number(scalar), rows, columns, matrix_stride, row_major, length, array_stride }
+    let qpuc_ir::Field { name, offset, scalar, rows, columns, matrix_stride, row_major, length, array_stride, initial } =
+        field;
+    Field {
+        name,
+        offset,
+        number: number(scalar),
+        rows,
+        columns,
+        matrix_stride,
+        row_major,
+        length,
+        array_stride,
+        initial,
+    }
 }
 
 fn resource(resource: &mut qpuc_ir::Resource) -> Resource {

@@ -126,6 +126,9 @@ impl<'a> Resources<'a> {
         let depth_range = depth_range.map(|(name, value)| (name, value.to_owned())).chain(parameters);
         let depth_range = depth_range.filter_map(|(name, value)| Some((names.field(name).ok()?, value)));
         let unfilled = Vec::from_iter(depth_range.filter(|((binding, _), _)| !contents.contains_key(binding)));
+        for block in names.resources().filter(|block| block.fields.iter().any(|field| !field.initial.is_empty())) {
+            contents.entry(Some(block.binding)).or_insert_with(|| block.initial_contents());
+        }
         for ((binding, field), value) in unfilled {
             data::set(contents.entry(binding).or_default(), field, &value)?;
         }

@@ -6,7 +6,7 @@ use super::selection::{STAGES, Selection};
 use super::source::{Glsl, Shader, Shaders, Source};
 use anyhow::{Context, Result, bail, ensure};
 use qpuc_compiler::{Stage, Target};
-use qpuc_glsl::{Linked, Options, Shape};
+use qpuc_glsl::{Family, Linked, Options, Shape};
 use std::path::Path;
 
 /// One stage of a file, as a driver would be given it.
@@ -22,8 +22,14 @@ pub fn add(to: &mut Shaders, files: &[Glsl], selection: &Selection, target: Targ
     macros.retain(|(name, _)| selection.defines.iter().all(|(given, _)| given != name));
     macros.extend_from_slice(&selection.defines);
     let defines = Vec::from_iter(macros.iter().map(|(name, value)| (name.as_str(), Some(value.as_str()))));
-    let options =
-        Options { defines: &defines, include_dirs: &selection.include_dirs, lines: true, opengl: selection.opengl };
+    let family = if target == Target::Vc4 { Family::Vc4 } else { Family::V3d };
+    let options = Options {
+        defines: &defines,
+        include_dirs: &selection.include_dirs,
+        lines: true,
+        opengl: selection.opengl,
+        family,
+    };
     let mut units = Vec::new();
     for file in files {
         units.extend(units_of(file, &options, to)?.into_iter().map(|(stage, text)| Unit { file, stage, text }));
@@ -74,7 +80,7 @@ fn quote(error: &qpuc_glsl::Error, files: &[Glsl]) -> anyhow::Error {
         let (path, line) = (&diagnostic.path, diagnostic.line?);
         let excerpt = match files.iter().find(|file| Path::new(&file.name) == path) {
             Some(file) => Excerpt::line(&file.text, line)?,
-            None if path.is_file() => Excerpt::line(&input::read_text(path).ok()?, line)?,
+            None if path.is_file() => Excerpt::line(&input::lossy_text(&input::read(path).ok()?), line)?,
             None => return None,
         };
         Some(diagnostic.token().into_iter().fold(excerpt, Excerpt::narrowed))

@@ -45,5 +45,14 @@ pub fn text(path: &Path, bytes: Vec<u8>) -> Result<String> {
         let line = error.as_bytes()[..error.utf8_error().valid_up_to()].split(|&byte| byte == b'\n').count();
         anyhow!("{}: not UTF-8 text, at line {line}; save it as UTF-8", name(path))
     })?;
-    Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n"))
+    Ok(with_plain_lines(&text))
+}
+
+/// The same for a shader, whose comments may be in any encoding.
+pub fn lossy_text(bytes: &[u8]) -> String {
+    with_plain_lines(&String::from_utf8_lossy(bytes))
+}
+
+fn with_plain_lines(text: &str) -> String {
+    text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n")
 }

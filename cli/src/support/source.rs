@@ -148,7 +148,7 @@ pub fn read(paths: &[impl AsRef<Path>], selection: &Selection, target: Target) -
             }
             "wgsl" => read.shaders.extend(from_wgsl(&name, &input::text(path, bytes)?, &own, &mut constants)?),
             other => {
-                let (text, named) = (input::text(path, bytes)?, stage_named(other));
+                let (text, named) = (input::lossy_text(&bytes), stage_named(other));
                 // An option that is shared with other inputs is meant for those that need it.
                 let is_meant = |given: usize| paths.len() == 1 || given == paths.len();
                 let entry = own.entry.first().filter(|_| is_meant(selection.entry.len())).cloned();

@@ -97,6 +97,7 @@ fn declare_table(shader: &mut Shader) -> Result<SecondaryMap<ResourceId, u32>, I
             row_major: false,
             length: resource.count,
             array_stride: ENTRY_BYTES,
+            initial: Vec::new(),
         });
     }
     Ok(entries)

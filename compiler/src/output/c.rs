@@ -43,8 +43,8 @@ pub fn header(pipeline: &Pipeline, recipe: &Recipe, name: &str) -> String {
             constant.value
         );
     }
-    for data in Data::of(pipeline) {
-        let Data { name, about, bytes } = &data;
+    for data in Data::of(pipeline).iter().chain(&recipe.initial_buffers) {
+        let Data { name, about, bytes } = data;
         text += &format!("\n/* {about} */\nstatic const uint8_t {prefix}_{name}[{}] = {{\n", bytes.len());
         text += &format!("{}}};\n", data.elements());
     }
@@ -54,6 +54,9 @@ pub fn header(pipeline: &Pipeline, recipe: &Recipe, name: &str) -> String {
         text += "    char nothing;\n";
     }
     text += &format!("}} {prefix}_values;\n");
+    if !recipe.initial_buffers.is_empty() {
+        text += &initialiser(recipe, &prefix);
+    }
     text.extend(recipe.blocks.iter().map(|block| function(recipe, &prefix, block)));
     text + "\n#endif\n"
 }
@@ -66,6 +69,24 @@ fn member(Value { name, ty, length, about }: &Value) -> String {
     };
     let length = if *length > 1 { format!("[{length}]") } else { String::new() };
     format!("    /* {about} */\n    {ty} {name}{length};\n")
+}
+
+fn initialiser(recipe: &Recipe, prefix: &str) -> String {
+    let assignment = |(place, ty, bits)| match ty {
+        Type::U32 => format!("    values->{place} = {bits}u;\n"),
+        Type::I32 => format!("    values->{place} = (int32_t){bits:#x}u;\n"),
+        Type::F32 => match f32::from_bits(bits) {
+            value if value.is_finite() => format!("    values->{place} = {value:?}f;\n"),
+            // Freestanding C has no literal for these.
+            value if value.is_nan() => format!("    values->{place} = 0.0f / 0.0f;\n"),
+            value => format!("    values->{place} = {:?}f / 0.0f;\n", value.signum()),
+        },
+    };
+    format!(
+        "\n/* Gives the uniforms among the values what the shader says that they start with. */\n\
+         static inline void {prefix}_set_initial({prefix}_values *values) {{\n    (void)values;\n{}}}\n",
+        String::from_iter(recipe.initial_scalars().map(assignment))
+    )
 }
 
 fn function(recipe: &Recipe, prefix: &str, block: &Block) -> String {

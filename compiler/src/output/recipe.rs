@@ -20,6 +20,12 @@ pub struct Recipe {
     pub values: Vec<Value>,
     pub constants: Vec<Constant>,
     pub blocks: Vec<Block>,
+    /// The words that some values start with, by their positions in `values`. JSON has them in the fields.
+    #[serde(skip)]
+    pub initial_values: BTreeMap<usize, Vec<u32>>,
+    /// What the buffers with initial values start with.
+    #[serde(skip)]
+    pub initial_buffers: Vec<Data>,
     /// The position in `values` of the one that says whether the chip has [`REVISION_D0`]. C and Rust take the revision
     /// as an argument instead, since a member that is left out would be 0.
     #[serde(skip)]
@@ -123,6 +129,15 @@ impl Recipe {
     /// The members of the struct in C and Rust.
     pub fn members(&self) -> impl Iterator<Item = &Value> {
         self.values.iter().enumerate().filter(|&(position, _)| Some(position) != self.revision).map(|(_, value)| value)
+    }
+
+    /// Each scalar that has an initial value: its name and any index, as C and Rust spell them, its type and its bits.
+    pub fn initial_scalars(&self) -> impl Iterator<Item = (String, Type, u32)> {
+        self.initial_values.iter().flat_map(|(&position, words)| {
+            let Value { name, ty, length, .. } = &self.values[position];
+            let place = move |index| if *length > 1 { format!("{name}[{index}]") } else { name.clone() };
+            (0..*length).zip(words).map(move |(index, &bits)| (place(index), *ty, bits))
+        })
     }
 
     pub fn needs_revision(&self, block: &Block) -> bool {

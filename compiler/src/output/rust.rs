@@ -20,8 +20,8 @@ pub fn items(pipeline: &Pipeline, recipe: &Recipe) -> String {
         text +=
             &format!("/// {}\npub const {}: u32 = {};\n", constant.about, constant.name.to_uppercase(), constant.value);
     }
-    for data in Data::of(pipeline) {
-        let Data { name, about, bytes } = &data;
+    for data in Data::of(pipeline).iter().chain(&recipe.initial_buffers) {
+        let Data { name, about, bytes } = data;
         text += &format!("\n/// {about}\npub static {}: [u8; {}] = [\n", name.to_uppercase(), bytes.len());
         text += &format!("{}];\n", data.elements());
     }
@@ -32,6 +32,9 @@ pub fn items(pipeline: &Pipeline, recipe: &Recipe) -> String {
         text += &format!("        {name}: {},\n", repeated(if *ty == Type::F32 { "0.0" } else { "0" }, *length));
     }
     text += "    };\n";
+    if !recipe.initial_buffers.is_empty() {
+        text += &initialiser(recipe);
+    }
     text.extend(recipe.blocks.iter().map(|block| method(recipe, block)));
     text + "}\n" + HELPER
 }
@@ -48,6 +51,19 @@ fn field(Value { name, ty, length, about }: &Value) -> String {
         Type::F32 => "f32",
     };
     format!("    /// {about}\n    pub {name}: {},\n", repeated(scalar, *length))
+}
+
+fn initialiser(recipe: &Recipe) -> String {
+    let assignment = |(place, ty, bits)| match ty {
+        Type::U32 => format!("        self.{place} = {bits};\n"),
+        Type::I32 => format!("        self.{place} = {};\n", bits as i32),
+        Type::F32 => format!("        self.{place} = f32::from_bits({bits:#x}); // {:?}\n", f32::from_bits(bits)),
+    };
+    format!(
+        "\n    /// Gives the uniforms among the values what the shader says that they start with.\n    \
+         pub fn set_initial(&mut self) {{\n{}    }}\n",
+        String::from_iter(recipe.initial_scalars().map(assignment))
+    )
 }
 
 fn method(recipe: &Recipe, block: &Block) -> String {

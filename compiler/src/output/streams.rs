@@ -1,7 +1,7 @@
 //! The recipe for each uniform stream, in terms of the shader's own resources and fields.
 
 use super::names::{identifier, words};
-use super::recipe::{Factor, Formula, Recipe, Type, Value};
+use super::recipe::{Data, Factor, Formula, Recipe, Type, Value};
 use crate::{Binding, Descriptor, DescriptorWord, Field, NumberKind, Pipeline, Program, Resource, ResourceKind};
 use crate::{TextureParameter, Uniform};
 use alloc::{collections::BTreeMap, format, string::String};
@@ -52,6 +52,12 @@ impl Streams<'_> {
         for (binding, resource) in self.resources.clone() {
             if is_buffer(resource.kind) && resource.count == 1 {
                 self.descriptor_word(Descriptor { binding, element: 0 }, DescriptorWord::Address(0));
+            }
+            let bytes = resource.initial_contents();
+            if !bytes.is_empty() {
+                let name = format!("{}_initial", self.binding_name(binding));
+                let about = format!("{}: what the buffer starts with. Zeros follow.", place(binding));
+                self.recipe.initial_buffers.push(Data { name, about, bytes });
             }
         }
         for ((binding, _), field) in self.fields.clone() {
@@ -214,7 +220,11 @@ impl Streams<'_> {
                 if field.columns > 1 { ", column by column" } else { "" }
             ),
         };
-        self.recipe.keyed(format!("{buffer:?} field {}", field.offset), describe).at(index)
+        let factor = self.recipe.keyed(format!("{buffer:?} field {}", field.offset), describe);
+        if !field.initial.is_empty() {
+            self.recipe.initial_values.entry(factor.value).or_insert_with(|| field.initial.clone());
+        }
+        factor.at(index)
     }
 }
 

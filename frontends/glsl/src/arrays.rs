@@ -7,9 +7,9 @@ use crate::Stage;
 use crate::code::Code;
 use crate::ffi::{self, Rules, Shader};
 use crate::module::{instructions, string};
+use crate::rewrite::PREFIX;
 use crate::token::is_word;
 use crate::unit::Text;
-use crate::upgrade::PREFIX;
 use spirv::{Op, StorageClass};
 use std::collections::{BTreeMap, BTreeSet};
 

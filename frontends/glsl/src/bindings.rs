@@ -1,6 +1,7 @@
 //! The sets and bindings of resources.
 
 use crate::module::{edit, instructions, string};
+use crate::rewrite::COUNTER_BLOCK;
 use spirv::{Decoration, Op, StorageClass};
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -50,6 +51,7 @@ enum Namespace {
     Texture,
     StorageBlock,
     Image,
+    Counters,
 }
 
 #[derive(Clone, Copy)]
@@ -68,6 +70,9 @@ fn resources(module: &[u32]) -> BTreeMap<u32, Resource> {
     for (op, words) in instructions(module) {
         let mut used: &[u32] = &[];
         match (op, &words[1..]) {
+            (Op::Name, &[id, ..]) if string(&words[2..]).starts_with(COUNTER_BLOCK) => {
+                types.insert(id, Namespace::Counters);
+            }
             (Op::Decorate, &[id, decoration, number]) => _ = numbers.insert((id, decoration), number),
             (Op::TypeImage, &[id, _, _, _, _, _, 2, ..]) => _ = types.insert(id, Namespace::Image),
             (Op::TypeImage | Op::TypeSampledImage | Op::TypeSampler, &[id, ..]) => {
@@ -80,7 +85,7 @@ fn resources(module: &[u32]) -> BTreeMap<u32, Resource> {
             (Op::TypePointer, &[id, class, inner]) => {
                 let namespace = match StorageClass::from_u32(class) {
                     Some(StorageClass::Uniform) => Some(Namespace::UniformBlock),
-                    Some(StorageClass::StorageBuffer) => Some(Namespace::StorageBlock),
+                    Some(StorageClass::StorageBuffer) => types.get(&inner).copied().or(Some(Namespace::StorageBlock)),
                     _ => types.get(&inner).copied(),
                 };
                 types.extend(namespace.map(|namespace| (id, namespace)));

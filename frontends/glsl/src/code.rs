@@ -6,11 +6,11 @@ use std::ops::Range;
 
 /// The tokens outside directives.
 pub struct Code<'a> {
-    text: &'a str,
+    pub text: &'a str,
     pub tokens: Vec<Token<'a>>,
     /// For each token, the innermost parenthesis that is open before it.
     pub enclosing: Vec<Option<usize>>,
-    /// For each token, itself or, if it opens a parenthesis or a square bracket, the one that closes that.
+    /// For each token, itself or, if it opens a bracket of any kind, the one that closes that.
     pub closing: Vec<usize>,
 }
 
@@ -30,8 +30,8 @@ impl<'a> Code<'a> {
                 _ => open,
             };
             match token.text {
-                "(" | "[" => unclosed.push(index),
-                ")" | "]" => closing[unclosed.pop().unwrap_or(index)] = index,
+                "(" | "[" | "{" => unclosed.push(index),
+                ")" | "]" | "}" => closing[unclosed.pop().unwrap_or(index)] = index,
                 _ => {}
             }
         }
@@ -64,15 +64,35 @@ impl<'a> Code<'a> {
 
     /// The arguments or parameters in the parenthesis that opens at this token. None is empty.
     pub fn list(&self, opening: usize) -> Vec<Range<usize>> {
-        let (mut items, mut start, mut index) = (Vec::new(), opening + 1, opening + 1);
-        while index <= self.closing[opening] {
-            if index == self.closing[opening] || self.at(index, 0) == "," {
+        self.items(opening + 1..self.closing[opening])
+    }
+
+    /// What the commas among these tokens separate, but for commas within brackets. None is empty.
+    pub fn items(&self, tokens: Range<usize>) -> Vec<Range<usize>> {
+        let (mut items, mut start, mut index) = (Vec::new(), tokens.start, tokens.start);
+        while index <= tokens.end {
+            if index == tokens.end || self.at(index, 0) == "," {
                 items.extend((start < index).then_some(start..index));
                 start = index + 1;
             }
-            index = self.closing[index] + 1;
+            index = if index < tokens.end { self.closing[index] } else { index } + 1;
         }
         items
+    }
+
+    /// The number in the brackets after this token, if that is all that they hold.
+    pub fn literal_index(&self, array: usize) -> Option<usize> {
+        self.at(array, 2).parse().ok().filter(|_| self.at(array, 1) == "[" && self.at(array, 3) == "]")
+    }
+
+    /// These tokens, with a space for whatever parts two of them.
+    pub fn on_one_line(&self, range: Range<usize>) -> String {
+        let (mut line, mut end) = (String::new(), None);
+        for token in &self.tokens[range] {
+            line.extend([if end.is_some_and(|end| end < token.start) { " " } else { "" }, token.text]);
+            end = Some(token.start + token.text.len());
+        }
+        line
     }
 
     /// The bytes of some tokens, of which there is at least one.

@@ -1,8 +1,8 @@
 //! glslang's log, as errors with a file and a line.
 
 use crate::ffi::Log;
+use crate::rewrite::as_written;
 use crate::unit::{MAIN_FILE, Unit};
-use crate::upgrade::PREFIX;
 use crate::{Source, Stage};
 use std::fmt;
 use std::path::PathBuf;
@@ -53,6 +53,11 @@ impl Error {
         }
     }
 
+    pub(crate) fn is_before(&self, other: &Self) -> bool {
+        let (own, other) = (&self.diagnostics[0], &other.diagnostics[0]);
+        own.path == other.path && own.line < other.line
+    }
+
     pub(crate) fn with_note(mut self, note: &str) -> Self {
         self.diagnostics.truncate(1);
         self.diagnostics[0].message += &format!(" ({note})");
@@ -93,7 +98,7 @@ impl Diagnostic {
 }
 
 fn tidy(message: &str) -> String {
-    let message = message.trim_start_matches("'' :").replace("' : ", "': ").replace(PREFIX, "");
+    let message = as_written(&message.trim_start_matches("'' :").replace("' : ", "': "));
     match message.trim() {
         // What glslang's parser says when its stack, of a fixed size, is full.
         "memory exhausted" => {

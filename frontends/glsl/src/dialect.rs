@@ -1,26 +1,33 @@
 //! Whether a pipeline is Vulkan's or OpenGL's, and the steps from its units to its modules in each.
 
 use crate::arguments::{self, Marks};
+use crate::attempt::{Attempt, suits_quick_attempt};
 use crate::bindings::{self, Among};
 use crate::ffi::{self, Rules};
-use crate::token::tokens;
+use crate::token::{is_word, tokens, unconditional_tokens};
 use crate::unit::{self, Text, Unit};
-use crate::upgrade::PREFIX;
-use crate::{Diagnostic, Error, Linked, Options, Stage, arrays, module, overloads, words};
+use crate::{Diagnostic, Error, Linked, Options, Stage};
+use crate::{agreement, arrays, constants, initial_values, module, overloads, rewrite, words};
 
 pub fn link(units: &[Unit<'_>], options: &Options<'_>) -> Result<Linked, Error> {
     let as_opengl = || {
         let mut program = Program::new(Rules::Relaxed, units, options)?;
         program.linked.modules.iter_mut().for_each(module::restore_names);
         bindings::complete(&mut program.linked.modules);
+        initial_values::declare(&mut program.linked.modules).map_err(|name| {
+            Error::about(units[units.len() - 1].source, format!("the uniform `{name}` has two initial values"))
+        })?;
         program.into_opengl(Among::Declared)
     };
-    if options.opengl || !units.iter().all(|unit| unit.version.suits_vulkan()) {
+    let is_for_vulkan = units.iter().any(|unit| is_meant_for_vulkan(unit.source.text));
+    let is_for_opengl =
+        |unit: &Unit<'_>| !unit.version.suits_vulkan() || !is_for_vulkan && lacks_layout(unit.source.text);
+    if options.opengl || units.iter().any(is_for_opengl) {
         return as_opengl();
     }
     let as_vulkan = match Program::new(Rules::Vulkan, units, options) {
         Ok(program) => return program.into_likelier_dialect(),
-        Err(error) if units.iter().any(|unit| is_meant_for_vulkan(unit.source.text)) => return Err(error),
+        Err(error) if is_for_vulkan => return Err(error),
         Err(error) => error,
     };
     // The dialect in which it got further is the likelier to be the one meant.
@@ -33,6 +40,15 @@ pub fn link(units: &[Unit<'_>], options: &Options<'_>) -> Result<Linked, Error> 
 
 fn is_meant_for_vulkan(text: &str) -> bool {
     tokens(text).any(|token| words::is_vulkan_only(token.text)) || names_a_set(text)
+}
+
+/// Whether it has, outside any `#if`, a declaration such as `uniform vec4 tint;`, which Vulkan is sure to refuse.
+fn lacks_layout(text: &str) -> bool {
+    let mut statement = [";"; 5];
+    unconditional_tokens(text).filter(|token| !token.in_directive).any(|token| {
+        statement = [statement[1], statement[2], statement[3], statement[4], token.text];
+        matches!(statement, [";" | "}", "uniform" | "in" | "out", ty, name, ";"] if is_word(ty) && !name.starts_with("gl_"))
+    })
 }
 
 fn names_a_set(text: &str) -> bool {
@@ -52,12 +68,36 @@ struct Program<'a> {
 
 impl<'a> Program<'a> {
     fn new(rules: Rules, units: &'a [Unit<'a>], options: &Options<'_>) -> Result<Self, Error> {
+        if units.iter().all(|unit| suits_quick_attempt(unit, unit.source.text)) {
+            let program = Self::read(rules, Attempt::Quick, units, options)?;
+            // An included file may have brought an extension.
+            if program.texts.iter().all(|text| suits_quick_attempt(text.unit, &text.code))
+                && let Ok(program) = program.compile(rules, units, options)
+            {
+                return Ok(program);
+            }
+        }
+        Self::read(rules, Attempt::Full, units, options)?.compile(rules, units, options)
+    }
+
+    fn read(rules: Rules, attempt: Attempt, units: &'a [Unit<'a>], options: &Options<'_>) -> Result<Self, Error> {
         let mut linked = Linked::default();
-        let texts = units.iter().map(|unit| unit.read(rules, options, &mut linked.includes));
+        let texts = units.iter().map(|unit| unit.read(rules, attempt, options, &mut linked.includes));
         let mut texts = texts.collect::<Result<Vec<_>, _>>()?;
         if rules == Rules::Relaxed {
+            agreement::check(&texts)?;
+            rewrite::pipeline(&mut texts, options)?;
+        }
+        if rules == Rules::Relaxed && attempt == Attempt::Full {
+            texts.iter_mut().try_for_each(overloads::keep_float_mix)?;
             texts.chunk_by_mut(|a, b| a.unit.stage == b.unit.stage).try_for_each(overloads::keep_conversions)?;
         }
+        texts.iter_mut().for_each(|text| text.code = constants::separate(std::mem::take(&mut text.code)));
+        Ok(Self { texts, linked })
+    }
+
+    fn compile(self, rules: Rules, units: &[Unit<'_>], options: &Options<'_>) -> Result<Self, Error> {
+        let Self { mut texts, mut linked } = self;
         texts.iter().try_for_each(|text| text.check_lengths(rules))?;
         arrays::size(&mut texts, rules);
         let mut rest = &texts[..];
@@ -135,7 +175,7 @@ fn generate(
     let modules = ffi::link(&shaders, &stages, rules, options.lines.then_some(unit::MAIN_FILE));
     let mut modules = modules.map_err(|log| Error::from_link_log(&log, units))?;
     for (module, unit) in modules.iter_mut().zip(firsts) {
-        marks.reorder(module).map_err(|cause| Error::about(unit.source, cause.replace(PREFIX, "")))?;
+        marks.reorder(module).map_err(|cause| Error::about(unit.source, rewrite::as_written(&cause)))?;
     }
     Ok(modules)
 }

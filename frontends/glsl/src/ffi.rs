@@ -27,9 +27,11 @@ pub enum Rules {
 
 impl Rules {
     fn messages(self) -> Messages {
-        let vulkan =
-            if self == Self::OpenGl { Messages::DEFAULT } else { Messages::SPV_RULES | Messages::VULKAN_RULES };
-        vulkan | Messages::SUPPRESS_WARNINGS
+        let own = match self {
+            Self::Vulkan | Self::Relaxed => Messages::SPV_RULES | Messages::VULKAN_RULES,
+            Self::OpenGl => Messages::DEFAULT,
+        };
+        own | Messages::SUPPRESS_WARNINGS
     }
 }
 
@@ -105,7 +107,12 @@ impl Shader {
             callbacks_ctx: ptr::null_mut(),
         });
         // SAFETY: the input and its text are on the heap, and live as long as the handle.
-        Ok(Self { handle: unsafe { sys::glslang_shader_create(&raw const *input) }, input, text })
+        let handle = unsafe { sys::glslang_shader_create(&raw const *input) };
+        let relaxed =
+            ShaderOptions::VULKAN_RULES_RELAXED | ShaderOptions::AUTO_MAP_BINDINGS | ShaderOptions::AUTO_MAP_LOCATIONS;
+        // SAFETY: the handle is live.
+        unsafe { sys::glslang_shader_set_options(handle, if rules == Rules::Relaxed { relaxed.0 } else { 0 }) };
+        Ok(Self { handle, input, text })
     }
 
     fn outcome(&self, status: i32) -> Result<(), Log> {
@@ -117,7 +124,7 @@ impl Shader {
     pub fn preprocess(stage: Stage, rules: Rules, text: &str, includes: &mut Includes<'_>) -> Result<String, Log> {
         let shader = Self::new(stage, rules, text)?;
         let mut input = sys::glslang_input_t { callbacks_ctx: ptr::from_mut(includes).cast(), ..*shader.input };
-        if rules == Rules::OpenGl {
+        if rules != Rules::Vulkan {
             // Drivers allow more than the older standards do, such as a macro that continues on the next line.
             input.messages |= Messages::RELAXED_ERRORS;
         }
@@ -132,6 +139,13 @@ impl Shader {
         Self::new(stage, rules, text)?.parsed(rules)
     }
 
+    /// Parses preprocessed text in its own version of OpenGL's, but allows what drivers do, such as a missing precision.
+    pub fn parse_leniently(stage: Stage, text: &str) -> Result<Self, Log> {
+        let mut shader = Self::new(stage, Rules::OpenGl, text)?;
+        shader.input.messages |= Messages::RELAXED_ERRORS;
+        shader.parsed(Rules::OpenGl)
+    }
+
     /// Parses preprocessed text, going on after each error, and gives them all.
     pub fn all_errors(stage: Stage, rules: Rules, text: &str) -> Option<Log> {
         let parsed = Self::new(stage, rules, text).and_then(|mut shader| {
@@ -142,11 +156,8 @@ impl Shader {
     }
 
     fn parsed(self, rules: Rules) -> Result<Self, Log> {
-        let relaxed =
-            ShaderOptions::VULKAN_RULES_RELAXED | ShaderOptions::AUTO_MAP_BINDINGS | ShaderOptions::AUTO_MAP_LOCATIONS;
         // SAFETY: the handle and its input are live. Parsing never calls the include callbacks.
         self.outcome(unsafe {
-            sys::glslang_shader_set_options(self.handle, if rules == Rules::Relaxed { relaxed.0 } else { 0 });
             if rules == Rules::Relaxed {
                 // This tells binding 0 from none, until `bindings::complete` undoes it.
                 use sys::glslang_resource_type_t::{

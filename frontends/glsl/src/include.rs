@@ -2,9 +2,10 @@
 //! include folders.
 
 use crate::Source;
-use crate::unit::{MAX_SOURCE_BYTES, sanitize};
+use crate::prepare::{Preparation, plain_characters};
+use crate::unit::MAX_SOURCE_BYTES;
 use std::fs::File;
-use std::io::{self, Read};
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 const MAX_DEPTH: usize = 64;
@@ -14,6 +15,8 @@ const BYTES_PER_FILE: usize = 256;
 pub struct Includes<'a> {
     root: &'a Path,
     folders: &'a [PathBuf],
+    /// What is done to each file beyond making its characters plain.
+    pub preparation: Option<Preparation>,
     bytes: usize,
     pub files: Vec<PathBuf>,
     /// Why an include failed; glslang says only that it did.
@@ -22,7 +25,14 @@ pub struct Includes<'a> {
 
 impl<'a> Includes<'a> {
     pub fn new(source: Source<'a>, folders: &'a [PathBuf]) -> Self {
-        Self { root: source.path, folders, bytes: source.text.len(), files: Vec::new(), failure: None }
+        Self {
+            root: source.path,
+            folders,
+            preparation: None,
+            bytes: source.text.len(),
+            files: Vec::new(),
+            failure: None,
+        }
     }
 
     /// The file's name and text. glslang asks first with the `includer`, if the name is quoted, and then without.
@@ -49,12 +59,14 @@ impl<'a> Includes<'a> {
         if depth > MAX_DEPTH {
             return Err(format!("includes nest past the limit of {MAX_DEPTH} levels"));
         }
-        let read = |file: File| io::read_to_string(file.take(MAX_SOURCE_BYTES as u64 + 1));
-        let text = File::open(path).and_then(read).map_err(|error| error.to_string())?;
+        let mut bytes = Vec::new();
+        let read = |file: File| file.take(MAX_SOURCE_BYTES as u64 + 1).read_to_end(&mut bytes);
+        File::open(path).and_then(read).map_err(|error| error.to_string())?;
+        let text = String::from_utf8_lossy(&bytes);
         self.bytes += text.len() + BYTES_PER_FILE;
         if self.bytes > MAX_SOURCE_BYTES {
             return Err(format!("with its includes the shader exceeds the limit of {MAX_SOURCE_BYTES} bytes"));
         }
-        sanitize(&text)
+        self.preparation.map_or_else(|| plain_characters(&text), |preparation| preparation.apply(&text))
     }
 }

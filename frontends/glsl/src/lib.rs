@@ -1,23 +1,31 @@
 //! Internal to qpuc, with no stable interface: Vulkan, OpenGL and OpenGL ES GLSL to SPIR-V, through glslang.
 
+mod agreement;
 mod arguments;
 mod arrays;
+mod attempt;
 mod bindings;
 mod code;
 mod constants;
+mod declaration;
 mod diagnostic;
 mod dialect;
+mod edits;
+mod extensions;
 mod ffi;
 mod include;
+mod initial_values;
+mod integers;
 mod limits;
 mod module;
 mod overloads;
+mod prepare;
+mod rewrite;
 mod shapes;
 #[cfg(test)]
 mod tests;
 mod token;
 mod unit;
-mod upgrade;
 mod version;
 mod words;
 
@@ -78,6 +86,14 @@ impl<'a> Source<'a> {
     }
 }
 
+/// The GPUs that the modules are for, which decides the extensions that a shader is told of.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Family {
+    #[default]
+    V3d,
+    Vc4,
+}
+
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Options<'a> {
     /// Macros. One with no value is 1.
@@ -87,6 +103,7 @@ pub struct Options<'a> {
     pub lines: bool,
     /// Takes the text for OpenGL's even if it is also Vulkan GLSL.
     pub opengl: bool,
+    pub family: Family,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -107,8 +124,20 @@ pub fn compile(stage: Stage, sources: &[Source<'_>]) -> Result<Vec<u32>, Error> 
 pub fn link(stages: &[(Stage, &[Source<'_>])], options: &Options<'_>) -> Result<Linked, Error> {
     let sources = stages.iter().flat_map(|&(stage, sources)| sources.iter().map(move |&source| (stage, source)));
     let implied = Version::implied(sources.clone().map(|(_, source)| source.text));
-    let version = |text| Version::declared(text).map_or(implied, |(version, _)| version);
-    let units: Vec<_> = sources.map(|(stage, source)| Unit { stage, source, version: version(source.text) }).collect();
+    let declares_version = sources.clone().any(|(_, source)| Version::declared(source.text).is_some());
+    let units = |implied| {
+        Vec::from_iter(sources.clone().map(|(stage, source)| {
+            let version = Version::declared(source.text).map_or(implied, |(version, _)| version);
+            Unit { stage, source, version, is_surely_es: version.is_es() && declares_version }
+        }))
+    };
+    // Text that only mentions ES may be written for both, and have been tried on desktop drivers alone.
+    let as_desktop = (implied.is_es() && !declares_version).then(|| units(Version::desktop(110)));
+    let units = units(implied);
+    let link = || {
+        let linked = dialect::link(&units, options);
+        linked.or_else(|error| as_desktop.and_then(|units| dialect::link(&units, options).ok()).ok_or(error))
+    };
     let last = units.last().map_or(Source::new(Path::new(""), ""), |unit| unit.source);
     for (index, (stage, sources)) in stages.iter().enumerate() {
         let first = *sources.first().ok_or_else(|| Error::about(last, "a stage has no source"))?;
@@ -120,7 +149,7 @@ pub fn link(stages: &[(Stage, &[Source<'_>])], options: &Options<'_>) -> Result<
     std::thread::scope(|scope| {
         let worker = std::thread::Builder::new()
             .stack_size(STACK_BYTES)
-            .spawn_scoped(scope, || dialect::link(&units, options))
+            .spawn_scoped(scope, link)
             .map_err(|error| Error::about(last, format!("cannot start the GLSL front end: {error}")))?;
         worker.join().unwrap_or_else(|_| Err(Error::about(last, "the GLSL front end failed")))
     })

@@ -1,7 +1,7 @@
 //! Edits to the SPIR-V that glslang makes.
 
+use crate::rewrite::as_written;
 use crate::unit::MAIN_FILE;
-use crate::upgrade::PREFIX;
 use spirv::Op;
 
 pub const HEADER_WORDS: usize = 5;
@@ -44,12 +44,17 @@ fn literal(text: &str) -> Vec<u32> {
 /// are source extensions that `qpuc-spirv` knows.
 pub fn declare_opengl(module: &mut Vec<u32>) {
     let has_color = instructions(module).any(|(op, words)| op == Op::Name && string(&words[2..]) == "gl_FragColor");
+    add_source_extensions(module, &["QPUC_opengl", "QPUC_broadcast_color"][..1 + usize::from(has_color)]);
+}
+
+pub fn add_source_extensions(module: &mut Vec<u32>, texts: &[impl AsRef<str>]) {
     let before_source = instructions(module).take_while(|&(op, _)| !matches!(op, Op::Source | Op::Name));
     let place = HEADER_WORDS + before_source.map(|(_, words)| words.len()).sum::<usize>();
-    for name in ["QPUC_opengl"].into_iter().chain(has_color.then_some("QPUC_broadcast_color")).map(literal) {
-        let first = (name.len() as u32 + 1) << 16 | Op::SourceExtension as u32;
-        module.splice(place..place, [first].into_iter().chain(name));
-    }
+    let added = texts.iter().map(|text| literal(text.as_ref())).flat_map(|text| {
+        let first = (text.len() as u32 + 1) << 16 | Op::SourceExtension as u32;
+        [first].into_iter().chain(text)
+    });
+    module.splice(place..place, added);
 }
 
 /// Gives renamed variables and members the names that their author gave them.
@@ -60,7 +65,7 @@ pub fn restore_names(module: &mut Vec<u32>) {
             Op::MemberName => operands.split_at(2),
             _ => return None,
         };
-        Some((op, [target, &literal(&string(name).replace(PREFIX, ""))].concat()))
+        Some((op, [target, &literal(&as_written(&string(name)))].concat()))
     });
 }
 

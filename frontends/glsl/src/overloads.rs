@@ -6,7 +6,7 @@
 use crate::Error;
 use crate::code::Code;
 use crate::ffi::{Log, Rules, Shader};
-use crate::unit::{Text, Unit};
+use crate::unit::Text;
 use crate::version::Version;
 use std::collections::BTreeSet;
 
@@ -20,31 +20,30 @@ fn older(upgraded: &str) -> String {
     upgraded.replacen(&Version::LATEST.to_string(), "#version 330", 1)
 }
 
-/// Has `mix` take floats where the unit's version has no other form. `upgraded` is `written` as 4.60.
-pub fn keep_float_mix(unit: &Unit<'_>, written: &str, mut upgraded: String) -> Result<String, Error> {
+/// Has `mix` take floats where the unit's version has no other form.
+pub fn keep_float_mix(text: &mut Text<'_>) -> Result<(), Error> {
+    let (unit, upgraded) = (text.unit, &text.code);
     let number = unit.version.number;
-    if unit.version.is_es() || !(130..450).contains(&number) {
-        return Ok(upgraded);
-    }
+    let Some(written) = text.written.as_ref().filter(|_| !unit.version.is_es() && (130..450).contains(&number)) else {
+        return Ok(());
+    };
     let parse = |rules, text: &str| Shader::parse(unit.stage, rules, text);
 
-    let code = Code::new(&upgraded);
+    let code = Code::new(upgraded);
     let mixes = Vec::from_iter(code.uses("mix").filter(|&index| code.at(index, 1) == "("));
     if !mixes.is_empty() {
         // From 1.50 on, glslang takes such a call for the extension's, and misses the extension.
-        let parsed =
-            if number < 150 { parse(Rules::Relaxed, &older(&upgraded)) } else { parse(Rules::OpenGl, written) };
+        let parsed = if number < 150 { parse(Rules::Relaxed, &older(upgraded)) } else { parse(Rules::OpenGl, written) };
         if let Some(log) = parsed.err().filter(|Log(log)| log.contains(INTEGER_MIX)) {
             if mixes.iter().any(|&index| code.declares(index)) {
                 return Err(Error::from_log(&log, unit.source));
             }
             let firsts = mixes.iter().filter_map(|&name| code.list(name + 1).into_iter().next());
             let bytes = firsts.map(|tokens| code.span(tokens));
-            upgraded = code.with(bytes.flat_map(|at| [(at.start, "1.0 * (".into()), (at.end, ")".into())]).collect());
+            text.code = code.with(bytes.flat_map(|at| [(at.start, "1.0 * (".into()), (at.end, ")".into())]).collect());
         }
     }
-
-    Ok(upgraded)
+    Ok(())
 }
 
 /// Takes a stage's upgraded units back to 3.30 if that could matter. They go together, or their built-in blocks

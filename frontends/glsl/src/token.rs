@@ -41,3 +41,16 @@ pub fn tokens(text: &str) -> impl Iterator<Item = Token<'_>> {
         }
     })
 }
+
+/// The tokens of a text that is not yet preprocessed, with an empty one for each that is within an `#if`.
+pub fn unconditional_tokens(text: &str) -> impl Iterator<Item = Token<'_>> {
+    let (mut previous, mut depth) = ("", 0usize);
+    tokens(text).map(move |token| {
+        depth = match (std::mem::replace(&mut previous, token.text), token.text) {
+            ("#", "if" | "ifdef" | "ifndef") => depth + 1,
+            ("#", "endif") => depth.saturating_sub(1),
+            _ => depth,
+        };
+        if depth == 0 { token } else { Token { text: "", ..token } }
+    })
+}

@@ -1,14 +1,17 @@
 //! One compilation unit, from the user's text to a parsed shader.
 
 use crate::arguments::Marks;
+use crate::attempt::Attempt;
 use crate::code::Code;
-use crate::ffi::{Rules, Shader};
+use crate::extensions::{self, OWN};
+use crate::ffi::{Log, Rules, Shader};
 use crate::include::Includes;
 use crate::limits::{Excess, check_lengths, check_macros, check_text};
+use crate::prepare::{Preparation, VERSION_MACRO};
+use crate::rewrite::PREFIX;
 use crate::token::{is_word, tokens};
-use crate::upgrade::{Refusal, upgrade};
 use crate::version::Version;
-use crate::{Diagnostic, Error, Options, Source, Stage, constants, overloads};
+use crate::{Diagnostic, Error, Options, Source, Stage};
 use std::path::PathBuf;
 
 /// The most source that one unit may have, included files and all.
@@ -16,22 +19,52 @@ pub const MAX_SOURCE_BYTES: usize = 4 << 20;
 /// What glslang is told that the unit's own file is called.
 pub const MAIN_FILE: &str = "<source>";
 const UNORDERED_ARGUMENT: &str = "an argument of this form with side effects is not supported; compute it first";
+/// What glslang says where ES lacks one of desktop GLSL's implicit conversions, which some drivers give it.
+const MISSING_CONVERSIONS: [&str; 6] = [
+    "cannot convert",
+    "wrong operand types",
+    "no matching overloaded function",
+    "type does not match",
+    "non-matching or non-convertible",
+    "implicit conversion",
+];
 
 pub struct Unit<'a> {
     pub stage: Stage,
     pub source: Source<'a>,
     pub version: Version<'a>,
+    /// Whether a `#version` says that it is ES. Text with none may be meant for desktop drivers too.
+    pub is_surely_es: bool,
+}
+
+/// How the preprocessor is run on a unit.
+#[derive(Clone, Copy)]
+pub struct Setting<'a> {
+    /// The one that glslang is told.
+    pub version: Version<'a>,
+    pub rules: Rules,
+    preparation: Preparation,
+    options: &'a Options<'a>,
+}
+
+impl<'a> Setting<'a> {
+    pub fn includes(self, source: Source<'a>) -> Includes<'a> {
+        let mut includes = Includes::new(source, self.options.include_dirs);
+        includes.preparation = Some(self.preparation);
+        includes
+    }
 }
 
 /// A unit's text, with its macros expanded.
 pub struct Text<'a> {
     pub unit: &'a Unit<'a>,
-    /// As Vulkan GLSL.
+    pub attempt: Attempt,
+    /// As Vulkan GLSL, once it has been rewritten.
     pub code: String,
-    /// In its own version, if that is OpenGL's.
-    written: Option<String>,
+    /// In its own version, if that is OpenGL's and the attempt is the one whose errors are shown.
+    pub written: Option<String>,
     /// Whether some array's length is beyond the first check of the limits.
-    has_unsure_lengths: bool,
+    pub has_unsure_lengths: bool,
 }
 
 impl Text<'_> {
@@ -58,38 +91,53 @@ impl Text<'_> {
         parsed.map_err(|error| match self.written.as_ref().map(|text| parse(Rules::OpenGl, text)) {
             None => error,
             Some(Ok(_)) => error.with_note("OpenGL allows this, but qpuc does not support it"),
+            // An earlier one is about something that is allowed here.
+            Some(Err(native)) if native.is_before(&error) => error,
             Some(Err(native)) => native,
         })
     }
 
     /// Refuses what has a meaning in OpenGL that the code cannot give it.
     pub fn check_as_opengl(&self) -> Result<(), Error> {
-        let text = self.written.as_ref().unwrap_or(&self.code);
-        let code = Code::new(text);
+        let code = Code::new(&self.code);
         let in_layout = |&index: &usize| code.enclosing[index].is_some_and(|opening| code.at(opening, -1) == "layout");
         let cause = "`origin_upper_left` is not supported; take `gl_FragCoord.y` from the frame's height";
-        let refusal = code.uses("origin_upper_left").find(in_layout).map(|index| code.tokens[index].start);
-        refusal.map_or(Ok(()), |start| Err(self.unit.refuse(text, &Refusal { start, cause })))
+        let refusal = code.uses("origin_upper_left").find(in_layout);
+        refusal.map_or(Ok(()), |token| Err(self.unit.refuse(&code, token, cause)))
     }
 }
 
 impl Unit<'_> {
     /// Reads the unit as Vulkan GLSL or, under [`Rules::Relaxed`], as OpenGL's. Adds what it includes to `files`.
-    pub fn read(&self, rules: Rules, options: &Options<'_>, files: &mut Vec<PathBuf>) -> Result<Text<'_>, Error> {
-        let text = self.preprocess(if rules == Rules::Vulkan { rules } else { Rules::OpenGl }, options, files)?;
-        let unsure_lengths = check_text(&text).map_err(|excess| self.exceeds(&text, excess))?;
-        let (code, written) = if rules == Rules::Vulkan {
-            (text, None)
-        } else {
-            let code = upgrade(&text, self.stage, self.version).map_err(|refusal| self.refuse(&text, &refusal))?;
-            (overloads::keep_float_mix(self, &text, code)?, Some(text))
-        };
-        Ok(Text {
-            unit: self,
-            code: constants::separate(code),
-            written,
-            has_unsure_lengths: !unsure_lengths.is_empty(),
-        })
+    pub fn read(
+        &self,
+        rules: Rules,
+        attempt: Attempt,
+        options: &Options<'_>,
+        files: &mut Vec<PathBuf>,
+    ) -> Result<Text<'_>, Error> {
+        let (version, preprocessing) = attempt.preprocessed_as(self, rules);
+        let preparation = Preparation { family: options.family, hides_version: version.number != self.version.number };
+        let code = self.preprocess(Setting { version, rules: preprocessing, preparation, options }, files)?;
+        let unsure_lengths = check_text(&code).map_err(|excess| self.exceeds(&code, excess))?;
+        let written = (rules == Rules::Relaxed && attempt == Attempt::Full).then(|| code.clone());
+        let text = Text { unit: self, attempt, code, written, has_unsure_lengths: !unsure_lengths.is_empty() };
+        if self.is_surely_es && self.version.becomes_desktop() {
+            text.check_lengths(Rules::OpenGl)?;
+            self.check_as_es(&text.code)?;
+        }
+        Ok(text)
+    }
+
+    /// Holds the text to its own version, since the desktop one that it becomes allows much more.
+    fn check_as_es(&self, text: &str) -> Result<(), Error> {
+        if text.contains("_shader_framebuffer_fetch") {
+            return Ok(());
+        }
+        match Shader::parse_leniently(self.stage, text) {
+            Err(log) if !is_about_a_conversion(&log) => Err(Error::from_log(&log, self.source)),
+            _ => Ok(()),
+        }
     }
 
     fn exceeds(&self, text: &str, (offset, cause): Excess) -> Error {
@@ -98,24 +146,22 @@ impl Unit<'_> {
         Error { diagnostics: vec![Diagnostic::from_entry(&entry, self.source)] }
     }
 
-    fn refuse(&self, text: &str, refusal: &Refusal) -> Error {
-        let entry = format!("{}: {}", place(&text[..refusal.start], self.version), refusal.cause);
-        Error { diagnostics: vec![Diagnostic::from_entry(&entry, self.source)] }
+    pub fn refuse(&self, code: &Code<'_>, token: usize, cause: &str) -> Error {
+        self.exceeds(code.text, (code.tokens.get(token).map_or(0, |token| token.start), cause.into()))
     }
 
-    fn preprocess(&self, rules: Rules, options: &Options<'_>, files: &mut Vec<PathBuf>) -> Result<String, Error> {
+    fn preprocess(&self, setting: Setting<'_>, files: &mut Vec<PathBuf>) -> Result<String, Error> {
         let refuse = |cause| Error::about(self.source, cause);
         self.version.check(self.stage).map_err(refuse)?;
-        let mut body = sanitize(self.source.text).map_err(refuse)?;
+        let mut body = setting.preparation.apply(self.source.text).map_err(refuse)?;
         if let Some((_, directive)) = Version::declared(&body) {
             let line_breaks = "\n".repeat(body[directive.clone()].matches('\n').count());
             body.replace_range(directive, &line_breaks);
         }
-        let header = self.header(options).map_err(refuse)?;
-        check_macros(self, rules, options, &header, &body)?;
-        let text = header + without_requiring_draw_buffers(body).as_str();
-        let mut includes = Includes::new(self.source, options.include_dirs);
-        let text = Shader::preprocess(self.stage, rules, &text, &mut includes)
+        let header = self.header(setting).map_err(refuse)?;
+        check_macros(self, setting, &header, &body)?;
+        let mut includes = setting.includes(self.source);
+        let text = Shader::preprocess(self.stage, setting.rules, &(header + body.as_str()), &mut includes)
             .map_err(|log| Error::from_log(&log, self.source).with_cause(includes.failure))?;
         files.append(&mut includes.files);
         // Without a name, glslang would credit the main file's code to the file that was included last.
@@ -128,9 +174,18 @@ impl Unit<'_> {
         Ok(text.lines().map(name_main_file).collect())
     }
 
-    fn header(&self, options: &Options<'_>) -> Result<String, String> {
+    fn header(&self, Setting { version, rules, preparation, options }: Setting<'_>) -> Result<String, String> {
         let mut header =
-            format!("{}\n#extension GL_GOOGLE_include_directive : enable\n#line 1 \"<definitions>\"\n", self.version);
+            format!("{version}\n#extension GL_GOOGLE_include_directive : enable\n#line 1 \"<definitions>\"\n");
+        if rules == Rules::Relaxed {
+            header += "#undef VULKAN\n";
+        }
+        if preparation.hides_version {
+            header += &format!("#define {VERSION_MACRO} {}\n", self.version.number);
+        }
+        for name in OWN.iter().filter(|name| rules != Rules::Vulkan && !extensions::is_lacking(name, options.family)) {
+            header += &format!("#define {PREFIX}{name} 1\n");
+        }
         for &(name, value) in options.defines {
             let value = value.unwrap_or("1");
             if !is_word(name) || value.ends_with('\\') || [name, value].concat().contains(['\n', '\r']) {
@@ -142,18 +197,9 @@ impl Unit<'_> {
     }
 }
 
-/// glslang does not know the extensions that give `gl_FragData` more than one element, so it can only "enable" them.
-fn without_requiring_draw_buffers(mut text: String) -> String {
-    let mut recent = [""; 5];
-    let requirements = tokens(&text).filter(|token| {
-        recent = [recent[1], recent[2], recent[3], recent[4], token.text];
-        matches!(recent, ["#", "extension", "GL_EXT_draw_buffers" | "GL_ARB_draw_buffers", ":", "require"])
-    });
-    let places: Vec<_> = requirements.map(|token| token.start..token.start + token.text.len()).collect();
-    for place in places {
-        text.replace_range(place, "enable ");
-    }
-    text
+fn is_about_a_conversion(Log(log): &Log) -> bool {
+    let first = log.lines().find(|line| line.starts_with("ERROR: ")).unwrap_or_default();
+    MISSING_CONVERSIONS.iter().any(|words| first.contains(words))
 }
 
 /// `FILE:LINE` of the end of `before`, which is the start of a preprocessed text.
@@ -168,15 +214,4 @@ fn place(before: &str, version: Version<'_>) -> String {
         file = arguments.next().map_or(file, |name| name.trim_matches('"'));
     }
     format!("{file}:{next}")
-}
-
-/// Makes a file's text safe to hand to glslang, keeping every line where it is.
-pub fn sanitize(text: &str) -> Result<String, String> {
-    if text.len() > MAX_SOURCE_BYTES {
-        return Err(format!("{} bytes of GLSL exceed the limit of {MAX_SOURCE_BYTES}", text.len()));
-    }
-    if text.contains('\0') {
-        return Err("the text holds a NUL character; save it as UTF-8".into());
-    }
-    Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n") + "\n")
 }

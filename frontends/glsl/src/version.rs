@@ -13,7 +13,11 @@ pub struct Version<'a> {
 }
 
 impl<'a> Version<'a> {
-    pub const LATEST: Self = Self { number: 460, profile: "" };
+    pub const LATEST: Self = Self::desktop(460);
+
+    pub const fn desktop(number: u32) -> Self {
+        Self { number, profile: "" }
+    }
 
     /// The `#version` that starts `text`, and where it is. One that is malformed is left for glslang to refuse.
     pub fn declared(text: &'a str) -> Option<(Self, Range<usize>)> {
@@ -55,6 +59,11 @@ impl<'a> Version<'a> {
     /// Whether Vulkan GLSL has this version.
     pub fn suits_vulkan(self) -> bool {
         self.number >= if self.is_es() { 310 } else { 140 } && self.profile != "compatibility"
+    }
+
+    /// Whether this is an ES that is too old for Vulkan, and so is rewritten as desktop GLSL.
+    pub fn becomes_desktop(self) -> bool {
+        self.is_es() && !self.suits_vulkan()
     }
 
     /// The desktop version that has much the same built-in functions.

@@ -1,5 +1,7 @@
 //! Words whose meaning differs between OpenGL's GLSL and Vulkan's.
 
+use crate::version::Version;
+
 const QUALIFIERS: &str = "attribute buffer centroid coherent const flat highp in inout invariant lowp mediump \
     noperspective out patch precise readonly restrict sample shared smooth subroutine uniform varying volatile writeonly";
 const BEFORE_EXPRESSIONS: &str = "case do else return";
@@ -31,14 +33,17 @@ const LATER_FUNCTIONS: [(u32, &str); 8] = [
     ),
 ];
 
-/// Functions that took only floats until desktop 1.30, with the parameters that they had. `T` is any float or vector.
-pub const ONCE_FLOAT_ONLY: [(&str, &[&[&str]]); 6] = [
-    ("abs", &[&["T"]]),
-    ("sign", &[&["T"]]),
-    ("min", &[&["T", "T"], &["T", "float"]]),
-    ("max", &[&["T", "T"], &["T", "float"]]),
-    ("clamp", &[&["T", "T", "T"], &["T", "float", "float"]]),
-    ("mix", &[&["T", "T", "T"], &["T", "T", "float"]]),
+/// The words that [`is_keyword`] knows, after the desktop version from which no driver takes them for names.
+const KEYWORDS_SINCE: [(u32, &str); 5] = [
+    (
+        110,
+        "attribute const do else in inout ivec2 ivec3 ivec4 mat2 mat3 mat4 out return sampler2D samplerCube uniform \
+        varying vec2 vec3 vec4",
+    ),
+    (120, "centroid invariant mat2x2 mat2x3 mat2x4 mat3x2 mat3x3 mat3x4 mat4x2 mat4x3 mat4x4 sampler3D"),
+    (130, "case default flat highp lowp mediump noperspective precision smooth switch uint uvec2 uvec3 uvec4"),
+    (150, "layout"),
+    (430, "atomic_uint buffer coherent double patch precise readonly restrict sample shared volatile writeonly"),
 ];
 
 /// What OpenGL's GLSL has no use for.
@@ -49,9 +54,13 @@ fn lists(list: &str, word: &str) -> bool {
     list.split(' ').any(|listed| listed == word)
 }
 
+pub fn is_qualifier(word: &str) -> bool {
+    lists(QUALIFIERS, word)
+}
+
 /// Whether a word that follows this one could be the name that a declaration introduces.
 pub fn could_be_type(word: &str) -> bool {
-    !lists(QUALIFIERS, word) && !lists(BEFORE_EXPRESSIONS, word)
+    !is_qualifier(word) && !lists(BEFORE_EXPRESSIONS, word)
 }
 
 /// Whether the latest Vulkan GLSL reserves a word that some other version leaves free.
@@ -70,6 +79,14 @@ pub fn is_keyword(word: &str) -> bool {
         || lists(OTHER_KEYWORDS, word)
         || is_type(word.strip_prefix(['d', 'i', 'u']).unwrap_or(word))
         || is_type(word)
+}
+
+/// Whether a shader of this version cannot have the word as a name. ES from 3.10 is parsed as what it is.
+pub fn is_keyword_in(version: Version<'_>, word: &str) -> bool {
+    if version.is_es() && !version.becomes_desktop() {
+        return !["sampler", "samplerShadow"].contains(&word) && !word.contains("texture") && !word.contains("subpass");
+    }
+    KEYWORDS_SINCE.iter().any(|&(since, list)| since <= version.as_desktop() && lists(list, word))
 }
 
 pub fn is_function_added_after(desktop_version: u32, word: &str) -> bool {
@@ -97,5 +114,5 @@ pub fn generic_lookup(word: &str) -> Option<String> {
 
 /// Whether this is the type of a sampler or an image.
 pub fn is_opaque(word: &str) -> bool {
-    is_keyword(word) && (word.contains("sampler") || word.contains("image"))
+    is_keyword(word) && word != "sampler" && (word.contains("sampler") || word.contains("image"))
 }

@@ -3,7 +3,7 @@
 use crate::binary::{HEADER_WORDS, Id, Instruction, Text};
 use crate::error::{Error, Result};
 use crate::{capabilities, limits};
-use alloc::{vec, vec::Vec};
+use alloc::{collections::BTreeMap, string::String, vec, vec::Vec};
 use bitvec::vec::BitVec;
 use qpuc_ir::ShaderFlags;
 use spirv::{Capability, Decoration, Op};
@@ -57,6 +57,8 @@ pub struct Module<'m> {
     pub has_invariants: bool,
     /// What the GLSL front end says in source extensions, since Vulkan's SPIR-V has no words for it.
     pub source_flags: ShaderFlags,
+    /// Said in the same way: the words that loose uniforms start with, by their names.
+    pub initial_values: BTreeMap<String, Vec<u32>>,
     sets: Vec<(Id, InstructionSet)>,
     notes: Vec<Note<'m>>,
     /// By id, as are the next three: its own last note and its members' last, counted from 1.
@@ -177,9 +179,22 @@ impl<'m> Module<'m> {
             Op::SourceExtension if inst.text(0).is("QPUC_broadcast_color") => {
                 self.source_flags |= ShaderFlags::BROADCASTS_COLOR
             }
+            Op::SourceExtension if inst.text(0).starts_with("QPUC_initial ") => self.add_initial_words(inst.text(0))?,
             Op::Nop | Op::Source | Op::SourceContinued | Op::SourceExtension | Op::String | Op::ModuleProcessed => {}
             Op::Line | Op::NoLine | Op::ExtInst | Op::ExtInstWithForwardRefsKHR => {}
             _ => self.declarations.push(offset as u32),
+        }
+        Ok(())
+    }
+
+    /// The text is `QPUC_initial NAME WORD...`, in hexadecimal. Further ones for a name add to it.
+    fn add_initial_words(&mut self, text: Text<'_>) -> Result<()> {
+        let text = text.decode();
+        let mut parts = text.split(' ').skip(1);
+        let words = self.initial_values.entry(parts.next().unwrap_or_default().into()).or_default();
+        for part in parts {
+            let Ok(word) = u32::from_str_radix(part, 16) else { malformed!("an initial value is not hexadecimal") };
+            words.push(word);
         }
         Ok(())
     }

@@ -110,7 +110,9 @@ impl Translator<'_> {
 
     /// A block's named members. Those of a module stripped of names cannot be asked for, and are left out.
     fn fields(&self, block: TypeId, variable: Id) -> Vec<Field> {
-        let mut walk = FieldWalk { translator: self, fields: Vec::new(), visits: 0 };
+        let has_initial_values = !self.module.initial_values.is_empty()
+            && self.module.name(self.types[block].id).is("gl_DefaultUniformBlock");
+        let mut walk = FieldWalk { translator: self, fields: Vec::new(), visits: 0, has_initial_values, initial: &[] };
         match self.types.members(block) {
             _ if !self.options.reflect => {}
             // WGSL's variables come wrapped in a block of one nameless member.
@@ -129,12 +131,18 @@ struct FieldWalk<'a, 'm> {
     translator: &'a Translator<'m>,
     fields: Vec<Field>,
     visits: usize,
+    has_initial_values: bool,
+    /// What is left of the initial value of the block's member that is being visited.
+    initial: &'a [u32],
 }
 
 impl FieldWalk<'_, '_> {
     fn members(&mut self, ty: TypeId, prefix: &str, offset: u32) {
         for member in self.translator.types.members(ty).iter().filter(|member| !member.name.is("")) {
             let mut name = member.name.decode();
+            if self.has_initial_values && prefix.is_empty() {
+                self.initial = self.translator.module.initial_values.get(&name).map_or(&[], Vec::as_slice);
+            }
             name.insert_str(0, prefix);
             self.visit(member.ty, name, offset.wrapping_add(member.offset), member.matrix);
         }
@@ -157,7 +165,12 @@ impl FieldWalk<'_, '_> {
         };
         if let Some((scalar, rows)) = types[column].leaf {
             let MatrixLayout { stride: matrix_stride, row_major } = matrix;
-            let field = Field { name, offset, scalar, rows, columns, matrix_stride, row_major, length, array_stride };
+            let words = (length as usize).saturating_mul(usize::from(rows * columns * scalar.bits.div_ceil(32)));
+            let (initial, rest) = self.initial.split_at_checked(words).unwrap_or_default();
+            self.initial = rest;
+            let initial = initial.to_vec();
+            let field =
+                Field { name, offset, scalar, rows, columns, matrix_stride, row_major, length, array_stride, initial };
             return self.fields.push(field);
         }
         // Of a runtime array of structs, only the first is described.

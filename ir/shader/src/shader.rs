@@ -121,6 +121,9 @@ pub struct Field {
     /// 1 if it is not an array, 0 if the buffer's size decides.
     pub length: u32,
     pub array_stride: u32,
+    /// What an OpenGL uniform holds until it is set, by element, column and row; empty if the source gives nothing. A
+    /// scalar takes a word, or two with the low one first.
+    pub initial: Vec<u32>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

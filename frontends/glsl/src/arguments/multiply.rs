@@ -4,7 +4,7 @@
 //! `imulExtended(x, y, j, a[j])`. Elsewhere the `out` argument is the last, and its index is the same after the call.
 
 use crate::code::Code;
-use crate::upgrade::PREFIX;
+use crate::rewrite::PREFIX;
 
 const FUNCTIONS: [(&str, [&str; 4]); 2] =
     [("imulExtended", ["int", "ivec2", "ivec3", "ivec4"]), ("umulExtended", ["uint", "uvec2", "uvec3", "uvec4"])];

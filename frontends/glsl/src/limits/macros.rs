@@ -12,8 +12,8 @@ use super::{MACRO_BYTES, MACRO_DEPTH, OPERATORS, READINGS, integer};
 use crate::ffi::{Rules, Shader};
 use crate::include::Includes;
 use crate::token::{Token, is_word, tokens};
-use crate::unit::Unit;
-use crate::{Diagnostic, Error, Options};
+use crate::unit::{Setting, Unit};
+use crate::{Diagnostic, Error};
 use std::cell::Cell;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::rc::Rc;
@@ -22,17 +22,17 @@ use std::rc::Rc;
 const BYTES_PER_QUESTION: usize = 16 << 10;
 
 /// `header` has the definitions that come before the unit's own text, `body`.
-pub fn check_macros(unit: &Unit, rules: Rules, options: &Options, header: &str, body: &str) -> Result<(), Error> {
-    let vulkan = if rules == Rules::Vulkan { "#define VULKAN 100\n" } else { "" };
+pub fn check_macros(unit: &Unit, setting: Setting, header: &str, body: &str) -> Result<(), Error> {
+    let vulkan = if setting.rules == Rules::Vulkan { "#define VULKAN 100\n" } else { "" };
     let header = format!("#define __VERSION__ {}\n{vulkan}{header}", unit.version.number);
     let (mut guesses, mut bytes) = (Vec::new(), 0);
     for _ in 0..READINGS {
         let mut meter = Meter {
             unit,
-            rules,
+            setting,
             macros: BTreeMap::new(),
             settled: BTreeSet::new(),
-            includes: Includes::new(unit.source, options.include_dirs),
+            includes: setting.includes(unit.source),
             guesses,
             guessed: 0,
             in_condition: false,
@@ -118,7 +118,7 @@ enum Branch {
 
 struct Meter<'a> {
     unit: &'a Unit<'a>,
-    rules: Rules,
+    setting: Setting<'a>,
     macros: BTreeMap<Rc<str>, Rc<Macro>>,
     /// The `GL_` names that glslang has been asked about.
     settled: BTreeSet<Rc<str>>,
@@ -187,8 +187,8 @@ impl Meter<'_> {
             return Ok(());
         }
         self.spend(BYTES_PER_QUESTION)?;
-        let Unit { stage, source, version } = *self.unit;
-        let answers = Shader::preprocess(stage, self.rules, &format!("{version}\n{questions}"), &mut self.includes)
+        let (&Unit { stage, source, .. }, Setting { version, rules, .. }) = (self.unit, self.setting);
+        let answers = Shader::preprocess(stage, rules, &format!("{version}\n{questions}"), &mut self.includes)
             .map_err(|log| Error::from_log(&log, source).diagnostics.swap_remove(0).message)?;
         for name in tokens(&answers).filter_map(|token| token.text.strip_prefix("is")) {
             self.define(&[MacroToken::new(name), MacroToken::new("1")], false);

@@ -1,7 +1,7 @@
 //! Refusing text on which glslang would run out of time, memory or stack. It has no limits of its own, and cannot be
 //! stopped once it has begun, so each is checked beforehand. `docs/reference/limits.md` lists them.
 
-mod integer;
+pub mod integer;
 mod lengths;
 mod macros;
 mod shape;

@@ -1,3 +1,4 @@
+mod leniency;
 mod limits;
 mod meaning;
 mod opengl;
@@ -23,6 +24,8 @@ fn files_as_people_save_them_give_the_same_module() {
         SHADER.replace('\n', "\r\n"),
         SHADER.replace('\n', "\r"),
         SHADER.trim_end().replace(' ', "\t"),
+        SHADER.replace(' ', "\u{a0}"),
+        SHADER.replace("caf", "\0\u{fffd}") + "\0",
     ] {
         assert_eq!(fragment("a.frag", &text).unwrap(), clean);
     }
@@ -39,7 +42,7 @@ fn errors_name_the_line_of_the_enclosing_file() {
 #[test]
 fn stray_characters_are_errors() {
     assert!(fragment("a.frag", &SHADER.replace("c =", "\u{e9} =")).unwrap_err().starts_with("a.frag:4: "));
-    assert!(fragment("a.frag", "#version 450\0").unwrap_err().contains("NUL"));
+    assert!(fragment("a.frag", "#version 450\0\nvoid main() {}").unwrap_err().contains("NUL"));
 }
 
 #[test]
@@ -124,7 +127,7 @@ fn options_define_macros_find_includes_and_mark_the_main_files_lines() {
         defines: &[("FACTOR", Some("2.0")), ("ON", None)],
         include_dirs: &[folder.path().into()],
         lines: true,
-        opengl: false,
+        ..Options::default()
     };
     for version in ["450", "140", "120", "100"] {
         let text = format!(

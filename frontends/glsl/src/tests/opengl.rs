@@ -1,16 +1,18 @@
 //! GLSL as OpenGL and OpenGL ES have it.
 
+use crate::attempt::Attempt;
+use crate::extensions::FETCH;
 use crate::module::{instructions, string};
-use crate::upgrade::upgrade;
+use crate::unit::{Text, Unit};
 use crate::version::Version;
-use crate::{Options, Source, Stage, link};
+use crate::{Options, Source, Stage, agreement, link, rewrite};
 use proptest::prelude::proptest;
 use proptest::test_runner::{Config, RngSeed};
 use spirv::{Decoration, Op};
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-fn pair(vertex: &str, fragment: &str) -> Result<Vec<Vec<u32>>, String> {
+pub fn pair(vertex: &str, fragment: &str) -> Result<Vec<Vec<u32>>, String> {
     let (vertex, fragment) = (Source::new(Path::new("a.vert"), vertex), Source::new(Path::new("a.frag"), fragment));
     let linked = link(&[(Stage::Vertex, &[vertex]), (Stage::Fragment, &[fragment])], &Options::default());
     linked.map(|linked| linked.modules).map_err(|error| error.to_string())
@@ -213,10 +215,12 @@ fn errors_are_in_the_authors_words_and_on_the_authors_lines() {
         assert!(
             error("void main() {\ngl_FragColor = texture2D(1.0); }").starts_with("a.frag:7: 'texture2D': no matching")
         );
-        assert!(error("\nuniform int n = 1; void main() {}").starts_with("a.frag:7: a uniform with an initial value"));
+        assert!(error("\nuniform int n = m; void main() {}").starts_with("a.frag:7: 'm': undeclared"));
     }
-    let error = fragment("#version 120\nvoid main() {\ngl_FragColor = gl_Color; }").unwrap_err();
-    assert_eq!(error, "a.frag:3: 'gl_Color': undeclared identifier (OpenGL allows this, but qpuc does not support it)");
+    let error = fragment("#version 400\nvoid main() {}\nsubroutine void f();").unwrap_err();
+    assert!(error.starts_with("a.frag:3: 'subroutine'"), "{error}");
+    let error = fragment("#version 120\nuniform sampler2D s; void main() { texture(s, vec2(0));\nc; }").unwrap_err();
+    assert!(error.starts_with("a.frag:3: 'c': undeclared"), "{error}");
     let error = fragment("#version 330\nuniform vec4 u; out vec4 c;\nvoid main() { c = v; }").unwrap_err();
     assert!(error.starts_with("a.frag:3: 'v': undeclared"), "{error}");
 }
@@ -233,22 +237,25 @@ fn draw_buffers_may_be_required() {
 }
 
 #[test]
-fn a_structure_may_hold_samplers_but_not_with_arrays() {
+fn a_structure_may_hold_samplers() {
     let shader = |declaration: &str, map: &str| {
         fragment(&format!(
             "struct Plain {{ float sampler[2]; }}; struct Material {{ float k[2]; sampler2D map; }};
             {declaration}\nuniform Plain p[2]; uniform int i; void main() {{ gl_FragColor = texture2D({map}, vec2(0)); }}"
         ))
     };
-    assert!(decorations(&shader("uniform Material m;", "m.map").unwrap(), Decoration::Binding).contains_key("m.map"));
-    for (declaration, map) in [
-        ("uniform Material n, m[2];", "m[i].map"),
-        ("uniform struct { sampler2D map; } m[2];", "m[i].map"),
-        ("struct Outer { Material m; }; uniform Outer o[2];", "o[i].m.map"),
-        ("struct Maps { sampler2D map[2]; }; uniform Maps m;", "m.map[i]"),
+    for (declaration, map, name) in [
+        ("uniform Material m;", "m.map", "m.map"),
+        ("uniform Material n, m[2];", "m[i].map", "m.map"),
+        ("uniform struct { sampler2D map; } m[2];", "m[i].map", "m.map"),
+        ("struct Outer { Material m; }; uniform Outer o[2];", "o[i].m.map", "o.m.map"),
+        ("struct Maps { sampler2D map[2]; }; uniform Maps m[3];", "m[1].map[i]", "m.map"),
     ] {
-        assert!(shader(declaration, map).unwrap_err().starts_with("a.frag:2: arrays of samplers"), "{declaration}");
+        assert!(decorations(&shader(declaration, map).unwrap(), Decoration::Binding).contains_key(name), "{map}");
     }
+    let taker = "uniform Material m[2]; int j; vec4 look(Material m) { return texture2D(m.map, vec2(0)); }";
+    let error = shader(taker, "m[0].map, look(m[j++]).xy); (m[0].k[0]").unwrap_err();
+    assert!(error.starts_with("a.frag:3: an argument that holds samplers"), "{error}");
 }
 
 #[test]
@@ -276,16 +283,21 @@ fn a_faulty_vulkan_shader_is_not_taken_for_opengl() {
     assert!(fragment(text).unwrap_err().starts_with("a.frag:3: 'location'"));
 }
 
+const SCRAPS: &str = "((invariant|shadow2D|layout|shared|uniform|float|gl_FragData|sample|9|struct|sampler2D|a|inout|\
+    atomic_uint|atomicCounterSubtract|binding|location|gl_LastFragData|gl_TexCoord|ftransform|main|abs|precision) |\
+    [(),;=.{}\\[\\]\n]){0,24}";
+
 proptest! {
     #![proptest_config(Config { cases: 3000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
 
     #[test]
-    fn rewriting_any_text_keeps_its_lines(
-        text in "((invariant|shadow2D|layout|shared|uniform|float|gl_FragData|sample|9|#line|/\\*|\\*/) |[(),;=\\[\\]\"\u{e9}\n]){0,24}"
-    ) {
-        let (version, _) = Version::declared("#version 120").unwrap();
-        if let Ok(upgraded) = upgrade(&text, Stage::Fragment, version) {
-            assert_eq!(upgraded.matches('\n').count(), text.matches('\n').count());
+    fn rewriting_any_text_keeps_its_lines(text in SCRAPS, is_vertex: bool) {
+        let code = format!("#extension {FETCH} : enable\nstruct a {{ sampler2D a; }}; uniform a a[2]; {text}");
+        let stage = if is_vertex { Stage::Vertex } else { Stage::Fragment };
+        let unit = Unit { stage, source: Source::new(Path::new("a"), &code), version: Version::desktop(120), is_surely_es: false };
+        let mut texts = [Text { unit: &unit, attempt: Attempt::Full, code: code.clone(), written: None, has_unsure_lengths: false }];
+        if agreement::check(&texts).and(rewrite::pipeline(&mut texts, &Options::default())).is_ok() {
+            assert_eq!(texts[0].code.matches('\n').count(), code.matches('\n').count());
         }
     }
 }

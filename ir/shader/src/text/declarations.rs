@@ -86,6 +86,13 @@ impl<'a> Parser<'a> {
                 let resource = self.shader.resources.values_mut().next_back();
                 resource.ok_or_else(|| key.error("a field must follow a descriptor"))?.fields.push(field);
             }
+            "initial" => {
+                let field = self.shader.resources.values_mut().next_back().and_then(|last| last.fields.last_mut());
+                let field = field.ok_or_else(|| key.error("an initial value must follow a descriptor's field"))?;
+                for word in line.words.drain(..) {
+                    field.initial.push(literal::read(word.text, 32, false).map_err(|cause| word.error(cause))? as u32);
+                }
+            }
             _ => return Err(key.unexpected("a declaration, `routine` or `main`")),
         }
         match line.result {
@@ -162,6 +169,7 @@ impl<'a> Parser<'a> {
             row_major: false,
             length: 1,
             array_stride: 0,
+            initial: Vec::new(),
         };
         line.read_fields(&mut self.symbols, |reader| fields::buffer_field(reader, &mut field))?;
         Ok(field)

@@ -337,7 +337,8 @@ pub(super) fn resource(visitor: &mut impl Visitor, resource: &mut Resource) {
 }
 
 pub(super) fn buffer_field(visitor: &mut impl Visitor, field: &mut Field) {
-    let Field { offset, scalar, rows, columns, matrix_stride, row_major, length, array_stride, name: _ } = field;
+    let Field { offset, scalar, rows, columns, matrix_stride, row_major, length, array_stride, name: _, initial: _ } =
+        field;
     visitor.required("offset", offset);
     visitor.field("type", scalar, FLOAT);
     visitor.field("rows", rows, 1);

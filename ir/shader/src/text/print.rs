@@ -155,7 +155,8 @@ impl<'a> Printer<'a> {
     fn buffer_field(&self, f: &mut fmt::Formatter<'_>, key: &str, field: &Field) -> fmt::Result {
         let mut parts = self.parts();
         fields::buffer_field(&mut parts, &mut field.clone());
-        writeln!(f, "{key} {} {parts}", literal::quote(&field.name))
+        writeln!(f, "{key} {} {parts}", literal::quote(&field.name))?;
+        field.initial.chunks(8).try_for_each(|words| list(f, "    initial", words.iter().map(Spelled::spell)))
     }
 
     fn declarations(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -69,6 +69,9 @@ fn field(field: &Field) -> Checked {
     let Field { rows, columns, .. } = field;
     let name = field.name.escape_debug();
     require!((1..=4).contains(rows) && (1..=4).contains(columns), "`{name}` has {rows} rows and {columns} columns");
+    let words = u64::from(field.length) * u64::from(rows * columns * field.scalar.bits.div_ceil(32));
+    let given = field.initial.len() as u64;
+    require!(given == 0 || given == words, "`{name}` has {words} words, but its initial value has {given}");
     // In a buffer, a boolean takes a word.
     if field.scalar == (Scalar { kind: Kind::Bool, bits: 32 }) { Ok(()) } else { scalar(field.scalar) }
 }

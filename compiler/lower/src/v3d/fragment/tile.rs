@@ -2,12 +2,14 @@
 
 use crate::LowerError;
 use crate::stage::fragment::blend::{Color, saturate};
+use crate::stage::fragment::outputs::default_format;
 use crate::stage::machine;
 use alloc::{format, vec::Vec};
 use arrayvec::ArrayVec;
-use qpuc_abi::{ColorTarget, NumberFormat, State};
+use qpuc_abi::{ColorTarget, MAX_COLOR_TARGETS, NumberFormat, State};
 use qpuc_ir::{
-    AluOp, Emit, ImageAccess, ImageOp, ImageOperand, MachineOp, Op, ResourceId, ResourceKind, Rewriter, Shader, Value,
+    AluOp, Emit, ImageAccess, ImageOp, ImageOperand, MachineOp, Op, ResourceId, ResourceKind, Rewriter, Shader,
+    ShaderFlags, Value,
 };
 
 /// One colour for the pixel, or one for each of its samples.
@@ -120,17 +122,27 @@ impl Fetched {
     pub fn new(shader: &Shader, state: &State) -> Result<Self, LowerError> {
         let mut attachments = Vec::new();
         for (id, resource) in &shader.resources {
-            let ResourceKind::InputAttachment { index: attachment, .. } = resource.kind else { continue };
+            let ResourceKind::InputAttachment { index: attachment, image } = resource.kind else { continue };
             let elements = attachment..attachment.saturating_add(resource.count.max(1));
-            let Some(&(_, index)) = state.framebuffer_fetch.iter().find(|(fetched, _)| elements.contains(fetched))
-            else {
-                continue;
-            };
+            let listed = state.framebuffer_fetch.iter().find(|(fetched, _)| elements.contains(fetched));
+            // OpenGL has no input attachments but the colour targets themselves.
+            let implied = u8::try_from(attachment).ok().filter(|_| shader.flags.contains(ShaderFlags::OPENGL));
+            let Some(index) = listed.map(|&(_, index)| index).or(implied) else { continue };
+            if listed.is_none() && state.multisample {
+                let feature = "OpenGL's framebuffer fetch from a multisampled frame";
+                return Err(LowerError::unsupported(feature, "the shader would see only the first sample"));
+            }
             if resource.count != 1 {
                 let feature = format!("framebuffer fetch through the array `{}`", resource.name);
                 return Err(LowerError::unsupported(feature, "each target is read by an instruction of its own"));
             }
-            let Some(format) = state.color_targets.and_then(|targets| *targets.get(usize::from(index))?) else {
+            let format = match state.color_targets {
+                Some(targets) => targets.get(usize::from(index)).copied().flatten(),
+                None => {
+                    (listed.is_none() && usize::from(index) < MAX_COLOR_TARGETS).then(|| default_format(image.texel))
+                }
+            };
+            let Some(format) = format else {
                 let message =
                     format!("`{}` is fetched from colour target {index}, which the state lacks", resource.name);
                 return Err(LowerError::invalid(message));
