@@ -1,6 +1,7 @@
 //! `qpuc test`.
 
-use crate::support::device::DeviceOption;
+use crate::support::device::{self, DeviceOption, Watch};
+use crate::support::progress::Progress;
 use crate::support::target::{self, Target};
 use crate::support::verdict::{self, Status, Verdict};
 use crate::support::{Outcome, input};
@@ -29,9 +30,13 @@ pub fn run(args: &Args) -> Result<Outcome> {
 
 fn test(args: &Args, path: &Path) -> Result<Verdict> {
     let text = input::read_text(path)?;
-    let driver = args.device.open(args.target)?;
-    let error =
-        Script::parse(path, &text).and_then(|script| script.with_bare_metal(args.device.bare_metal).run(&driver)).err();
+    // A batch has a bar of its own.
+    let progress = (args.scripts.len() == 1).then(|| Progress::new(None));
+    let driver = args.device.open(args.target, Watch { progress: progress.as_ref(), ..Watch::default() })?;
+    let DeviceOption { bare_metal, mesa_only, .. } = args.device;
+    let error = Script::parse(path, &text)
+        .and_then(|script| script.with_bare_metal(bare_metal).with_mesa_only(mesa_only).run(&driver))
+        .err();
     let status = match error.as_ref().map(|error| error.kind) {
         None => Status::Pass,
         Some(ErrorKind::Mismatch) => Status::Fail,
@@ -39,6 +44,6 @@ fn test(args: &Args, path: &Path) -> Result<Verdict> {
         Some(ErrorKind::Stopped) => Status::Error,
     };
     let counters = driver.counters();
-    let verdict = Verdict::new(status, error.map(|error| error.to_string()));
+    let verdict = Verdict::new(status, error.map(|error| device::with_advice(error.to_string())));
     Ok(Verdict { issued: counters.issued, cycles: counters.cycles, ..verdict })
 }

@@ -1,6 +1,8 @@
 //! Runs the built command as a user would.
 
 #[cfg(feature = "glsl")]
+mod arrays;
+#[cfg(feature = "glsl")]
 mod building;
 mod code;
 mod errors;
@@ -8,6 +10,8 @@ mod errors;
 mod files;
 #[cfg(feature = "glsl")]
 mod generated;
+#[cfg(feature = "glsl")]
+mod hosts;
 #[cfg(all(feature = "glsl", feature = "wgsl"))]
 mod limits;
 mod objects;
@@ -91,10 +95,10 @@ impl Folder {
 }
 
 impl Run {
-    /// The output of a command that must have succeeded quietly.
+    /// The output of a command that must have succeeded with no warning.
     #[track_caller]
     fn done(self) -> String {
-        assert_eq!((self.status, self.stderr.as_str()), (Some(0), ""), "{self:?}");
+        assert!(self.status == Some(0) && self.stderr.lines().all(|line| line.starts_with("note: ")), "{self:?}");
         self.stdout
     }
 

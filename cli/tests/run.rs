@@ -37,6 +37,15 @@ fn json_has_the_counts_and_what_was_printed() {
 }
 
 #[test]
+fn a_run_and_a_script_stop_at_the_steps_that_are_given() {
+    let script = format!("[compute shader]\n{SAXPY}[test]\nssbo 0 4\nssbo 1 4\ncompute 1 1 1");
+    let (folder, message) = (saxpy().with("a.test", script), "still running after 5 steps; --max-steps sets");
+    folder.run("run a.comp -t pi5 --set x=1 --set y=1 --max-steps 5").refused_with(message);
+    assert!(folder.run("test a.test -t pi5 --max-steps 5").stdout.contains(message));
+    folder.run("test a.test -t pi5 --max-steps 5000 --mesa-only").done();
+}
+
+#[test]
 fn a_run_that_lacks_something_says_what() {
     for (options, message) in [
         ("--set x=1", "a.comp: binding 1 of set 0 needs a buffer"),
@@ -61,7 +70,7 @@ pub fn pixels(folder: &Folder, name: &str) -> Vec<[u8; 4]> {
     bytes.as_chunks().0.to_vec()
 }
 
-fn png_of(color: png::ColorType, width: u32, samples: &[u8]) -> Vec<u8> {
+pub fn png_of(color: png::ColorType, width: u32, samples: &[u8]) -> Vec<u8> {
     let mut bytes = Vec::new();
     let mut encoder = png::Encoder::new(&mut bytes, width, samples.len() as u32 / width / color.samples() as u32);
     encoder.set_color(color);
@@ -129,7 +138,7 @@ fn a_frame_that_cannot_be_drawn_leaves_no_file() {
     for (options, message) in [
         ("", "name a PNG file to draw to with -o"),
         ("-o a.png", "binding 3 of set 0 needs an image"),
-        ("-o a.png --texture photo=a.frag", "a.frag: not a PNG file"),
+        ("-o a.png --texture photo=a.frag", "a.frag: not a PNG or JPEG file"),
         ("-o a.png --texture photo=cut.png", "cut.png: the PNG file is damaged"),
         ("-o a.png --vertices 3", "need a vertex shader"),
         ("-o a.png --trace --device drm", "only the emulator can trace"),

@@ -99,7 +99,7 @@ pub fn run(args: &Args) -> Result<Outcome> {
         crate::wrong_usage("this output holds a whole pipeline, so it takes no --program");
     }
     let compiler = args.compiler()?;
-    let extras = Extras { keeps_modules: emit == Some(Emit::Ir), printer: args.printer() };
+    let extras = Extras { keeps_modules: emit == Some(Emit::Ir), printer: args.printer(), ..Extras::default() };
     if args.log {
         Log::start()?;
     }

@@ -8,7 +8,8 @@ use std::path::{Path, PathBuf};
 
 pub const HELP: &str = "\
 BINDING is a number, SET:NUMBER, or the name of a block or an image in the shader.
-DATA is @FILE, zeros:BYTES, or TYPE:VALUE,VALUE,... in std430 layout, such as float:1,2.5 or uvec2:3,4.";
+DATA is @FILE, zeros:BYTES, or TYPE:VALUE,VALUE,... in std430 layout, such as float:1,2.5 or uvec2:3,4.
+A file holds plain bytes, or a NumPy array (.npy).";
 
 const MAX_BYTES: usize = 256 << 20;
 
@@ -77,6 +78,12 @@ fn offsets(field: &Field) -> impl Iterator<Item = usize> {
     })
 }
 
+/// Whether its numbers follow one another with no padding.
+pub fn is_tight(field: &Field) -> bool {
+    let places = (field.offset as usize..).step_by(scalar(field.number).bytes());
+    offsets(field).zip(places).take(2 * usize::from(field.columns * field.rows)).all(|(own, tight)| own == tight)
+}
+
 /// Where a field ends, or where it starts if the buffer decides its length.
 pub fn end(field: &Field) -> usize {
     let Some(last) = field.length.checked_sub(1) else { return field.offset as usize };
@@ -86,7 +93,11 @@ pub fn end(field: &Field) -> usize {
 
 /// Writes comma-separated values to a field. An array may be given only its first elements.
 pub fn set(buffer: &mut Vec<u8>, field: &Field, text: &str) -> Result<()> {
-    let (values, each) = (values(text), usize::from(field.columns * field.rows));
+    set_all(buffer, field, values(text).into_iter())
+}
+
+pub fn set_all(buffer: &mut Vec<u8>, field: &Field, values: impl ExactSizeIterator<Item: AsRef<str>>) -> Result<()> {
+    let each = usize::from(field.columns * field.rows);
     match (values.len(), field.length as usize) {
         (given, 1) if given != each => bail!("it takes {each} numbers, not {given}"),
         (given, _) if !given.is_multiple_of(each) => bail!("each element takes {each} numbers, and {given} are given"),
@@ -96,7 +107,7 @@ pub fn set(buffer: &mut Vec<u8>, field: &Field, text: &str) -> Result<()> {
         _ => {}
     }
     offsets(field).zip(values).try_for_each(|(offset, value)| {
-        let value = match value {
+        let value = match value.as_ref() {
             "true" => "1",
             "false" => "0",
             number => number,
@@ -137,6 +148,18 @@ impl Contents {
             Some(if is_undefined { "undefined".into() } else { scalar.decode(&self.bytes[offset..]).to_string() })
         });
         numbers.collect()
+    }
+
+    /// A field's whole elements, as far as the buffer goes.
+    pub fn without_padding(&self, field: &Field) -> Self {
+        let size = scalar(field.number).bytes();
+        let gather = |all: &[u8]| {
+            let numbers = offsets(field).take(all.len()).map_while(|offset| all.get(offset..offset + size));
+            let mut bytes = Vec::from_iter(numbers.flatten().copied());
+            bytes.truncate(bytes.len() - bytes.len() % (size * usize::from(field.columns * field.rows)));
+            bytes
+        };
+        Self { bytes: gather(&self.bytes), undefined: gather(&self.undefined) }
     }
 
     pub fn into_file(self) -> ResultFile {

@@ -1,14 +1,14 @@
 //! Drawing one frame.
 
-use super::data::{self, ResultFile};
+use super::data;
 use super::picture;
-use super::resources::pair;
+use super::resources::{Resources, pair};
 use super::vertices::{self, Vertices};
 use anyhow::{Context, Result, anyhow, ensure};
 use qpuc_compiler::{Compiler, Launch, Pipeline, ProgramStage};
 use qpuc_driver::{
-    Bindings, ColorAttachment, Comparison, DepthAttachment, Draw, Driver, Format, GraphicsState, RenderPass,
-    TargetState, Topology,
+    ColorAttachment, Comparison, DepthAttachment, Draw, Driver, Format, GraphicsState, Image, RenderPass, TargetState,
+    Topology,
 };
 use qpuc_runner::script;
 use std::path::PathBuf;
@@ -22,7 +22,7 @@ pub struct DrawArgs {
     pub output: Option<PathBuf>,
     /// The frame's size
     #[arg(long, value_name = "WxH", default_value = "512x512", value_parser = picture::parse_size)]
-    size: [u32; 2],
+    pub size: [u32; 2],
     /// The colour that the frame starts with
     #[arg(long, value_name = "R,G,B,A", default_value = "0,0,0,1", value_parser = parse_color)]
     clear: [f64; 4],
@@ -49,6 +49,13 @@ fn parse_color(text: &str) -> Result<[f64; 4]> {
 }
 
 impl DrawArgs {
+    /// About how many threads the fragments make, if they are known to cover the frame.
+    pub fn threads(&self) -> Option<u64> {
+        let [width, height] = self.size.map(u64::from);
+        (self.attribute.is_empty() && self.topology.is_none())
+            .then_some(width * height * u64::from(self.instances) / 16)
+    }
+
     /// All of the state that the shaders' code depends on.
     pub fn state(&self) -> GraphicsState {
         let mut state = GraphicsState::default();
@@ -58,15 +65,16 @@ impl DrawArgs {
         state
     }
 
-    /// Gives the frame as a PNG file. The compiler is the one that made the pipeline.
+    /// Gives the frame. The compiler is the one that made the pipeline.
     pub fn draw(
         &self,
         compiler: &Compiler,
         pipeline: &Pipeline,
-        bindings: &Bindings,
+        resources: &Resources<'_>,
         driver: &Driver,
-    ) -> Result<ResultFile> {
-        let generated = frame_pipeline(compiler, pipeline)?;
+        size: [u32; 2],
+    ) -> Result<Image> {
+        let generated = frame_pipeline(compiler, pipeline, resources)?;
         let shapes = !self.attribute.is_empty() || self.topology.is_some() || self.vertices.is_some();
         ensure!(generated.is_none() || !shapes, "--attribute, --topology and --vertices need a vertex shader");
         ensure!(pipeline.program(ProgramStage::Fragment).is_some(), "a draw needs a fragment shader too");
@@ -77,9 +85,9 @@ impl DrawArgs {
             if self.topology.is_none() && !inputs.is_empty() {
                 state.topology = Topology::TriangleStrip;
             }
-            Vertices::corners(inputs)?
+            Vertices::corners(inputs, resources)?
         } else {
-            Vertices::given(inputs, &self.attribute)?
+            Vertices::given(inputs, &self.attribute, resources)?
         };
         let given = vertices.count().map(|count| count as u32);
         let count = self.vertices.or(given).unwrap_or(3);
@@ -90,23 +98,24 @@ impl DrawArgs {
         (bytes, state.attributes) = vertices.pack();
         let buffers = [driver.create_buffer_with(&bytes)?];
 
-        let (frame, mut pass) = (picture::blank(driver, Format::RGBA8, self.size)?, RenderPass::new(self.size));
+        let (frame, mut pass) = (picture::blank(driver, Format::RGBA8, size)?, RenderPass::new(size));
         pass.colors.push(Some(ColorAttachment::new(frame.clone(), Some(self.clear))));
         if self.depth_test {
-            pass.depth = Some(DepthAttachment::new(picture::blank(driver, Format::D24S8, self.size)?, Some((1.0, 0))));
+            pass.depth = Some(DepthAttachment::new(picture::blank(driver, Format::D24S8, size)?, Some((1.0, 0))));
         }
-        let mut draw = Draw::new(driver.load(pipeline.clone(), "")?, state.into(), Arc::new(bindings.clone()), count);
+        let bindings = Arc::new(resources.bindings.clone());
+        let mut draw = Draw::new(driver.load(pipeline.clone(), "")?, state.into(), bindings, count);
         draw.pipelines.extend(generated.map(|generated| driver.load(generated, "")).transpose()?);
         (draw.vertex_buffers, draw.instances) = (buffers.into(), self.instances);
         driver.render(&pass, &[draw.into()])?;
-        picture::encode(driver, &frame)
+        Ok(frame)
     }
 }
 
 /// The vertex programs that cover the frame, if the pipeline is a fragment shader alone.
-fn frame_pipeline(compiler: &Compiler, pipeline: &Pipeline) -> Result<Option<Pipeline>> {
+fn frame_pipeline(compiler: &Compiler, pipeline: &Pipeline, resources: &Resources<'_>) -> Result<Option<Pipeline>> {
     let [fragment] = pipeline.programs() else { return Ok(None) };
     let Launch::Fragment(launch) = fragment.launch() else { return Ok(None) };
     let compiler = compiler.clone().with_state(compiler.state().clone().with_varyings(launch.varyings.clone()));
-    Ok(Some(compiler.compile(vertices::frame_shader(fragment)?)?))
+    Ok(Some(compiler.compile(vertices::frame_shader(fragment, resources)?)?))
 }

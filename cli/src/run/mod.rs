@@ -1,19 +1,27 @@
 //! `qpuc run`.
 
+mod buffers;
 mod data;
 mod draw;
+mod host;
+mod names;
+mod npy;
 mod picture;
 mod report;
 mod resources;
+mod textures;
 mod vertices;
 
-use crate::support::device::DeviceOption;
+use crate::support::device::{DeviceOption, Watch};
+use crate::support::progress::Progress;
 use crate::support::shader::{self, Build, Extras, Selection};
 use crate::support::target::{self, Target};
 use crate::support::{Outcome, input, output};
 use anyhow::{Context, Result, bail, ensure};
 use draw::DrawArgs;
-use qpuc_compiler::{Compiler, ProgramStage, State};
+use host::Host;
+use names::Names;
+use qpuc_compiler::{Compiler, Launch, Pipeline, ProgramStage, State};
 use qpuc_driver::Dispatch;
 use resources::{ResourceArgs, Resources};
 use std::path::PathBuf;
@@ -31,6 +39,9 @@ pub struct Args {
     /// How many workgroups to run
     #[arg(long, value_name = "X[,Y[,Z]]", default_value = "1", value_parser = parse_groups)]
     groups: [u32; 3],
+    /// The seconds that uniforms such as `time`, `u_time` and `iTime` hold
+    #[arg(long, value_name = "SECONDS", default_value = "0", value_parser = parse_time, allow_negative_numbers = true)]
+    time: f32,
     #[command(flatten)]
     resources: ResourceArgs,
     #[command(flatten)]
@@ -56,46 +67,78 @@ fn parse_groups(text: &str) -> Result<[u32; 3]> {
     })
 }
 
+fn parse_time(text: &str) -> Result<f32> {
+    text.parse().ok().filter(|time: &f32| time.is_finite()).context("expected a number of seconds")
+}
+
 pub fn run(args: &Args) -> Result<Outcome> {
-    let streams_file = args.resources.saved().chain(args.draw.output.as_deref()).any(input::is_standard_stream);
-    ensure!(!(args.json && streams_file), "--json and a file cannot both go to standard output");
-    let compiler = Compiler::new(args.target).with_state(
-        args.draw.state().compile_state(args.target, State::default().with_bare_metal(args.device.bare_metal)),
-    );
-    let build = |compiler: &Compiler| shader::build(compiler, &args.inputs, &args.selection, &Extras::default());
-    let Build { pipeline, parameters, .. } = build(&compiler)?;
+    ensure!(!(args.json && args.streams_file()), "--json and a file cannot both go to standard output");
+    let state =
+        State::default().with_bare_metal(args.device.bare_metal).with_board_tested_features(!args.device.mesa_only);
+    let compiler = Compiler::new(args.target).with_state(args.draw.state().compile_state(args.target, state));
+    let build = args.build(&compiler)?;
     let names: Vec<_> = args.inputs.iter().map(|path| input::name(path)).collect();
-    let run = || {
-        let driver = if args.trace { args.device.open_traced(args.target) } else { args.device.open(args.target) }?;
-        let resources = Resources::create(&args.resources, &pipeline, &parameters, &driver)?;
-        // Code for VC4 also depends on its textures' samplers, which only the first compile could name.
-        let state = resources.bindings.compile_state(args.target, compiler.state().clone());
-        let differs = state.texture_formats.iter().any(|(_, format)| *format != Default::default());
-        let compiler = compiler.clone().with_state(state);
-        let again = differs.then(|| build(&compiler)).transpose()?;
-        let pipeline = again.as_ref().map_or(&pipeline, |again| &again.pipeline);
-        let frame = match (pipeline.program(ProgramStage::Compute), args.draw.output.as_deref()) {
-            (Some(_), None) => {
-                ensure!(!args.groups.contains(&0), "no workgroup would run");
-                let (resident, bindings) = (driver.load(pipeline.clone(), "")?, Arc::new(resources.bindings.clone()));
-                driver.dispatch(&Dispatch::new(resident, bindings, args.groups))?;
-                None
-            }
-            (None, Some(path)) => Some((args.draw.draw(&compiler, pipeline, &resources.bindings, &driver)?, path)),
-            (Some(_), Some(_)) => bail!("a compute shader draws no frame for -o; write its results with --save"),
-            (None, None) => bail!("name a PNG file to draw to with -o"),
+    args.execute(compiler, &build).with_context(|| names.join(", "))?;
+    Ok(Outcome::Done)
+}
+
+impl Args {
+    fn streams_file(&self) -> bool {
+        self.resources.saved().chain(self.draw.output.as_deref()).any(input::is_standard_stream)
+    }
+
+    fn build(&self, compiler: &Compiler) -> Result<Build> {
+        shader::build(compiler, &self.inputs, &self.selection, &Extras { keeps_names: true, ..Extras::default() })
+    }
+
+    /// About how many threads the run has, for its progress.
+    fn threads(&self, pipeline: &Pipeline) -> Option<u64> {
+        let Some(Launch::Compute(launch)) = pipeline.program(ProgramStage::Compute).map(|program| program.launch())
+        else {
+            return self.draw.threads();
         };
-        let printed = resources.printed(&driver)?;
-        let counters = driver.counters();
-        resources.save(&driver, frame.map(|(file, path)| (path, file)))?;
-        if args.json {
+        let mut factors = self.groups.into_iter().chain(launch.workgroup_size);
+        factors.try_fold(1_u64, |product, factor| product.checked_mul(factor.into())).map(|lanes| lanes.div_ceil(16))
+    }
+
+    fn execute(&self, compiler: Compiler, Build { pipeline, parameters, declared, .. }: &Build) -> Result<()> {
+        let draws = pipeline.program(ProgramStage::Compute).is_none();
+        ensure!(
+            draws || self.draw.output.is_none(),
+            "a compute shader draws no frame for -o; write its results with --save"
+        );
+        ensure!(!draws || self.draw.output.is_some() || self.json, "name a PNG file to draw to with -o");
+        ensure!(draws || !self.groups.contains(&0), "no workgroup would run");
+        let progress = Progress::new(self.threads(pipeline));
+        let watch = Watch { traces: self.trace, allows_any_length: draws, progress: Some(&progress) };
+        let driver = self.device.open(self.target, watch)?;
+        let names = Names { pipeline, declared };
+        let host = Host::of(names, draws.then_some(self.draw.size), self.time);
+        let resources = Resources::create(&self.resources, names, host, parameters, &driver)?;
+        // Code for VC4 also depends on its textures' samplers, which only the first compile could name.
+        let state = resources.bindings.compile_state(self.target, compiler.state().clone());
+        let differs = state.texture_formats.iter().any(|(_, format)| *format != Default::default());
+        let compiler = compiler.with_state(state);
+        let again = differs.then(|| self.build(&compiler)).transpose()?;
+        let pipeline = again.as_ref().map_or(pipeline, |again| &again.pipeline);
+        let draw = |size| self.draw.draw(&compiler, pipeline, &resources, &driver, size);
+        let frame = if draws {
+            Some(picture::encode(&driver, &draw(self.draw.size)?, host.is_opengl)?)
+        } else {
+            let (resident, bindings) = (driver.load(pipeline.clone(), "")?, Arc::new(resources.bindings.clone()));
+            driver.dispatch(&Dispatch::new(resident, bindings, self.groups))?;
+            None
+        };
+        progress.end();
+        let (printed, counters) = (resources.printed(&driver)?, driver.counters());
+        resources.save(&driver, self.draw.output.as_deref().zip(frame))?;
+        if self.json {
             output::print(report::json(counters.issued, counters.cycles, &printed))?;
         } else if !printed.is_empty() {
             output::print(report::lines(&printed))?;
-        } else if counters.issued > 0 && !streams_file {
+        } else if counters.issued > 0 && !self.streams_file() {
             output::print(format!("{} instructions, {} modelled cycles\n", counters.issued, counters.cycles))?;
         }
-        Ok(Outcome::failed_if(false))
-    };
-    run().with_context(|| names.join(", "))
+        Ok(())
+    }
 }

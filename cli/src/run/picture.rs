@@ -1,12 +1,16 @@
-//! PNG files to images on a device, and back. An image is 8-bit RGBA, and its values are the file's, with no curve.
+//! PNG and JPEG files to images on a device, and images to PNG files.
+//!
+//! An image is 8-bit RGBA, and its values are the file's, with no curve.
 
 use super::data::ResultFile;
 use crate::support::input;
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use png::{BitDepth, ColorType, Transformations};
 use qpuc_driver::{Driver, Format, Image, ImageInfo, ImageKind};
 use std::io::Cursor;
 use std::path::PathBuf;
+use zune_jpeg::JpegDecoder;
+use zune_jpeg::zune_core::{colorspace::ColorSpace, options::DecoderOptions};
 
 const MAX_SIZE: u32 = 4096;
 
@@ -38,44 +42,104 @@ impl Source {
         if is_size { parse_size(text).map(Self::Blank) } else { Ok(Self::File(text.into())) }
     }
 
-    pub fn create(&self, driver: &Driver) -> Result<Image> {
+    pub fn read(&self) -> Result<Picture> {
         match self {
-            Self::Blank(size) => blank(driver, Format::RGBA8, *size),
+            &Self::Blank(size @ [width, height]) => {
+                Ok(Picture { size, pixels: vec![[0; 4]; (width * height) as usize] })
+            }
             Self::File(path) => {
-                let (size, pixels) = decode(&input::read(path)?).with_context(|| input::name(path))?;
-                let image = blank(driver, Format::RGBA8, size).with_context(|| input::name(path))?;
-                driver.write_image(&image, &pixels)?;
-                Ok(image)
+                let file = input::read(path)?;
+                let decode = if file.starts_with(&[0xff, 0xd8]) { decode_jpeg } else { decode_png };
+                decode(&file).with_context(|| input::name(path))
             }
         }
     }
 }
 
-fn decode(file: &[u8]) -> Result<([u32; 2], Vec<u8>)> {
+#[derive(Clone)]
+pub struct Picture {
+    pub size: [u32; 2],
+    pub pixels: Vec<[u8; 4]>,
+}
+
+impl Picture {
+    pub fn upside_down(self) -> Self {
+        Self { pixels: rows_reversed(&self.pixels, self.size[0] as usize), ..self }
+    }
+
+    /// Its next mipmap level. A pixel is the mean of those that it covers, which along an odd side are three at the end.
+    fn halved(&self) -> Self {
+        let size @ [width, height] = self.size.map(|side| (side / 2).max(1));
+        let covered = |at: u32, axis: usize| at * self.size[axis] / size[axis]..(at + 1) * self.size[axis] / size[axis];
+        let pixel = |index: u32| {
+            let (across, down) = (covered(index % width, 0), covered(index / width, 1));
+            let (mut sums, count) = ([0; 4], across.len() * down.len());
+            for at in down.flat_map(|y| across.clone().map(move |x| y * self.size[0] + x)) {
+                sums.iter_mut().zip(self.pixels[at as usize]).for_each(|(sum, channel)| *sum += usize::from(channel));
+            }
+            sums.map(|sum| ((sum + count / 2) / count) as u8)
+        };
+        Self { size, pixels: (0..width * height).map(pixel).collect() }
+    }
+
+    pub fn upload(self, driver: &Driver, has_levels: bool) -> Result<Image> {
+        let [width, height] = self.size;
+        let next = |level: &Self| (has_levels && level.size != [1, 1]).then(|| level.halved());
+        let levels = Vec::from_iter(std::iter::successors(Some(self), next).map(|level| level.pixels));
+        let info = ImageInfo::new(ImageKind::D2, Format::RGBA8, [width, height, 1]).with_levels(levels.len() as u32);
+        let image = driver.create_image(info).with_context(|| format!("a picture of {width}x{height}"))?;
+        driver.write_image(&image, levels.concat().as_flattened())?;
+        Ok(image)
+    }
+}
+
+fn rows_reversed<T: Copy>(all: &[T], row: usize) -> Vec<T> {
+    all.chunks(row).rev().flatten().copied().collect()
+}
+
+fn decode_jpeg(file: &[u8]) -> Result<Picture> {
+    let damaged = |error| anyhow!("the JPEG file cannot be read: {error}");
+    let options = DecoderOptions::default().set_strict_mode(true).jpeg_set_out_colorspace(ColorSpace::RGB);
+    let mut decoder = JpegDecoder::new_with_options(Cursor::new(file), options);
+    decoder.decode_headers().map_err(damaged)?;
+    let info = decoder.info().context("the JPEG file has no picture")?;
+    let size = check_size([info.width, info.height].map(u32::from))?;
+    let samples = decoder.decode().map_err(damaged)?;
+    Ok(from_samples(size, &samples, samples.len() / (size[0] * size[1]) as usize))
+}
+
+fn decode_png(file: &[u8]) -> Result<Picture> {
     let mut decoder = png::Decoder::new(Cursor::new(file));
     decoder.set_transformations(Transformations::normalize_to_color8());
-    let mut reader = decoder.read_info().context("not a PNG file")?;
+    let mut reader = decoder.read_info().context("not a PNG or JPEG file")?;
     let size = check_size(reader.info().size().into())?;
     let mut samples = vec![0; reader.output_buffer_size().context("the picture is too large")?];
     let frame = reader.next_frame(&mut samples).context("the PNG file is damaged")?;
-    let pixels = samples[..frame.buffer_size()].chunks(frame.color_type.samples()).flat_map(|pixel| match *pixel {
+    Ok(from_samples(size, &samples[..frame.buffer_size()], frame.color_type.samples()))
+}
+
+fn from_samples(size: [u32; 2], samples: &[u8], channels: usize) -> Picture {
+    let pixels = samples.chunks(channels).map(|pixel| match *pixel {
         [grey] => [grey, grey, grey, u8::MAX],
         [grey, alpha] => [grey, grey, grey, alpha],
         [red, green, blue] => [red, green, blue, u8::MAX],
         _ => [pixel[0], pixel[1], pixel[2], pixel[3]],
     });
-    Ok((size, pixels.collect()))
+    Picture { size, pixels: pixels.collect() }
 }
 
-pub fn encode(driver: &Driver, image: &Image) -> Result<ResultFile> {
+/// Its first level as a PNG file, which starts at the top even if the image starts at the bottom.
+pub fn encode(driver: &Driver, image: &Image, starts_at_bottom: bool) -> Result<ResultFile> {
+    let image = &image.level(0)?;
     let ([width, height, _], mut bytes) = (image.info().size, Vec::new());
+    let upright = |all: Vec<u8>| if starts_at_bottom { rows_reversed(&all, 4 * width as usize) } else { all };
     let mut encoder = png::Encoder::new(&mut bytes, width, height);
     encoder.set_color(ColorType::Rgba);
     encoder.set_depth(BitDepth::Eight);
     let mut writer = encoder.write_header()?;
-    writer.write_image_data(&driver.read_image(image)?)?;
+    writer.write_image_data(&upright(driver.read_image(image)?))?;
     writer.finish()?;
-    let first = driver.read_image_undefined(image)?.iter().position(|&mask| mask != 0);
+    let first = upright(driver.read_image_undefined(image)?).iter().position(|&mask| mask != 0);
     let undefined = first.map(|byte| {
         let (pixel, channel) = (byte as u32 / 4, ["red", "green", "blue", "alpha"][byte % 4]);
         format!("the {channel} of pixel ({}, {})", pixel % width, pixel / width)

@@ -1,12 +1,16 @@
 //! The buffers, images and push constants of a run, from the options that give them to those that show them.
 
+use super::buffers::Buffers;
 use super::data::{self, Contents, Data, ResultFile};
-use super::picture;
+use super::host::Host;
+use super::names::Names;
 use super::report::Printed;
-use anyhow::{Context, Result, anyhow, ensure};
-use qpuc_compiler::{Binding, Field, Pipeline, Program, Resource, ResourceKind};
-use qpuc_driver::{Bindings, Buffer, Driver, Image, Sampler};
-use qpuc_runner::script::{self, DataType};
+use super::textures::{self, Textures};
+use super::{npy, picture};
+use anyhow::{Context, Result, bail, ensure};
+use qpuc_compiler::{Binding, Program, ProgramStage};
+use qpuc_driver::{Bindings, Buffer, Driver, Image};
+use qpuc_runner::script::DataType;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
@@ -18,19 +22,20 @@ pub struct ResourceArgs {
     /// Append to the push constants
     #[arg(long, value_name = "DATA", value_parser = Data::parse)]
     push: Vec<Data>,
-    /// Set a member of a buffer or of the push constants, by its name in the shader
-    #[arg(long, value_name = "NAME=VALUE,...", value_parser = |text: &str| pair(text, |values| Ok(values.to_owned())))]
+    /// Set a uniform, a member of a buffer or an input of the first stage, by its name in the shader
+    #[arg(long, value_name = "NAME=VALUE,...|@FILE.npy", value_parser = |text: &str| pair(text, |values| Ok(values.to_owned())))]
     set: Vec<(String, String)>,
-    /// Give a sampled or storage image the pixels of a PNG file, or make it blank at a size
-    #[arg(long, visible_alias = "image", value_name = "BINDING=FILE|WxH", value_parser = |text: &str| pair(text, picture::Source::parse))]
-    texture: Vec<(String, picture::Source)>,
-    /// How textures are sampled: nearest or linear, and repeat, mirror, clamp or border
-    #[arg(long, value_name = "WORD,...", default_value = "linear,repeat", value_parser = |text: &str| script::sampler(&data::values(text)))]
-    sampler: Sampler,
+    /// Give an image the pixels of a PNG or JPEG file, or make it blank at a size. With no binding, it is for every texture
+    #[arg(long, visible_alias = "image", value_name = "[BINDING=]FILE|WxH", value_parser = textures::Given::parse)]
+    texture: Vec<textures::Given>,
+    /// How textures are sampled: nearest or linear; repeat, mirror, clamp or border; nomip or miplinear
+    /// [default: linear,repeat, or as RetroArch or raylib do]
+    #[arg(long, value_name = "WORD,...", value_delimiter = ',', value_parser = textures::parse_word)]
+    sampler: Vec<String>,
     /// Afterwards, print a buffer's member on a line, or the whole buffer as an array of a type
     #[arg(long, value_name = "NAME|BINDING=TYPE", value_parser = parse_print)]
     print: Vec<(String, Option<DataType>)>,
-    /// Afterwards, write a buffer to a file, or an image to a PNG file
+    /// Afterwards, write a buffer to a file, a buffer or a member to a .npy file, or an image to a PNG file
     #[arg(long, value_name = "BINDING=FILE", value_parser = |text: &str| pair(text, |path| Ok(PathBuf::from(path))))]
     save: Vec<(String, PathBuf)>,
 }
@@ -51,128 +56,58 @@ impl ResourceArgs {
     }
 }
 
-/// What a pipeline's shaders call their resources.
-#[derive(Clone, Copy)]
-pub struct Names<'a>(pub &'a Pipeline);
-
-impl<'a> Names<'a> {
-    fn resources(self) -> impl Iterator<Item = &'a Resource> {
-        self.0.programs().iter().flat_map(Program::resources)
-    }
-
-    pub fn binding(self, text: &str) -> Result<Binding> {
-        let (set, number) = text.split_once(':').unwrap_or(("0", text));
-        if let (Ok(set), Ok(binding)) = (set.parse(), number.parse()) {
-            return Ok(Binding { set, binding });
-        }
-        let named = self.resources().find(|resource| resource.name == text).map(|resource| resource.binding);
-        named.ok_or_else(|| unknown("block or image", text, self.resources().map(|resource| resource.name.clone())))
-    }
-
-    /// A member by its name, alone or after its block's and a point. The binding is `None` for the push constants.
-    fn field(self, name: &str) -> Result<(Option<Binding>, &'a Field)> {
-        let pushed = self.0.programs().iter().flat_map(Program::push_constants).map(|field| (None, field));
-        let in_blocks = self.resources().flat_map(|block| block.fields.iter().map(move |field| (Some(block), field)));
-        let all: Vec<_> = pushed.chain(in_blocks).collect();
-        let mut matches = all.iter().filter_map(|&(block, field)| {
-            let is_it =
-                field.name == name || block.is_some_and(|block| format!("{}.{}", block.name, field.name) == name);
-            is_it.then_some((block.map(|block| block.binding), field))
-        });
-        let first =
-            matches.next().ok_or_else(|| unknown("member", name, all.iter().map(|(_, field)| field.name.clone())))?;
-        ensure!(matches.all(|other| other == first), "several blocks have a member `{name}`: write BLOCK.{name}");
-        Ok(first)
-    }
-}
-
-pub fn unknown(what: &str, name: &str, known: impl Iterator<Item = String>) -> anyhow::Error {
-    let mut known: Vec<_> = known.filter(|name| !name.is_empty()).take(32).collect();
-    known.sort();
-    known.dedup();
-    let known = if known.is_empty() { "none with a name".into() } else { known.join(", ") };
-    anyhow!("the code uses no {what} `{name}`; it has {known}")
-}
-
 pub struct Resources<'a> {
     pub bindings: Bindings,
+    pub names: Names<'a>,
+    pub host: Host,
+    /// What `--set` gives to inputs of the first stage.
+    pub inputs: Vec<&'a (String, String)>,
     args: &'a ResourceArgs,
-    names: Names<'a>,
     buffers: BTreeMap<Binding, Buffer>,
+    shapes: BTreeMap<(Option<Binding>, u32), Vec<u64>>,
     images: BTreeMap<Binding, Image>,
 }
 
 impl<'a> Resources<'a> {
     pub fn create(
         args: &'a ResourceArgs,
-        pipeline: &'a Pipeline,
+        names: Names<'a>,
+        mut host: Host,
         parameters: &[(String, f32)],
         driver: &Driver,
     ) -> Result<Self> {
-        let names = Names(pipeline);
-        let mut contents = BTreeMap::<Option<Binding>, Vec<u8>>::new();
-        for (binding, data) in &args.buffer {
-            ensure!(
-                contents.insert(Some(names.binding(binding)?), data.bytes()?).is_none(),
-                "buffer {binding} is given twice"
-            );
-        }
-        for data in &args.push {
-            contents.entry(None).or_default().extend(data.bytes()?);
-        }
-        // OpenGL's depth range is the frame's, unless its whole buffer is given.
-        let depth_range = [("gl_DepthRange.far", "1"), ("gl_DepthRange.diff", "1")].into_iter();
-        let parameters = parameters.iter().map(|(name, value)| (name.as_str(), value.to_string()));
-        let depth_range = depth_range.map(|(name, value)| (name, value.to_owned())).chain(parameters);
-        let depth_range = depth_range.filter_map(|(name, value)| Some((names.field(name).ok()?, value)));
-        let unfilled = Vec::from_iter(depth_range.filter(|((binding, _), _)| !contents.contains_key(binding)));
-        for block in names.resources().filter(|block| block.fields.iter().any(|field| !field.initial.is_empty())) {
-            contents.entry(Some(block.binding)).or_insert_with(|| block.initial_contents());
-        }
-        for ((binding, field), value) in unfilled {
-            data::set(contents.entry(binding).or_default(), field, &value)?;
-        }
-        for (name, values) in &args.set {
-            let (binding, field) = names.field(name)?;
-            data::set(contents.entry(binding).or_default(), field, values).with_context(|| format!("--set {name}"))?;
-        }
-        // A buffer is at least as large as its block, and one whose block has a fixed size need not be given.
-        for block in names
-            .resources()
-            .filter(|block| matches!(block.kind, ResourceKind::UniformBuffer | ResourceKind::StorageBuffer))
-        {
-            let is_fixed = block.fields.iter().all(|field| field.length != 0 && !field.name.contains("[0]."));
-            let is_wanted = is_fixed || contents.contains_key(&Some(block.binding));
-            if let Some(end) = block.fields.iter().map(data::end).max().filter(|_| is_wanted) {
-                data::put(contents.entry(Some(block.binding)).or_default(), end, &[])?;
+        let (mut bindings, mut inputs, mut buffers) = (Bindings::new(), Vec::new(), BTreeMap::new());
+        let mut given = Buffers::given(names, &args.buffer, &args.push)?;
+        let Textures { images, sizes } =
+            Textures::create((&args.texture, &args.sampler), names, host, driver, &mut bindings)?;
+        given.fill_in(host, &sizes, parameters)?;
+        let is_parameter = |name: &str| parameters.iter().any(|(own, _)| own == name);
+        for setting @ (name, values) in &args.set {
+            match names.member(name) {
+                Ok(member) => given.set(member, values).with_context(|| format!("--set {name}"))?,
+                Err(_) if names.inputs().iter().any(|input| input.name == *name) => inputs.push(setting),
+                Err(_) if names.is_dropped(name) || is_parameter(name) && !names.has(name) => {}
+                Err(error) => {
+                    let mut fed = names.pipeline.programs().iter().flat_map(Program::inputs);
+                    ensure!(fed.all(|input| input.name != *name), "--set {name}: the stage before gives this input");
+                    return Err(error);
+                }
             }
         }
-        let (buffers, images) = Default::default();
-        let mut resources = Self { bindings: Bindings::new(), args, names, buffers, images };
-        resources.create_images(driver)?;
-        for (binding, bytes) in contents {
+        let has_vertices = names.pipeline.program(ProgramStage::Vertex).is_some();
+        host.has_unit_positions = has_vertices && given.has_unit_positions();
+        given.complete()?;
+        given.report_zeros();
+        for (binding, bytes) in given.contents {
             let Some(binding) = binding else {
-                resources.bindings.push(0, &bytes)?;
+                bindings.push(0, &bytes)?;
                 continue;
             };
             let buffer = driver.create_buffer_with(&bytes)?;
-            resources.bindings.bind(binding, buffer);
-            resources.buffers.insert(binding, buffer);
+            bindings.bind(binding, buffer);
+            buffers.insert(binding, buffer);
         }
-        Ok(resources)
-    }
-
-    fn create_images(&mut self, driver: &Driver) -> Result<()> {
-        // These come first, as a texture may share a sampler's binding, and then brings both.
-        for sampler in self.names.resources().filter(|resource| resource.kind == ResourceKind::Sampler) {
-            self.bindings.bind(sampler.binding, self.args.sampler);
-        }
-        for (name, source) in &self.args.texture {
-            let (binding, image) = (self.names.binding(name)?, source.create(driver)?);
-            self.bindings.bind(binding, (image.clone(), self.args.sampler));
-            ensure!(self.images.insert(binding, image).is_none(), "image {name} is given twice");
-        }
-        Ok(())
+        Ok(Self { bindings, names, host, inputs, args, buffers, shapes: given.shapes, images })
     }
 
     fn contents(&self, driver: &Driver, binding: Option<Binding>, name: &str) -> Result<Contents> {
@@ -193,21 +128,33 @@ impl<'a> Resources<'a> {
     pub fn printed(&self, driver: &Driver) -> Result<Vec<Printed<'a>>> {
         let numbers = |name: &str, ty: Option<DataType>| match ty {
             Some(ty) => Ok(self.whole(driver, name)?.as_array_of(ty)),
-            None => self
-                .names
-                .field(name)
-                .and_then(|(binding, field)| Ok(self.contents(driver, binding, name)?.field(field))),
+            None => {
+                self.names.member(name).and_then(|it| Ok(self.contents(driver, it.binding(), name)?.field(it.field)))
+            }
         };
         self.args.print.iter().map(|(name, ty)| Ok(Printed { name, numbers: numbers(name, *ty)? })).collect()
     }
 
+    /// A buffer, or else a member, as a NumPy file.
+    fn array(&self, driver: &Driver, name: &str) -> Result<ResultFile> {
+        let shape = |place| self.shapes.get(&place).map(Vec::as_slice);
+        let Ok(binding) = self.names.binding(name).map(Some) else {
+            let member = self.names.member(name)?;
+            return npy::of_field(&self.contents(driver, member.binding(), name)?, member.field, shape(member.place()));
+        };
+        let fields = self.names.members().filter(|member| member.binding() == binding).map(|member| member.field);
+        npy::of_block(self.contents(driver, binding, name)?, &Vec::from_iter(fields), shape((binding, 0)))
+    }
+
     /// Saves what was asked for, with the frame if there is one, or nothing if any of it cannot be had.
     pub fn save(&self, driver: &Driver, frame: Option<(&Path, ResultFile)>) -> Result<()> {
-        let file = |name: &str| match self.images.get(&self.names.binding(name)?) {
-            Some(image) => picture::encode(driver, image),
+        let file = |name: &str, path| match self.names.binding(name).ok().and_then(|it| self.images.get(&it)) {
+            Some(_) if npy::is_named(path) => bail!("--save {name}: an image is saved as a PNG file"),
+            Some(image) => picture::encode(driver, image, self.host.turns_textures()),
+            None if npy::is_named(path) => self.array(driver, name),
             None => self.whole(driver, name).map(Contents::into_file),
         };
-        let saved = self.args.save.iter().map(|(name, path)| Ok((path.as_path(), file(name)?)));
+        let saved = self.args.save.iter().map(|(name, path)| Ok((path.as_path(), file(name, path)?)));
         data::save(&saved.chain(frame.map(Ok)).collect::<Result<Vec<_>>>()?)
     }
 }

@@ -13,6 +13,7 @@ pub mod input;
 pub mod log;
 pub mod object;
 pub mod output;
+pub mod progress;
 mod selection;
 pub mod shader;
 mod signals;
@@ -52,7 +53,7 @@ pub fn exit_code(result: anyhow::Result<Outcome>) -> ExitCode {
 
 /// An error with its causes, outermost first: `file: place: cause`.
 pub fn describe(error: &anyhow::Error) -> String {
-    format!("{error:#}")
+    device::with_advice(format!("{error:#}"))
 }
 
 pub fn print_error(error: &anyhow::Error) {

@@ -53,7 +53,11 @@ impl Selection {
     pub fn for_path(&self, path: &Path, batch: &[PathBuf]) -> Self {
         let is_shared = self.entry.len().max(self.stage.len()) < 2;
         let index = if is_shared { None } else { batch.iter().position(|input| input == path) };
-        self.for_input(index.unwrap_or(0), batch.len())
+        let mut own = self.for_input(index.unwrap_or(0), batch.len());
+        if self.stage.len() == 1 && batch.len() > 1 && stage_named(&super::input::extension(path)).is_some() {
+            own.stage.clear();
+        }
+        own
     }
 
     /// The entry points that are chosen from one input, each by its name, its stage or both.

@@ -5,6 +5,7 @@ pub use super::selection::Selection;
 use super::source::{self, Contents, Shader, Shaders};
 use anyhow::{Result, bail};
 use qpuc_compiler::{Compiler, Module, Pipeline, Printer, SpirvOptions, Stage, Target};
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 /// A pipeline, and what it was made from.
@@ -14,6 +15,8 @@ pub struct Build {
     pub includes: Vec<PathBuf>,
     /// The name and default of each `#pragma parameter`.
     pub parameters: Vec<(String, f32)>,
+    /// The names that the sources take from outside, if they were asked for.
+    pub declared: BTreeSet<String>,
 }
 
 /// Where a stage's shader came from.
@@ -29,6 +32,7 @@ pub struct Origin {
 #[derive(Default)]
 pub struct Extras<'a> {
     pub keeps_modules: bool,
+    pub keeps_names: bool,
     pub printer: Option<Printer<'a>>,
 }
 
@@ -56,7 +60,8 @@ pub fn build(compiler: &Compiler, paths: &[PathBuf], selection: &Selection, extr
         Contents::Shaders(shaders) => shaders,
         Contents::Object(object) => {
             let pipeline = object.for_target(compiler.target())?;
-            return Ok(Build { pipeline, origins: Vec::new(), includes: Vec::new(), parameters: Vec::new() });
+            let (origins, includes, parameters, declared) = Default::default();
+            return Ok(Build { pipeline, origins, includes, parameters, declared });
         }
     };
     let modules = shaders.iter().map(|shader| shader.module(SpirvOptions::default())).collect::<Result<Vec<_>>>()?;
@@ -68,7 +73,8 @@ pub fn build(compiler: &Compiler, paths: &[PathBuf], selection: &Selection, extr
     };
     let origins = shaders.iter().zip(&modules).map(origin).collect();
     let pipeline = compile_modules(compiler, &shaders, modules, extras.printer.as_ref())?;
-    Ok(Build { pipeline, origins, includes, parameters })
+    let declared = shaders.iter().filter(|_| extras.keeps_names).flat_map(Shader::declared_names).collect();
+    Ok(Build { pipeline, origins, includes, parameters, declared })
 }
 
 /// Compiles these shaders' modules. An error names the file at fault, or else all of them.

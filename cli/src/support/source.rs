@@ -70,6 +70,18 @@ impl Shader {
         module.map_err(|error| self.blame(error))
     }
 
+    /// The names by which its source takes things from outside, whether or not it uses them.
+    pub fn declared_names(&self) -> Vec<String> {
+        let Source::Spirv(bytes) = &self.source else { return Vec::new() };
+        // naga leaves out what an entry point does not use. In WGSL, a name is declared before a colon.
+        let wgsl =
+            self.text.as_deref().filter(|text| ["@vertex", "@fragment", "@compute"].iter().any(|it| text.contains(it)));
+        let typed = wgsl.unwrap_or_default().rsplit(':').skip(1);
+        let typed =
+            typed.filter_map(|before| before.trim_end().rsplit(|it: char| !it.is_alphanumeric() && it != '_').next());
+        qpuc_spirv::declared_names(bytes).into_iter().chain(typed.map(String::from)).collect()
+    }
+
     /// The error with this shader's file, and the line that it is about.
     pub fn blame(&self, error: qpuc_compiler::Error) -> anyhow::Error {
         let excerpt = match (error.place(), &self.source, &self.text) {

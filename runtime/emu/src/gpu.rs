@@ -68,6 +68,13 @@ impl Gpu {
         self
     }
 
+    /// Calls `hook` whenever a thread ends, with the instructions executed so far.
+    #[must_use]
+    pub fn with_progress(mut self, hook: impl FnMut(u64) + Send + 'static) -> Self {
+        self.machine.progress = Some(Box::new(hook));
+        self
+    }
+
     /// Runs the rendering variants on every primitive as it is binned, and calls `hook` for each corner from either
     /// variant: with whether it is the rendering one, and the VPM rows, which are `None` where undefined.
     #[doc(hidden)]

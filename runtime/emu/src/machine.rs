@@ -28,6 +28,7 @@ pub(crate) struct Machine {
     pub rules: Rules,
     pub trace: Option<Hook>,
     pub corner_hook: Option<CornerHook>,
+    pub progress: Option<Box<dyn FnMut(u64) + Send>>,
     pub v3d_code: Programs,
     /// Those of V3D threads that have ended, with every register undefined again.
     pub spare_registers: Vec<Box<RegisterFile>>,
@@ -54,6 +55,7 @@ impl Machine {
             rules: Rules::default(),
             trace: None,
             corner_hook: None,
+            progress: None,
             v3d_code: Default::default(),
             spare_registers: Vec::new(),
             vc4_code: Default::default(),
@@ -142,6 +144,9 @@ impl Machine {
     }
 
     pub fn thread_ended(&mut self) {
+        if let Some(progress) = &mut self.progress {
+            progress(self.issued);
+        }
         if self.budget_renews {
             self.steps = 0;
         }

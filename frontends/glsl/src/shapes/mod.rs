@@ -8,6 +8,7 @@ mod pieces;
 mod shadertoy;
 #[cfg(test)]
 mod tests;
+mod zeros;
 
 pub use parameters::Parameter;
 

@@ -1,7 +1,7 @@
 //! Shadertoy's shaders: a `mainImage` that takes the site's inputs for granted.
 
 use super::pieces::Pieces;
-use super::{line_directive, without_version};
+use super::{line_directive, without_version, zeros};
 use crate::token::tokens;
 use crate::version::Version;
 use std::collections::BTreeSet;
@@ -33,6 +33,7 @@ const MACROS: [(&str, &str); 3] =
 pub fn unit(text: &str, pieces: &Pieces) -> String {
     let (version, body) = without_version(text);
     let version = version.or(Version::declared("#version 300 es").map(|(it, _)| it)).unwrap_or(Version::LATEST);
+    let body = zeros::initialised(&body);
     let (is_modern, wanted) = (version.as_desktop() >= 130, undeclared_words(pieces));
     let mut unit = format!("{version}\n");
     if version.is_es() {

@@ -25,6 +25,12 @@ impl Script {
         Self { state: self.state.with_bare_metal(bare_metal), ..self }
     }
 
+    /// Whether its code may use only what Mesa's also relies on.
+    #[must_use]
+    pub fn with_mesa_only(self, mesa_only: bool) -> Self {
+        Self { state: self.state.with_board_tested_features(!mesa_only), ..self }
+    }
+
     /// The targets that the script states, or else all.
     pub fn targets(&self) -> &[Target] {
         &self.targets

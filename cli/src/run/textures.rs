@@ -1,0 +1,102 @@
+//! The images of a run, and how they are sampled.
+
+use super::host::Host;
+use super::names::Names;
+use super::picture::{Picture, Source};
+use crate::support::output;
+use anyhow::{Context, Result, ensure};
+use qpuc_compiler::{Binding, Descriptor, Resource, ResourceKind};
+use qpuc_driver::{Bindings, Driver, Image, Sampler};
+use qpuc_runner::script;
+use std::collections::BTreeMap;
+
+/// One `--texture`. Without a name it is for every texture that no other gives.
+#[derive(Clone)]
+pub struct Given {
+    name: Option<String>,
+    source: Source,
+}
+
+impl Given {
+    pub fn parse(text: &str) -> Result<Self> {
+        let (name, source) = text.split_once('=').map_or((None, text), |(name, source)| (Some(name.into()), source));
+        Ok(Self { name, source: Source::parse(source)? })
+    }
+}
+
+/// A word of `--sampler`.
+pub fn parse_word(word: &str) -> Result<String> {
+    sampler(&[word.trim()]).map(|_| word.trim().into())
+}
+
+/// Also says whether textures get mipmaps. Levels are blended if texels are.
+fn sampler(words: &[&str]) -> Result<(Sampler, bool)> {
+    let has_levels = words.iter().rfind(|word| matches!(**word, "nomip" | "miplinear")) != Some(&"nomip");
+    let mut sampler = script::sampler(&Vec::from_iter(words.iter().copied().filter(|&word| word != "nomip")))?;
+    sampler.mip_linear |= sampler.minify_linear;
+    Ok((sampler, has_levels))
+}
+
+#[derive(Default)]
+pub struct Textures {
+    pub images: BTreeMap<Binding, Image>,
+    /// By name, starting with those that were given.
+    pub sizes: Vec<(String, [u32; 2])>,
+}
+
+impl Textures {
+    pub fn create(
+        (given, words): (&[Given], &[String]),
+        names: Names<'_>,
+        host: Host,
+        driver: &Driver,
+        bindings: &mut Bindings,
+    ) -> Result<Self> {
+        let words = host.sampler().iter().copied().chain(words.iter().map(String::as_str));
+        let (sampler, has_levels) = sampler(&Vec::from_iter(words))?;
+        // These come first, as a texture may share a sampler's binding, and then brings both.
+        for resource in names.resources().filter(|resource| resource.kind == ResourceKind::Sampler) {
+            bindings.bind(resource.binding, sampler);
+        }
+        let pictures = given.iter().map(|given| given.source.read()).collect::<Result<Vec<_>>>()?;
+        let (mut textures, mut chosen) = (Self::default(), BTreeMap::new());
+        for (Given { name, .. }, picture) in given.iter().zip(&pictures) {
+            textures.sizes.push((name.clone().unwrap_or_else(|| "texture".into()), picture.size));
+            if let Some(name) = name.as_ref().filter(|name| !names.is_dropped(name)) {
+                ensure!(chosen.insert(names.binding(name)?, picture.clone()).is_none(), "image {name} is given twice");
+            }
+        }
+        let for_all = given.iter().rposition(|given| given.name.is_none()).map(|index| &pictures[index]);
+        for Resource { name, binding, .. } in names.resources().filter(|resource| is_sampled(resource)) {
+            if !chosen.contains_key(binding) {
+                let shared = for_all.or(pictures.first().filter(|_| host.is_other_frame(name))).cloned();
+                chosen.insert(*binding, shared.map_or_else(|| blank(host, name, *binding), Ok)?);
+            }
+            textures.sizes.push((name.clone(), chosen[binding].size));
+        }
+        for (binding, picture) in chosen {
+            let users = || names.resources().filter(|resource| resource.binding == binding);
+            let has_levels = has_levels && users().all(|resource| resource.kind != ResourceKind::StorageImage);
+            let picture = if host.turns_textures() { picture.upside_down() } else { picture };
+            let image = picture.upload(driver, has_levels)?;
+            for element in 0..users().map(|resource| resource.count).fold(1, u32::max) {
+                bindings.bind_element(Descriptor { binding, element }, (image.clone(), sampler));
+            }
+            textures.images.insert(binding, image);
+        }
+        Ok(textures)
+    }
+}
+
+fn is_sampled(resource: &Resource) -> bool {
+    matches!(resource.kind, ResourceKind::SampledImage | ResourceKind::CombinedImageSampler)
+}
+
+fn blank(host: Host, name: &str, Binding { set, binding }: Binding) -> Result<Picture> {
+    let colour = host.blank(name).with_context(|| {
+        let name = if name.is_empty() { format!("{set}:{binding}") } else { name.into() };
+        format!("binding {binding} of set {set} needs an image; give --texture {name}=FILE")
+    })?;
+    output::note(format_args!("note: left blank, as no --texture gives it: {name}"));
+    Ok(Picture { size: [1, 1], pixels: vec![colour] })
+}
