@@ -39,7 +39,7 @@ fn json_has_the_counts_and_what_was_printed() {
 #[test]
 fn a_run_and_a_script_stop_at_the_steps_that_are_given() {
     let script = format!("[compute shader]\n{SAXPY}[test]\nssbo 0 4\nssbo 1 4\ncompute 1 1 1");
-    let (folder, message) = (saxpy().with("a.test", script), "still running after 5 steps; --max-steps sets");
+    let (folder, message) = (saxpy().with("a.test", script), "; --max-steps sets the limit");
     folder.run("run a.comp -t pi5 --set x=1 --set y=1 --max-steps 5").refused_with(message);
     assert!(folder.run("test a.test -t pi5 --max-steps 5").stdout.contains(message));
     folder.run("test a.test -t pi5 --max-steps 5000 --mesa-only").done();
@@ -128,7 +128,7 @@ fn a_pair_draws_the_vertices_that_are_given() {
         ("--attribute 0=0,0 --attribute 1=0,0,0 --attribute 2=0,0", "--attribute 0: each vertex takes 3 numbers"),
         ("--vertices 5", "the attributes have 4 vertices, not 5"),
     ] {
-        folder.run(&format!("run a.vert a.frag -t pi5 {options} -o b.png")).refused_with(message);
+        folder.run(&format!("run a.vert a.frag -t pi5 {options} --texture red.png -o b.png")).refused_with(message);
     }
 }
 
@@ -140,7 +140,7 @@ fn a_frame_that_cannot_be_drawn_leaves_no_file() {
         ("-o a.png", "binding 3 of set 0 needs an image"),
         ("-o a.png --texture photo=a.frag", "a.frag: not a PNG or JPEG file"),
         ("-o a.png --texture photo=cut.png", "cut.png: the PNG file is damaged"),
-        ("-o a.png --vertices 3", "need a vertex shader"),
+        ("-o a.png --texture photo=grey.png --vertices 3", "need a vertex shader"),
         ("-o a.png --trace --device drm", "only the emulator can trace"),
     ] {
         folder.run(&format!("run a.frag -t pi5 {options}")).refused_with(message);
