@@ -286,6 +286,7 @@ impl Emitted {
         self.subjects[nop] = self.subjects[original];
     }
 
+    #[inline(never)]
     fn extend<C: Chip>(&mut self, chip: &C, slots: &[Slot<C::Instruction>]) -> Result<(), EncodeError> {
         for slot in slots {
             chip.append(slot, self)?;

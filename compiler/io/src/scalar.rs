@@ -147,6 +147,7 @@ fn position(io: &IoAccess, channel: u8) -> u8 {
 }
 
 /// What an access says about one of its channels.
+#[inline(always)]
 fn io_channel(io: &IoAccess, channel: u8) -> IoAccess {
     let mut scalar = at_position(io, position(io, channel), words(io.scalar));
     scalar.semantics.no_varying = io.semantics.no_varying >> channel & 1;

@@ -27,8 +27,8 @@ impl<'a> Context<'a> {
     /// The word's index in [`Self::uniforms`], where it is added if new.
     pub fn intern(&mut self, word: Uniform) -> u32 {
         if self.uniforms.is_empty() {
-            self.uniforms.reserve(USUAL_UNIFORMS);
-            self.indices.reserve(USUAL_UNIFORMS);
+            (self.uniforms, self.indices) =
+                (Vec::with_capacity(USUAL_UNIFORMS), HashMap::with_capacity(USUAL_UNIFORMS));
         }
         *self.indices.entry(word).or_insert_with(|| {
             self.uniforms.push(word);

@@ -10,6 +10,7 @@ use qpuc_mir::{Action, Dst, GroupKind, Inst, Src, UniformWord};
 pub(crate) const SIGN: u32 = 1 << 31;
 
 /// The operations that are one instruction with the same operands, on a chip whose lowering leaves them.
+#[inline(always)]
 fn direct(op: AluOp) -> Option<Qpu> {
     Some(match op {
         AluOp::Fadd => Qpu::Fadd,

@@ -281,7 +281,9 @@ impl<C: Chip> Selector<'_, C> {
     /// Adds a group that starts with the steps of the condition, if there is one.
     pub(super) fn add_tested(&mut self, kind: GroupKind, condition: Option<&Condition>, insts: &[Inst]) {
         let first = self.out.insts.len();
-        self.out.insts.extend(condition.iter().flat_map(|condition| &condition.steps).chain(insts));
+        for part in [condition.map_or(&[][..], |condition| &condition.steps), insts] {
+            part.iter().for_each(|&inst| self.out.insts.push(inst));
+        }
         let test = condition.map(|Condition { key, steps, inverted, .. }| Test {
             key: *key,
             length: steps.len() as u8,

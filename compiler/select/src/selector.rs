@@ -108,7 +108,7 @@ impl<'a, C: Chip> Selector<'a, C> {
     pub fn run(mut self) -> Result<Selection, Unselected> {
         let function = self.function;
         self.start_block(Vec::new());
-        self.out.blocks[self.block].groups.reserve(function.len());
+        self.out.blocks[self.block].groups = Vec::with_capacity(function.len());
         C::prologue(&mut self);
         for (value, inst) in function.iter() {
             let earlier_vregs = self.out.vreg_count;

@@ -84,6 +84,7 @@ impl Chip for V3d<'_> {
         end::add_thread_end(body, self);
     }
 
+    #[inline(always)]
     fn append(&self, slot: &Slot, out: &mut Emitted) -> Result<(), EncodeError> {
         if let Some(detour) = slot.detour {
             return detour.append(slot.word, self.version, out);

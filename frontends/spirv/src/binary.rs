@@ -60,6 +60,8 @@ static COMMON_OPS: [Option<Op>; 256] = {
         ExtInst, FAdd, FSub, FMul, IAdd, IMul, VectorTimesScalar, Label, Branch, BranchConditional, SelectionMerge, Line,
         Capability, ExtInstImport, MemoryModel, EntryPoint, ExecutionMode, TypeVoid, TypeFunction, TypeMatrix, TypeArray,
         TypeImage, TypeSampledImage, ImageSampleImplicitLod, MatrixTimesVector, CompositeInsert, Dot, FDiv, Phi, Return,
+        Source, SourceExtension, TypeBool, FunctionCall, ReturnValue, LoopMerge, Select, Bitcast, FNegate, ConvertSToF,
+        IEqual, INotEqual, SLessThan, FOrdLessThan, FOrdGreaterThan, BitwiseAnd, SampledImage, TypeSampler,
     ];
     let (mut table, mut position) = ([None; 256], 0);
     while position < ops.len() {
@@ -103,6 +105,13 @@ impl<'m> Instruction<'m> {
         self.opcode == op as u16
     }
 
+    /// Whether it is a type, a constant or a variable of the usual kinds.
+    #[inline]
+    pub fn is_common_declaration(self) -> bool {
+        (Op::TypeVoid as u16..=Op::TypeFunction as u16).contains(&self.opcode)
+            || [Op::Constant, Op::ConstantComposite, Op::Variable].into_iter().any(|op| self.is(op))
+    }
+
     #[inline]
     pub fn word(self, position: usize) -> Result<u32> {
         match self.operands.get(position) {
@@ -118,6 +127,7 @@ impl<'m> Instruction<'m> {
     }
 
     /// An operand that is one of SPIR-V's enumerations.
+    #[inline]
     pub fn choice<T>(self, position: usize, what: &str, decode: fn(u32) -> Option<T>) -> Result<T> {
         let number = self.word(position)?;
         decode(number).ok_or_else(|| fault!(Unsupported, "{what} {number}"))

@@ -4,8 +4,8 @@
 use alloc::{collections::BTreeMap, string::String, vec::Vec};
 use arrayvec::ArrayVec;
 use qpuc_ir::{
-    AluOp, Builder, DataType, DataTypeId, Emit, EntityRef, Function, Kind, Marks, Mode, Op, Scalar, Shader, Stage,
-    Step, Type, Value, VarId, Variable,
+    AluOp, Builder, DataType, DataTypeId, Emit, EntityRef, Function, Kind, Marks, Mode, Op, PrimaryMap, Scalar, Shader,
+    Stage, Step, Type, Value, VarId, Variable,
 };
 
 /// The scalars of a vector or a matrix.
@@ -51,11 +51,9 @@ impl Emit for Code {
 
 impl Code {
     pub fn with_capacity(insts: usize) -> Self {
-        let mut shader = Shader::new(Stage::Compute);
-        shader.variables.reserve(16);
-        shader.types.reserve(16);
+        let (variables, types) = (PrimaryMap::with_capacity(16), PrimaryMap::with_capacity(16));
         Self {
-            shader,
+            shader: Shader { variables, types, ..Shader::new(Stage::Compute) },
             builder: Builder::with_capacity(insts),
             misused: None,
             hidden: Marks::default(),
@@ -81,9 +79,11 @@ impl Code {
     }
 
     fn other(&mut self, op: Op, ty: Type, args: &[Value]) -> Value {
-        if self.are_visible(args) {
-            return self.push(op, ty, args);
-        }
+        if self.are_visible(args) { self.push(op, ty, args) } else { self.with_hidden_operands(op, ty, args) }
+    }
+
+    #[cold]
+    fn with_hidden_operands(&mut self, op: Op, ty: Type, args: &[Value]) -> Value {
         let args: Lanes = args.iter().map(|&arg| self.bring_into_scope(arg)).collect();
         self.push(op, ty, &args)
     }

@@ -4,7 +4,6 @@ use crate::binary::{HEADER_WORDS, Id, Instruction, Text};
 use crate::error::{Error, Result};
 use crate::{capabilities, limits};
 use alloc::{collections::BTreeMap, string::String, vec, vec::Vec};
-use bitvec::vec::BitVec;
 use qpuc_ir::ShaderFlags;
 use spirv::{Capability, Decoration, Op};
 
@@ -68,7 +67,7 @@ pub struct Module<'m> {
     /// The offset of the block's `OpLoopMerge`, or 0.
     loop_merge: Vec<u32>,
     /// Whether a branch other than `OpSwitch` names the block.
-    branched_to: BitVec,
+    branched_to: Vec<bool>,
 }
 
 impl<'m> Module<'m> {
@@ -81,7 +80,7 @@ impl<'m> Module<'m> {
             last_note: vec![[0; 2]; bound],
             start: vec![0; bound],
             loop_merge: vec![0; bound],
-            branched_to: BitVec::repeat(false, bound),
+            branched_to: vec![false; bound],
             ..Self::default()
         };
         let mut offset = HEADER_WORDS;
@@ -95,7 +94,13 @@ impl<'m> Module<'m> {
             if inst.is(Op::Function) {
                 break;
             }
-            self.index_global(inst, *offset)?;
+            if [Op::Name, Op::MemberName, Op::Decorate, Op::MemberDecorate].into_iter().any(|op| inst.is(op)) {
+                self.index_note(inst)?;
+            } else if inst.is_common_declaration() {
+                self.declarations.push(*offset as u32);
+            } else {
+                self.index_global(inst, *offset)?;
+            }
             *offset += inst.length();
         }
         let (mut block, mut unfinished) = (0, None);
@@ -135,8 +140,18 @@ impl<'m> Module<'m> {
 
     fn index_branch(&mut self, label: Id) -> Result<()> {
         let index = self.checked(label)?;
-        self.branched_to.set(index, true);
+        self.branched_to[index] = true;
         Ok(())
+    }
+
+    fn index_note(&mut self, inst: Instruction<'m>) -> Result<()> {
+        let id = inst.word(0)?;
+        let member = if inst.is(Op::MemberName) || inst.is(Op::MemberDecorate) { Some(inst.word(1)?) } else { None };
+        let position = 1 + usize::from(member.is_some());
+        let is_name = inst.is(Op::Name) || inst.is(Op::MemberName);
+        let decoration =
+            if is_name { None } else { Some(inst.choice(position, "decoration", Decoration::from_u32)?) };
+        self.add_note(id, member, decoration, inst.rest(position + usize::from(!is_name)))
     }
 
     fn index_global(&mut self, inst: Instruction<'m>, offset: usize) -> Result<()> {
@@ -153,14 +168,6 @@ impl<'m> Module<'m> {
             Op::ExtInstImport => self.sets.push((inst.word(0)?, instruction_set(inst.text(1))?)),
             Op::EntryPoint => self.entry_points.push(offset),
             Op::ExecutionMode | Op::ExecutionModeId => self.modes.push(offset),
-            Op::Name => self.add_note(inst.word(0)?, None, None, inst.rest(1))?,
-            Op::MemberName => self.add_note(inst.word(0)?, Some(inst.word(1)?), None, inst.rest(2))?,
-            Op::Decorate | Op::MemberDecorate => {
-                let member = if op == Op::Decorate { None } else { Some(inst.word(1)?) };
-                let position = 1 + usize::from(member.is_some());
-                let decoration = inst.choice(position, "decoration", Decoration::from_u32)?;
-                self.add_note(inst.word(0)?, member, Some(decoration), inst.rest(position + 1))?;
-            }
             Op::GroupDecorate | Op::GroupMemberDecorate => {
                 let group: Vec<_> = self.notes(inst.word(0)?).filter(|note| note.decoration.is_some()).collect();
                 for target in inst.rest(1).chunks_exact(if op == Op::GroupDecorate { 1 } else { 2 }) {
@@ -199,6 +206,7 @@ impl<'m> Module<'m> {
         Ok(())
     }
 
+    #[inline(always)]
     fn add_note(&mut self, id: Id, member: Option<u32>, kind: Option<Decoration>, operands: &'m [u32]) -> Result<()> {
         let index = self.checked(id)?;
         if member.is_none() && self.notes.len() >= limits::NOTES && self.notes(id).count() == limits::NOTES {

@@ -96,18 +96,19 @@ impl Address {
 impl<'m> Translator<'m> {
     #[inline]
     pub fn pointer(&mut self, id: Id) -> Result<Pointer> {
-        match self.item(id) {
-            Item::Pointer(_, pointer) => Ok(pointer),
-            Item::Global(offset) => {
-                let user = core::mem::replace(&mut self.offset, offset as usize);
-                let inst = Instruction::at(self.module.words, offset as usize)?;
-                let pointer = self.global(inst)?;
-                self.define_pointer(inst, pointer)?;
-                self.offset = user;
-                Ok(pointer)
-            }
-            _ => self.value_as_pointer(id),
-        }
+        if let Item::Pointer(_, pointer) = self.item(id) { Ok(pointer) } else { self.unusual_pointer(id) }
+    }
+
+    /// A global variable on its first use, or a value that serves as a pointer.
+    #[inline(never)]
+    fn unusual_pointer(&mut self, id: Id) -> Result<Pointer> {
+        let Item::Global(offset) = self.item(id) else { return self.value_as_pointer(id) };
+        let user = core::mem::replace(&mut self.offset, offset as usize);
+        let inst = Instruction::at(self.module.words, offset as usize)?;
+        let pointer = self.global(inst)?;
+        self.define_pointer(inst, pointer)?;
+        self.offset = user;
+        Ok(pointer)
     }
 
     pub fn define_pointer(&mut self, inst: Instruction<'_>, pointer: Pointer) -> Result<()> {

@@ -309,6 +309,7 @@ impl<'m> Translator<'m> {
         if let Part::Value(value) = self.parts[place] { value } else { self.build_lane(place) }
     }
 
+    #[inline(never)]
     fn build_lane(&mut self, place: usize) -> Value {
         let part = self.parts[place];
         let value = self.materialise(part);

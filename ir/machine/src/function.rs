@@ -183,9 +183,13 @@ impl Function {
     }
 
     /// Whether the group defines one of the [`whole_values`](Self::whole_values).
+    #[inline(always)]
     pub fn defines_whole_value(&self, group: &Group) -> bool {
-        let mut defined = self.insts_of(group).iter().flat_map(Inst::defs);
-        !self.whole_values.is_empty() && defined.any(|value| self.whole_values.contains(&value))
+        !self.whole_values.is_empty() && self.defines_any(group, &self.whole_values)
+    }
+
+    fn defines_any(&self, group: &Group, values: &BTreeSet<Vreg>) -> bool {
+        self.insts_of(group).iter().flat_map(Inst::defs).any(|value| values.contains(&value))
     }
 
     /// The result words of a lookup.

@@ -35,9 +35,10 @@ impl Liveness {
         if blocks == 1 {
             let entry = BlockId::new(0);
             let is_read = |&vreg: &Vreg| insts(entry).any(|inst| inst.uses().any(|used| used == vreg));
-            for vreg in function.payload.iter().map(|payload| payload.0).filter(is_read) {
-                liveness.live_in[entry].push(vreg);
-                liveness.live_in[entry].sort_unstable();
+            let mut live = Vec::from_iter(function.payload.iter().map(|payload| payload.0).filter(is_read));
+            if !live.is_empty() {
+                live.sort_unstable();
+                liveness.live_in[entry] = live;
             }
             return liveness;
         }
@@ -78,7 +79,9 @@ impl Liveness {
         let add = |set: &mut Vec<Vreg>, vreg| {
             let is_new = set.last() != Some(&vreg);
             if is_new {
-                set.reserve(if set.is_empty() { USUAL_LIVE } else { 1 });
+                if set.is_empty() {
+                    *set = Vec::with_capacity(USUAL_LIVE);
+                }
                 set.push(vreg);
             }
             is_new

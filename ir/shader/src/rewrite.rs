@@ -64,20 +64,19 @@ pub fn try_rewrite_where<E>(
     let mut args = Vec::with_capacity(16);
     let mut changed = false;
     for (value, inst) in old.iter() {
-        if !wanted(old, value) {
-            rewriter.moved[value] = rewriter.builder.function.push_copy(old, value, &rewriter.moved);
-            continue;
+        let (mut step, mut exact) = (Step::Keep, inst.exact);
+        if wanted(old, value) {
+            args.clear();
+            old.args(value).iter().for_each(|&arg| args.push(rewriter.moved(arg)));
+            (rewriter.current, rewriter.builder.exact, rewriter.builder.line) = (value, inst.exact, inst.line);
+            (step, exact) = (visit(&mut rewriter, inst, &args)?, rewriter.builder.exact);
+            changed |= step != Step::Keep;
         }
-        args.clear();
-        old.args(value).iter().for_each(|&arg| args.push(rewriter.moved(arg)));
-        (rewriter.current, rewriter.builder.exact, rewriter.builder.line) = (value, inst.exact, inst.line);
-        let step = visit(&mut rewriter, inst, &args)?;
-        changed |= step != Step::Keep;
         rewriter.moved[value] = match step {
             Step::Keep => {
-                let Builder { function, exact, .. } = &mut rewriter.builder;
+                let function = &mut rewriter.builder.function;
                 let copy = function.push_copy(old, value, &rewriter.moved);
-                function.inst_mut(copy).exact = *exact;
+                function.inst_mut(copy).exact = exact;
                 copy
             }
             Step::Replace(new) => new,

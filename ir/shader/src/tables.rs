@@ -1,7 +1,6 @@
 //! Side tables: what a pass knows of each value, block or register, kept apart from the code.
 
 use alloc::{vec, vec::Vec};
-use bitvec::array::BitArray;
 use core::marker::PhantomData;
 use cranelift_entity::{EntityRef, SecondaryMap};
 
@@ -19,7 +18,7 @@ const GROUP_BITS: usize = usize::BITS as usize;
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Marks<K> {
     /// A `BitVec` may start in the middle of a word, and decoding where nearly doubles the cost of each access.
-    groups: Vec<BitArray<usize>>,
+    groups: Vec<usize>,
     keys: PhantomData<K>,
 }
 
@@ -33,13 +32,13 @@ impl<K: EntityRef> Marks<K> {
     /// An empty set with room for at least the first `len` keys.
     #[inline]
     pub fn new(len: usize) -> Self {
-        Self { groups: vec![BitArray::ZERO; len.div_ceil(GROUP_BITS)], keys: PhantomData }
+        Self { groups: vec![0; len.div_ceil(GROUP_BITS)], keys: PhantomData }
     }
 
     /// False for a key that there is no room for.
     #[inline(always)]
     pub fn contains(&self, key: K) -> bool {
-        self.groups.get(key.index() / GROUP_BITS).is_some_and(|group| group[key.index() % GROUP_BITS])
+        self.groups.get(key.index() / GROUP_BITS).is_some_and(|group| group >> (key.index() % GROUP_BITS) & 1 != 0)
     }
 
     /// Says whether the key is new to the set.
@@ -61,7 +60,10 @@ impl<K: EntityRef> Marks<K> {
 
     #[inline(always)]
     fn replace(&mut self, key: K, is_marked: bool) -> bool {
-        self.groups[key.index() / GROUP_BITS].replace(key.index() % GROUP_BITS, is_marked)
+        let (group, bit) = (&mut self.groups[key.index() / GROUP_BITS], 1 << (key.index() % GROUP_BITS));
+        let was_marked = *group & bit != 0;
+        *group = if is_marked { *group | bit } else { *group & !bit };
+        was_marked
     }
 
     /// Adds the keys from `first` up to `end`, which is left out, a word at a time.
@@ -70,7 +72,7 @@ impl<K: EntityRef> Marks<K> {
         while next < end.index() {
             let (number, bit) = (next / GROUP_BITS, next % GROUP_BITS);
             let count = (GROUP_BITS - bit).min(end.index() - next);
-            self.groups[number].data |= usize::MAX >> (GROUP_BITS - count) << bit;
+            self.groups[number] |= usize::MAX >> (GROUP_BITS - count) << bit;
             next += count;
         }
     }
@@ -79,27 +81,35 @@ impl<K: EntityRef> Marks<K> {
     #[inline]
     pub fn grow(&mut self, len: usize) {
         if len > self.groups.len() * GROUP_BITS {
-            self.groups.resize(len.div_ceil(GROUP_BITS), BitArray::ZERO);
+            self.groups.resize(len.div_ceil(GROUP_BITS), 0);
         }
     }
 
     pub fn clear(&mut self) {
-        self.groups.fill(BitArray::ZERO);
+        self.groups.fill(0);
     }
 
     pub fn is_empty(&self) -> bool {
-        self.groups.iter().all(|group| group.data == 0)
+        self.groups.iter().all(|&group| group == 0)
     }
 
     /// How many keys are in the set.
     pub fn count(&self) -> usize {
-        self.groups.iter().map(|group| group.data.count_ones() as usize).sum()
+        self.groups.iter().map(|group| group.count_ones() as usize).sum()
     }
 
     /// The keys in rising order.
-    pub fn iter(&self) -> impl DoubleEndedIterator<Item = K> {
-        let occupied = self.groups.iter().enumerate().filter(|(_, group)| group.data != 0);
-        occupied.flat_map(|(number, group)| group.iter_ones().map(move |bit| K::new(number * GROUP_BITS + bit)))
+    pub fn iter(&self) -> impl Iterator<Item = K> {
+        let (mut number, mut rest) = (0, self.groups.first().copied().unwrap_or(0));
+        core::iter::from_fn(move || {
+            while rest == 0 {
+                number += 1;
+                rest = *self.groups.get(number)?;
+            }
+            let bit = rest.trailing_zeros() as usize;
+            rest &= rest - 1;
+            Some(K::new(number * GROUP_BITS + bit))
+        })
     }
 }
 
@@ -134,7 +144,6 @@ mod tests {
             assert_eq!((marks.count(), marks.is_empty()), (expected.len(), expected.is_empty()));
         }
         assert!(marks.iter().eq(expected.iter().copied()));
-        assert!(marks.iter().rev().eq(expected.iter().rev().copied()));
         marks.clear();
         assert_eq!(marks, Marks::new(LEN));
     }

@@ -14,16 +14,22 @@ pub(super) struct Ports {
 }
 
 impl Ports {
+    #[inline(always)]
     pub fn assign(instruction: &AluInstruction) -> Result<Self, EncodeError> {
         let mut registers = ArrayVec::<u8, 2>::new();
         let mut immediate = None::<SmallImm>;
-        for operand in instruction.sources() {
-            match operand {
-                Operand::Rf(rf) if !registers.contains(&rf.index()) => {
-                    registers.try_push(rf.index()).map_err(|_| EncodeError::TooManyReads)?;
+        for op in [&instruction.add, &instruction.mul] {
+            for &operand in op.sources() {
+                let fits = match operand {
+                    Operand::Rf(rf) => {
+                        registers.iter().any(|&read| read == rf.index()) || registers.try_push(rf.index()).is_ok()
+                    }
+                    Operand::Imm(imm) => *immediate.get_or_insert(imm) == imm,
+                    Operand::Acc(_) => true,
+                };
+                if !fits {
+                    return Err(EncodeError::TooManyReads);
                 }
-                Operand::Imm(imm) if *immediate.get_or_insert(imm) != imm => return Err(EncodeError::TooManyReads),
-                _ => {}
             }
         }
         let b_is_immediate = immediate.is_some();
@@ -42,6 +48,7 @@ impl Ports {
     }
 
     /// Either order works. This one is Mesa's in all but a few words, so that its code seldom needs a hint.
+    #[inline(always)]
     fn for_two_registers(instruction: &AluInstruction, first: u8, second: u8) -> Self {
         let paired = !instruction.add.is_nop() && !instruction.mul.is_nop();
         let sorted = paired || instruction.signals.contains(Signals::LDTMU);

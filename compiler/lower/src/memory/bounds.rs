@@ -38,6 +38,9 @@ impl<'a> Lowering<'a> {
         }
         let words = self.code.words(Op::Machine(op), bytes.div_ceil(4) as u8, &[address]);
         words[0].at_most(u32::MAX >> (32 - 8 * bytes.min(4)));
+        if !self.state.robust_buffer_access2 {
+            return words;
+        }
         (0..).zip(words).map(|(n, word)| self.is_in_bounds(start, byte.wrapping_add(4 * n)).select(word, 0)).collect()
     }
 

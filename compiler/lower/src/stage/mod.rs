@@ -55,7 +55,7 @@ pub(crate) fn machine_value(builder: &mut impl Emit, value: MachineValue) -> Val
 /// The channel that the current instruction loads or stores.
 fn current_channel(rewriter: &Rewriter<'_>) -> Result<Channel, LowerError> {
     let line = rewriter.old[rewriter.current].line;
-    Ok(qpuc_io::channel_of(rewriter.old, rewriter.current).ok_or(qpuc_io::IoError::NotFlat { line })?)
+    qpuc_io::channel_of(rewriter.old, rewriter.current).ok_or_else(|| qpuc_io::IoError::NotFlat { line }.into())
 }
 
 /// A system value that is the same in every stage, or `None` for one that `lower_operations` handles.

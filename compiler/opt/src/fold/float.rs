@@ -73,6 +73,7 @@ impl Folder {
         }
     }
 
+    #[inline(always)]
     pub(super) fn fold_float(&mut self, op: AluOp, args: &[Value]) -> Option<Value> {
         let a = args[0];
         if matches!(op, AluOp::Ffloor | AluOp::Fceil | AluOp::Ftrunc | AluOp::Fround) {

@@ -280,7 +280,8 @@ impl Folder {
     }
 
     /// Most arithmetic has two operands, and with their number known the loops over them are straight code.
-    fn binary(&mut self, op: AluOp, ty: Type, operands: [Value; 2]) -> Value {
+    #[inline(always)]
+    pub fn binary(&mut self, op: AluOp, ty: Type, operands: [Value; 2]) -> Value {
         self.fold_arithmetic(op, ty, &operands)
     }
 
@@ -474,10 +475,7 @@ impl Emit for Folder {
     #[inline(always)]
     fn emit(&mut self, op: Op, ty: Type, args: &[Value]) -> Value {
         match op {
-            Op::Alu(op) => match *args {
-                [a, b] => self.binary(op, ty, [a, b]),
-                _ => self.arithmetic(op, ty, args),
-            },
+            Op::Alu(op) => self.arithmetic(op, ty, args),
             Op::Machine(MachineOp::Uniform(index)) => self.uniform(ty, index),
             Op::Const(bits) => self.literal(ty, bits),
             Op::Extract(component) => self.component(args[0], component, ty),

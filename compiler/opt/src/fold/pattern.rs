@@ -2,7 +2,7 @@
 
 use super::{Folder, outline::Features};
 use arrayvec::ArrayVec;
-use qpuc_ir::{AluOp, Emit, Op, ResultWidth, Type, Value, float_from_bits, float_to_bits};
+use qpuc_ir::{AluOp, Emit, Inst, Op, ResultWidth, Type, Value, float_from_bits, float_to_bits};
 
 #[derive(Clone, Copy, Debug)]
 pub enum Pattern {
@@ -28,6 +28,10 @@ pub enum Fidelity {
 }
 
 pub const VARIABLES: usize = 7;
+/// The most operations of a pattern that can wait to be looked into.
+const MOST_WAITING: usize = 8;
+/// By a count of bits: the numbers below 32, as a set, whose lowest that many bits are zero.
+const SAME_LOW_BITS: [u32; 6] = [u32::MAX, 0x5555_5555, 0x1111_1111, 0x0101_0101, 0x0001_0001, 1];
 
 /// What a pattern matched.
 pub struct Match<'a> {
@@ -96,6 +100,7 @@ impl Pattern {
 impl Rule {
     pub const fn new(fidelity: Fidelity, from: Pattern, to: Pattern, guard: fn(&Match<'_>) -> bool) -> Self {
         let Pattern::Op(op, operands) = from else { panic!("a rule starts with an operation") };
+        assert!((from.swaps() as usize) < SAME_LOW_BITS.len(), "a rule has too many operations that commute");
         Self {
             fidelity,
             op,
@@ -113,38 +118,52 @@ impl Rule {
     }
 }
 
+/// An operation of a pattern: what it is, and the patterns and the values of its operands.
+type Operation<'a> = (AluOp, &'a [Pattern], &'a [Value]);
+
 impl Match<'_> {
-    /// `swaps` has a bit for each operation that may swap, in the order met.
-    fn operands(&mut self, op: AluOp, patterns: &[Pattern], args: &[Value], swaps: &mut u32, exact: bool) -> bool {
-        let mut swap = 0;
-        if Pattern::may_swap(op, patterns) {
-            (swap, *swaps) = (*swaps as usize & 1, *swaps >> 1);
+    /// `swaps` has a bit for each operation that may swap, in the order written. A failure gives how many of those bits
+    /// it depended on.
+    #[inline(always)]
+    fn expression(&mut self, rule: &Rule, args: &[Value], swaps: u32) -> Result<(), usize> {
+        let function = self.folder.function();
+        let mut waiting = ArrayVec::<Operation<'_>, MOST_WAITING>::new();
+        let (mut next, mut swaps_read) = (Some((rule.op, rule.operands, args)), 0);
+        while let Some((op, patterns, args)) = next {
+            let mut swap = 0;
+            if Pattern::may_swap(op, patterns) {
+                swap = swaps as usize >> swaps_read & 1;
+                swaps_read += 1;
+            }
+            for (position, pattern) in patterns.iter().enumerate().rev() {
+                let value = args[if position < 2 { position ^ swap } else { position }];
+                let inst = &function[value];
+                match (*pattern, &inst.op) {
+                    // Only an exact rule may look into an instruction marked exact.
+                    (Pattern::Op(op, patterns), Op::Alu(found))
+                        if op == *found && (rule.fidelity == Fidelity::Exact || !inst.exact) =>
+                    {
+                        waiting.push((op, patterns, function.args(value)));
+                    }
+                    _ if self.leaf(pattern, value, inst) => {}
+                    _ => return Err(swaps_read),
+                }
+            }
+            next = waiting.pop();
         }
-        patterns.iter().enumerate().all(|(position, pattern)| {
-            self.value(pattern, args[if position < 2 { position ^ swap } else { position }], swaps, exact)
-        })
+        Ok(())
     }
 
-    /// Only an exact rule may look into an instruction marked exact.
-    #[inline]
-    fn value(&mut self, pattern: &Pattern, value: Value, swaps: &mut u32, exact: bool) -> bool {
-        let function = self.folder.function();
-        let inst = &function[value];
-        match (*pattern, &inst.op) {
-            (Pattern::Any(variable), _) | (Pattern::Constant(variable), Op::Const(_)) => {
-                *self.values[variable].get_or_insert(value) == value
-            }
-            (Pattern::Negative(variable), &Op::Const(bits)) => {
-                float_from_bits(inst.ty.bits, bits) < 0.0 && *self.values[variable].get_or_insert(value) == value
-            }
-            (Pattern::Op(op, patterns), Op::Alu(found)) => {
-                op == *found
-                    && (exact || !inst.exact)
-                    && self.operands(op, patterns, function.args(value), swaps, exact)
-            }
-            (_, Op::Const(bits)) => pattern.literal(inst.ty.bits) == Some(*bits),
-            _ => false,
-        }
+    /// Matches a variable or a literal.
+    #[inline(always)]
+    fn leaf(&mut self, pattern: &Pattern, value: Value, inst: &Inst) -> bool {
+        let variable = match (*pattern, &inst.op) {
+            (Pattern::Any(variable), _) | (Pattern::Constant(variable), Op::Const(_)) => variable,
+            (Pattern::Negative(variable), &Op::Const(bits)) if float_from_bits(inst.ty.bits, bits) < 0.0 => variable,
+            (_, Op::Const(bits)) => return pattern.literal(inst.ty.bits) == Some(*bits),
+            _ => return false,
+        };
+        *self.values[variable].get_or_insert(value) == value
     }
 }
 
@@ -159,47 +178,61 @@ impl Folder {
 
     #[inline(never)]
     pub(super) fn try_rule(&self, rule: &Rule, ty: Type, args: &[Value]) -> Option<[Option<Value>; VARIABLES]> {
-        (0..1 << rule.swaps).find_map(|swaps: u32| {
+        // A bit for each way of swapping that is still worth a try.
+        let mut untried = u32::MAX >> (u32::BITS - (1 << rule.swaps));
+        while untried != 0 {
+            let swaps = untried.trailing_zeros();
+            untried &= untried - 1;
             let mut found = Match { folder: self, values: [None; VARIABLES], ty, unshared: false };
-            if !found.operands(rule.op, rule.operands, args, &mut { swaps }, rule.fidelity == Fidelity::Exact) {
-                return None;
+            if let Err(swaps_read) = found.expression(rule, args, swaps) {
+                untried &= !(SAME_LOW_BITS[swaps_read] << swaps);
+                continue;
             }
             let swap = usize::from(Pattern::may_swap(rule.op, rule.operands) && swaps & 1 != 0);
             found.unshared = rule.operands.iter().enumerate().all(|(position, pattern)| {
                 !matches!(pattern, Pattern::Op(..))
                     || self.is_unshared(args[if position < 2 { position ^ swap } else { position }])
             });
-            (rule.guard)(&found).then_some(found.values)
-        })
+            if (rule.guard)(&found) {
+                return Some(found.values);
+            }
+        }
+        None
     }
 
     /// Builds a pattern whose result is `width` bits wide, unless its operands say otherwise.
+    #[inline(always)]
     pub(super) fn instantiate(&mut self, pattern: &Pattern, width: u8, values: &[Option<Value>; VARIABLES]) -> Value {
-        let (op, patterns) = match *pattern {
-            Pattern::Op(op, patterns) => (op, patterns),
+        match *pattern {
             Pattern::Any(variable) | Pattern::Constant(variable) | Pattern::Negative(variable) => {
-                return values[variable].expect("a replacement uses only what its pattern bound");
+                values[variable].expect("a replacement uses only what its pattern bound")
             }
-            _ => return self.constant(width, pattern.literal(width).unwrap_or(0)),
+            _ => self.build(pattern, width, values),
+        }
+    }
+
+    /// Builds an operation or a literal.
+    fn build(&mut self, pattern: &Pattern, width: u8, values: &[Option<Value>; VARIABLES]) -> Value {
+        let Pattern::Op(op, patterns) = *pattern else {
+            return self.constant(width, pattern.literal(width).unwrap_or(0));
         };
         let mut shared_width = if matches!(op.result_width(), ResultWidth::Operand(_)) { width } else { 32 };
-        let mut args = ArrayVec::<Value, 4>::new();
         // A literal takes the width of the operands beside it.
-        let mut built: ArrayVec<Option<Value>, 4> = patterns.iter().map(|_| None).collect();
+        let mut args = [Value::from_u32(0); 4];
         for literals in [false, true] {
             for (position, pattern) in patterns.iter().enumerate() {
                 if matches!(pattern, Pattern::Int(_) | Pattern::Float(_)) == literals {
                     let fixed = fixed_width(op, position);
                     let value = self.instantiate(pattern, fixed.unwrap_or(shared_width), values);
-                    built[position] = Some(value);
+                    args[position] = value;
                     if fixed.is_none() {
                         shared_width = self.ty(value).bits;
                     }
                 }
             }
         }
-        args.extend(built.into_iter().flatten());
-        if op.result_width() == ResultWidth::Chosen { self.convert(op, width, args[0]) } else { self.alu(op, &args) }
+        let args = &args[..patterns.len()];
+        if op.result_width() == ResultWidth::Chosen { self.convert(op, width, args[0]) } else { self.alu(op, args) }
     }
 }
 

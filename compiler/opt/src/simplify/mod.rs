@@ -196,7 +196,7 @@ impl Copier<'_> {
             (self.out.builder.exact, self.out.builder.line) = (inst.exact, inst.line);
             // Most instructions are of this form, which needs no list.
             let new = if let Some((op, &[a, b])) = self.old.alu(position) {
-                self.out.emit(Op::Alu(op), inst.ty, &[self.moved[a], self.moved[b]])
+                self.out.binary(op, inst.ty, [self.moved[a], self.moved[b]])
             } else {
                 args.clear();
                 self.old.args(position).iter().for_each(|&arg| args.push(self.moved[arg]));

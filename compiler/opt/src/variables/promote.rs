@@ -164,11 +164,15 @@ impl Promoter<'_> {
         }
     }
 
+    #[inline(always)]
     fn read(&mut self, index: usize, bits: u8) -> Value {
-        match self.cells[index] {
-            Cell { value: Some(value), .. } => value,
-            Cell { initializer: Some(initial), .. } => self.builder.constant(bits, initial),
-            _ => self.builder.undef(Type::scalar(bits)),
+        self.cells[index].value.unwrap_or_else(|| self.initial_value(index, bits))
+    }
+
+    fn initial_value(&mut self, index: usize, bits: u8) -> Value {
+        match self.cells[index].initializer {
+            Some(initial) => self.builder.constant(bits, initial),
+            None => self.builder.undef(Type::scalar(bits)),
         }
     }
 

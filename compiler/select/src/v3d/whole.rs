@@ -29,7 +29,7 @@ impl Selector<'_, V3d<'_>> {
     /// Runs once every instruction is selected.
     pub(super) fn find_whole_values(&mut self) {
         let function = self.function;
-        let is_filling = |op: &Op| *op == Op::Machine(MachineOp::FillInactive);
+        let is_filling = |op: &Op| matches!(op, Op::Machine(MachineOp::FillInactive));
         if !function.any(is_filling) {
             return;
         }

@@ -80,7 +80,7 @@ pub(crate) fn expand(
             function,
             machine,
             threads,
-            out: Vec::with_capacity(orders[id].iter().map(|group| group.range().len() + 1).sum()),
+            out: Vec::with_capacity(2 * orders[id].len()),
             flags: entry_flags[id],
             stream: None,
             in_flight,

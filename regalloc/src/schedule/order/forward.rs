@@ -110,6 +110,7 @@ impl<'a> Walk<'a> {
         ended as u32 >= state.outputs
     }
 
+    #[inline(always)]
     fn place(&mut self, node: Node) {
         let state = &mut self.graph.nodes[node];
         debug_assert!(!state.is_placed && state.unplaced_predecessors == 0, "a group follows its predecessors");

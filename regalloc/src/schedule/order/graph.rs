@@ -4,7 +4,7 @@ use super::effects::EffectOrder;
 use super::has_effects;
 use crate::schedule::tables::ListHead;
 use alloc::{vec, vec::Vec};
-use core::cmp::Reverse;
+use core::{cmp::Reverse, mem::swap};
 use cranelift_entity::{PrimaryMap, entity_impl, packed_option::PackedOption};
 use qpuc_mir::{EntityRef, Function, Group, GroupKind, Machine, SecondaryMap, Vreg, table};
 
@@ -184,7 +184,12 @@ impl Graph {
         // A VPM store's predecessor can be a load that comes later in the given order, and has no node yet.
         let depth_of = |node: Node| self.nodes.get(node).map_or(0, |state| state.depth);
         let predecessors = self.predecessors.unfinished();
-        predecessors.sort_unstable_by_key(|&node| (Reverse(depth_of(node)), node));
+        let rank = |&node: &Node| (Reverse(depth_of(node)), node);
+        match predecessors {
+            [first, second] if rank(first) > rank(second) => swap(first, second),
+            [] | [_] | [_, _] => {}
+            _ => predecessors.sort_unstable_by_key(rank),
+        }
         self.nodes.push(NodeState {
             depth: 1 + predecessors.first().map_or(0, |&deepest| depth_of(deepest)),
             outputs: 0,

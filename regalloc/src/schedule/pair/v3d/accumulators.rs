@@ -13,7 +13,6 @@ use crate::allocation::Read;
 use crate::schedule::pair::SWITCH_SPAN;
 use crate::schedule::pair::timeline::Volatile;
 use arrayvec::ArrayVec;
-use core::cmp::Reverse;
 use qpuc_isa::v3d::Signals;
 use qpuc_mir::{Inst, Vreg};
 
@@ -61,8 +60,6 @@ impl Pairer<'_> {
         if registers.len() < excess {
             return None;
         }
-        // The youngest go first, as they hold an accumulator for the least time.
-        registers.sort_unstable_by_key(|&vreg| Reverse(self.values[vreg].born));
         // The timeline does not yet show what this plan takes: its kept loads, its result, and its earlier moves.
         let mut claimed = 0;
         for &load in &plan.loads {
@@ -73,7 +70,10 @@ impl Pairer<'_> {
         if inst.dst.reg().is_some_and(|dst| self.values[dst].is_rotated) {
             claimed |= Volatile::RESERVED.bit();
         }
-        for vreg in registers {
+        // The youngest go first, as they hold an accumulator for the least time.
+        while let Some(youngest) = (0..registers.len()).rev().max_by_key(|&at| self.values[registers[at]].born) {
+            let vreg = registers[youngest];
+            registers.retain(|other| *other != vreg);
             if let Some(volatile) = self.accumulator_for(vreg, self.end_of(vreg, time, inst), claimed) {
                 claimed |= volatile.bit();
                 plan.promotions.push((vreg, volatile));
@@ -116,6 +116,7 @@ impl Pairer<'_> {
     }
 
     /// Moves a value from its register to an accumulator.
+    #[inline(always)]
     pub(super) fn promote(&mut self, vreg: Vreg, volatile: Volatile) {
         let value = &mut self.values[vreg];
         let (born, end) = (value.born as usize, (value.reads_left == 0).then_some(value.last_read as usize));

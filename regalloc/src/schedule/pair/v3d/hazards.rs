@@ -149,11 +149,8 @@ impl Hazards {
         } else {
             0
         };
-        if accesses.any() {
-            flags.max(self.earliest_access(accesses.by_action)).max(self.earliest_access(accesses.by_destination))
-        } else {
-            flags
-        }
+        let earliest = |access| if matches!(access, Access::None) { 0 } else { self.earliest_access(access) };
+        flags.max(earliest(accesses.by_action)).max(earliest(accesses.by_destination))
     }
 
     #[inline]

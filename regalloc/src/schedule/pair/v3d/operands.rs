@@ -187,7 +187,7 @@ impl Pairer<'_> {
     }
 
     /// Whether a uniform can stay in `home` from `start` until `time`, beside the operation's other one.
-    #[inline]
+    #[inline(always)]
     fn can_hold(&self, home: Option<Volatile>, start: usize, time: usize, other: Option<Load>) -> bool {
         let other = other.map(|load| self.values[load.value()].volatile);
         match home {
@@ -198,6 +198,7 @@ impl Pairer<'_> {
     }
 
     /// A recent load of the word that can be kept until `time`. The operation's `other` load needs its home too.
+    #[inline(always)]
     fn earlier_load(&self, word: UniformWord, time: usize, other: Option<Load>) -> Option<Load> {
         let recent = &self.loaded_words[self.loaded_words.len().saturating_sub(REMEMBERED_WORDS)..];
         for &(loaded, vreg) in recent.iter().rev() {

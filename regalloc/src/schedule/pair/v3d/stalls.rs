@@ -30,17 +30,20 @@ impl Pairer<'_> {
 
     /// Whether the bundle is idle after a special function, and counts towards no delay that the hardware does not
     /// enforce itself: a switch's, a varying's (VA1), that of `unifa` (UN2) or a rotation's.
+    #[inline(always)]
     pub(super) fn only_avoids_a_stall(&self, time: usize) -> bool {
+        self.timeline.at(time - 1).1.peripherals.contains(Peripheral::Sfu) && self.may_be_dropped(time)
+    }
+
+    fn may_be_dropped(&self, time: usize) -> bool {
         let (bundle, usage) = self.timeline.at(time);
-        if !self.timeline.at(time - 1).1.peripherals.contains(Peripheral::Sfu) || !bundle.is_idle() {
-            return false;
-        }
         let starts_a_delay = |bundle: &Bundle| {
             let mut dsts = bundle.each_operation().map(|operation| operation.dst).chain([bundle.signal_dst]);
             bundle.signals.contains(Signals::LDVARY) || dsts.any(|dst| dst == Dst::Magic(Magic::Unifa))
         };
         let rotates = |time| time < self.timeline.len() && self.timeline.at(time).0.signals.contains(Signals::ROTATE);
-        usage.switch_offset.is_none()
+        bundle.is_idle()
+            && usage.switch_offset.is_none()
             && !(time.saturating_sub(UNIFA_LATENCY - 1)..time)
                 .any(|earlier| starts_a_delay(self.timeline.at(earlier).0))
             && !rotates(time + 1)
