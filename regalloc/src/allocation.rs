@@ -98,7 +98,7 @@ impl Bundle {
 
     #[inline]
     pub fn each_operation(&self) -> impl Iterator<Item = &Operation> {
-        self.operations.iter().flatten()
+        self.operations.iter().filter_map(Option::as_ref)
     }
 
     /// The values that it reads or overwrites in part.

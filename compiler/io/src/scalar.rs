@@ -160,7 +160,7 @@ pub(crate) fn at_position(io: &IoAccess, position: u8, length: u8) -> IoAccess {
     let component = position % 4;
     let mut xfb: [XfbRange; 4] = Default::default();
     for (start, range) in (0u8..).zip(io.xfb) {
-        if position >= start && position - start < range.length {
+        if range.length != 0 && position >= start && position - start < range.length {
             let offset = range.offset.saturating_add((position - start).into());
             xfb[usize::from(component)] = XfbRange { length, buffer: range.buffer, offset };
         }

@@ -53,6 +53,7 @@ pub fn has_fixed_address(function: &Function, load: Value) -> bool {
 
 /// Whether an instruction may run where it did not before. Uniform buffers and push constants are there to be read
 /// whether or not the code gets as far as reading them.
+#[inline]
 pub fn can_speculate(function: &Function, value: Value) -> bool {
     match function[value].op {
         Op::Load(memory) => {

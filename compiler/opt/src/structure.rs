@@ -64,6 +64,9 @@ impl Structure {
             }
             let Some(current) = open else { continue };
             structure.owners[value] = current as u32;
+            if inst.op.is_arithmetic() {
+                continue;
+            }
             let construct = &mut structure.constructs[current];
             match inst.op {
                 Op::Else => construct.middle = value,

@@ -19,7 +19,7 @@ impl Translator<'_> {
         let start = self.parts.len();
         for &id in inst.rest(2) {
             let (_, run) = self.value(id)?;
-            self.parts.extend_from_within(run.range());
+            run.range().for_each(|place| self.parts.push(self.parts[place]));
         }
         if self.types.is_empty_struct(self.result_type(inst)?) {
             self.parts.push(Part::word(0));

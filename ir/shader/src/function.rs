@@ -2,7 +2,7 @@
 
 use crate::{AluOp, Marks, Op, Type};
 use alloc::{vec, vec::Vec};
-use core::{mem::replace, ops::Index};
+use core::{mem::replace, ops::Index, ops::Range};
 use cranelift_entity::{EntityRef, PrimaryMap, entity_impl};
 
 /// An instruction, and its result if it has one: a position in its function.
@@ -19,8 +19,53 @@ pub struct Inst {
     pub exact: bool,
     /// The source line that it came from, or 0.
     pub line: u32,
-    first_arg: u32,
-    arg_count: u32,
+    /// How many of `slots` hold its operands, or [`POOLED`].
+    arg_count: u8,
+    slots: [Value; SLOTS],
+}
+
+/// Nearly every instruction has no more operands than this, and holds them itself.
+const SLOTS: usize = 4;
+/// The count of an instruction that has more. Its first two slots say where they start and end in the function's pool.
+const POOLED: u8 = u8::MAX;
+
+const _: () = assert!(size_of::<Inst>() <= 64, "every pass copies instructions, and one should fit a cache line");
+
+impl Inst {
+    #[inline(always)]
+    fn args_mut<'a>(&'a mut self, pool: &'a mut [Value]) -> &'a mut [Value] {
+        match self.arg_count.into() {
+            count @ ..=SLOTS => &mut self.slots[..count],
+            _ => &mut pool[self.place_in_pool()],
+        }
+    }
+
+    #[inline(always)]
+    fn set_args(&mut self, args: &[Value], pool: &mut Vec<Value>) {
+        if args.len() > SLOTS {
+            return self.move_to_pool(args, pool);
+        }
+        // A copy of unknown length would be a call, which takes longer than all the rest.
+        self.slots = core::array::from_fn(|slot| args.get(slot).copied().unwrap_or(Value(0)));
+        self.arg_count = args.len() as u8;
+    }
+
+    #[inline(always)]
+    fn move_to_pool(&mut self, args: &[Value], pool: &mut Vec<Value>) {
+        let start = add_to_pool(pool, args);
+        (self.arg_count, self.slots) = (POOLED, [start, Value::new(pool.len()), Value(0), Value(0)]);
+    }
+
+    #[inline(always)]
+    fn place_in_pool(&self) -> Range<usize> {
+        self.slots[0].index()..self.slots[1].index()
+    }
+}
+
+#[cold]
+fn add_to_pool(pool: &mut Vec<Value>, args: &[Value]) -> Value {
+    pool.extend_from_slice(args);
+    Value::new(pool.len() - args.len())
 }
 
 /// Operands come before their uses and are in scope there: a value is visible until the end of the arm, block or
@@ -28,14 +73,14 @@ pub struct Inst {
 #[derive(Clone, Debug, Default)]
 pub struct Function {
     insts: Vec<Inst>,
-    args: Vec<Value>,
+    /// The operands of the instructions that have too many to hold.
+    pool: Vec<Value>,
 }
 
 impl Function {
     /// With a little more room than is asked for, as even the smallest shaders gain a few instructions in most passes.
     pub fn with_capacity(insts: usize) -> Self {
-        let insts = insts + 24;
-        Self { insts: Vec::with_capacity(insts), args: Vec::with_capacity(2 * insts) }
+        Self { insts: Vec::with_capacity(insts + 24), pool: Vec::new() }
     }
 
     #[inline]
@@ -54,7 +99,7 @@ impl Function {
 
     #[inline]
     pub fn iter(&self) -> impl DoubleEndedIterator<Item = (Value, &Inst)> + ExactSizeIterator {
-        self.values().zip(&self.insts)
+        self.insts.iter().enumerate().map(|(position, inst)| (Value(position as u32), inst))
     }
 
     /// A side table with an entry for each instruction that there is now. It is cheaper to read than a `SecondaryMap`.
@@ -71,8 +116,12 @@ impl Function {
     #[inline(always)]
     pub fn args(&self, value: Value) -> &[Value] {
         let inst = &self[value];
-        let first = inst.first_arg as usize;
-        &self.args[first..first + inst.arg_count as usize]
+        inst.slots.get(..inst.arg_count.into()).unwrap_or_else(|| self.pooled_args(inst))
+    }
+
+    #[cold]
+    fn pooled_args(&self, inst: &Inst) -> &[Value] {
+        &self.pool[inst.place_in_pool()]
     }
 
     /// For changes that need no new instruction.
@@ -83,40 +132,31 @@ impl Function {
 
     /// Gives an instruction new operands, such as a jump whose phis were not known when it was built.
     pub fn set_args(&mut self, value: Value, args: &[Value]) {
-        let inst = &mut self.insts[value.index()];
-        (inst.first_arg, inst.arg_count) = (self.args.len() as u32, args.len() as u32);
-        self.args.extend_from_slice(args);
+        self.insts[value.index()].set_args(args, &mut self.pool);
     }
 
     #[inline(always)]
     pub fn push(&mut self, op: Op, ty: Type, args: &[Value], exact: bool, line: u32) -> Value {
-        let (first_arg, arg_count) = (self.args.len() as u32, args.len() as u32);
-        // A copy of unknown length is a call, which takes longer than all the rest.
-        match *args {
-            [] => {}
-            [a] => self.args.push(a),
-            [a, b] => self.args.extend([a, b]),
-            [a, b, c] => self.args.extend([a, b, c]),
-            _ => self.args.extend_from_slice(args),
-        }
-        self.insts.push(Inst { op, ty, exact, line, first_arg, arg_count });
+        let mut inst = Inst { op, ty, exact, line, arg_count: 0, slots: [Value(0); SLOTS] };
+        inst.set_args(args, &mut self.pool);
+        self.insts.push(inst);
         Value::new(self.insts.len() - 1)
     }
 
     /// Appends a copy of another function's instruction. `moved` gives what that one's values are here.
     #[inline(always)]
     pub fn push_copy(&mut self, from: &Self, value: Value, moved: &PrimaryMap<Value, Value>) -> Value {
-        let first_arg = self.args.len() as u32;
-        match *from.args(value) {
-            [a, b] => self.args.extend([moved[a], moved[b]]),
-            ref args => args.iter().for_each(|&arg| self.args.push(moved[arg])),
+        let copy = Value::new(self.insts.len());
+        self.insts.push(from[value]);
+        let inst = &mut self.insts[copy.index()];
+        if inst.arg_count == POOLED {
+            inst.move_to_pool(from.pooled_args(inst), &mut self.pool);
         }
-        let mut inst = Inst { first_arg, ..from[value] };
+        inst.args_mut(&mut self.pool).iter_mut().for_each(|arg| *arg = moved[*arg]);
         if let Op::Exit(target) | Op::Continue(target) = &mut inst.op {
             *target = moved[*target];
         }
-        self.insts.push(inst);
-        Value::new(self.insts.len() - 1)
+        copy
     }
 
     /// Drops the instructions that are not `live`, and what jumps pass to the phis among them. `end_of` gives a
@@ -124,13 +164,10 @@ impl Function {
     pub fn retain(&mut self, live: &Marks<Value>, end_of: impl Fn(Value) -> Value) {
         let mut moved = self.table(Value(0));
         let mut kept = 0;
-        for value in self.values().filter(|&value| live.contains(value)) {
-            let mut inst = self.insts[value.index()];
-            let args = &mut self.args[inst.first_arg as usize..][..inst.arg_count as usize];
-            match args {
-                [a, b] => (*a, *b) = (moved[*a], moved[*b]),
-                _ => args.iter_mut().for_each(|arg| *arg = moved[*arg]),
-            }
+        for value in live.iter() {
+            self.insts[kept] = self.insts[value.index()];
+            let inst = &mut self.insts[kept];
+            inst.args_mut(&mut self.pool).iter_mut().for_each(|arg| *arg = moved[*arg]);
             let phis_follow = match &mut inst.op {
                 Op::Loop => Some(value),
                 Op::Continue(target) => Some(replace(target, moved[*target])),
@@ -138,16 +175,26 @@ impl Function {
                 _ => None,
             };
             if let Some(marker) = phis_follow {
-                inst.arg_count = 0;
-                for column in (0..args.len()).filter(|column| live.contains(Value::new(marker.index() + 1 + column))) {
-                    args[inst.arg_count as usize] = args[column];
-                    inst.arg_count += 1;
-                }
+                self.keep_columns(Value::new(kept), |column| live.contains(Value::new(marker.index() + 1 + column)));
             }
-            (self.insts[kept], moved[value]) = (inst, Value::new(kept));
+            moved[value] = Value::new(kept);
             kept += 1;
         }
         self.insts.truncate(kept);
+    }
+
+    /// Drops the operands whose positions fail the test.
+    fn keep_columns(&mut self, jump: Value, keeps: impl Fn(usize) -> bool) {
+        let inst = &mut self.insts[jump.index()];
+        let (args, mut kept) = (inst.args_mut(&mut self.pool), 0);
+        for column in (0..args.len()).filter(|&column| keeps(column)) {
+            args[kept] = args[column];
+            kept += 1;
+        }
+        match inst.arg_count {
+            POOLED => inst.slots[1] = Value::new(inst.slots[0].index() + kept),
+            _ => inst.arg_count = kept as u8,
+        }
     }
 
     /// Drops every instruction from position `len` on.
@@ -218,7 +265,7 @@ impl Function {
 /// Where the operands are stored does not count.
 impl PartialEq for Function {
     fn eq(&self, other: &Self) -> bool {
-        let unplaced = |inst: &Inst| Inst { first_arg: 0, ..*inst };
+        let unplaced = |inst: &Inst| Inst { arg_count: 0, slots: [Value(0); SLOTS], ..*inst };
         self.insts.iter().map(unplaced).eq(other.insts.iter().map(unplaced))
             && self.values().all(|value| self.args(value) == other.args(value))
     }

@@ -76,7 +76,9 @@ pub fn try_rewrite_where<E>(
             Step::Keep => {
                 let function = &mut rewriter.builder.function;
                 let copy = function.push_copy(old, value, &rewriter.moved);
-                function.inst_mut(copy).exact = exact;
+                if exact != inst.exact {
+                    function.inst_mut(copy).exact = exact;
+                }
                 copy
             }
             Step::Replace(new) => new,

@@ -169,6 +169,12 @@ impl Timeline {
         }
     }
 
+    /// The first bundle from `time` on in which one of these ALUs is not closed. It may be one that is still to be added.
+    #[inline]
+    pub fn first_open(&self, time: usize, alus: u8) -> usize {
+        time + self.usage.iter().skip(time).take_while(|usage| alus & !usage.closed_alus == 0).count()
+    }
+
     #[inline]
     pub fn at(&self, time: usize) -> (&Bundle, &Usage) {
         (&self.bundles[time], &self.usage[time])

@@ -167,6 +167,9 @@ impl Pairer<'_> {
         };
         let alus = if may_compute { demand.alus } else { 0 };
         loop {
+            if signal.is_none() {
+                time = self.timeline.first_open(time, alus);
+            }
             self.timeline.extend_to(time);
             let (_, usage) = self.timeline.at(time);
             if alus & !usage.closed_alus != 0 && self.try_operation(inst, demand, time) {
