@@ -102,4 +102,10 @@ pub trait Device: Send + Sync {
     fn counters(&self) -> Counters {
         Counters::default()
     }
+
+    /// Itself, if it is the emulator.
+    #[cfg(feature = "emulator")]
+    fn as_emulator(&self) -> Option<&crate::Emulator> {
+        None
+    }
 }

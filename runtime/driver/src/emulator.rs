@@ -4,7 +4,7 @@
 //! learns of allocations and frees between jobs.
 
 use crate::address_space::AddressSpace;
-use crate::{Counters, Device, Driver, Error, Submission, lock};
+use crate::{Counters, Device, Driver, Error, Profile, Submission, lock};
 use qpuc_compiler::Target;
 use qpuc_emu::{Gpu, Pages};
 use qpuc_packets::table::Version;
@@ -18,7 +18,8 @@ pub struct Emulator {
     qpus: u32,
     megahertz: u32,
     /// Locked before `allocations`.
-    gpu: Mutex<Gpu>,
+    pub(crate) gpu: Mutex<Gpu>,
+    pub(crate) profile: Mutex<Profile>,
     allocations: Mutex<Allocations>,
     /// As the last job left them.
     counters: Mutex<Counters>,
@@ -37,12 +38,13 @@ struct Allocations {
 impl Emulator {
     /// Takes a GPU with nothing mapped.
     pub fn new(gpu: Gpu) -> Self {
-        let (allocations, counters) = Default::default();
+        let (profile, allocations, counters) = Default::default();
         Self {
             version: gpu.version(),
             qpus: gpu.qpus(),
             megahertz: gpu.megahertz(),
             gpu: Mutex::new(gpu),
+            profile,
             allocations,
             counters,
         }
@@ -168,5 +170,9 @@ impl Device for Emulator {
 
     fn counters(&self) -> Counters {
         *lock(&self.counters)
+    }
+
+    fn as_emulator(&self) -> Option<&Self> {
+        Some(self)
     }
 }

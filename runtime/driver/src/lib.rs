@@ -26,6 +26,8 @@ mod job;
 mod layout;
 mod memory;
 mod pool;
+#[cfg(feature = "emulator")]
+mod profile;
 mod queue;
 mod ranges;
 mod resident;
@@ -62,6 +64,8 @@ pub use fence::{Fence, Until};
 pub use format::{Abilities, Format, Numeric, UnknownFormat};
 pub use image::{ImageError, ImageInfo, ImageKind};
 pub use memory::Memory;
+#[cfg(feature = "emulator")]
+pub use profile::{Profile, ProgramProfile};
 pub use qpuc_packets::control::binning::{IndexType, Topology};
 pub use qpuc_packets::control::state::{LineMode, StencilOp};
 pub use qpuc_packets::job::Submit;

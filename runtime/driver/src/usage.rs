@@ -42,6 +42,8 @@ impl Driver {
         let _turn = lock(&self.shared.tally.turn);
         let start = self.timestamp();
         let (before, result, after) = (self.counters(), self.device.submit(submission), self.counters());
+        #[cfg(feature = "emulator")]
+        self.add_to_profile(pipelines, after.cycles - before.cycles);
         if let Some(by_name) = &mut *lock(&self.shared.tally.by_name) {
             let name = match pipelines {
                 [] => "(no shader)".into(),

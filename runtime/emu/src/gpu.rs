@@ -6,6 +6,7 @@ use qpuc_packets::table::Version;
 
 use crate::code::v3d::Programs;
 use crate::compute;
+use crate::cycles::profile::{Profile, Sample};
 use crate::draw;
 use crate::error::Error;
 use crate::machine::Machine;
@@ -148,7 +149,18 @@ impl Gpu {
             _ => Err(Error::invalid("this kind of submit is for another GPU")),
         };
         self.machine.wait_for_threads();
+        self.machine.scheduler.books.iter_mut().for_each(|books| books.close_submit());
         result
+    }
+
+    /// Keeps a profile of the submits from now on. With a `sample`, they run only some of their fragment threads.
+    pub fn start_profile(&mut self, sample: Option<Sample>) {
+        self.machine.scheduler.books.get_or_insert_default().sample = sample;
+    }
+
+    /// That of the submits since the last call, if one is being kept.
+    pub fn take_profile(&mut self) -> Option<Profile> {
+        self.machine.scheduler.books.as_mut().map(|books| books.take())
     }
 
     pub fn counters(&self) -> Counters {

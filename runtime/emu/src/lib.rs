@@ -36,6 +36,8 @@ mod truth;
 mod vc4;
 mod vector;
 
+pub use cycles::Rates;
+pub use cycles::profile::{Cost, Fragments, PixelCosts, Profile, Sample, Split};
 pub use error::Error;
 pub use gpu::{Counters, Gpu};
 pub use memory::Pages;

@@ -8,6 +8,7 @@ mod formatter;
 mod frames;
 mod harness;
 mod memory;
+mod profile;
 mod replay;
 mod strictness;
 mod textures;

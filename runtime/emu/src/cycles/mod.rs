@@ -6,11 +6,13 @@
 mod cache;
 mod chip;
 mod fetch;
+pub(crate) mod profile;
 mod scheduler;
 mod timeline;
 
 pub(crate) use self::cache::{Cache, LINE_BYTES};
 pub(crate) use self::chip::Chip;
+pub use self::chip::Rates;
 pub(crate) use self::scheduler::Scheduler;
 pub(crate) use self::timeline::{Access, Event, Timeline};
 

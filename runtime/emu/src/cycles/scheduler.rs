@@ -5,8 +5,10 @@
 use std::collections::VecDeque;
 
 use super::fetch::FetchCaches;
+use super::profile::{Books, Ledger};
 use super::timeline::Events;
 use super::{Access, CLOCKS_PER_INSTRUCTION, Chip, Event, HIT_LATENCY, Timeline};
+use crate::vector::LaneMask;
 
 /// A slice's QPUs share one TMU.
 const QPUS_PER_SLICE: usize = 4;
@@ -32,12 +34,22 @@ struct Resident {
     stores_done: u64,
     /// The threads that it meets at barriers: their name, and their number.
     gang: (u64, usize),
+    ledger: Option<Box<Ledger>>,
 }
 
 impl Resident {
     #[inline(always)]
     fn next_event(&self) -> (u32, Event) {
         self.events.get(self.played).copied().unwrap_or((0, Event::End))
+    }
+
+    /// Moves on from an event that was `due` after so many slots, and that held the QPU until `end`.
+    #[inline(always)]
+    fn pass(&mut self, slots: u32, [due, end]: [u64; 2], charged: &mut u64) {
+        self.played += 1;
+        if let Some(ledger) = &mut self.ledger {
+            ledger.played([due - u64::from(slots) * u64::from(CLOCKS_PER_INSTRUCTION), due, end], charged);
+        }
     }
 }
 
@@ -50,6 +62,8 @@ struct Core {
     occupied: u32,
     at_barriers: u32,
     caches: FetchCaches,
+    /// In a profile, the time up to which its clocks are in some ledger.
+    charged: u64,
 }
 
 impl Core {
@@ -95,7 +109,7 @@ impl Core {
                 }
                 Event::Lookup { .. } | Event::WaitForMemory | Event::Barrier | Event::End => return due,
             };
-            thread.played += 1;
+            thread.pass(slots, [due, self.clock], &mut self.charged);
         }
     }
 }
@@ -114,6 +128,8 @@ pub(crate) struct Scheduler {
     gangs: u64,
     /// The room that ended threads of this submit had for their events.
     spare: Vec<Events>,
+    /// Only in a profile.
+    pub books: Option<Box<Books>>,
 }
 
 impl Scheduler {
@@ -130,6 +146,7 @@ impl Scheduler {
             now: 0,
             gangs: 0,
             spare: Vec::new(),
+            books: None,
         }
     }
 
@@ -140,23 +157,29 @@ impl Scheduler {
         }
     }
 
-    /// An empty timeline, for a thread of which a QPU holds this many.
-    pub fn timeline(&mut self, ways: u32) -> Timeline {
-        Timeline::new(ways, self.spare.pop().unwrap_or_else(|| Vec::with_capacity(64)))
+    /// An empty timeline, for a thread of which a QPU holds this many. It starts at `code`, with those lanes.
+    pub fn timeline(&mut self, ways: u32, code: u32, live: LaneMask) -> Timeline {
+        let ledger = self.books.as_mut().and_then(|books| books.open(code, live));
+        Timeline::new(ways, self.spare.pop().unwrap_or_else(|| Vec::with_capacity(64)), ledger)
     }
 
     /// Starts threads that meet at barriers, each as soon as a QPU has room.
     pub fn start(&mut self, gang: impl ExactSizeIterator<Item = Timeline>) {
         self.gangs += 1;
         let name = (self.gangs, gang.len());
-        for Timeline { ways, events, .. } in gang {
+        for Timeline { ways, events, ledger, .. } in gang {
+            // Such a thread has only warmed the cache for a sample.
+            if ledger.is_none() && self.books.is_some() {
+                continue;
+            }
             let quarters = QUARTERS / ways;
             let mut index = self.emptiest();
             while self.cores[index].occupied + quarters > QUARTERS && self.play_until_an_end() {
                 index = self.emptiest();
             }
             let results = VecDeque::new();
-            let thread = Resident { quarters, events, played: 0, ready: self.now, results, stores_done: 0, gang: name };
+            let thread =
+                Resident { quarters, events, played: 0, ready: self.now, results, stores_done: 0, gang: name, ledger };
             self.cores[index].threads.push(thread);
             self.cores[index].occupied += quarters;
             self.plan(index);
@@ -216,8 +239,7 @@ impl Scheduler {
     fn play(&mut self, index: usize, running: usize) -> bool {
         let core = &mut self.cores[index];
         let thread = &mut core.threads[running];
-        let (_, event) = thread.next_event();
-        thread.played += 1;
+        let ((slots, event), due) = (thread.next_event(), core.clock);
         match event {
             Event::Lookup { clocks, misses, access } => {
                 let tmu_free = &mut self.tmus_free[index / QPUS_PER_SLICE];
@@ -256,11 +278,17 @@ impl Scheduler {
             Event::Barrier => {
                 (thread.ready, core.running) = (NEVER, None);
                 core.at_barriers += 1;
+                thread.pass(slots, [due; 2], &mut core.charged);
                 let gang = thread.gang;
                 self.release_if_gathered(gang);
+                return false;
             }
             Event::End => {
-                let Resident { quarters, mut events, .. } = core.threads.remove(running);
+                thread.pass(slots, [due; 2], &mut core.charged);
+                let Resident { quarters, mut events, ledger, .. } = core.threads.remove(running);
+                if let Some((books, ledger)) = self.books.as_mut().zip(ledger) {
+                    books.settle(ledger, &events);
+                }
                 core.occupied -= quarters;
                 events.clear();
                 self.spare.push(events);
@@ -268,6 +296,7 @@ impl Scheduler {
                 return true;
             }
         }
+        thread.pass(slots, [due, core.clock], &mut core.charged);
         false
     }
 

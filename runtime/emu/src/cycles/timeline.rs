@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::cache::{Cache, EMPTY, LINE_BYTES};
 use super::fetch::{CODE_LINES, UNIFORM_LINES};
+use super::profile::Ledger;
 use crate::code::INSTRUCTION_BYTES;
 
 /// The issue slots in which a stream refills its queue from a new address, beyond the three that code must leave.
@@ -70,7 +71,9 @@ pub(crate) struct Timeline {
     /// How many such threads a QPU holds.
     pub(super) ways: u32,
     pub(super) events: Events,
-    slots: u32,
+    pub(super) slots: u32,
+    /// Only in a profile.
+    pub ledger: Option<Box<Ledger>>,
     code: Held<CODE_LINES>,
     stream: Held<UNIFORM_LINES>,
     /// The line that each stream last read.
@@ -79,8 +82,17 @@ pub(crate) struct Timeline {
 }
 
 impl Timeline {
-    pub(super) fn new(ways: u32, events: Events) -> Self {
-        Self { ways, events, slots: 0, code: Held::NONE, stream: Held::NONE, stream_line: EMPTY, unifa_line: EMPTY }
+    pub(super) fn new(ways: u32, events: Events, ledger: Option<Box<Ledger>>) -> Self {
+        Self {
+            ways,
+            events,
+            slots: 0,
+            ledger,
+            code: Held::NONE,
+            stream: Held::NONE,
+            stream_line: EMPTY,
+            unifa_line: EMPTY,
+        }
     }
 
     /// Counts instructions, and stalls of a fixed length.

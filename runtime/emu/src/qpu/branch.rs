@@ -5,6 +5,7 @@ use qpuc_isa::v3d::{Branch, BranchCond, CodeTarget, IgnoredLanes, Rf, UniformTar
 use super::Qpu;
 use crate::code::INSTRUCTION_BYTES;
 use crate::code::v3d::registers::Slot;
+use crate::cycles::profile::Vote;
 use crate::error::{Error, Result};
 use crate::truth::Truth;
 use crate::vector::{TrackedWord, whole_quads};
@@ -39,10 +40,27 @@ impl Qpu<'_> {
                 self.thread.timeline.move_stream();
             }
         }
+        if self.thread.timeline.ledger.is_some() {
+            self.note_vote(branch, after_slots, taken);
+        }
         if branch.link {
             self.thread.link = if taken { TrackedWord::new(after_slots) } else { TrackedWord::UNDEFINED };
         }
         Ok(())
+    }
+
+    #[inline(never)]
+    fn note_vote(&mut self, branch: &Branch, after: u32, is_taken: bool) {
+        let (CodeTarget::Relative(offset), Some(ledger)) = (branch.target, &mut self.thread.timeline.ledger) else {
+            return;
+        };
+        let a = self.thread.flags.a;
+        let voters = match (branch.cond, is_taken) {
+            (BranchCond::AnyA, true) | (BranchCond::AllNotA, false) => Some(a.set()),
+            (BranchCond::AnyNotA, true) | (BranchCond::AllA, false) => Some((!a).set()),
+            _ => None,
+        };
+        ledger.branch(Vote { after, target: after.wrapping_add_signed(offset), is_taken, voters });
     }
 
     fn is_taken(&self, branch: &Branch) -> Result<bool> {

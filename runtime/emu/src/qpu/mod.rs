@@ -78,6 +78,7 @@ impl Thread {
         let slot = machine.next_slot(machine.thread_capacity(shader));
         let (qpu, way) = (slot % machine.chip.qpus, slot / machine.chip.qpus);
         let id = 4 * qpu + if shader.four_way { way } else { 2 * way };
+        let live = mask_where(|lane| masks[lane] != 0);
         let mut thread = Box::new(Self {
             version: machine.isa_version(),
             shader,
@@ -99,15 +100,14 @@ impl Thread {
             rf0_fragile: false,
             dot_signs: None,
             masks,
-            live: 0,
+            live,
             vpm_stores_pending: false,
             switches: Switches::new(shader, payload)?,
             tmu: Tmu::new(shader.four_way),
             tile: TilePort::new(),
             writes: Vec::new(),
-            timeline: machine.scheduler.timeline(if shader.four_way { 4 } else { 2 }),
+            timeline: machine.scheduler.timeline(if shader.four_way { 4 } else { 2 }, shader.code, live),
         });
-        thread.masks_changed();
         // 7.1 moved the first word of the payload out of the way of implicit writes.
         let first = if thread.version.has_accumulators() { 0 } else { 3 };
         let [first, second, third] = [first, 1, 2].map(Slot::register);

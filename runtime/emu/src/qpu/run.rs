@@ -10,6 +10,7 @@ use qpuc_isa::v3d::AluInstruction;
 use super::{Pause, Qpu, Thread};
 use crate::code::Site;
 use crate::code::v3d::{Block, Decoder, Programs};
+use crate::cycles::profile::Usage;
 use crate::error::Result;
 use crate::trace::Executed;
 
@@ -102,8 +103,16 @@ impl Qpu<'_> {
         if block.branch_lands {
             thread.tmu.cross_branch(&mut self.machine.rules)?;
         }
-        let Some(switch) = block.switch else { return Ok(None) };
-        Ok(Some(self.switch(switch, block)?))
+        let pause = match block.switch {
+            Some(switch) => Some(self.switch(switch, block)?),
+            None => None,
+        };
+        if let Some(books) = &mut self.machine.scheduler.books {
+            let usages = block.instructions.iter().map(|decoded| Usage::of_v3d(&decoded.instruction, decoded.waits));
+            let start = (block.address_of(0), block.instructions[0].waits);
+            books.ran(&mut self.thread.timeline, start, usages, self.thread.live);
+        }
+        Ok(pause)
     }
 
     /// Traces the last instruction, and adds its place to its error and to the warnings after the first `earlier`.

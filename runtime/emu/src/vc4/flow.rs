@@ -6,6 +6,7 @@ use super::Qpu;
 use crate::code::INSTRUCTION_BYTES;
 use crate::code::vc4::Node;
 use crate::cycles::Event;
+use crate::cycles::profile::Vote;
 use crate::error::{Error, Result};
 use crate::truth::Truth;
 use crate::vector::{LANES, TrackedWord, Vector};
@@ -43,8 +44,17 @@ impl Flow {
 
 impl Qpu<'_, '_> {
     pub(super) fn branch(&mut self, node: &Node, branch: &Branch) -> Result {
-        if self.is_taken(branch.cond)? {
-            let after_slots = node.address.wrapping_add(BRANCH_LENGTH as u32 * INSTRUCTION_BYTES);
+        let is_taken = self.is_taken(branch.cond)?;
+        let after_slots = node.address.wrapping_add(BRANCH_LENGTH as u32 * INSTRUCTION_BYTES);
+        if let Some(ledger) = self.thread.timeline.ledger.as_mut().filter(|_| branch.relative) {
+            let voters = branch.cond.test().filter(|_| is_taken == branch.cond.is_any()).map(|(flag, set)| {
+                let flag = self.thread.flags[flag as usize];
+                if set == is_taken { flag } else { !flag }.set()
+            });
+            let target = after_slots.wrapping_add_signed(branch.offset);
+            ledger.branch(Vote { after: after_slots, target, is_taken, voters });
+        }
+        if is_taken {
             let added =
                 branch.register.map_or(TrackedWord::new(0), |reg| self.thread.registers[reg.number()].get(LANES - 1));
             let added = added.defined().ok_or_else(|| Error::undefined("a branch target"))?;

@@ -24,6 +24,7 @@ use self::vpm::Streams;
 use crate::code::vc4::{Code, Node};
 use crate::code::{NodeId, Site};
 use crate::cycles::Timeline;
+use crate::cycles::profile::Usage;
 use crate::error::{Error, Result};
 use crate::machine::Machine;
 use crate::stage::Stage;
@@ -108,7 +109,7 @@ impl Thread {
             untested: 0,
             tmus: Default::default(),
             vpm: Streams::default(),
-            timeline: machine.scheduler.timeline(if threaded { 2 } else { 1 }),
+            timeline: machine.scheduler.timeline(if threaded { 2 } else { 1 }, program.code, live),
         });
         if let Role::Fragment { w, z, .. } = role {
             thread.registers[Reg::FRAGMENT_W.number()] = *w;
@@ -201,7 +202,13 @@ impl Qpu<'_, '_> {
             Instruction::LoadImm(load) => self.load_immediate(load)?,
             Instruction::Branch(branch) => self.branch(node, branch)?,
         }
-        self.advance(node.instruction.signal())
+        let has_ended = self.advance(node.instruction.signal())?;
+        if let Some(books) = &mut self.machine.scheduler.books {
+            let Thread { timeline, masks, .. } = self.thread;
+            let usage = std::iter::once_with(|| Usage::of_vc4(&node.instruction));
+            books.ran(timeline, (node.address, false), usage, mask_where(|lane| masks[lane] != 0));
+        }
+        Ok(has_ended)
     }
 
     #[inline]

@@ -88,6 +88,8 @@ pub(crate) struct Decoded {
     pub instruction: Instruction,
     /// What it reads that the block has not written yet.
     pub inputs: RegisterSet,
+    /// Whether it takes a second slot, to wait for the instruction before.
+    pub waits: bool,
 }
 
 impl Block {
@@ -109,7 +111,8 @@ impl Block {
 
     fn push(&mut self, word: u64, instruction: Instruction, state: &mut State, decoder: &Decoder) {
         let reads = read_by(&instruction);
-        self.last_slots += 1 + u8::from(reads & state.pending.slow != 0);
+        let waits = reads & state.pending.slow != 0;
+        self.last_slots += 1 + u8::from(waits);
         let before_switch = state.switches & 1 != 0;
         let plan = Planner::plan(&instruction, &mut state.pending, decoder, before_switch);
         for action in plan.actions {
@@ -118,7 +121,7 @@ impl Block {
         }
         self.starts.push(self.actions.len() as u16);
         self.words.extend(word.to_le_bytes());
-        self.instructions.push(Decoded { instruction, inputs: reads & !self.outputs });
+        self.instructions.push(Decoded { instruction, inputs: reads & !self.outputs, waits });
         self.inputs |= reads & !self.outputs;
         self.outputs |= plan.outputs;
         self.leaves_rf0_fragile = plan.leaves_rf0_fragile.or(self.leaves_rf0_fragile);

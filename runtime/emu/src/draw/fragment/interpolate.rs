@@ -14,6 +14,8 @@ pub(super) struct Interpolator<'a> {
     positions: [[f64; 2]; LANES],
     centroids: [[f64; 2]; LANES],
     varyings_read: usize,
+    /// In a sample of a frame, what the pixels' coordinates are multiplied by.
+    pub coordinate_scale: Option<[f64; 2]>,
 }
 
 pub(super) fn float(value: f64) -> TrackedWord {
@@ -44,7 +46,7 @@ impl<'a> Interpolator<'a> {
             let whole_pixels = samples == 1 || quad.sample.is_some();
             centroids[lane] = if whole_pixels { positions[lane] } else { offset(centroid(quad.masks[lane % 4])) };
         }
-        Self { draw, quads, positions, centroids, varyings_read: 0 }
+        Self { draw, quads, positions, centroids, varyings_read: 0, coordinate_scale: None }
     }
 
     /// Each lane's samples.
@@ -131,11 +133,14 @@ impl<'a> Interpolator<'a> {
 
     pub fn system_value(&self, value: SystemValue) -> Result<Vector> {
         let position = |axis: usize| {
-            self.per_lane(|quad, lane| {
-                float(f64::from(quad.point(lane % 4, shading_position(quad))[axis]) / f64::from(PIXEL))
-            })
+            let scale = self.coordinate_scale.map_or(1.0, |scale| scale[axis]) / f64::from(PIXEL);
+            self.per_lane(|quad, lane| float(f64::from(quad.point(lane % 4, shading_position(quad))[axis]) * scale))
         };
-        let pixel = |axis: usize| self.per_lane(|quad, lane| TrackedWord::new(quad.pixel(lane % 4)[axis] as u32));
+        let pixel = |axis: usize| {
+            let scaled =
+                |at: i32| self.coordinate_scale.map_or(at as u32, |scale| (f64::from(at) * scale[axis]) as u32);
+            self.per_lane(|quad, lane| TrackedWord::new(scaled(quad.pixel(lane % 4)[axis])))
+        };
         Ok(match value {
             SystemValue::FloatX => position(0),
             SystemValue::FloatY => position(1),

@@ -110,16 +110,21 @@ impl<'a> Rasterizer<'a> {
     }
 
     fn run_pending(&mut self) -> Result {
-        if !self.pending.is_empty() {
-            let inputs = Interpolator::new(self.draw, &self.pending, self.buffers.layout.samples);
+        let Some(first) = self.pending.first() else { return Ok(()) };
+        let corners = || std::array::from_fn(|index| self.pending.get(index).unwrap_or(first).corner);
+        let books = self.machine.scheduler.books.as_mut();
+        let sample = books.as_ref().and_then(|books| books.sample);
+        if books.is_none_or(|books| books.admit(corners())) {
+            let mut inputs = Interpolator::new(self.draw, &self.pending, self.buffers.layout.samples);
+            inputs.coordinate_scale = sample.map(|sample| sample.coordinate_scale);
             match &self.draw.shaders {
                 Shaders::V3d(programs) => {
                     self.passed += FragmentThread::run(self.machine, self.buffers, &programs.record, inputs)?;
                 }
                 Shaders::Vc4(programs) => vc4::shade(self.machine, self.buffers, &programs.record, inputs)?,
             }
-            self.pending.clear();
         }
+        self.pending.clear();
         Ok(())
     }
 }
