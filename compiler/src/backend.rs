@@ -114,6 +114,8 @@ pub(crate) fn emit(
         UniformWord::Resumption(_) => unreachable!("emission settles it"),
         UniformWord::StreamOffset | UniformWord::Semaphore(_) => unreachable!("it comes in an instruction"),
     };
+    let mut lines = Vec::from_iter(subjects.into_iter().map(|value| line_of(&lines, value)));
+    analysis::mark_lookups(unit.compiler.target, &words, &allocation.lookup_lines, &mut lines);
     let code = Code {
         words,
         uniforms: stream.into_iter().map(uniform).collect(),
@@ -121,7 +123,7 @@ pub(crate) fn emit(
         starts_in_final_section: allocation.starts_in_final_section,
         scratch_bytes_per_thread: allocation.scratch_words * SCRATCH_WORD_BYTES,
         registers: allocation.registers,
-        lines: subjects.into_iter().map(|value| line_of(&lines, value)).collect(),
+        lines,
         spills: allocation.spills,
         fills: allocation.fills,
         nops,

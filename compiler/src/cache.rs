@@ -36,7 +36,7 @@ impl Compiler {
 
     /// The settings go in as text, which unlike `Hash` knows nothing of the host's words.
     fn start_key(&self, mode: &str) -> Sha256 {
-        let Self { target, revision, qpus, state, checks: _ } = self;
+        let Self { target, revision, qpus, state, checks: _, trip_counts: _ } = self;
         let release = env!("CARGO_PKG_VERSION");
         Sha256::new_with_prefix(format!("qpuc {release} {mode} {target} {revision} {qpus} {state:?}"))
     }

@@ -14,13 +14,14 @@ pub struct Compiler {
     pub(crate) qpus: u8,
     pub(crate) state: State,
     pub(crate) checks: bool,
+    pub(crate) trip_counts: bool,
 }
 
 impl Compiler {
     /// A compiler for the default [`State`].
     pub fn new(target: Target) -> Self {
         let qpus = target.qpus();
-        Self { target, revision: 0, qpus, state: State::default(), checks: cfg!(debug_assertions) }
+        Self { target, revision: 0, qpus, state: State::default(), checks: cfg!(debug_assertions), trip_counts: false }
     }
 
     /// The last part of the chip's version, such as 10 for V3D 7.1.10, from which the shader record's flags lie
@@ -48,6 +49,13 @@ impl Compiler {
     #[must_use]
     pub fn with_checks(self, checks: bool) -> Self {
         Self { checks, ..self }
+    }
+
+    /// Has each program that loops keep a copy of its IR, from which [`Program::cycles`] and [`Program::loops`] count
+    /// the iterations. This changes no output, and an object does not hold the copy.
+    #[must_use]
+    pub fn with_trip_counts(self, trip_counts: bool) -> Self {
+        Self { trip_counts, ..self }
     }
 
     /// The GPU that it compiles for.

@@ -72,7 +72,7 @@ mod program;
 mod reflect;
 mod unit;
 
-pub use analysis::{Bound, Cycles, PressurePeak};
+pub use analysis::{Bound, Cycles, Loop, PressurePeak};
 pub use compiler::Compiler;
 pub use error::{Error, ErrorKind, Place};
 pub use module::{Module, SpirvOptions, Stage};

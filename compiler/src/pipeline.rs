@@ -5,7 +5,7 @@
 
 use crate::passes::{Row, rows};
 use crate::{Error, Program, backend, graphics::Graphics, unit::Unit};
-use alloc::vec::Vec;
+use alloc::{sync::Arc, vec::Vec};
 use qpuc_io::{DynamicIndices, Modes};
 
 /// Leaves one function, with one instruction for each word of the interface.
@@ -76,8 +76,9 @@ fn finish(mut unit: Unit<'_>) -> Result<Program, Error> {
         unit.run("lower_to_dma", Unit::lower_to_dma)?;
     }
     let loops = unit.count_loops();
+    let looping_ir = (loops > 0 && unit.compiler.trip_counts).then(|| Arc::new(unit.shader.clone()));
     let divergence = unit.run("mask", |u| qpuc_lower::apply_masks(&mut u.shader, &u.context))?;
     let allocated = backend::select_and_allocate(&unit, &divergence)?;
     let code = backend::emit(&mut unit, allocated, loops)?;
-    Ok(unit.into_program(code, stores))
+    Ok(Program { looping_ir, ..unit.into_program(code, stores) })
 }

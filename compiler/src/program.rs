@@ -119,6 +119,8 @@ pub struct Program {
     pub(crate) reflection: Arc<Reflection>,
     pub(crate) statistics: Statistics,
     pub(crate) source_lines: Vec<u32>,
+    /// The IR before masking, if it has loops and their trip counts are wanted.
+    pub(crate) looping_ir: Option<Arc<Shader>>,
 }
 
 impl Program {
@@ -150,6 +152,7 @@ impl Program {
             reflection,
             statistics: Statistics { instructions, uniforms, spills, fills, nops, loops, registers },
             source_lines: code.lines,
+            looping_ir: None,
         }
     }
 

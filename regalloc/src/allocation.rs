@@ -172,4 +172,6 @@ pub struct Allocation {
     pub fills: u32,
     /// Words of scratch memory that each lane's spills need.
     pub scratch_words: u32,
+    /// The source line of each lookup, or 0, in the order of launch. Empty if the source has no lines.
+    pub lookup_lines: Vec<u32>,
 }

@@ -94,6 +94,7 @@ pub(crate) fn assign(
         spills: 0,
         fills: 0,
         scratch_words: function.scratch_words,
+        lookup_lines: Vec::new(),
     }
 }
 

@@ -275,7 +275,11 @@ impl Search<'_> {
         let paired = pair::pair(&sequence, &liveness, &webs, machine, threads)?;
         watch.after_in(&attempt, "pair", &AfterPairing(&sequence, &paired, machine));
 
-        let allocation = assign::assign(sequence, paired, &liveness, &webs, machine, threads);
+        let mut allocation = assign::assign(sequence, paired, &liveness, &webs, machine, threads);
+        if !function.inst_lines.is_empty() {
+            let groups = orders.values().flat_map(|order| order.iter());
+            allocation.lookup_lines = groups.flat_map(|group| function.lookup_lines(group)).collect();
+        }
         watch.after_in(&attempt, "assign", &AfterAssignment(&allocation, machine));
         debug_assert!(allocation.registers <= machine.registers(threads).into(), "assignment took another thread's");
         self.checks.after_assignment(function, &allocation, machine)?;

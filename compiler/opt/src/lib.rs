@@ -26,6 +26,7 @@ pub use dead::remove_dead;
 pub use divergence::Divergence;
 pub use fold::Range;
 pub use inline::inline;
+pub use loops::{LoopLength, loop_lengths};
 pub use pipeline::{Abilities, optimise, optimise_for, optimise_lowered};
 pub use simplify::simplify;
 pub use structure::{Construct, Structure};

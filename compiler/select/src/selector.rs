@@ -111,11 +111,13 @@ impl<'a, C: Chip> Selector<'a, C> {
         self.out.blocks[self.block].groups = Vec::with_capacity(function.len());
         C::prologue(&mut self);
         for (value, inst) in function.iter() {
-            let earlier_vregs = self.out.vreg_count;
+            let (earlier_vregs, earlier_insts) = (self.out.vreg_count, self.out.insts.len());
             self.instruction(value)?;
             if inst.line != 0 {
                 self.out.lines.resize(earlier_vregs, 0);
                 self.out.lines.resize(self.out.vreg_count, inst.line);
+                self.out.inst_lines.resize(earlier_insts, 0);
+                self.out.inst_lines.resize(self.out.insts.len(), inst.line);
             }
         }
         debug_assert!(self.frames.is_empty(), "every construct has ended");

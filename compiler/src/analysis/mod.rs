@@ -3,13 +3,14 @@
 mod cycles;
 mod family;
 mod liveness;
+mod loops;
 mod step;
 mod v3d;
 mod vc4;
 
 use crate::{Program, Target};
 use alloc::{string::String, vec::Vec};
-pub use cycles::{Bound, Cycles};
+pub use cycles::{Bound, Cycles, Loop};
 use family::{BrokenRule, instruction_set};
 
 /// The most lines that [`Program::pressure_peaks`] gives.
@@ -27,6 +28,18 @@ pub struct PressurePeak {
 
 pub(crate) fn decodes(target: Target, code: &[u64]) -> bool {
     step::steps(target, code).is_some()
+}
+
+/// Gives the instructions that launch lookups those lookups' lines, so that a profile charges their waits there.
+pub(crate) fn mark_lookups(target: Target, code: &[u64], lookup_lines: &[u32], lines: &mut [u32]) {
+    if lookup_lines.is_empty() {
+        return;
+    }
+    let steps = step::steps(target, code).unwrap_or_default();
+    let launches = || steps.iter().enumerate().filter(|(_, step)| step.launches_lookup).map(|(index, _)| index);
+    if launches().count() == lookup_lines.len() {
+        launches().zip(lookup_lines).filter(|&(_, &line)| line != 0).for_each(|(index, &line)| lines[index] = line);
+    }
 }
 
 /// An instruction a line.
@@ -63,7 +76,19 @@ impl Program {
     }
 
     /// What one thread costs, as modelled from the code alone. The model may change between releases.
+    ///
+    /// A loop counts once unless its length is known, which takes [`with_trip_counts`](crate::Compiler::with_trip_counts).
     pub fn cycles(&self) -> Cycles {
-        cycles::estimate(&self.steps(), self.threads)
+        self.cycles_and_loops().0
+    }
+
+    /// The loops that are left in the code, in the order in which they start.
+    pub fn loops(&self) -> Vec<Loop> {
+        self.cycles_and_loops().1
+    }
+
+    fn cycles_and_loops(&self) -> (Cycles, Vec<Loop>) {
+        let (steps, lengths) = (self.steps(), self.looping_ir.as_deref().map(qpuc_opt::loop_lengths));
+        cycles::estimate(&steps, &loops::find(&steps, &lengths.unwrap_or_default()), self.threads)
     }
 }

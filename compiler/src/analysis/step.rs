@@ -5,7 +5,7 @@ use crate::Target;
 use alloc::vec::Vec;
 
 /// Every family runs this many instructions after a branch before it takes effect.
-const DELAY_SLOTS: usize = qpuc_isa::v3d::Branch::DELAY_SLOTS;
+pub const DELAY_SLOTS: usize = qpuc_isa::v3d::Branch::DELAY_SLOTS;
 
 /// One instruction. Each of its sets has a bit for each register-file entry.
 #[derive(Clone, Copy, Default)]
@@ -17,6 +17,9 @@ pub struct Step {
     pub slow: u64,
     pub sets_unifa: bool,
     pub launches_lookup: bool,
+    /// That lookup goes through a texture's state, and not to an address.
+    pub samples: bool,
+    pub special_functions: u32,
     pub takes_result: bool,
     /// Words for each lane that it takes from the TMU or gives it to store.
     pub tmu_words: u32,

@@ -5,7 +5,7 @@ use super::step::{Destination, Step};
 use crate::{DescriptorWord, Launch, Program, Uniform};
 use alloc::{format, string::String, vec::Vec};
 use qpuc_isa::v3d::check::{Context, Fragment, check};
-use qpuc_isa::v3d::{BranchCond, Dest, Instruction, Magic, Operand, Pack, Peripheral, Signals, Version};
+use qpuc_isa::v3d::{BranchCond, Dest, Instruction, Magic, Op, Operand, Pack, Peripheral, Signals, Version};
 
 pub struct V3d(pub Version);
 
@@ -75,6 +75,7 @@ fn step(instruction: &Instruction, index: usize, version: Version) -> (Step, Opt
         reads: alu.sources().fold(0, |set, source| set | read(source)),
         overwrites: bit(alu.signal_dest),
         launches_lookup: alu.dests().into_iter().any(|dest| matches!(dest, Dest::Magic(it) if it.launches_lookup())),
+        samples: [Magic::Tmus, Magic::Tmuscm, Magic::Tmusf, Magic::Tmuslod].into_iter().any(|it| alu.writes(it)),
         takes_result,
         sets_unifa: alu.writes(Magic::Unifa),
         tmu_words: u32::from(takes_result) + u32::from(alu.writes(Magic::Tmud)),
@@ -90,6 +91,8 @@ fn step(instruction: &Instruction, index: usize, version: Version) -> (Step, Opt
         if op.op.peripheral() == Some(Peripheral::Sfu) {
             step.slow |= bit(op.dest);
         }
+        let is_special = matches!(op.op, Op::Recip | Op::Rsqrt | Op::Rsqrt2 | Op::Exp | Op::Log | Op::Sin);
+        step.special_functions += u32::from(is_special || op.dest.magic().is_some_and(Magic::is_sfu));
     }
     (step, None)
 }

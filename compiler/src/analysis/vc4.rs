@@ -11,7 +11,9 @@ pub struct Vc4;
 
 impl InstructionSet for Vc4 {
     fn steps(&self, code: &[u64]) -> Option<(Vec<Step>, Vec<Option<Destination>>)> {
-        code.iter().enumerate().map(|(index, &word)| Some(step(&Instruction::decode(word).ok()?, index))).collect()
+        let mut has_coordinate = false;
+        let decode = |(index, &word)| Some(step(&Instruction::decode(word).ok()?, index, &mut has_coordinate));
+        code.iter().enumerate().map(decode).collect()
     }
 
     fn assembly(&self, code: &[u64]) -> Option<String> {
@@ -30,17 +32,22 @@ impl InstructionSet for Vc4 {
     }
 }
 
-fn step(instruction: &Instruction, index: usize) -> (Step, Option<Destination>) {
+/// A lookup samples a texture if it `has_coordinate` t, and otherwise reads an address.
+fn step(instruction: &Instruction, index: usize, has_coordinate: &mut bool) -> (Step, Option<Destination>) {
     let read = |source| if let Operand::Reg(register) = source { 1 << register.number() } else { 0 };
     let overwritten = |write: Write| match write {
         Write { dest: Dest::Reg(register), cond: Cond::Always, pack: Pack::None } => 1 << register.number(),
         _ => 0,
     };
     let takes_result = instruction.signal().tmu().is_some();
+    let launches_lookup = instruction.magic_writes().any(Magic::launches_lookup);
+    *has_coordinate |= instruction.magic_writes().any(|magic| matches!(magic, Magic::Tmu0T | Magic::Tmu1T));
     let step = Step {
         reads: instruction.reads().fold(0, |set, source| set | read(source)),
         overwrites: instruction.writes().into_iter().fold(0, |set, write| set | overwritten(write)),
-        launches_lookup: instruction.magic_writes().any(Magic::launches_lookup),
+        launches_lookup,
+        samples: launches_lookup && core::mem::take(has_coordinate),
+        special_functions: instruction.magic_writes().filter(|magic| magic.is_sfu()).count() as u32,
         takes_result,
         tmu_words: takes_result.into(),
         ..Step::default()

@@ -116,6 +116,7 @@ fn program(target: Target, entry: Entry) -> Result<Program, String> {
         }),
         statistics: entry.statistics,
         source_lines: entry.source_lines,
+        looping_ir: None,
     };
     let is_sound = matches!(program.threads, 1 | 2 | 4)
         && program.source_lines.len() == program.code.len()

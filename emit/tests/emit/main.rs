@@ -72,6 +72,7 @@ fn emitted(machine: &Machine, workload: Workload, blocks: &[AllocatedBlock]) -> 
         spills: 0,
         fills: 0,
         scratch_words: 0,
+        lookup_lines: Vec::new(),
     };
     emit(&allocation, machine, workload).unwrap()
 }

@@ -17,6 +17,8 @@ pub struct Frame {
     /// How many constructs are open at its top level.
     depth: usize,
     result: Returned,
+    /// The line of the call. Code with no line of its own, such as that of an included file, takes it.
+    pub line: u32,
 }
 
 #[derive(Clone, Copy)]
@@ -34,8 +36,14 @@ impl<'m> Translator<'m> {
         require!(self.targets.find(function).is_none(), "the function %{function} is recursive");
         let (result_type, entry) = self.bind_parameters(function, arguments)?;
         let (first_target, depth) = (self.targets.depth(), self.code.depth() + 1);
-        self.frames.push(Frame { function, result_type, first_target, depth, result: Returned::Nothing });
-        self.code.builder.line = 0;
+        self.frames.push(Frame {
+            function,
+            result_type,
+            first_target,
+            depth,
+            result: Returned::Nothing,
+            line: self.code.builder.line,
+        });
         self.open_region(function)?;
         Ok(Flow::To(entry))
     }

@@ -35,7 +35,8 @@ impl<'m> Translator<'m> {
             S::Undef => self.define_blank(inst, false),
             S::Nop | S::AssumeTrueKHR => Ok(()),
             S::Line | S::NoLine => {
-                self.code.builder.line = if op == S::Line { inst.word(1)? } else { 0 };
+                let line_of_call = || self.frames.last().map_or(0, |frame| frame.line);
+                self.code.builder.line = if op == S::Line { inst.word(1)? } else { line_of_call() };
                 Ok(())
             }
             S::ExtInst | S::ExtInstWithForwardRefsKHR => self.with_precision(inst, Self::extended),

@@ -1,6 +1,6 @@
 //! Blocks, and the groups of instructions in them.
 
-use crate::{Inst, Src, Vreg};
+use crate::{Dst, Inst, Src, Vreg};
 use alloc::{collections::BTreeSet, vec::Vec};
 use core::ops::Range;
 use cranelift_entity::{EntityRef, PrimaryMap, entity_impl};
@@ -154,6 +154,8 @@ pub struct Function {
     pub vreg_count: usize,
     /// By value: its source line, or 0, as it is for those beyond the end.
     pub lines: Vec<u32>,
+    /// The same by position in `insts`. Both are empty if the source has no lines.
+    pub inst_lines: Vec<u32>,
 }
 
 impl Function {
@@ -164,6 +166,16 @@ impl Function {
 
     pub fn line_of(&self, value: Vreg) -> u32 {
         self.lines.get(value.index()).copied().unwrap_or(0)
+    }
+
+    /// The source line of each lookup that a group launches. No operand tells that, as they may all be other lines'.
+    pub fn lookup_lines(&self, group: &Group) -> impl Iterator<Item = u32> {
+        let launches = |&position: &usize| match self.insts[position].dst {
+            Dst::Magic(magic) => magic.launches_lookup(),
+            Dst::Port(port) => port.launches_lookup(),
+            Dst::None | Dst::Reg(_) => false,
+        };
+        group.range().filter(launches).map(|position| self.inst_lines.get(position).copied().unwrap_or(0))
     }
 
     /// Makes a group of the instructions from position `first` on.

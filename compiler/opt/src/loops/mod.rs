@@ -1,6 +1,7 @@
 //! Loop optimisations: counters, unrolling, rotation and strength reduction.
 
 mod counter;
+mod lengths;
 mod linear;
 mod reduce;
 mod rotate;
@@ -8,6 +9,7 @@ mod trips;
 mod unroll;
 
 pub use counter::Counter;
+pub use lengths::{LoopLength, loop_lengths};
 pub use reduce::reduce_strength;
 pub use rotate::rotate_loops;
 pub use unroll::plan_unrolling;

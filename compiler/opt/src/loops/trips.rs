@@ -7,7 +7,7 @@ use alloc::vec::Vec;
 use arrayvec::ArrayVec;
 use qpuc_ir::{AluOp, Function, Marks, Op, PrimaryMap, Value, evaluate};
 
-/// How far a loop is followed.
+/// How far the passes follow a loop.
 pub const MOST_ITERATIONS: u32 = 64;
 
 #[derive(Clone, Copy)]
@@ -25,12 +25,16 @@ pub struct TripCounter<'a> {
     known: PrimaryMap<Value, Option<u64>>,
     /// The phis of counted loops that are constants in each iteration.
     constant_phis: Marks<Value>,
+    /// How far it follows a loop.
+    pub limit: u32,
+    /// How many instructions it has evaluated.
+    pub evaluated: usize,
 }
 
 impl<'a> TripCounter<'a> {
     pub fn new(function: &'a Function, workgroup_size: Option<[u32; 3]>) -> Self {
         let (known, constant_phis) = (function.table(None), Marks::new(function.len()));
-        Self { function, workgroup_size, known, constant_phis }
+        Self { function, workgroup_size, known, constant_phis, limit: MOST_ITERATIONS, evaluated: 0 }
     }
 
     pub fn is_constant_phi(&self, value: Value) -> bool {
@@ -78,7 +82,8 @@ impl<'a> TripCounter<'a> {
         let body = span(of.construct().opener, of.construct().end);
         let mut slice: Vec<Value> = body.filter(|&value| matches!(function[value].op, Op::Alu(_))).collect();
         let mut tests: Vec<_> = of.tests().collect();
-        for starts in 1..=MOST_ITERATIONS + 1 {
+        for starts in 1..=self.limit + 1 {
+            self.evaluated += slice.len();
             phis.iter().for_each(|&(phi, _, value)| self.known[phi] = value);
             phis.retain(|(.., value)| value.is_some());
             slice.retain(|&value| {
