@@ -7,6 +7,7 @@ mod disasm;
 mod manual;
 mod opt;
 mod probe;
+mod profile;
 mod replay;
 mod run;
 mod stats;

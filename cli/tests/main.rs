@@ -19,6 +19,10 @@ mod objects;
 mod opengl;
 #[cfg(feature = "glsl")]
 mod opengl_features;
+#[cfg(all(unix, feature = "glsl"))]
+mod page;
+#[cfg(feature = "glsl")]
+mod profile;
 #[cfg(feature = "glsl")]
 mod report;
 #[cfg(feature = "glsl")]

@@ -53,3 +53,63 @@ fn an_annotated_listing_quotes_the_source_and_assembles_to_the_same_code() {
         assert_eq!(assembled(&annotated), assembled(&listing("--emit asm")));
     }
 }
+
+fn looping(body: &str) -> Folder {
+    let head = "#version 450\nlayout(location = 0) in vec2 uv; layout(location = 0) out vec4 c;\n\
+                layout(push_constant) uniform P { int n; }; layout(binding = 0) uniform sampler2D picture;\n";
+    Folder::new().with("a.frag", format!("{head}void main() {{ vec2 z = uv;\n{body}\nc = vec4(z, 0, 1); }}"))
+}
+
+#[test]
+fn a_frame_of_counted_loops_takes_what_the_emulator_says() {
+    let step = "z = z.yx * z + uv;";
+    for body in [
+        format!("for (int i = 0; i < 300; i++) {step}"),
+        format!("for (float t = 0.0; t < 50.0; t += 0.25) {step}"),
+        format!("for (int i = 0; i < 70; i++) {{ z *= 0.5; for (int j = 99; j > 0; j--) {step} }}"),
+        format!("for (int i = 0; i < 200; i++) {{ {step} if (uv.x * float(i) > 1e6) break; }}"),
+    ] {
+        for (target, megahertz) in [("pi3", 250.0), ("pi4", 500.0), ("pi5", 960.0)] {
+            let folder = looping(&body);
+            let report = folder.run(&format!("compile a.frag -t {target} --frame 1920x1080")).done();
+            let run = folder.run(&format!("run a.frag -t {target} --size 96x96 --json -o a.png")).done();
+            let cycles = serde_json::from_str::<serde_json::Value>(&run).unwrap()["cycles"].as_f64().unwrap();
+            let ratio = first_number(row(&report, "frame of 1920x1080").unwrap()) / (225.0 * cycles / megahertz / 1e3);
+            assert!((0.8..1.1).contains(&ratio), "{body}: {ratio}\n{report}");
+            assert_eq!(report.contains("up to"), body.contains("break"), "{report}");
+        }
+    }
+}
+
+#[test]
+fn a_loop_of_unknown_length_is_a_cost_for_each_iteration() {
+    let report = looping("for (int i = 0; i < n; i++) z = sqrt(z.yx) + uv;").run("compile a.frag -t pi4").done();
+    assert!(row(&report, "at line 5").unwrap().ends_with("cycles for each iteration"), "{report}");
+    assert!(report.contains("with each loop of unknown length run once"), "{report}");
+}
+
+#[test]
+fn targets_stand_side_by_side_with_their_lookups_and_special_functions_counted() {
+    let folder = looping("for (int i = 0; i < 100; i++) z = exp2(texture(picture, z).xy);");
+    let report = folder.run("compile a.frag -t pi3 -t pi4 -t pi5").done();
+    let cells = |label| Vec::from_iter(row(&report, label).unwrap().split_whitespace());
+    assert_eq!(cells("vc4"), ["v3d42", "v3d71"]);
+    assert_eq!(
+        [cells("lookups"), cells("special functions"), cells("memory accesses")],
+        [["100"; 3], ["200"; 3], ["0"; 3]]
+    );
+    assert_eq!(folder.run("compile a.frag -t pi4 -t pi5 -o a.bin").status, Some(2));
+
+    let stats = folder.run("stats a.frag -t pi3,pi4,pi5 --json").done();
+    let cycles =
+        stats.lines().map(|line| serde_json::from_str::<serde_json::Value>(line).unwrap()["cycles"].to_string());
+    assert_eq!(Vec::from_iter(cycles), Vec::from_iter(cells("cycles").into_iter().skip(2).step_by(4).take(3)));
+}
+
+#[test]
+fn writing_the_frame_bounds_a_shader_that_does_nothing_else() {
+    let report = looping("z = vec2(0);").run("compile a.frag -t pi5 --frame 1920x1080").done();
+    // 8.3 MB at 6.1 GB/s.
+    assert!(row(&report, "frame of 1920x1080").unwrap().starts_with("1.35 ms"), "{report}");
+    assert!(report.contains("memory bandwidth"), "{report}");
+}

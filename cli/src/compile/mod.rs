@@ -8,7 +8,7 @@ use crate::support::compiler::CompilerOptions;
 use crate::support::shader::{self, Build, Extras, Origin, Selection};
 use crate::support::{Outcome, code, files, input, log::Log, output};
 use anyhow::{Context, Result, bail, ensure};
-use qpuc_compiler::{Compiler, Module, Pass, Pipeline, Printer, Program, State};
+use qpuc_compiler::{Compiler, Module, Pass, Pipeline, Printer, Program, State, Target};
 use std::num::NonZeroU8;
 use std::path::{Path, PathBuf};
 
@@ -30,6 +30,9 @@ pub struct Args {
     /// Write only this program's report, code, assembly or IR
     #[arg(long, value_parser = ["vs", "vs_bin", "gs", "gs_bin", "fs", "cs"])]
     program: Option<String>,
+    /// Add to the report the modelled time of a frame of this size, with one invocation for each pixel
+    #[arg(long, value_name = "WxH", value_parser = crate::profile::parse_frame)]
+    frame: Option<[u32; 2]>,
     /// Write assembly, with source lines and live-register counts in comments
     #[arg(long)]
     annotate: bool,
@@ -98,7 +101,14 @@ pub fn run(args: &Args) -> Result<Outcome> {
     if args.program.is_some() && matches!(emit, Some(Emit::Object | Emit::Json | Emit::C | Emit::Rust)) {
         crate::wrong_usage("this output holds a whole pipeline, so it takes no --program");
     }
-    let compiler = args.compiler()?;
+    let targets = &args.options.targets;
+    if emit.is_some() && (targets.len() > 1 || args.frame.is_some()) {
+        crate::wrong_usage("--frame and several targets are only for the report");
+    }
+    if targets.len() > 1 && args.inputs.iter().chain(&args.state).any(|path| input::is_standard_stream(path)) {
+        crate::wrong_usage("standard input can be read for only one target");
+    }
+    let compiler = args.compiler(targets[0])?.with_trip_counts(emit.is_none());
     let extras = Extras { keeps_modules: emit == Some(Emit::Ir), printer: args.printer(), ..Extras::default() };
     if args.log {
         Log::start()?;
@@ -127,10 +137,10 @@ pub fn run(args: &Args) -> Result<Outcome> {
 type File = (Option<PathBuf>, Vec<u8>);
 
 impl Args {
-    fn compiler(&self) -> Result<Compiler> {
+    fn compiler(&self, target: Target) -> Result<Compiler> {
         let read = |path| serde_json::from_str::<State>(&input::read_text(path)?).with_context(|| input::name(path));
         let state = self.state.as_deref().map(read).transpose()?.unwrap_or_default();
-        let compiler = self.options.compiler(state).with_revision(self.revision.unwrap_or(0));
+        let compiler = self.options.compiler(target, state).with_revision(self.revision.unwrap_or(0));
         Ok(self.qpus.into_iter().fold(compiler, Compiler::with_qpus))
     }
 
@@ -168,7 +178,7 @@ impl Args {
         let contents = match emit {
             Some(Emit::Bin) => return binaries(self.output.as_deref(), &programs),
             Some(Emit::Object) => return Ok(vec![(self.output.clone(), pipeline.to_object())]),
-            None => report::text(&programs, origins),
+            None => self.report(pipeline, origins)?,
             Some(Emit::Asm) if self.annotate => code::listings(&programs, "#", |it| listing::annotated(it, origins)),
             Some(Emit::Asm) => code::listings(&programs, "#", Program::assembly),
             Some(Emit::Ir) => {
@@ -180,6 +190,18 @@ impl Args {
             Some(Emit::Rust) => pipeline.to_rust()?,
         };
         Ok(vec![(self.output.clone(), contents.into())])
+    }
+
+    /// That of the first target's pipeline, beside those of the others.
+    fn report(&self, first: &Pipeline, origins: &[Origin]) -> Result<String> {
+        let compile = |&target: &Target| {
+            let compiler = self.compiler(target)?.with_trip_counts(true);
+            let build = shader::build(&compiler, &self.inputs, &self.selection, &Extras::default());
+            build.map(|build| build.pipeline).with_context(|| format!("for {target}"))
+        };
+        let others = self.options.targets[1..].iter().map(compile).collect::<Result<Vec<_>>>()?;
+        let columns = [first].into_iter().chain(&others).map(|it| chosen_programs(it, self.program.as_deref()));
+        report::text(&columns.collect::<Result<Vec<_>>>()?, origins, self.frame)
     }
 
     fn c_name(&self) -> String {

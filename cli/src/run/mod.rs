@@ -12,6 +12,7 @@ mod resources;
 mod textures;
 mod vertices;
 
+use crate::profile::{Drawn, ProfileArgs};
 use crate::support::device::{DeviceOption, Watch};
 use crate::support::progress::Progress;
 use crate::support::shader::{self, Build, Extras, Selection};
@@ -56,6 +57,8 @@ pub struct Args {
     json: bool,
     #[command(flatten)]
     draw: DrawArgs,
+    #[command(flatten)]
+    profile: ProfileArgs,
 }
 
 fn parse_groups(text: &str) -> Result<[u32; 3]> {
@@ -78,7 +81,8 @@ pub fn run(args: &Args) -> Result<Outcome> {
     let compiler = Compiler::new(args.target).with_state(args.draw.state().compile_state(args.target, state));
     let build = args.build(&compiler)?;
     let names: Vec<_> = args.inputs.iter().map(|path| input::name(path)).collect();
-    args.execute(compiler, &build).with_context(|| names.join(", "))?;
+    let title = names.join(", ");
+    args.execute(compiler, &build, &title).context(title)?;
     Ok(Outcome::Done)
 }
 
@@ -101,17 +105,20 @@ impl Args {
         factors.try_fold(1_u64, |product, factor| product.checked_mul(factor.into())).map(|lanes| lanes.div_ceil(16))
     }
 
-    fn execute(&self, compiler: Compiler, Build { pipeline, parameters, declared, .. }: &Build) -> Result<()> {
+    fn execute(&self, compiler: Compiler, build: &Build, title: &str) -> Result<()> {
+        let Build { pipeline, parameters, declared, origins, .. } = build;
         let draws = pipeline.program(ProgramStage::Compute).is_none();
         ensure!(
             draws || self.draw.output.is_none(),
             "a compute shader draws no frame for -o; write its results with --save"
         );
-        ensure!(!draws || self.draw.output.is_some() || self.json, "name a PNG file to draw to with -o");
+        let reports = self.json || self.profile.is_wanted();
+        ensure!(!draws || self.draw.output.is_some() || reports, "name a PNG file to draw to with -o");
         ensure!(draws || !self.groups.contains(&0), "no workgroup would run");
         let progress = Progress::new(self.threads(pipeline));
         let watch = Watch { traces: self.trace, allows_any_length: draws, progress: Some(&progress) };
         let driver = self.device.open(self.target, watch)?;
+        self.profile.start(&driver, draws)?;
         let names = Names { pipeline, declared };
         let host = Host::of(names, draws.then_some(self.draw.size), self.time);
         let resources = Resources::create(&self.resources, names, host, parameters, &driver)?;
@@ -131,14 +138,18 @@ impl Args {
         };
         progress.end();
         let (printed, counters) = (resources.printed(&driver)?, driver.counters());
+        let (size, starts_at_bottom, again) = (self.draw.size, host.is_opengl, &|size| draw(size).map(drop));
+        let drawn = frame.as_ref().map(|file| Drawn { size, png: file.bytes.clone(), starts_at_bottom, again });
         resources.save(&driver, self.draw.output.as_deref().zip(frame))?;
+        let findings = self.profile.finish(&driver, title, origins, drawn)?;
         if self.json {
-            output::print(report::json(counters.issued, counters.cycles, &printed))?;
-        } else if !printed.is_empty() {
+            return output::print(report::json(counters.issued, counters.cycles, &printed, findings.json));
+        }
+        if !printed.is_empty() {
             output::print(report::lines(&printed))?;
-        } else if counters.issued > 0 && !self.streams_file() {
+        } else if counters.issued > 0 && !self.streams_file() && !reports {
             output::print(format!("{} instructions, {} modelled cycles\n", counters.issued, counters.cycles))?;
         }
-        Ok(())
+        findings.print(self.streams_file())
     }
 }

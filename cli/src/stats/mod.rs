@@ -5,7 +5,7 @@ mod baseline;
 use crate::support::compiler::CompilerOptions;
 use crate::support::shader::{self, Selection};
 use crate::support::source::{self, Contents};
-use crate::support::{Outcome, batch, describe, output, print_error};
+use crate::support::{Outcome, batch, describe, input, output, print_error};
 use anyhow::Result;
 use baseline::Comparison;
 use cpu_time::ThreadTime;
@@ -39,6 +39,7 @@ pub struct Args {
 
 #[derive(Serialize)]
 struct Figures {
+    target: &'static str,
     stage: String,
     instructions: u32,
     threads: u32,
@@ -47,6 +48,8 @@ struct Figures {
     fills: u32,
     nops: u32,
     loops: u32,
+    /// Modelled, for 16 lanes on the longest path.
+    cycles: u64,
     /// For all of the input's programs together.
     compile_us: f64,
 }
@@ -62,20 +65,36 @@ struct Row<'a> {
     baseline_instructions: Option<u32>,
 }
 
-const HEADER: &str = "stage   instructions threads uniforms spills fills  nops loops compile_us  path\n";
+const HEADER: &str = "stage   instructions threads uniforms spills fills  nops loops     cycles compile_us  path\n";
 
 pub fn run(args: &Args) -> Result<Outcome> {
+    let targets = &args.options.targets;
+    if targets.len() > 1 && args.baseline.is_some() {
+        crate::wrong_usage("a baseline is for one target");
+    }
+    if targets.len() > 1 && args.inputs.iter().any(|path| input::is_standard_stream(path)) {
+        crate::wrong_usage("standard input can be read for only one target");
+    }
     args.options.timed(|| report(args))
 }
 
 fn report(args: &Args) -> Result<Outcome> {
-    let compiler = args.options.compiler(State::default());
+    let targets = args.options.targets.iter();
+    let compilers =
+        Vec::from_iter(targets.map(|&it| args.options.compiler(it, State::default()).with_trip_counts(true)));
+    let target_column = |name: &str| if compilers.len() > 1 { format!("{name:7}") } else { String::new() };
     let mut comparison = args.baseline.as_deref().map(Comparison::read).transpose()?;
     let mut refused = false;
     if !args.json {
-        output::print(HEADER)?;
+        output::print(target_column("target") + HEADER)?;
     }
-    let measure = |path: &Path| measure(&compiler, path, args);
+    let measure = |path: &Path| -> Result<Vec<Figures>> {
+        let each = compilers.iter().map(|compiler| match measure(compiler, path, args) {
+            Err(error) if compilers.len() > 1 => Err(error.context(format!("for {}", compiler.target()))),
+            figures => figures,
+        });
+        Ok(each.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
+    };
     // Compiles that run side by side slow each other, through the caches and the heap.
     let threads = (args.repeat.get() > 1).then_some(1);
     batch::run_on(threads, &args.inputs, measure, |path, result| {
@@ -86,7 +105,11 @@ fn report(args: &Args) -> Result<Outcome> {
                 let before = comparison.as_mut().and_then(|all| all.add(path, &figures.stage, figures.instructions));
                 let row =
                     Row { path, status: "ok", error: None, figures: Some(figures), baseline_instructions: before };
-                if args.json { output::print_json(&row) } else { output::print(figures.line(path)) }
+                if args.json {
+                    output::print_json(&row)
+                } else {
+                    output::print(target_column(figures.target) + figures.line(path).as_str())
+                }
             }),
             Err(error) if args.json => {
                 let error = Some(describe(&error));
@@ -151,6 +174,7 @@ impl Figures {
     fn of(program: &Program, time: Duration) -> Self {
         let counts = program.statistics();
         Self {
+            target: program.target().name(),
             stage: program.stage().to_string(),
             instructions: counts.instructions,
             threads: program.threads(),
@@ -159,15 +183,16 @@ impl Figures {
             fills: counts.fills,
             nops: counts.nops,
             loops: counts.loops,
+            cycles: program.cycles().longest,
             compile_us: time.as_nanos() as f64 / 1e3,
         }
     }
 
     fn line(&self, path: &str) -> String {
-        let Self { stage, instructions, threads, uniforms, spills, fills, nops, loops, compile_us } = self;
+        let Self { stage, instructions, threads, uniforms, spills, fills, nops, loops, cycles, compile_us, .. } = self;
         format!(
             "{stage:7} {instructions:12} {threads:7} {uniforms:8} {spills:6} {fills:5} {nops:5} {loops:5} \
-             {compile_us:10.0}  {path}\n"
+             {cycles:10} {compile_us:10.0}  {path}\n"
         )
     }
 }

@@ -7,8 +7,9 @@ use qpuc_compiler::{Compiler, State};
 
 #[derive(clap::Args)]
 pub struct CompilerOptions {
-    #[arg(long, short, help = target::HELP)]
-    pub target: Target,
+    #[arg(long = "target", short, value_name = "TARGET", required = true, value_delimiter = ',')]
+    #[arg(help = format!("{}. A report may compare several", target::HELP))]
+    pub targets: Vec<Target>,
     /// Use only what Mesa's code also relies on, and nothing that rests on a board test alone
     #[arg(long)]
     pub mesa_only: bool,
@@ -23,10 +24,10 @@ pub struct CompilerOptions {
 }
 
 impl CompilerOptions {
-    pub fn compiler(&self, mut state: State) -> Compiler {
+    pub fn compiler(&self, target: Target, mut state: State) -> Compiler {
         state.board_tested_features &= !self.mesa_only;
         state.bare_metal |= self.bare_metal;
-        let compiler = Compiler::new(self.target).with_state(state);
+        let compiler = Compiler::new(target).with_state(state);
         if self.check { compiler.with_checks(true) } else { compiler }
     }
 

@@ -7,6 +7,7 @@ use anyhow::{Result, bail};
 use qpuc_compiler::{Compiler, Module, Pipeline, Printer, SpirvOptions, Stage, Target};
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 /// A pipeline, and what it was made from.
 pub struct Build {
@@ -24,6 +25,8 @@ pub struct Origin {
     pub stage: Stage,
     pub name: String,
     pub text: Option<String>,
+    /// The SPIR-V file, which may hold a text of its own.
+    pub spirv: Option<Arc<[u8]>>,
     /// The shader as it was read, if that was asked for.
     pub module: Option<Module>,
 }
@@ -69,6 +72,10 @@ pub fn build(compiler: &Compiler, paths: &[PathBuf], selection: &Selection, extr
         stage: module.stage(),
         name: shader.name.clone(),
         text: shader.text.clone(),
+        spirv: match &shader.source {
+            source::Source::Spirv(bytes) if shader.text.is_none() => Some(bytes.clone()),
+            _ => None,
+        },
         module: extras.keeps_modules.then(|| module.clone()),
     };
     let origins = shaders.iter().zip(&modules).map(origin).collect();

@@ -33,7 +33,7 @@ pub struct Shaders {
 pub struct Shader {
     /// Its file's, as messages give it.
     pub name: String,
-    source: Source,
+    pub source: Source,
     /// The GLSL or WGSL that its line numbers refer to.
     pub text: Option<String>,
     /// These choose its entry point.

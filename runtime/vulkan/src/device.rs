@@ -5,8 +5,8 @@ use crate::command::CommandBuffer;
 use crate::entry::{Owned, with_standard_floats};
 use crate::error::{Error, Result};
 use crate::instance::PhysicalDevice;
+use crate::reports::Reports;
 use crate::sync::{Fence, Semaphore};
-use crate::times::TimeReport;
 use ash::vk;
 use qpuc_driver::{CommandList, Driver};
 use std::ffi::CStr;
@@ -20,7 +20,7 @@ pub struct Device {
     pub features: Features,
     pub dump: Option<PathBuf>,
     pub queue: Owned<vk::Queue>,
-    _report: Option<TimeReport>,
+    pub reports: Reports,
 }
 
 impl Device {
@@ -34,8 +34,8 @@ impl Device {
         let driver = settings.open()?;
         let thread = with_standard_floats(|| qpuc_driver::Queue::new(&driver));
         let queue = Owned::new(Queue { thread, gates: Mutex::default() });
-        let _report = settings.times.then(|| TimeReport::start(&driver));
-        Ok(Self { chip: *chip, driver, features, dump: settings.dump.clone(), queue, _report })
+        let reports = Reports::start(&driver, settings)?;
+        Ok(Self { chip: *chip, driver, features, dump: settings.dump.clone(), queue, reports })
     }
 }
 

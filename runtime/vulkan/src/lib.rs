@@ -21,11 +21,12 @@ mod instance;
 mod memory;
 mod pipeline;
 mod private;
+mod profile;
 mod query;
+mod reports;
 mod settings;
 mod sync;
 #[cfg(test)]
 #[allow(unsafe_code)]
 mod tests;
-mod times;
 mod window;

@@ -31,6 +31,8 @@ pub struct Settings {
     pub dump: Option<PathBuf>,
     /// Whether to print each pipeline's modelled time.
     pub times: bool,
+    /// The folder that gets each pipeline's profile.
+    pub profile: Option<PathBuf>,
 }
 
 fn unusable(message: impl Display) -> Error {
@@ -61,13 +63,17 @@ impl Settings {
             Some("1") => return Err(unusable("QPUC_TIMES needs the emulator: set QPUC_DEVICE=emu")),
             Some(other) => return Err(unusable(format!("QPUC_TIMES is `{other}`, and must be 0 or 1"))),
         };
+        let profile = raw("profile").map(PathBuf::from);
+        if profile.is_some() && device != DeviceKind::Emulator {
+            return Err(unusable("QPUC_PROFILE needs the emulator: set QPUC_DEVICE=emu"));
+        }
         let api_minor = match word("api").as_deref() {
             Some("1.1") => 1,
             Some("1.2") => 2,
             None | Some("1.3") => 3,
             Some(other) => return Err(unusable(format!("QPUC_API is `{other}`, and must be 1.1, 1.2 or 1.3"))),
         };
-        Ok(Self { target, device, api_minor, dump: raw("dump").map(PathBuf::from), times })
+        Ok(Self { target, device, api_minor, dump: raw("dump").map(PathBuf::from), times, profile })
     }
 
     /// Each call gives a GPU of its own, so a program that has lost its device can make another.

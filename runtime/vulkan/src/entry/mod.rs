@@ -143,13 +143,13 @@ fn report(command: &str, Error { code, message }: Error) -> vk::Result {
     code
 }
 
-pub fn report_times_at_exit() {
-    extern "C" fn report_times() {
+pub fn report_at_exit() {
+    extern "C" fn report() {
         guard::<()>("exit", || {
-            crate::times::report_all();
+            crate::reports::report_all();
             Ok(())
         });
     }
     // SAFETY: the function is valid until the process ends, since the library is never unloaded.
-    unsafe { libc::atexit(report_times) };
+    unsafe { libc::atexit(report) };
 }

@@ -7,10 +7,12 @@ use std::fmt::Write as _;
 use std::io::{self, Write as _};
 use std::path::Path;
 
+const SETTING: &str = "QPUC_DUMP";
+
 pub fn shaders(folder: &Path, name: &str, shaders: &[Shader]) {
     for shader in shaders {
         let bytes = Vec::from_iter(shader.module.0.iter().flat_map(|word| word.to_le_bytes()));
-        save(folder, &file_name(name, shader), &bytes);
+        save(SETTING, folder, &file_name(name, shader), &bytes);
     }
 }
 
@@ -24,10 +26,10 @@ pub fn listing(folder: &Path, name: &str, shaders: &[Shader], pipeline: &Pipelin
         text.push('\n');
     }
     text.extend(pipeline.programs().iter().map(|program| format!("\n{}", executable::listing(program))));
-    save(folder, &format!("{name}.txt"), text.as_bytes());
+    save(SETTING, folder, &format!("{name}.txt"), text.as_bytes());
 }
 
-fn file_name(name: &str, shader: &Shader) -> String {
+pub fn file_name(name: &str, shader: &Shader) -> String {
     let extension = match shader.stage {
         Stage::Vertex => "vert",
         Stage::Geometry => "geom",
@@ -38,7 +40,7 @@ fn file_name(name: &str, shader: &Shader) -> String {
 }
 
 /// Whole or not at all, since several threads or programs may dump one pipeline. A failure does not stop the program.
-fn save(folder: &Path, file: &str, bytes: &[u8]) {
+pub fn save(setting: &str, folder: &Path, file: &str, bytes: &[u8]) {
     let path = folder.join(file);
     let write = || -> io::Result<()> {
         std::fs::create_dir_all(folder)?;
@@ -48,6 +50,6 @@ fn save(folder: &Path, file: &str, bytes: &[u8]) {
         Ok(())
     };
     if let Err(error) = write() {
-        say(format_args!("QPUC_DUMP: cannot write {}: {error}", path.display()));
+        say(format_args!("{setting}: cannot write {}: {error}", path.display()));
     }
 }

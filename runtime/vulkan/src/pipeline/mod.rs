@@ -7,6 +7,7 @@ mod graphics;
 mod shader;
 
 pub use cache::PipelineCache;
+pub use dump::{file_name, save};
 pub use executable::{describe, listing, statistics};
 pub use graphics::{GraphicsPipeline, Recipe};
 pub use shader::{Compiled, Robustness, Shader, ShaderModule, compile};

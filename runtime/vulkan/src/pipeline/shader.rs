@@ -108,6 +108,9 @@ pub fn compile(
     // Before the compile, so that a shader that is refused can be looked at.
     device.dump.iter().for_each(|folder| dump::shaders(folder, &name, shaders));
 
+    let profiled = device.reports.profiles.as_ref().map(|profiles| profiles.note(&name, shaders));
+    let shaders = profiled.as_deref().unwrap_or(shaders);
+
     let cached = cache.and_then(|cache| cache.get(&key));
     let was_cached = cached.is_some();
     let pipeline = match cached {

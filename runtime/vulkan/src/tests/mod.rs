@@ -19,6 +19,7 @@ mod load;
 mod mistakes;
 mod outputs;
 mod passes;
+mod profiles;
 mod queries;
 mod stages;
 mod states;
