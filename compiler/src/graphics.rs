@@ -6,7 +6,7 @@
 use crate::unit::Unit;
 use crate::{Channel, Compiler, Error, ErrorKind, Launch, ProgramStage, Stage, Topology, Varying};
 use alloc::{boxed::Box, collections::BTreeMap, format, vec::Vec};
-use qpuc_io::Written;
+use qpuc_io::{Prices, Written};
 use qpuc_ir::{Op, SystemValue};
 use qpuc_lower::stage::{self, Rasterised, Rows};
 
@@ -86,6 +86,18 @@ impl<'a> Graphics<'a> {
             }
             optimise(reader)?;
             writer = Some(reader);
+        }
+        Ok(())
+    }
+
+    /// VC4 is left out, as its varyings are not known to carry every bit of a word.
+    pub fn move_to_vertex(&mut self) -> Result<(), Error> {
+        let fragment = self.fragment.as_mut().filter(|unit| unit.is_fragment_on_v3d());
+        let (Some(vertex), None, Some(fragment)) = (&mut self.vertex, &self.geometry, fragment) else { return Ok(()) };
+        let prices = Prices { varyings: self.compiler.target.limits().varyings, operations: qpuc_opt::cost };
+        let pass = |unit: &mut Unit<'a>| qpuc_io::move_to_vertex(&mut unit.shader, &mut fragment.shader, prices);
+        if vertex.try_run("move_to_vertex", pass)? {
+            fragment.run("move_to_vertex", |unit| qpuc_opt::remove_dead(&mut unit.shader.main))?;
         }
         Ok(())
     }

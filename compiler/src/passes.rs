@@ -60,6 +60,7 @@ const STAGE_PASSES: &[(&str, &str)] = &[
     ("capture_outputs", "Mark the outputs that the state captures for transform feedback"),
     ("read_own_layer", "If a stage chooses layers, read input attachments at the fragment's"),
     ("propagate_outputs", "Replace the inputs that the stage before makes constant, or copies of each other"),
+    ("move_to_vertex", "Have the vertex shader compute what is constant or linear across a primitive"),
     ("keep_outputs", "Drop the outputs that binning, or rendering, does not need"),
     ("lower_fragment", "Turn inputs into varyings, and outputs into writes to the tile buffer"),
     ("lower_geometry", "Turn a geometry shader's inputs and outputs into rows of the VPM"),

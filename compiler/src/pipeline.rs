@@ -38,6 +38,10 @@ pub(crate) const LOWER: &[Row] = rows! { |u|
     "optimise_lowered", "Optimise again" => qpuc_opt::optimise_lowered(&mut u.shader, u.view.watch());
     "combine_dots" if u.context.target.features().byte_dots, "Find dot products in sums of bytes' products" =>
         qpuc_lower::combine_dots(&mut u.shader);
+    "spread_taps" if u.is_fragment_on_v3d(), "Add each of a filter's taps to its total as it arrives" =>
+        qpuc_lower::spread_taps(&mut u.shader);
+    "skip_zeroed" if u.is_fragment_on_v3d(), "Branch round work whose factor is zero in every lane" =>
+        qpuc_lower::skip_zeroed(&mut u.shader);
 };
 
 pub(crate) fn compile_compute(mut unit: Unit<'_>) -> Result<Program, Error> {
@@ -58,6 +62,7 @@ pub(crate) fn compile_graphics(mut stages: Graphics<'_>) -> Result<Vec<Program>,
     stages.vertex.iter_mut().try_for_each(|vertex| vertex.run_all(OPTIMISE))?;
     stages.add_geometry_if_needed(drawn)?;
     stages.propagate_outputs(|reader| reader.run_all(OPTIMISE))?;
+    stages.move_to_vertex()?;
 
     // Backward: what a stage reads decides the rows that the one before writes, for binning and for rendering.
     if let Some(mut rows) = stages.lower_fragment(drawn)? {

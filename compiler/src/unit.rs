@@ -5,6 +5,7 @@ use crate::{Compiler, Error, ErrorKind, Launch, Program, ProgramStage, Stage};
 use crate::{backend::Code, passes::Row, reflect::Reflection};
 use alloc::{format, sync::Arc};
 use qpuc_ir::{Op, Shader, ShaderFlags};
+use qpuc_isa::Family;
 use qpuc_lower::{Context, stage};
 
 #[derive(Clone)]
@@ -103,6 +104,10 @@ impl<'a> Unit<'a> {
 
     pub fn is_graphics(&self) -> bool {
         self.stage() != Stage::Compute
+    }
+
+    pub fn is_fragment_on_v3d(&self) -> bool {
+        self.stage() == Stage::Fragment && matches!(self.compiler.target.family(), Family::V3d(_))
     }
 
     /// Whether it has no calls and uses no variables, as after `optimise`.

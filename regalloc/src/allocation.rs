@@ -57,8 +57,8 @@ pub struct Bundle {
     pub signal_dst: Dst,
     /// What `ldunif` loads.
     pub loaded: Option<Vreg>,
-    /// The constant term of its `ldvary`, which lands an instruction late.
-    pub constant_term: Option<Vreg>,
+    /// What lands an instruction late: the constant term of its `ldvary`, or the special function that it posts.
+    pub late_result: Option<Vreg>,
     /// What it takes from the uniform stream.
     pub word: Option<UniformWord>,
     pub rotation: SmallImm,
@@ -76,7 +76,7 @@ impl Bundle {
         signals: Signals::empty(),
         signal_dst: Dst::None,
         loaded: None,
-        constant_term: None,
+        late_result: None,
         word: None,
         rotation: SmallImm::ZERO,
         ends_switch: false,
@@ -86,6 +86,11 @@ impl Bundle {
 
     pub(crate) fn is_idle(&self) -> bool {
         self.each_operation().next().is_none() && self.signals.is_empty()
+    }
+
+    /// Whether it writes a special function's address, on V3D 4.2.
+    pub(crate) fn posts(&self) -> bool {
+        self.each_operation().any(|operation| matches!(operation.dst, Dst::Magic(magic) if magic.is_sfu()))
     }
 
     /// A value that tells which line of the source it is for.

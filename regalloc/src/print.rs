@@ -105,10 +105,11 @@ fn signals(bundle: &Bundle, names: Names<'_>) -> Vec<String> {
     for signal in bundle.signals.iter() {
         let mut results = Vec::from_iter(bundle.signal_dst.text(names).filter(|_| signal.has_dest()));
         results.extend(bundle.loaded.filter(|_| signal == Signals::LDUNIF).map(names));
-        results.extend(bundle.constant_term.filter(|_| signal == Signals::LDVARY).map(names));
+        results.extend(bundle.late_result.filter(|_| signal == Signals::LDVARY).map(names));
         let name = signal_names(signal).concat();
         texts.push(if results.is_empty() { name } else { format!("{} = {name}", results.join(", ")) });
     }
+    texts.extend(bundle.late_result.filter(|_| bundle.posts()).map(|result| format!("{} follows", names(result))));
     texts
 }
 

@@ -3,7 +3,7 @@
 //! The threads of a QPU divide its registers among them. With the most (4 on V3D, 2 on VC4) each has 32, and while one
 //! waits for a lookup the others have work to do. With the fewest each has 64. A program takes the first that works of:
 //!
-//! 1. The most threads, as it stands.
+//! 1. The most threads, as it stands, unless there is a [reason against](reason_against_most_threads) them.
 //! 2. The faster, by [`modelled_time`], of the most threads with some values recomputed and the fewest as it stands.
 //! 3. The fewest threads, with values recomputed.
 //! 4. The fewest threads with spills, or on a chip that cannot spill, with recomputation at almost any price.
@@ -28,7 +28,7 @@
 use crate::allocation::Allocation;
 use crate::check::Checks;
 use crate::print::{AfterAssignment, AfterBatching, AfterPairing};
-use crate::schedule::{batch, expand, order, pair, prioritise, resident};
+use crate::schedule::{batch, expand, order, pair, prioritise, resident, walk};
 use crate::{OutOfRegisters, assign, pressure::Pressure, spill, webs::Webs};
 use core::fmt;
 use qpuc_isa::Family;
@@ -52,6 +52,11 @@ const PRICE_OF_THREADS: u64 = 20;
 const PRICE_OF_NO_SPILLS: u64 = 100;
 /// The most that each round of recomputing may add, in percent, where the shader would otherwise be refused.
 const PRICE_OF_COMPILING: u64 = 300;
+
+/// With more batches of lookups than this, the switches between them hem in the schedule.
+const MANY_BATCHES: usize = 4;
+/// This many operations for each word looked up give two threads some 30 instructions a batch, which covers its wait.
+const WORK_FOR_EACH_WORD: usize = 6;
 
 /// The modelled time to issue an instruction. It is large so that fractions of it are whole numbers.
 const ISSUE_TIME: u64 = 64;
@@ -133,7 +138,7 @@ impl Search<'_> {
     /// Steps 1 and 2.
     fn at_either_count(&mut self, ordered: &Ordered) -> Option<Success> {
         let (most, fewest) = (self.machine.most_threads, self.machine.fewest_threads);
-        if let Some(reason) = reason_against_most_threads(&ordered.function, self.machine) {
+        if let Some(reason) = reason_against_most_threads(ordered, self.machine) {
             self.report(format_args!("{} threads are not tried: {reason}", most as u8));
             return self.fit(ordered, fewest);
         }
@@ -260,6 +265,9 @@ impl Search<'_> {
 
         let (mut sequence, mut liveness) = expand::expand(function, &orders, machine, threads);
         if attempt.rearranges && matches!(machine.family, Family::V3d(_)) {
+            if machine.board_tested {
+                walk::point_before_loops(&mut sequence, &mut liveness, &function.buffer_offsets);
+            }
             resident::keep_words_in_registers(&mut sequence, &mut liveness, self.registers(threads));
         }
         watch.after_in(&attempt, "expand", &sequence);
@@ -304,21 +312,35 @@ impl Search<'_> {
     }
 }
 
-/// Why the most threads are impossible or of no use, however few values are live.
-fn reason_against_most_threads(function: &Function, machine: &Machine) -> Option<&'static str> {
+/// Why the most threads are impossible or of no use, even if the values would fit.
+fn reason_against_most_threads(Ordered { function, peak, .. }: &Ordered, machine: &Machine) -> Option<&'static str> {
     let groups = function.blocks.values().flat_map(|block| &block.groups);
     let mut lookups = groups.filter(|group| matches!(group.kind, GroupKind::Lookup(_)));
     if machine.fewest_threads == Threads::One {
         let has_waits_to_hide = function.is_fragment && lookups.next().is_some();
         return (!has_waits_to_hide).then_some("only a fragment shader with a lookup gains by them");
     }
+    let mut words = 0;
     for lookup in lookups {
+        words += function.result_words(lookup);
         let writes = function.insts_of(lookup).iter().filter(|inst| pair::is_tmu_input(inst)).count();
         if writes > machine.queue_depth(machine.most_threads) {
             return Some("a lookup has more operands than each one's share of the TMU's queue holds");
         }
     }
-    None
+    function.is_fragment.then(|| reason_to_pair_fragments(function, *peak, words, machine)).flatten()
+}
+
+/// Why a fragment shader on V3D, whose lookups give this many words, is faster with two threads.
+fn reason_to_pair_fragments(function: &Function, peak: u32, words: usize, machine: &Machine) -> Option<&'static str> {
+    if words == 0 && peak + u32::from(PRIORITY_MARGIN) > machine.capacity(machine.most_threads).into() {
+        return Some("no lookup is waited for, and the registers are better spent on the schedule");
+    }
+    let groups = function.blocks.values().flat_map(|block| &block.groups);
+    let has_work_to_wait_with = words > MANY_BATCHES * machine.queue_depth(machine.most_threads)
+        && function.blocks.values().all(|block| block.loop_depth == 0)
+        && groups.filter(|group| group.kind == GroupKind::Pure).count() >= WORK_FOR_EACH_WORD * words;
+    has_work_to_wait_with.then_some("one other thread's arithmetic covers the lookups, in half as many batches")
 }
 
 /// The time to issue the instructions, and the waits for lookups that the other threads do not cover, with loops

@@ -2,7 +2,8 @@
 //!
 //! In order: [`check_interface`] and [`capture_outputs`] work on variables; [`lower_io`] turns those into offsets;
 //! [`io_to_scalar`], [`io_to_words`] and [`buffer_outputs`] leave one instruction for each word of the interface; and
-//! [`propagate_outputs`] and [`keep_outputs`] link two stages in that form. `docs/internals/io.md` follows a shader through.
+//! [`propagate_outputs`], [`move_to_vertex`] and [`keep_outputs`] link two stages in that form.
+//! `docs/internals/io.md` follows a shader through.
 
 #![no_std]
 #![forbid(unsafe_code)]
@@ -19,6 +20,7 @@ mod layout;
 mod link;
 mod lower_io;
 mod matching;
+mod motion;
 mod passthrough;
 mod scalar;
 mod words;
@@ -33,6 +35,7 @@ pub use layout::{Extent, Layout, Layouts, interface_type};
 pub use link::{Need, keep_outputs, propagate_outputs};
 pub use lower_io::{DynamicIndices, lower_io};
 pub use matching::check_interface;
+pub use motion::{Prices, move_to_vertex};
 pub use passthrough::{needs_pass_through, pass_through, reads_corners};
 pub use scalar::{Modes, io_to_scalar, io_to_scalar_where};
 pub use words::io_to_words;

@@ -67,12 +67,16 @@ fn copy_value(
         from.main.args(value).iter().map(|&arg| copy_value(rewriter, from, resources, arg)).collect();
     let mut op = from.main[value].op;
     if let Op::Resource(id) = &mut op {
-        let wanted = &from.resources[*id];
-        let is_same = |own: &Resource| (own.set, own.binding, own.kind) == (wanted.set, wanted.binding, wanted.kind);
-        let own = resources.iter().find(|(_, own)| is_same(own) && own.count == wanted.count).map(|(id, _)| id);
-        *id = own.unwrap_or_else(|| resources.push(wanted.clone()));
+        *id = same_resource(resources, &from.resources[*id]);
     }
     rewriter.emit(op, from.main[value].ty, &args)
+}
+
+/// A shader's own name for another stage's resource, which it gains if it has none.
+pub(crate) fn same_resource(resources: &mut PrimaryMap<ResourceId, Resource>, wanted: &Resource) -> ResourceId {
+    let is_same = |own: &Resource| (own.set, own.binding, own.kind) == (wanted.set, wanted.binding, wanted.kind);
+    let own = resources.iter().find(|(_, own)| is_same(own) && own.count == wanted.count).map(|(id, _)| id);
+    own.unwrap_or_else(|| resources.push(wanted.clone()))
 }
 
 /// The same load of another place.

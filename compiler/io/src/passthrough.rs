@@ -11,7 +11,7 @@ use qpuc_ir::{
 };
 
 /// How many numbered locations there are.
-const LOCATIONS: u32 = 255;
+pub(crate) const LOCATIONS: u32 = 255;
 
 /// What a word that the generated stage adds holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -91,7 +91,7 @@ pub fn pass_through(vertex: &Shader, fragment: Option<&mut Shader>, topology: To
 }
 
 /// One more than the last numbered location that a function loads or stores.
-fn locations_used(function: &Function) -> u32 {
+pub(crate) fn locations_used(function: &Function) -> u32 {
     let places = function.values().filter_map(|value| place_of(function, value));
     places
         .map(|(slot, _)| if let Slot::Generic(location) = slot { u32::from(location) + 1 } else { 0 })

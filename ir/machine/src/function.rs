@@ -151,6 +151,9 @@ pub struct Function {
     /// Values that must be right in dead quads, which a spill does not keep. A group that defines one needs that of
     /// those that it reads; any other group can do with a spilled copy.
     pub whole_values: BTreeSet<Vreg>,
+    /// The driver's words that streams add to an index, and that point into a uniform buffer: the number of
+    /// each, and how many bytes into its buffer that is.
+    pub buffer_offsets: Vec<(u32, i32)>,
     pub vreg_count: usize,
     /// By value: its source line, or 0, as it is for those beyond the end.
     pub lines: Vec<u32>,

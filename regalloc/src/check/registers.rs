@@ -5,7 +5,7 @@
 use crate::allocation::{AllocatedBlock, Allocation};
 use alloc::collections::BTreeSet;
 use cranelift_entity::SecondaryMap;
-use qpuc_isa::v3d::{Dest, Rf, Signals};
+use qpuc_isa::v3d::{Acc, Dest, Rf, Signals};
 use qpuc_mir::{BlockId, EntityRef, Machine, Transfer, Vreg};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -97,10 +97,14 @@ fn run(
         if bundle.signals.intersects(Signals::IMPLICIT_LOADS) {
             contents.set(machine.implicit(), bundle.loaded);
         }
-        if let Some(constant_term) = landing {
-            contents.set(machine.implicit(), constant_term);
+        if let Some((home, late_result)) = landing {
+            contents.set(home, late_result);
         }
-        landing = bundle.signals.contains(Signals::LDVARY).then_some(bundle.constant_term);
+        landing = bundle.signals.contains(Signals::LDVARY).then_some((machine.implicit(), bundle.late_result));
+        if bundle.posts() {
+            contents.set(Acc::R4.into(), None);
+            landing = Some((Acc::R4.into(), bundle.late_result));
+        }
         if bundle.ends_switch {
             contents.0[REGISTERS..].fill(None);
             contents.set(machine.implicit(), None);

@@ -32,6 +32,7 @@ pub(crate) mod pair;
 pub(crate) mod prioritise;
 pub(crate) mod resident;
 mod tables;
+pub(crate) mod walk;
 
 use qpuc_mir::{Function, Inst, Marks};
 

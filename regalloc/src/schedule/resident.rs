@@ -25,9 +25,9 @@ const SPARE_REGISTERS: u32 = 2;
 
 /// A loop with no other inside it, as the positions of its first block and of the last that repeats it.
 #[derive(Clone, Copy)]
-struct InnerLoop {
-    header: usize,
-    last: usize,
+pub(super) struct InnerLoop {
+    pub header: usize,
+    pub last: usize,
 }
 
 /// Keeps to `limit` live values, and brings the liveness up to date.
@@ -67,7 +67,7 @@ pub(crate) fn keep_words_in_registers(sequence: &mut Sequence, liveness: &mut Li
     }
 }
 
-fn inner_loops<'a>(transfers: impl Iterator<Item = &'a Transfer>) -> Vec<InnerLoop> {
+pub(super) fn inner_loops<'a>(transfers: impl Iterator<Item = &'a Transfer>) -> Vec<InnerLoop> {
     let mut loops = Vec::new();
     for (last, transfer) in transfers.enumerate() {
         let header = transfer.successors().map(BlockId::index).find(|&next| next <= last);

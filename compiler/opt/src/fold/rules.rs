@@ -89,6 +89,7 @@ pub const RULES: &[Rule] = rules! {
     Real   (Fmul (Fmul a K) L) => (Fmul a (Fmul K L)) if product_is_normal;
     Real   (Fmul (Fadd (Fmul a K) M) L) => (Fadd (Fmul a (Fmul K L)) (Fmul M L)) if unshared && product_is_normal;
     Real   (Fmul (Fsub (Fmul a K) M) L) => (Fsub (Fmul a (Fmul K L)) (Fmul M L)) if unshared && product_is_normal;
+    Real   (Fmul (Fmul a (Fsub K b)) a) => (Fmul (Fmul a a) (Fsub K b)) if unshared;
     Real   (Fmul (Fsqrt a) (Fsqrt a)) => (Fabs a);
     Finite (Fmul (Select a 1.0 0.0) b) => (Select a b 0.0) if unshared;
     Finite (Fmul (Select a 0.0 1.0) b) => (Select a 0.0 b) if unshared;

@@ -3,8 +3,8 @@
 use super::V3d;
 use crate::selector::{Lanes, Selector};
 use arrayvec::ArrayVec;
-use qpuc_abi::{DescriptorWord, Uniform};
-use qpuc_ir::{AluOp, AtomicOp, MachineOp, Op, Stage, Value};
+use qpuc_abi::{Descriptor, DescriptorWord, Uniform};
+use qpuc_ir::{AluOp, AtomicOp, MachineOp, Op, Resource, ResourceKind, Shader, Stage, Value};
 use qpuc_isa::v3d::{Magic, Op as Qpu, Signals};
 use qpuc_mir::{Dst, GroupKind, Inst, MemoryEffect, Src, Threads, UniformWord};
 
@@ -63,6 +63,17 @@ fn split(address: Uniform) -> (Uniform, u32) {
         Uniform::PushConstantAddress(offset) => (Uniform::PushConstantAddress(0), offset),
         Uniform::ConstantDataAddress(offset) => (Uniform::ConstantDataAddress(0), offset),
         other => (other, 0),
+    }
+}
+
+/// Whether the word is the address of a buffer that no shader writes.
+fn is_uniform_buffer(shader: &Shader, word: Uniform) -> bool {
+    match word {
+        Uniform::Descriptor(Descriptor { binding, .. }, DescriptorWord::Address(_)) => {
+            let is_it = |it: &&Resource| (it.set, it.binding) == (binding.set, binding.binding);
+            shader.resources.values().find(is_it).is_some_and(|it| it.kind == ResourceKind::UniformBuffer)
+        }
+        _ => matches!(word, Uniform::PushConstantAddress(_) | Uniform::ConstantDataAddress(_)),
     }
 }
 
@@ -150,6 +161,10 @@ impl Selector<'_, V3d<'_>> {
             (None, Some(part)) => (self.deliver(address, unifa), None, part),
             (None, None) => (self.deliver(address, unifa), Some(address), (None, 0)),
         };
+        if let Some(Op::Machine(MachineOp::Uniform(word))) = sum.map(|(_, fixed, _)| self.function[fixed].op) {
+            let buffer = buffer.filter(|&buffer| is_uniform_buffer(self.shader, buffer));
+            self.out.buffer_offsets.extend(buffer.map(|_| (word, offset as i32)));
+        }
         let next_base = self.chip.stream_bases.len() as u32;
         let base = *self.chip.stream_bases.entry((varying, buffer)).or_insert(next_base);
         let insts: Insts = [pointer].into_iter().chain(self.receive(value, Signals::LDUNIFARF)).collect();

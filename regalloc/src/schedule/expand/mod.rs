@@ -24,6 +24,8 @@
 
 mod sweep;
 
+pub(super) use sweep::sweep;
+
 use super::batch::{LOOKUPS_IN_FLIGHT, Orders, STREAM_GAP, WORD_BYTES};
 use super::defines_before_use;
 use alloc::vec::Vec;
@@ -88,7 +90,12 @@ pub(crate) fn expand(
             made_last_switch,
         };
         let mut transfer = block.transfer.clone();
-        orders[id].iter().for_each(|group| expander.group(group, &mut transfer));
+        for group in orders[id].iter() {
+            if group.kind == GroupKind::Branch && last_switch == LastSwitch::BeforeBranch(id) {
+                expander.switch(true);
+            }
+            expander.group(group, &mut transfer);
+        }
         expander.collect_results();
         expander.finish(last_switch, id, &transfer);
         if let (&Transfer::Branch { any, otherwise, .. }, true) = (&transfer, machine.keeps_flags) {
@@ -104,7 +111,7 @@ pub(crate) fn expand(
     }
     let starts_in_final_section = last_switch == LastSwitch::Never && threads != Threads::One;
     let mut sequence = Sequence { function: skeleton, insts, starts_in_final_section, early_scoreboard };
-    let liveness = sweep::sweep(&mut sequence);
+    let liveness = sweep(&mut sequence);
     debug_assert!(sequence.insts.values().all(|insts| defines_before_use(&sequence.function, insts)));
     (sequence, liveness)
 }
@@ -118,6 +125,8 @@ enum LastSwitch {
     In(BlockId),
     /// It is added for the purpose, before the first tile access (TL1) or else at the end.
     BeforeTile,
+    /// It is added before this block's branch, as the last block has nothing to put in its delay slots.
+    BeforeBranch(BlockId),
 }
 
 /// Chooses the last switch, and says whether any switch follows a tile access.
@@ -136,9 +145,24 @@ fn plan_last_switch(function: &Function, orders: &Orders<'_>) -> (LastSwitch, bo
     let plan = match latest {
         Some(id) if function.blocks[id].runs_once => LastSwitch::In(id),
         None if !function.is_fragment => LastSwitch::Never,
-        _ => LastSwitch::BeforeTile,
+        _ => match before_bare_ending(function, orders) {
+            Some(id) if latest < Some(id) && !early_scoreboard => LastSwitch::BeforeBranch(id),
+            _ => LastSwitch::BeforeTile,
+        },
     };
     (plan, early_scoreboard)
+}
+
+/// The block that branches round a lone arm to the last block, if that one only writes the tile buffer.
+fn before_bare_ending(function: &Function, orders: &Orders<'_>) -> Option<BlockId> {
+    let mut blocks = function.blocks.iter().rev();
+    let (last, _) = blocks.next()?;
+    let (id, block) = blocks.nth(2)?;
+    let uses_tile = |block| orders[block].iter().any(|group| group.kind == GroupKind::Tile);
+    let is_bare = orders[last].iter().all(|group| group.kind == GroupKind::Tile) && uses_tile(last);
+    let is_first_use = !function.blocks.keys().any(|block| block != last && uses_tile(block));
+    let branches = matches!(block.transfer, Transfer::Branch { .. });
+    (block.runs_once && branches && is_bare && is_first_use).then_some(id)
 }
 
 /// The booleans that flags A and B are known to hold. A test *pushes* its result into A, and what A held into B.

@@ -22,7 +22,7 @@ enum Edit {
 }
 
 /// Returns the liveness of the result.
-pub(super) fn sweep(sequence: &mut Sequence) -> Liveness {
+pub(crate) fn sweep(sequence: &mut Sequence) -> Liveness {
     let Sequence { function, insts, .. } = sequence;
     let liveness = Liveness::of(function, |block| insts[block].iter());
     let mut liveness_is_stale = false;

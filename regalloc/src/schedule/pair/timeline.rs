@@ -33,7 +33,8 @@ impl Volatile {
     /// On V3D: the accumulator that is kept for a rotation's operand. Others have it only once all their reads are
     /// placed.
     pub const RESERVED: Self = Self(4);
-    /// On VC4: the accumulator in which special functions, lookups and the tile buffer answer. It holds nothing else.
+    /// The accumulator in which special functions answer. On VC4 so do lookups and the tile buffer, and it holds
+    /// nothing else.
     pub const R4: Self = Self(4);
     /// Where `ldunif` and a varying's constant term land: r5, or rf0 on V3D 7.1.
     pub const IMPLICIT: Self = Self(5);

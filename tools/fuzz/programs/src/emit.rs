@@ -304,6 +304,11 @@ impl Writer<'_> {
                 let rounded = self.value(format!("{round} {scaled}"));
                 self.resized(32, AluOp::F2i, &rounded)
             }
+            Kind::Special(op) => {
+                let exponent = self.value(format!("and {list}, 0x3000000"));
+                let power = self.value(format!("iadd {exponent}, 0x3f800000"));
+                self.value(format!("{op} {power}"))
+            }
             Kind::Compare(op) if op.operands()[0] == Some(qpuc_ir::Kind::Float) => {
                 let [a, b] = [0, 1].map(|position| self.small_float(&operands[position]));
                 self.value(format!("{op} {a}, {b}"))

@@ -312,9 +312,11 @@ impl Generator {
                 return Node::new(Kind::Float { first, sign, second, round, width }, self.words(3, depth));
             }
             10 if self.has(Feature::Floats) && self.has(Feature::Widths) => {
-                return match self.pick(&[Kind::Pack, Kind::Unpack(AluOp::HalfLow), Kind::Unpack(AluOp::HalfHigh)]) {
+                let special = self.pick(&[AluOp::Frcp, AluOp::Frsqrt, AluOp::Fsqrt, AluOp::Fexp2, AluOp::Flog2]);
+                let halves = self.pick(&[Kind::Pack, Kind::Unpack(AluOp::HalfLow), Kind::Unpack(AluOp::HalfHigh)]);
+                return match self.pick(&[halves, Kind::Special(special)]) {
                     Kind::Pack => Node::new(Kind::Pack, self.words(2, depth)),
-                    unpack => Node::new(unpack, self.words(1, depth)),
+                    kind => Node::new(kind, self.words(1, depth)),
                 };
             }
             12..15 if self.has(Feature::Helpers) && self.has_subgroups => {

@@ -118,6 +118,8 @@ pub(super) enum Kind {
     Pack,
     /// A word, of which this operation reads a half.
     Unpack(AluOp),
+    /// A word, as a power of four of which this special function is exact.
+    Special(AluOp),
     /// Words, which are first taken to this width.
     Alu(AluOp, u8),
     /// A condition and two words.
@@ -176,7 +178,7 @@ impl Node {
             }
             Kind::Load(_) | Kind::Alu(..) | Kind::Select | Kind::Float { .. } => Kind::Constant(1),
             Kind::Varying(_) | Kind::Texel(_) | Kind::Pack | Kind::Unpack(_) => Kind::Constant(1),
-            Kind::ChosenTexel(_) | Kind::Echo(_) => Kind::Constant(1),
+            Kind::ChosenTexel(_) | Kind::Echo(_) | Kind::Special(_) => Kind::Constant(1),
             Kind::Combine(..) | Kind::BroadcastFirst | Kind::Ballot => Kind::Constant(1),
             Kind::Truth(_) | Kind::Flag(_) | Kind::Compare(_) | Kind::Logic(_) => Kind::Truth(true),
             Kind::Any | Kind::All | Kind::Elect => Kind::Truth(true),

@@ -17,7 +17,7 @@ use qpuc_isa::v3d::Signals;
 use qpuc_mir::{Inst, Vreg};
 
 /// The most bundles that an accumulator is held for, and the most instructions that it waits for a last read.
-const ACCUMULATOR_SPAN: usize = 16;
+pub(super) const ACCUMULATOR_SPAN: usize = 16;
 
 impl Pairer<'_> {
     /// The distinct values that these reads take from registers.
@@ -112,7 +112,10 @@ impl Pairer<'_> {
         if allowed == 0 {
             return None;
         }
-        Volatile::highest_of(allowed & !self.timeline.volatile_in_use(life))
+        let free = allowed & !self.timeline.volatile_in_use(life);
+        // While special functions are to come, r4 is the last choice.
+        let preferred = if Some(self.position) < self.last_special { free & !Volatile::R4.bit() } else { free };
+        Volatile::highest_of(preferred).or(Volatile::highest_of(free))
     }
 
     /// Moves a value from its register to an accumulator.

@@ -174,6 +174,8 @@ impl Hazards {
             Access::Varying => self.after_switch.max(self.after_varying),
             Access::Vpm { row } => self.after_vpm.conflict(row) as usize,
             Access::StreamPointer => self.after_stream_load,
+            // An earlier block has waited for its own write of the pointer.
+            Access::StreamLoad if self.after_pointer == 0 => self.after_stream_load,
             Access::StreamLoad => self.after_stream_load.max(self.after_pointer + UNIFA_LATENCY - 1),
             Access::MultiplyStart => self.after_switch.max(self.after_multiply),
             Access::Multiply => self.open_multiply.map_or(0, |start| start + 1),

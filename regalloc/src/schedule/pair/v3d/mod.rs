@@ -24,6 +24,7 @@ mod accumulators;
 mod detour;
 mod hazards;
 mod operands;
+mod posted;
 mod stalls;
 mod switch;
 mod values;
@@ -67,6 +68,9 @@ pub(super) struct Pairer<'a> {
     /// The uniforms loaded so far in this block.
     loaded_words: Vec<(UniformWord, Vreg)>,
     recurrences: Recurrences,
+    /// Whether the program may have [`posted`] special functions, and the position of the last one in this block.
+    posts: bool,
+    last_special: Option<usize>,
     /// The positions of the tests in this block whose push of flag A into B is relied on. No switch may follow them
     /// before B is read (TS6).
     pushes_for_b: Vec<usize>,
@@ -87,6 +91,8 @@ impl<'a> Pairer<'a> {
             web_free_at: table(webs.count(), 0),
             loaded_words: Vec::with_capacity(sequence.function.vreg_count),
             recurrences: Recurrences::new(),
+            posts: posted::may_post(sequence, machine),
+            last_special: None,
             pushes_for_b: Vec::new(),
             position: 0,
             next_switch: 0,
@@ -122,6 +128,7 @@ impl BlockPairer for Pairer<'_> {
         if block.ends_thread {
             self.prepare_thread_end();
         }
+        self.wait_for_pointer();
         debug_assert!((0..self.timeline.len()).all(|time| self.has_enough_ports(time)));
         Some(self.without_idle_waits())
     }
@@ -150,6 +157,10 @@ impl Pairer<'_> {
         if inst.flags.pushes() && self.pushes_for_b.binary_search(&self.position).is_ok() {
             floor = floor.max(self.hazards.after_switch);
         }
+        let posting = accesses.and_then(|_| self.posting(inst));
+        if posting.is_some_and(|posting| self.post_at_source(posting, inst)) {
+            return Some(());
+        }
         let mut time = self.earliest(inst, floor)?;
         let last_chance = time.max(self.timeline.len()) + LONGEST_WAIT;
         let demand = Demand {
@@ -168,7 +179,7 @@ impl Pairer<'_> {
         let alus = if may_compute { demand.alus } else { 0 };
         loop {
             if signal.is_none() {
-                time = self.timeline.first_open(time, alus);
+                time = self.timeline.first_open(time, if posting.is_some() { BOTH_ALUS } else { alus });
             }
             self.timeline.extend_to(time);
             let (_, usage) = self.timeline.at(time);
@@ -177,6 +188,9 @@ impl Pairer<'_> {
             }
             if signal.is_some_and(|(signal, word)| self.try_signal(inst, demand, signal, word, time)) {
                 break;
+            }
+            if posting.is_some_and(|posting| self.post_by_move(posting, inst, time)) {
+                return Some(());
             }
             time += 1;
             if time >= last_chance {
@@ -189,7 +203,9 @@ impl Pairer<'_> {
         if let Some(vreg) = inst.dst.reg() {
             let volatile = self.values[vreg].is_rotated.then_some(Volatile::RESERVED);
             self.write(vreg, time, volatile);
-            self.values[vreg].is_special = inst.op().is_some() && demand.peripherals.contains(Peripheral::Sfu);
+            let value = &mut self.values[vreg];
+            value.is_special = inst.op().is_some() && demand.peripherals.contains(Peripheral::Sfu);
+            value.may_use_accumulator &= !value.is_special;
         }
         Some(())
     }
@@ -320,6 +336,7 @@ impl Pairer<'_> {
             self.admit_signal(time, signal);
         }
         if !self.admits(inst, demand, signal, reads_uniform, time)
+            || is_varying && self.timeline.at(time).0.late_result.is_some()
             || is_varying && time + 1 < self.timeline.free_from(Volatile::IMPLICIT)
         {
             return false;
@@ -343,7 +360,7 @@ impl Pairer<'_> {
         self.timeline.extend_to(time + 2);
         match inst.action {
             Action::Varying(Some(constant)) => {
-                self.timeline.at_mut(time).0.constant_term = Some(constant);
+                self.timeline.at_mut(time).0.late_result = Some(constant);
                 self.write(constant, time + 1, Some(Volatile::IMPLICIT));
             }
             _ => self.timeline.occupy(Some(Volatile::IMPLICIT), time + 1, Some(time + 2)),

@@ -17,6 +17,13 @@ use qpuc_isa::v3d::{Magic, Peripheral, Signals};
 use qpuc_mir::Dst;
 
 impl Pairer<'_> {
+    /// The next block may start with a load through the pointer that this one has written (UN2).
+    pub(super) fn wait_for_pointer(&mut self) {
+        if self.hazards.after_pointer > 0 {
+            self.timeline.extend_to(self.hazards.after_pointer + UNIFA_LATENCY - 2);
+        }
+    }
+
     /// Ends the block, and gives its bundles.
     pub(super) fn without_idle_waits(&mut self) -> Vec<Bundle> {
         let waits: Vec<usize> = (1..self.timeline.len()).filter(|&time| self.only_avoids_a_stall(time)).collect();
@@ -37,6 +44,9 @@ impl Pairer<'_> {
 
     fn may_be_dropped(&self, time: usize) -> bool {
         let (bundle, usage) = self.timeline.at(time);
+        if self.timeline.at(time - 1).0.posts() {
+            return false;
+        }
         let starts_a_delay = |bundle: &Bundle| {
             let mut dsts = bundle.each_operation().map(|operation| operation.dst).chain([bundle.signal_dst]);
             bundle.signals.contains(Signals::LDVARY) || dsts.any(|dst| dst == Dst::Magic(Magic::Unifa))

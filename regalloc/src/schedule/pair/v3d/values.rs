@@ -3,7 +3,7 @@
 //! A block's reads are counted before any is placed. A value is open on the timeline from its write until that count
 //! falls to zero, and then ends at the latest bundle that reads it, which need not be the one placed last.
 
-use super::Pairer;
+use super::{Pairer, posted};
 use crate::schedule::pair::Block;
 use crate::schedule::pair::timeline::Volatile;
 use alloc::vec::Vec;
@@ -24,6 +24,8 @@ pub(super) struct Value {
     pub last_read: u32,
     /// Reads still to be placed, and one more if it leaves the block.
     pub reads_left: u32,
+    /// Whether any read has been placed.
+    pub is_read: bool,
     /// The position of its last reader among the block's instructions.
     pub last_reader: u32,
     /// It lives within this block, is in no web, and is written and read by operations that allow an accumulator.
@@ -42,6 +44,7 @@ impl Value {
         ready: 0,
         last_read: 0,
         reads_left: 0,
+        is_read: false,
         last_reader: 0,
         may_use_accumulator: false,
         is_rotated: false,
@@ -102,6 +105,7 @@ impl Pairer<'_> {
         }
         self.recurrences.begin(block.insts.len());
         self.pushes_for_b.clear();
+        self.last_special = self.posts.then(|| posted::last_to_post(block.insts)).flatten();
         let mut latest_push = None;
         for (position, inst) in block.insts.iter().enumerate() {
             inst.for_each_use(|vreg| {
@@ -116,7 +120,8 @@ impl Pairer<'_> {
             } else if latest_push.is_some() && inst.reads_flag_b() {
                 self.pushes_for_b.extend(latest_push.take());
             }
-            let may_use_accumulator = !inst.op().is_some_and(Op::needs_register_dest);
+            let may_be_posted = || self.last_special.is_some() && posted::address_of(inst).is_some();
+            let may_use_accumulator = !inst.op().is_some_and(Op::needs_register_dest) || may_be_posted();
             inst.for_each_def(|vreg| self.reset(vreg, may_use_accumulator));
             self.recurrences.note(position, inst);
         }
@@ -155,6 +160,7 @@ impl Pairer<'_> {
         debug_assert!(time as u32 >= value.ready, "{vreg} is read before it is ready");
         value.last_read = value.last_read.max(time as u32);
         value.reads_left -= 1;
+        value.is_read = true;
         if value.reads_left == 0 {
             self.timeline.release(value.volatile, value.last_read as usize);
             if let Some(web) = self.webs.web(vreg) {
