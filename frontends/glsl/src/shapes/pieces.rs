@@ -43,9 +43,9 @@ impl Pieces {
 
     pub fn unit(&self, stage: Stage) -> String {
         let own = self.all.iter().filter(|piece| piece.stage.is_none_or(|own| own == stage));
-        let declared = own.clone().find_map(|piece| Version::declared(&piece.text));
-        let mut unit = declared.map(|(version, _)| version.to_string()).unwrap_or_default();
-        let version = Version::implied(self.texts());
+        let declared = own.clone().find_map(|piece| Version::declared(&piece.text)).map(|(version, _)| version);
+        let mut unit = declared.map(|version| version.to_string()).unwrap_or_default();
+        let version = declared.unwrap_or_else(|| Version::implied(self.texts()));
         for Piece { file, line, text, .. } in own {
             let directive = Version::declared(text).map_or(0..0, |(_, range)| range);
             unit += &line_directive(version, *line, file.as_deref());
