@@ -45,6 +45,9 @@ fn one_file_may_hold_both_stages_and_its_parameters() {
          layout(location = 0) in vec4 corner; void main() {{ gl_Position = corner; }}\n#pragma stage fragment\n\
          layout(location = 0) out vec4 colour; void main() {{ colour = vec4(0, params.GLOW, 0, 1); }}"
     );
+    let folder = Folder::new().with("a.glsl", &by_macro);
+    folder.run("compile a.glsl -t pi4 -o a.qpo").done();
+    assert_eq!(colour(&folder, "a.qpo"), [0, 51, 0, 255]);
     for (name, text) in [("a.glsl", by_macro), ("a.slang", by_pragma)] {
         let folder = Folder::new().with(name, text);
         assert_eq!(colour(&folder, name), [0, 51, 0, 255]);

@@ -6,7 +6,7 @@ use super::selection::{STAGES, Selection};
 use super::source::{Glsl, Shader, Shaders, Source};
 use anyhow::{Context, Result, bail, ensure};
 use qpuc_compiler::{Stage, Target};
-use qpuc_glsl::{Family, Linked, Options, Shape};
+use qpuc_glsl::{Family, Linked, Options, Parameter, Shape};
 use std::path::Path;
 
 /// One stage of a file, as a driver would be given it.
@@ -37,7 +37,11 @@ pub fn add(to: &mut Shaders, files: &[Glsl], selection: &Selection, target: Targ
     let sources = Vec::from_iter(units.iter().map(|it| [qpuc_glsl::Source::new(Path::new(&it.file.name), &it.text)]));
     let stages = Vec::from_iter(units.iter().zip(&sources).map(|(unit, source)| (unit.stage, &source[..])));
     let Linked { modules, includes, .. } = qpuc_glsl::link(&stages, &options).map_err(|error| quote(&error, files))?;
-    for (Unit { file, .. }, words) in units.iter().zip(modules) {
+    let parameters = Vec::from_iter(to.parameters.iter().cloned().map(|(name, default)| Parameter { name, default }));
+    for (Unit { file, .. }, mut words) in units.iter().zip(modules) {
+        if !parameters.is_empty() {
+            qpuc_glsl::declare_defaults(&mut words, &parameters);
+        }
         let source = Source::Spirv(words.into_iter().flat_map(u32::to_le_bytes).collect());
         to.shaders.push(Shader::new(&file.name, source, Some(&file.text)).with_entry(file.entry.as_deref()));
     }

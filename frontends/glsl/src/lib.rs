@@ -30,7 +30,7 @@ mod version;
 mod words;
 
 pub use diagnostic::{Diagnostic, Error};
-pub use shapes::{Parameter, Shape, likely_stage, shape};
+pub use shapes::{Parameter, Shape, declare_defaults, likely_stage, shape};
 
 use std::path::{Path, PathBuf};
 use unit::Unit;

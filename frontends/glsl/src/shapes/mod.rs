@@ -10,7 +10,7 @@ mod shadertoy;
 mod tests;
 mod zeros;
 
-pub use parameters::Parameter;
+pub use parameters::{Parameter, declare_defaults};
 
 use crate::token::tokens;
 use crate::version::Version;
