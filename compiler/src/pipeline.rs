@@ -42,6 +42,8 @@ pub(crate) const LOWER: &[Row] = rows! { |u|
         qpuc_lower::spread_taps(&mut u.shader);
     "skip_zeroed" if u.is_fragment_on_v3d(), "Branch round work whose factor is zero in every lane" =>
         qpuc_lower::skip_zeroed(&mut u.shader);
+    "chain_sums" if !u.is_graphics(), "Make one chain of each long sum of products" =>
+        qpuc_lower::chain_sums(&mut u.shader);
 };
 
 pub(crate) fn compile_compute(mut unit: Unit<'_>) -> Result<Program, Error> {

@@ -128,8 +128,14 @@ impl<'a> Unit<'a> {
     }
 
     pub fn optimise(&mut self) {
-        let scratch = self.compiler.target.features().graphics_scratch || self.stage() == Stage::Compute;
-        qpuc_opt::optimise_for(&mut self.shader, qpuc_opt::Abilities { scratch }, self.view.watch());
+        let features = self.compiler.target.features();
+        let vectors = !features.stores_by_dma;
+        let abilities = qpuc_opt::Abilities {
+            scratch: features.graphics_scratch || self.stage() == Stage::Compute,
+            vectors,
+            shuffles: features.cross_lane_ops || vectors && self.context.state.board_tested_features,
+        };
+        qpuc_opt::optimise_for(&mut self.shader, abilities, self.view.watch());
     }
 
     /// Makes the compute program of a compute shader. Only a large workgroup, or a chip with no dispatcher, needs code

@@ -324,7 +324,7 @@ fn reason_against_most_threads(Ordered { function, peak, .. }: &Ordered, machine
     for lookup in lookups {
         words += function.result_words(lookup);
         let writes = function.insts_of(lookup).iter().filter(|inst| pair::is_tmu_input(inst)).count();
-        if writes > machine.queue_depth(machine.most_threads) {
+        if writes > machine.queue_depth(machine.most_threads) && expand::halves(function.insts_of(lookup)).is_none() {
             return Some("a lookup has more operands than each one's share of the TMU's queue holds");
         }
     }

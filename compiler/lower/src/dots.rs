@@ -1,8 +1,9 @@
 //! Dot products of four bytes. A chip that lacks them has them written out, and one that has them gets them for sums
 //! that the shader wrote out itself.
 
+use crate::sums::whole_sums;
 use alloc::collections::BTreeMap;
-use qpuc_ir::{AluOp, Emit, Function, Op, PrimaryMap, Rewriter, Shader, Step, Value, rewrite_where};
+use qpuc_ir::{AluOp, Emit, Function, Op, Rewriter, Shader, Step, Value, rewrite_where};
 use qpuc_opt::remove_dead;
 
 /// Each operation, with whether the bytes of its two operands are signed.
@@ -105,18 +106,6 @@ fn byte_product(function: &Function, value: Value) -> Option<([Bytes; 2], usize)
     let ((a, byte), (b, other_byte)) = (Bytes::of(function, args[0])?, Bytes::of(function, args[1])?);
     // `umul24` would not see a negative byte as one.
     (byte == other_byte && !(op == AluOp::Umul24 && (a.signed || b.signed))).then(|| ([a.max(b), a.min(b)], byte))
-}
-
-/// For each value, the whole sum of which it is a term that nothing else reads, or else itself.
-fn whole_sums(function: &Function) -> PrimaryMap<Value, Value> {
-    let uses = function.use_counts();
-    let mut sums: PrimaryMap<Value, Value> = function.values().collect();
-    for value in function.values().rev().filter(|&value| function[value].op == Op::Alu(AluOp::Iadd)) {
-        for &term in function.args(value).iter().filter(|&&term| uses[term] == 1) {
-            sums[term] = sums[value];
-        }
-    }
-    sums
 }
 
 /// Finds, in lowered code, the four products of two words' bytes among the terms of one sum. The first of them becomes

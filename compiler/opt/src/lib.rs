@@ -59,6 +59,9 @@ pub const PASSES: &[Pass] = &[
     pass("remove_dead", "Drop what has no effect", |shader| remove_dead(&mut shader.main)),
     pass("if_convert", "Simplify, and turn cheap conditionals into selects", pipeline::if_convert),
     pass("unroll", "Unroll the loops for which it pays", pipeline::unroll),
+    pass("widen_loops", "Run several iterations at once where their loads make a vector", |shader| {
+        _ = loops::widen_loops(&mut shader.main)
+    }),
     pass("rotate_loops", "Move loop tests to the bottom", |shader| _ = loops::rotate_loops(&mut shader.main)),
     pass("lift_addresses", "Move addresses out of the short conditionals in loops", |shader| {
         motion::lift_addresses(&mut shader.main)
@@ -74,6 +77,9 @@ pub const PASSES: &[Pass] = &[
     pass("combine_accesses", "Vectorise and forward memory", |shader| _ = memory::combine_accesses(&mut shader.main)),
     pass("join_stores", "Make one store of those that end a conditional's arms", |shader| {
         _ = memory::join_stores(&mut shader.main)
+    }),
+    pass("shuffle_reductions", "Keep the last steps of a reduction in one subgroup's registers", |shader| {
+        _ = memory::shuffle_reductions(shader)
     }),
     pass("forward_own_slots", "Remember the shared memory that only one invocation writes", |shader| {
         _ = memory::forward_own_slots(shader)

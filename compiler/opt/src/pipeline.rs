@@ -2,15 +2,15 @@
 
 use crate::aliasing::mark_early_loads;
 use crate::fold::Setting;
-use crate::loops::{has_loops, plan_unrolling, reduce_strength, rotate_loops};
-use crate::memory::{combine_accesses, forward_own_slots, join_stores};
+use crate::loops::{has_loops, plan_unrolling, reduce_strength, rotate_loops, widen_loops};
+use crate::memory::{combine_accesses, forward_own_slots, join_stores, shuffle_reductions};
 use crate::motion::{hoist_invariants, lift_addresses, sink};
 use crate::reassociate::reassociate;
 use crate::structure::has_control_flow;
 use crate::texels::mark_exact_texels;
 use crate::variables::{lower_arrays, promote, uses_locals};
 use crate::{inline, remove_dead, simplify};
-use qpuc_ir::{Shader, Watch};
+use qpuc_ir::{Shader, Stage, Watch};
 
 /// Each round can unroll one level of loops, and act on what the round before it exposed.
 const MOST_ROUNDS: usize = 8;
@@ -20,10 +20,14 @@ const MOST_ROUNDS: usize = 8;
 pub struct Abilities {
     /// Without scratch memory, local arrays become selects at far greater cost. The largest still ask for it.
     pub scratch: bool,
+    /// A lookup can load several words.
+    pub vectors: bool,
+    /// A lane can take a value from another.
+    pub shuffles: bool,
 }
 
 impl Abilities {
-    pub const ALL: Self = Self { scratch: true };
+    pub const ALL: Self = Self { scratch: true, vectors: true, shuffles: true };
 }
 
 /// [`optimise_for`] a GPU that lacks nothing.
@@ -59,6 +63,12 @@ pub fn optimise_for(shader: &mut Shader, abilities: Abilities, watch: Watch<'_>)
     }
     // Writes may have been found dead, and unrolling has set a loop's first loads apart.
     passes.run("mark_early_loads", |shader| mark_early_loads(&mut shader.main));
+    if passes.shader.stage == Stage::Compute {
+        let shuffled = abilities.shuffles && passes.run("shuffle_reductions", shuffle_reductions);
+        if abilities.vectors && passes.run("widen_loops", |shader| widen_loops(&mut shader.main)) || shuffled {
+            passes.clean(setting, &[]);
+        }
+    }
     let forwarded = passes.run("forward_own_slots", forward_own_slots);
     if passes.run("combine_accesses", |shader| combine_accesses(&mut shader.main)) || forwarded {
         passes.clean(setting, &[]);

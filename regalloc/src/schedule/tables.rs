@@ -36,11 +36,15 @@ impl<T: Copy> LinkedLists<T> {
     /// The list's items, newest first.
     #[inline(always)]
     pub fn iter(&self, mut list: ListHead) -> impl Iterator<Item = T> {
-        core::iter::from_fn(move || {
-            let &(item, rest) = self.entries.get(list.0 as usize)?;
-            list = rest;
-            Some(item)
-        })
+        core::iter::from_fn(move || self.pop(&mut list))
+    }
+
+    /// Takes the newest item off a list.
+    #[inline(always)]
+    pub fn pop(&self, list: &mut ListHead) -> Option<T> {
+        let &(item, rest) = self.entries.get(list.0 as usize)?;
+        *list = rest;
+        Some(item)
     }
 }
 

@@ -7,12 +7,14 @@ mod reduce;
 mod rotate;
 mod trips;
 mod unroll;
+mod widen;
 
 pub use counter::Counter;
 pub use lengths::{LoopLength, loop_lengths};
 pub use reduce::reduce_strength;
 pub use rotate::rotate_loops;
 pub use unroll::plan_unrolling;
+pub use widen::widen_loops;
 
 use crate::cost::cost;
 use crate::structure::{Construct, Structure, after, before, span};

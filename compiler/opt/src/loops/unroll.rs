@@ -24,6 +24,10 @@ const SHARED_WAIT: u32 = 2;
 const MASKING: u32 = 4;
 /// What is saved when an access to an array gets a constant index.
 const INDEXED_ACCESS: u32 = 8;
+/// The invariant work whose results could wait in registers. A loop repeats the rest, which its copies would share.
+const HOISTABLE: u32 = 64;
+/// Fewer copies than this share too little to be worth their code.
+const FEWEST_SHARING: u32 = 4;
 /// No function is unrolled beyond this many instructions.
 const LARGEST_FUNCTION: usize = 100_000;
 /// A loop with more levels of loops inside it is not examined, which bounds the walks over each instruction.
@@ -154,14 +158,14 @@ impl Planner<'_> {
             };
         }
         let body = span(after(construct.opener, 1 + of.phis().count()), construct.end);
-        // The work of one iteration as a loop and as a copy, its lookups, and its accesses to arrays.
-        let (mut rolled, mut each, mut waits, mut indexed) = (0, 0, 0, 0);
+        // The work of one iteration as a loop and as a copy, its lookups, its accesses to arrays, and its invariant work.
+        let (mut rolled, mut each, mut waits, mut indexed, mut fixed) = (0, 0, 0, 0, 0u32);
         for value in body {
             let is_overhead = value == trips.test || value == of.back_edge;
             let class = if is_overhead { Class::Constant } else { self.classify(value, construct.opener) };
             self.classes[value] = class;
             let times = self.times[value];
-            rolled += if class == Class::Fixed { 0 } else { times * cost(function, value) };
+            *(if class == Class::Fixed { &mut fixed } else { &mut rolled }) += times * cost(function, value);
             if class == Class::Copied {
                 each += times * self.cost_of_copy(value, construct.opener);
                 waits += times * u32::from(matches!(function[value].op, Op::Load(_) | Op::Image(_)));
@@ -182,9 +186,11 @@ impl Planner<'_> {
         let (most_code, per_saving) = if has_barrier { FOR_STAGES } else { (MOST_FOR_SPEED.1, CODE_PER_SAVING) };
         let (code, is_worth) = (iterations * each, |saved| each <= per_saving * saved);
         let is_short = code <= most_code;
+        let shared = if iterations >= FEWEST_SHARING { fixed.saturating_sub(HOISTABLE) } else { 0 };
+        let saved_on_arrays = saved + INDEXED_ACCESS * indexed + shared;
         let pays = iterations <= 1
             || code <= rolled + BRANCH / 2
-            || found.indexes && (is_short || code <= MOST_FOR_AN_ARRAY && is_worth(saved + INDEXED_ACCESS * indexed))
+            || found.indexes && (is_short || code <= MOST_FOR_AN_ARRAY && is_worth(saved_on_arrays))
             || !found.holds_a_loop && iterations <= MOST_FOR_SPEED.0 && is_short && is_worth(saved);
         if pays {
             self.classes[construct.opener] = Class::Constant;

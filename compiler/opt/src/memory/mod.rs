@@ -2,8 +2,10 @@
 
 mod combine;
 mod join;
+mod reductions;
 mod slots;
 
 pub use combine::{combine_accesses, shrink_loads};
 pub use join::join_stores;
+pub use reductions::shuffle_reductions;
 pub use slots::forward_own_slots;

@@ -16,7 +16,7 @@ use arrayvec::ArrayVec;
 use core::ops::Range;
 use qpuc_ir::{
     Access, AluOp, DataType, Emit, Function, Kind, MemoryAccess, Mode, Op, Scalar, Shader, Space, Step, SystemValue,
-    Type, Value, Variable, rewrite_where,
+    Type, Value, VarId, Variable, rewrite_where,
 };
 
 /// The registers that the copies may take.
@@ -28,23 +28,31 @@ const MOST_INVOCATIONS: u32 = 256;
 
 /// The words at `base + stride * index`, for the invocation's own index.
 #[derive(Clone, Copy, PartialEq)]
-struct Slot {
-    base: i64,
-    stride: i64,
-    ty: Type,
+pub(super) struct Slot {
+    pub base: i64,
+    pub stride: i64,
+    pub ty: Type,
 }
 
 /// An access to shared memory.
-struct SharedAccess {
+pub(super) struct SharedAccess {
     /// The bytes that any invocation may reach.
-    reach: Range<i64>,
-    slot: Option<Slot>,
-    writes: bool,
+    pub reach: Range<i64>,
+    pub slot: Option<Slot>,
+    pub writes: bool,
 }
 
 impl Slot {
-    fn bytes(self) -> i64 {
+    pub fn bytes(self) -> i64 {
         4 * i64::from(self.ty.components)
+    }
+
+    /// Declares a local variable that can hold a copy.
+    pub fn declare_copy(self, shader: &mut Shader) -> VarId {
+        let (scalar, components) = (Scalar { kind: Kind::Uint, bits: 32 }, self.ty.components);
+        let ty = shader.types.push(DataType::Vector { scalar, components });
+        let initializer = alloc::vec![0; components.into()];
+        shader.variables.push(Variable { name: String::new(), mode: Mode::Local, ty, io: None, initializer })
     }
 
     /// Whether the two are different members of the elements of one array.
@@ -55,7 +63,7 @@ impl Slot {
 }
 
 impl SharedAccess {
-    fn of(function: &Function, value: Value, workgroup: [u32; 3]) -> Option<Self> {
+    pub fn of(function: &Function, value: Value, workgroup: [u32; 3]) -> Option<Self> {
         let (op, args) = (&function[value].op, function.args(value));
         let (Op::Load(memory) | Op::Store(memory) | Op::Atomic(_, memory)) = op else { return None };
         if memory.space != Space::Shared {
@@ -82,9 +90,17 @@ impl SharedAccess {
     }
 
     /// Whether this access could change the slot that is loaded, other than as its owner's store to it.
-    fn disturbs(&self, slot: Slot, reach: &Range<i64>) -> bool {
+    pub fn disturbs(&self, slot: Slot, reach: &Range<i64>) -> bool {
         let overlaps = self.reach.start < reach.end && reach.start < self.reach.end;
         self.writes && overlaps && !self.slot.is_some_and(|own| own == slot || own.interleaves(slot))
+    }
+}
+
+pub(super) fn is_own_index(function: &Function, value: Value, workgroup: [u32; 3]) -> bool {
+    match function[value].op {
+        Op::System(SystemValue::LocalInvocationIndex, _) => true,
+        Op::System(SystemValue::LocalInvocationId, 0) => workgroup[1..] == [1, 1],
+        _ => false,
     }
 }
 
@@ -95,14 +111,9 @@ fn slot_at(function: &Function, memory: &MemoryAccess, offset: Value, ty: Type, 
         (AluOp::Imul, stride @ ..0x10000) => stride as i64,
         _ => return None,
     };
-    let is_own_index = match function[index].op {
-        Op::System(SystemValue::LocalInvocationIndex, _) => true,
-        Op::System(SystemValue::LocalInvocationId, 0) => workgroup[1..] == [1, 1],
-        _ => false,
-    };
     let slot = Slot { base: (memory.base as i32).into(), stride, ty };
     let is_plain = ty.bits == 32 && !memory.access.contains(Access::VOLATILE);
-    (is_own_index && is_plain && slot.bytes() <= stride).then_some(slot)
+    (is_own_index(function, index, workgroup) && is_plain && slot.bytes() <= stride).then_some(slot)
 }
 
 /// The slots that are loaded, and that nobody but their owners writes.
@@ -137,13 +148,7 @@ pub fn forward_own_slots(shader: &mut Shader) -> bool {
     if slots.is_empty() {
         return false;
     }
-    let mut copy_of = |slot: &Slot| {
-        let (scalar, components) = (Scalar { kind: Kind::Uint, bits: 32 }, slot.ty.components);
-        let ty = shader.types.push(DataType::Vector { scalar, components });
-        let initializer = alloc::vec![0; components.into()];
-        shader.variables.push(Variable { name: String::new(), mode: Mode::Local, ty, io: None, initializer })
-    };
-    let copies: ArrayVec<_, MOST_WORDS> = slots.iter().map(&mut copy_of).collect();
+    let copies: ArrayVec<_, MOST_WORDS> = slots.iter().map(|slot| slot.declare_copy(shader)).collect();
     let is_shared = |old: &Function, value: Value| old[value].op.space() == Some(Space::Shared);
     rewrite_where(&mut shader.main, is_shared, |out, inst, args| {
         let slot = SharedAccess::of(out.old, out.current, workgroup).and_then(|access| access.slot);

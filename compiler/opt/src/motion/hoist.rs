@@ -7,6 +7,8 @@ use qpuc_ir::{AluOp, Effects, Function, MachineOp, Marks, Op, PrimaryMap, Value}
 
 /// A value leaves at most this many loops.
 const LEVELS: usize = 8;
+/// The registers that combined tests may take beyond the budget. They share their operands, which all go with the last.
+const CREDIT_FOR_TESTS: i32 = 6;
 
 pub fn hoist_invariants(function: &mut Function) {
     let _span = tracing::info_span!("hoist_invariants").entered();
@@ -53,7 +55,8 @@ pub fn hoist_invariants(function: &mut Function) {
                 Op::Extract(_) => 0,
                 _ => i32::from(function[value].ty.components) - freed.count() as i32,
             };
-            if growth > spare[index].max(0) {
+            let credit = if is_test && function[value].ty.bits == 1 { CREDIT_FOR_TESTS } else { 0 };
+            if growth > (spare[index] + credit).max(0) {
                 break;
             }
             spare[index] -= growth;

@@ -171,7 +171,6 @@ impl Selector<'_, V3d<'_>> {
         self.add(GroupKind::Stream { base, offset }, &insts);
     }
 
-    /// Four words and an address would overflow a 4-way thread's queue, so they go as two pairs.
     pub(super) fn store(&mut self, address: Value, data: &[Value], bytes: u8, lanes: Lanes) {
         let mask = lanes.mask;
         if let (&[word], true) = (data, lanes.helpers) {
@@ -183,17 +182,14 @@ impl Selector<'_, V3d<'_>> {
             let insts = [self.deliver(word, Dst::Magic(Magic::Tmud)), launch(Inst::mov(Dst::None, address), config)];
             return self.add_lookup(MemoryEffect::Writes, Insts::from_iter(insts), None, None);
         }
-        let words = if data.len() < self.machine.queue_depth(Threads::Four) { data.len() } else { 2 };
-        for (part, chunk) in (0..).zip(data.chunks(words)) {
-            let mut insts: Insts = chunk.iter().map(|&word| self.deliver(word, Dst::Magic(Magic::Tmud))).collect();
-            let address = match part {
-                0 if words == data.len() => self.deliver(address, Dst::None),
-                0 => Inst::mov(Dst::None, self.src(address)),
-                _ => Inst::alu(Qpu::Add, Dst::None, self.src(address), Src::constant(4 * words as u32 * part)),
-            };
-            insts.push(launch(address, config(true, LOAD_OR_STORE, bytes, chunk.len())));
-            self.add_lookup(MemoryEffect::Writes, insts, None, mask);
-        }
+        let mut insts: Insts = data.iter().map(|&word| self.deliver(word, Dst::Magic(Magic::Tmud))).collect();
+        // Four words and an address overflow a 4-way thread's queue. Expansion then makes two stores, which both read it.
+        let address = match data.len() < self.machine.queue_depth(Threads::Four) {
+            true => self.deliver(address, Dst::None),
+            false => Inst::mov(Dst::None, self.src(address)),
+        };
+        insts.push(launch(address, config(true, LOAD_OR_STORE, bytes, data.len())));
+        self.add_lookup(MemoryEffect::Writes, insts, None, mask);
     }
 
     pub(super) fn atomic(&mut self, value: Value, op: AtomicOp, address: Value, data: &[Value], mask: Option<Value>) {

@@ -22,8 +22,10 @@
 //!
 //! A program that runs alone on its QPU has no switches, and waits at its first `ldtmu` instead.
 
+mod halve;
 mod sweep;
 
+pub(crate) use halve::halves;
 pub(super) use sweep::sweep;
 
 use super::batch::{LOOKUPS_IN_FLIGHT, Orders, STREAM_GAP, WORD_BYTES};
@@ -214,13 +216,15 @@ impl Expander<'_> {
         let (test, body) = insts.split_at(group.test.map_or(0, |test| test.length.into()));
         let (body, results) = body.split_at(body.len() - words);
         let body = if matches!(group.kind, GroupKind::Lookup(_)) { self.take_detours(body) } else { body };
+        let halves = self.halves_of(group);
+        let body = halves.as_ref().map_or(body, |halves| halves);
         let needs_a = group.kind == GroupKind::Branch || body.iter().any(|inst| inst.op() == Some(Op::Flafirst));
         let truth = group.test.map(|key| self.bring_into_flag(key, test, needs_a));
         match group.kind {
             GroupKind::Stream { base, offset } => return self.stream(base, offset, body),
             GroupKind::Lookup(effect) => {
                 self.in_flight.results.extend(results);
-                self.in_flight.lookups += 1;
+                self.in_flight.lookups += 1 + usize::from(halves.is_some());
                 self.in_flight.entries += self.machine.queue_entries(self.function, group);
                 self.in_flight.has_store |= effect == MemoryEffect::Writes;
                 debug_assert!(self.in_flight.lookups <= LOOKUPS_IN_FLIGHT);
@@ -242,6 +246,12 @@ impl Expander<'_> {
         if group.kind == GroupKind::Barrier && !body.is_empty() {
             self.switch(false);
         }
+    }
+
+    /// The two stores that take the place of a group that is too wide for this many threads.
+    fn halves_of(&self, group: &Group) -> Option<[Inst; 6]> {
+        let may_be_too_wide = self.threads == Threads::Four && group.kind == GroupKind::Lookup(MemoryEffect::Writes);
+        may_be_too_wide.then(|| halves(self.function.insts_of(group)))?
     }
 
     /// Adds a lookup's instructions up to its last detour, which must come before its test. Returns the others.
@@ -268,7 +278,7 @@ impl Expander<'_> {
             // Where a switch loses the flags, the one that ends the block must come before the branch's test.
             GroupKind::Branch if !self.machine.keeps_flags => true,
             GroupKind::Lookup(_) if overflows() => true,
-            GroupKind::Lookup(_) if *lookups == LOOKUPS_IN_FLIGHT => true,
+            GroupKind::Lookup(_) if lookups + usize::from(self.halves_of(group).is_some()) >= LOOKUPS_IN_FLIGHT => true,
             _ => reads_a_result(),
         }
     }

@@ -6,7 +6,6 @@
 //! anyway, but stays if it is the last to read both `a` and `b`.
 
 use super::graph::{Graph, Node};
-use crate::schedule::tables::LinkedLists;
 use alloc::vec::Vec;
 use core::mem::replace;
 use qpuc_mir::{EntityRef, Group, SecondaryMap, table};
@@ -16,13 +15,7 @@ pub(super) fn sunk(graph: &mut Graph, groups: &[Group]) -> Vec<Group> {
     for &predecessor in &graph.predecessors.items {
         unplaced_successors[predecessor] += 1;
     }
-    // Lists give their newest item first, so this leaves each value's readers in the given order.
-    let mut readers = LinkedLists::with_capacity(graph.inputs.items.len());
-    for node in graph.nodes.keys().rev() {
-        for &input in graph.inputs.of(node) {
-            readers.push(&mut graph.values[input].reader_list, node);
-        }
-    }
+    let readers = graph.list_readers();
 
     let mut order = Vec::with_capacity(groups.len());
     // A stack of the nodes that the latest placements may have let go early.

@@ -1,14 +1,15 @@
 //! The arrangements that build an order from its start.
 //!
-//! Both ask for groups one by one, and place each after its predecessors, depth first. After every placement, any group
+//! Each asks for groups one by one, and place each after its predecessors, depth first. After every placement, any group
 //! that has become *free* follows at once: one that is ready, and is the last to read at least as many values as it
 //! defines. Running it now cannot leave more values live. So `e = a + b` follows `b` if nothing else is still to read
 //! `a`, or `b`, however late `e` is wanted.
 
 use super::graph::{Graph, Node};
 use crate::schedule::tables::LinkedLists;
-use alloc::vec::Vec;
-use qpuc_mir::{EntityRef, Group, GroupKind};
+use alloc::{collections::BinaryHeap, vec::Vec};
+use core::cmp::Reverse;
+use qpuc_mir::{EntityRef, Group, GroupKind, Vreg};
 
 /// Asks first for the roots, then for what nothing wants, such as unread varyings, and last for the branch.
 pub(super) fn on_demand(graph: &mut Graph, groups: &[Group]) -> Vec<Group> {
@@ -40,6 +41,40 @@ pub(super) fn hoisted(graph: &mut Graph, groups: &[Group]) -> Vec<Group> {
     walk.order
 }
 
+/// For a tile of sums of products, where each factor has many readers. It asks for the next reader of the value that is
+/// nearest to being used up, and a product counts as free if the sum that takes it can follow at once.
+///
+/// ```text
+/// given, for 8 rows and 2 columns      tiled
+/// load a0 .. a7, b0                    load a0, b0;  s00 += a0 * b0
+/// s00 += a0 * b0 .. s70 += a7 * b0     load b1;      s01 += a0 * b1     a0 has one reader left, and b0 has seven
+/// load b1                              load a1;      s10 += a1 * b0;  s11 += a1 * b1
+/// s01 += a0 * b1 .. s71 += a7 * b1     ...           so 3 factors are live at once, where 9 were
+/// ```
+pub(super) fn tiled(graph: &mut Graph, groups: &[Group]) -> Vec<Group> {
+    let readers = graph.list_readers();
+    let mut walk = Walk::new(graph, groups);
+    walk.started = Some(BinaryHeap::new());
+    for node in walk.graph.nodes.keys() {
+        while let Some(value) = walk.nearest_to_used_up() {
+            let list = &mut walk.graph.values[value].reader_list;
+            let mut unread = core::iter::from_fn(|| readers.pop(list));
+            let reader = unread.find(|&reader| !walk.graph.nodes[reader].is_placed);
+            // Loads wait until they are wanted, though they share an address.
+            if let Some(reader) = reader.filter(|&reader| groups[reader.index()].kind == GroupKind::Pure) {
+                // A product that its sum is not ready for would only wait in a register.
+                let sum = walk.only_successor(reader).filter(|_| walk.graph.nodes[reader].outputs == 1);
+                walk.demand(sum.unwrap_or(reader));
+            }
+        }
+        walk.demand(node);
+    }
+    walk.order
+}
+
+/// A value that some group has read and others have yet to: how many they are, and when it was last read.
+type Started = (Reverse<u32>, usize, Vreg);
+
 struct Walk<'a> {
     graph: &'a mut Graph,
     groups: &'a [Group],
@@ -49,6 +84,8 @@ struct Walk<'a> {
     /// A queue of the nodes that the latest placements may have made free.
     candidates: Vec<Node>,
     order: Vec<Group>,
+    /// Only [`tiled`] keeps these. An entry is stale if its count is no longer the value's.
+    started: Option<BinaryHeap<Started>>,
 }
 
 impl<'a> Walk<'a> {
@@ -61,7 +98,7 @@ impl<'a> Walk<'a> {
             }
         }
         let (stack, candidates) = (Vec::with_capacity(groups.len()), Vec::with_capacity(groups.len()));
-        Self { graph, groups, successors, stack, candidates, order: Vec::with_capacity(groups.len()) }
+        Self { graph, groups, successors, stack, candidates, order: Vec::with_capacity(groups.len()), started: None }
     }
 
     /// Places the node, unless it has a place, after everything that it depends on.
@@ -106,8 +143,29 @@ impl<'a> Walk<'a> {
         if !state.may_run_early || state.is_placed || state.unplaced_predecessors > 0 {
             return false;
         }
+        let growth = self.growth(node);
+        let makes_up_for_it =
+            |next| self.graph.nodes[next].unplaced_predecessors == 1 && growth + self.growth(next) <= 0;
+        growth <= 0 || self.started.is_some() && self.only_successor(node).is_some_and(makes_up_for_it)
+    }
+
+    /// How many more values are live after the node than before it.
+    #[inline]
+    fn growth(&self, node: Node) -> i32 {
         let ended = self.graph.inputs.of(node).iter().filter(|&&input| self.graph.values[input].readers == 1).count();
-        ended as u32 >= state.outputs
+        self.graph.nodes[node].outputs as i32 - ended as i32
+    }
+
+    /// The one node that waits for this one, if it may run early.
+    fn only_successor(&self, node: Node) -> Option<Node> {
+        let mut successors = self.successors.iter(self.graph.nodes[node].successors);
+        successors.next().filter(|&next| successors.next().is_none() && self.graph.nodes[next].may_run_early)
+    }
+
+    fn nearest_to_used_up(&mut self) -> Option<Vreg> {
+        let started = self.started.as_mut()?;
+        let mut entries = core::iter::from_fn(|| started.pop());
+        entries.find(|&(Reverse(readers), _, value)| self.graph.values[value].readers == readers).map(|entry| entry.2)
     }
 
     #[inline(always)]
@@ -121,12 +179,18 @@ impl<'a> Walk<'a> {
             if let Some(last_reader) = self.graph.values[input].remove_reader(node) {
                 self.candidates.push(last_reader);
             }
+            let value = &self.graph.values[input];
+            if let Some(started) = self.started.as_mut().filter(|_| value.readers > 0 && !value.is_read_later) {
+                started.push((Reverse(value.readers), self.order.len(), input));
+            }
         }
         for successor in self.successors.iter(successors) {
             let waiting = &mut self.graph.nodes[successor].unplaced_predecessors;
             *waiting -= 1;
             if *waiting == 0 {
                 self.candidates.push(successor);
+            } else if *waiting == 1 && self.started.is_some() {
+                self.candidates.extend(self.graph.predecessors.of(successor));
             }
         }
     }

@@ -2,7 +2,7 @@
 
 use super::effects::EffectOrder;
 use super::has_effects;
-use crate::schedule::tables::ListHead;
+use crate::schedule::tables::{LinkedLists, ListHead};
 use alloc::{vec, vec::Vec};
 use core::{cmp::Reverse, mem::swap};
 use cranelift_entity::{PrimaryMap, entity_impl, packed_option::PackedOption};
@@ -74,7 +74,7 @@ pub(super) struct ValueState {
     readers_xor: u32,
     /// For a backward walk: a placed group or a later block reads it.
     pub is_read_later: bool,
-    /// The groups that read it. Only a backward walk needs these, and fills them in.
+    /// The groups that read it. Only some walks need these, and call [`Graph::list_readers`].
     pub reader_list: ListHead,
 }
 
@@ -160,6 +160,18 @@ impl Graph {
             value.add_reader(ValueState::LATER_BLOCKS);
             value.is_read_later = true;
         }
+    }
+
+    /// Fills in each value's `reader_list`, in the given order.
+    pub fn list_readers(&mut self) -> LinkedLists<Node> {
+        let mut readers = LinkedLists::with_capacity(self.inputs.items.len());
+        // Lists give their newest item first.
+        for node in self.nodes.keys().rev() {
+            for &input in self.inputs.of(node) {
+                readers.push(&mut self.values[input].reader_list, node);
+            }
+        }
+        readers
     }
 
     #[inline(always)]

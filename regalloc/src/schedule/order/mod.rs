@@ -39,20 +39,28 @@ enum Arrangement {
     Sunk,
     /// A group moves as early as it can without costing a register.
     Hoisted,
+    /// The readers of a shared value run together, so that it is soon used up.
+    Tiled,
 }
 
 /// With this many registers free, later steps can hoist loads and keep uniforms, so the given order stands.
 const AMPLE_ROOM: u32 = 8;
 /// With this many free, the block is taken to fit, and the finer arrangements are not worth their time.
 const BARE_ROOM: u32 = 2;
+/// Tiling must lower the peak by one part in this many, as it scatters a block that is no tile, which then spills more.
+const TILING_GAIN: u32 = 20;
 
-/// Each arrangement is tried unless that many registers are free already.
-const STEPS: [(Arrangement, u32); 4] = [
-    (Arrangement::OnDemand, AMPLE_ROOM),
-    (Arrangement::Sunk, BARE_ROOM),
-    (Arrangement::Hoisted, BARE_ROOM),
-    (Arrangement::Sunk, BARE_ROOM),
-];
+/// Each arrangement, with the peak above which it is tried.
+fn steps(machine: &Machine) -> [(Arrangement, u32); 5] {
+    let [least, most] = [machine.most_threads, machine.fewest_threads].map(|count| u32::from(machine.capacity(count)));
+    [
+        (Arrangement::OnDemand, least - AMPLE_ROOM),
+        (Arrangement::Sunk, least - BARE_ROOM),
+        (Arrangement::Hoisted, least - BARE_ROOM),
+        (Arrangement::Sunk, least - BARE_ROOM),
+        (Arrangement::Tiled, most - BARE_ROOM),
+    ]
+}
 
 /// Reorders every block, and returns the function's peak pressure.
 pub(crate) fn order(function: &mut Function, liveness: &Liveness, machine: &Machine) -> u32 {
@@ -60,14 +68,14 @@ pub(crate) fn order(function: &mut Function, liveness: &Liveness, machine: &Mach
     let mut pressure = Pressure::new(function);
     let mut graph = None;
     let mut peak = 0;
-    let capacity = u32::from(machine.capacity(machine.most_threads));
+    let steps = steps(machine);
     for block in function.blocks.keys() {
         let mut best = take(&mut function.blocks[block].groups);
         // A VPM store may overwrite what a later load needs, so such an order loses to any other.
         let mut best_peak =
             if loads_vpm_after_store(&best) { u32::MAX } else { pressure.measure(function, liveness, block, &best) };
-        for (arrangement, room) in STEPS {
-            if best_peak <= capacity - room {
+        for (arrangement, enough) in steps {
+            if best_peak <= enough {
                 continue;
             }
             let graph = graph.get_or_insert_with(|| Graph::new(function));
@@ -76,11 +84,13 @@ pub(crate) fn order(function: &mut Function, liveness: &Liveness, machine: &Mach
                 Arrangement::OnDemand => forward::on_demand(graph, &best),
                 Arrangement::Sunk => backward::sunk(graph, &best),
                 Arrangement::Hoisted => forward::hoisted(graph, &best),
+                Arrangement::Tiled => forward::tiled(graph, &best),
             };
             debug_assert_eq!(other.len(), best.len(), "every group is placed once");
             debug_assert!(defines_before_use(function, other.iter().flat_map(|group| function.insts_of(group))));
             let other_peak = pressure.measure(function, liveness, block, &other);
-            if other_peak <= best_peak {
+            let margin = if matches!(arrangement, Arrangement::Tiled) { best_peak / TILING_GAIN } else { 0 };
+            if other_peak + margin <= best_peak {
                 (best, best_peak) = (other, other_peak);
             }
         }

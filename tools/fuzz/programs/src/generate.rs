@@ -1,6 +1,6 @@
 //! Drawing a program from a seed. Each program uses only some of the features, so that those meet often.
 
-use super::tree::{Echo, Kind, Memory, Node, Shape};
+use super::tree::{Echo, Kind, Memory, Node, Shape, Walk};
 use super::{FLAGS, Program, VARYINGS};
 use fastrand::Rng;
 use qpuc_compiler::Target;
@@ -123,6 +123,9 @@ pub(super) fn program(seed: u64, target: Target) -> Program {
     if generator.has(Feature::Helpers) {
         statements.extend([(); 2].map(|()| generator.derivative()));
     }
+    if stage == Stage::Compute && seed % 3 == 0 {
+        statements.extend([(); 3].map(|()| generator.kernel()));
+    }
     statements.extend((0..variables).map(|variable| Node::new(Kind::Keep(variable), [])));
     Program { seed, stage, has_storage, size, workgroups, variables, body: Node::new(Kind::Sequence, statements) }
 }
@@ -164,6 +167,27 @@ impl Generator {
         let memory = self.in_place(self.sources[0], Self::is_uniform(variable));
         let load = Node::new(Kind::Load(memory), [Node::new(Kind::Alu(AluOp::Iadd, 32), terms)]);
         Node::new(Kind::Assign(variable), [load])
+    }
+
+    /// A walk along a row or a reduction, in the shapes that the optimiser looks for.
+    fn kernel(&mut self) -> Node {
+        let variable = 4 * self.rng.u32(..self.variables / 4);
+        let [a, b] =
+            [self.rng.bool(), self.rng.bool()].map(|uniform| self.drawn(uniform, |generator| generator.word(1)));
+        if self.rng.bool() {
+            let slot = if self.rng.bool() { Node::new(Kind::Constant(self.rng.u32(..3)), []) } else { b };
+            let reduction = Node::new(Kind::Reduce { variable, left: self.pick(&[1, 1, 2, 5]) }, [a, slot]);
+            return if self.rng.bool() { Node::new(Kind::Twice, [reduction]) } else { reduction };
+        }
+        let (memory, bits) = (self.pick(&[Memory::Input, Memory::Uniforms]), self.pick(&[32, 32, 16, 8]));
+        let shape = Shape { memory, bits, components: self.rng.u8(1..=2), alignment: self.pick(&[4, 8, 16]) };
+        let count = self.pick(&[None, None, Some(20), Some(23)]);
+        let walk = Node::new(Kind::Walk(Walk { shape, first: self.pick(&[0, 0, 1, -4]), count }, variable), [a, b]);
+        if self.rng.bool() {
+            walk
+        } else {
+            Node::new(Kind::If, [self.condition(1), walk, Node::new(Kind::Sequence, [])])
+        }
     }
 
     fn whole_workgroup(&mut self, depth: u32) -> Node {

@@ -31,6 +31,17 @@ impl Shape {
     }
 }
 
+/// A counted loop that loads one element after another.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Walk {
+    /// Of an element. The alignment is that of a row.
+    pub shape: Shape,
+    /// The counter's first value. If that is negative, it is compared as signed.
+    pub first: i32,
+    /// In place of the random count.
+    pub count: Option<u8>,
+}
+
 /// A way to pass a word through subgroup operations and get it back, whichever other lanes take part.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Echo {
@@ -84,6 +95,14 @@ pub(super) enum Kind {
     Twice,
     /// A word, and the invocation whose word goes to the variable. Only the whole workgroup may do this.
     Exchange(u32),
+    /// Two words, which choose a row and a count. A loop walks along the row, and its digest goes to the variable.
+    Walk(Walk, u32),
+    /// A word, which the whole workgroup combines in shared memory, and the slot whose word then goes to the variable.
+    /// It stops when this many partial results are left.
+    Reduce {
+        variable: u32,
+        left: u32,
+    },
     /// Two words: a value, and the lane whose value goes to the variable. Only a whole subgroup may do this.
     Shuffle(u32),
     /// A word, whose difference across the quad goes to the variable. Only a whole quad may do this.

@@ -1,5 +1,7 @@
 //! Writing a program's statements as IR text.
 
+mod kernels;
+
 use super::tree::{Echo, Kind, Memory, Node, Shape};
 use super::{ARRAY_WORDS, COUNTER_WORDS, INPUT_WORDS, OWN_WORDS, PUSH_WORDS, Program};
 use qpuc_ir::{AluOp, Stage, Type};
@@ -178,6 +180,8 @@ impl Writer<'_> {
                 let taken = self.value(format!("load.shared {other} base={base}\nbarrier workgroup"));
                 self.assign(variable, &taken);
             }
+            (Kind::Walk(walk, variable), [row, count]) => self.walk(walk, variable, row, count),
+            (Kind::Reduce { variable, left }, [word, slot]) => self.reduce(variable, left, word, slot),
             (Kind::Shuffle(variable), [word, lane]) => {
                 let lane = self.value(format!("and {lane}, 15"));
                 let taken = self.value(format!("subgroup.shuffle {word}, {lane}"));
