@@ -127,6 +127,7 @@ fn refusals_are_in_wgsl_s_words() {
             "",
             "`p`: a parameter that points to storage memory is not",
         ),
+        ("@group(0) @binding(1) var t: texture_external;", "", "a.wgsl:2:23: texture_external is not supported"),
         ("const M = mix(1.0, 2.0, 0.5);", "", "a.wgsl:2:11: this is not supported in a constant"),
         ("", "let v = vec2f(); let x = v + vec3f();", "this operator does not take vec2<f32> and vec3<f32>"),
         ("", "if r[0] { }", "condition `r[0]` is not a boolean"),

@@ -45,9 +45,9 @@ fn read(path: &Path, text: &str) -> Result<(Module, ModuleInfo), Error> {
     let mut module = naga::front::wgsl::parse_str(text).map_err(|error| {
         Cause::Refused(explain::syntax(&error)).at(path, text, error.labels().next().map(|(span, _)| span))
     })?;
-    for (handle, ty) in module.types.iter() {
-        if matches!(ty.inner, TypeInner::Image { class: ImageClass::External, .. }) {
-            return Err(Cause::ExternalTexture.at(path, text, Some(module.types.get_span(handle))));
+    for (handle, variable) in module.global_variables.iter() {
+        if matches!(module.types[variable.ty].inner, TypeInner::Image { class: ImageClass::External, .. }) {
+            return Err(Cause::ExternalTexture.at(path, text, Some(module.global_variables.get_span(handle))));
         }
     }
     let validate = |module: &Module| {
