@@ -1,12 +1,13 @@
 //! Words to instructions.
 
-use super::form::{OPCODE, SELECTOR_B, Variant};
+use super::form::Variant;
+use super::inverse;
 use super::ports::{Ports, descends};
 use super::signal::SignalCode;
 use super::word::{self, SELECT_PORT_A, branch};
 use super::{
     Acc, Alu, AluInstruction, AluOp, Branch, BranchCond, CodeTarget, Dest, FlagUse, IgnoredLanes, Instruction, Op,
-    Operand, Pack, Rf, Signals, SmallImm, UniformTarget, Unpack, Version,
+    Operand, Rf, Signals, SmallImm, UniformTarget, Version,
 };
 
 /// Why a word is not an instruction.
@@ -101,8 +102,7 @@ impl OpDecoder {
         };
         let opcode = fields.opcode.byte(word);
         let undefined = DecodeError::Opcode { alu, opcode };
-        let key = usize::from(opcode) * usize::from(OPCODE) + usize::from(sub_opcode);
-        let mut decoded = KEYS[version as usize][alu as usize][key].expand().ok_or(undefined)?;
+        let mut decoded = inverse::find(version, alu, opcode, sub_opcode).ok_or(undefined)?;
         for (slot, &field) in operand_fields.iter().enumerate().take(decoded.op.operand_count()) {
             decoded.operands[slot] = self.operand(alu, slot, field)?;
         }
@@ -147,64 +147,6 @@ impl OpDecoder {
             Ok(Operand::Rf(Rf::from_field(address)))
         }
     }
-}
-
-/// An op and its modifiers, small enough that a table can have one for every key.
-#[derive(Clone, Copy)]
-struct Entry(u16);
-
-impl Entry {
-    const UNDEFINED: Self = Self(u16::MAX);
-    /// A second operand takes only the first four unpacks.
-    const SECOND_UNPACKS: usize = 4;
-
-    const fn new(op: Op, pack: Pack, [a, b]: [Unpack; 2]) -> Self {
-        Self((op as u16) << 8 | (pack as u16) << 6 | (b as u16) << 4 | a as u16)
-    }
-
-    fn expand(self) -> Option<AluOp> {
-        let bits = usize::from(self.0);
-        let op = *Op::ALL.get(bits >> 8)?;
-        let unpacks = [Unpack::ALL[bits & 15], Unpack::ALL[bits >> 4 & 3]];
-        Some(AluOp { op, pack: Pack::ALL[bits >> 6 & 3], unpacks, ..AluOp::NOP })
-    }
-}
-
-const ADD_KEYS: usize = 256 * OPCODE as usize;
-const MUL_KEYS: usize = 64 * OPCODE as usize;
-
-/// The op table inverted: by version, ALU and key.
-static KEYS: [[&[Entry]; 2]; 2] = [
-    [&invert::<ADD_KEYS>(Version::V42, Alu::Add), &invert::<MUL_KEYS>(Version::V42, Alu::Mul)],
-    [&invert::<ADD_KEYS>(Version::V71, Alu::Add), &invert::<MUL_KEYS>(Version::V71, Alu::Mul)],
-];
-
-const fn invert<const KEY_COUNT: usize>(version: Version, alu: Alu) -> [Entry; KEY_COUNT] {
-    const MODIFIER_SETS: usize = Pack::ALL.len() * Unpack::ALL.len() * Entry::SECOND_UNPACKS;
-    let mut entries = [Entry::UNDEFINED; KEY_COUNT];
-    // Last to first, so that the first op to use a key keeps it.
-    let mut remaining = Op::ALL.len() * MODIFIER_SETS;
-    while remaining > 0 {
-        remaining -= 1;
-        let op = Op::ALL[remaining / MODIFIER_SETS];
-        let Some(form) = op.form(version, alu) else { continue };
-        let (pack, rest) = (Pack::ALL[remaining % Pack::ALL.len()], remaining % MODIFIER_SETS / Pack::ALL.len());
-        let unpacks = [Unpack::ALL[rest / Entry::SECOND_UNPACKS], Unpack::ALL[rest % Entry::SECOND_UNPACKS]];
-        if !form.allows(pack, unpacks) {
-            continue;
-        }
-        // The bits of the sub-opcode that name operands take every value.
-        let mut operand_values = match (op.operand_count(), version) {
-            (2, _) => OPCODE,
-            (1, Version::V42) => SELECTOR_B,
-            _ => 1,
-        };
-        while operand_values > 0 {
-            operand_values -= 1;
-            entries[(form.key(pack, unpacks) + operand_values) as usize] = Entry::new(op, pack, unpacks);
-        }
-    }
-    entries
 }
 
 fn decode_branch(word: u64) -> Result<Branch, DecodeError> {

@@ -7,6 +7,7 @@ mod evidence;
 mod flags;
 mod form;
 mod instruction;
+mod inverse;
 mod op;
 mod operand;
 mod parse;
