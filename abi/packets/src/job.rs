@@ -130,6 +130,8 @@ pub struct Csd {
 }
 
 /// A binning list, which may be empty, and then a render list, as in `drm_v3d_submit_cl`.
+///
+/// VC4 has the binner's memory in its binning list, so there the last three are 0.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Cl {

@@ -46,6 +46,13 @@ macro_rules! packets {
                 }
             }
 
+            /// Where the field of this name lies, counted from the byte after the opcode.
+            pub fn place(&self, version: Version, field: &str) -> Option<$crate::table::BitField> {
+                match self {
+                    $(Self::$name { .. } => None$(.or(<$record>::place(version, field)))?,)*
+                }
+            }
+
             fn code(&self, version: Version) -> Code {
                 match self {
                     $(Self::$name { .. } => version.pick(&[$($code),+]),)*

@@ -19,10 +19,12 @@ pub enum FieldError {
 /// Where a field lies, and how its value maps to those bits.
 #[derive(Clone, Copy, Debug)]
 pub struct BitField {
-    start: usize,
-    width: u32,
-    shift: u32,
-    bias: u32,
+    pub start: usize,
+    /// 0 if this version lacks the field.
+    pub width: u32,
+    /// The bits hold `(value - bias) >> shift`.
+    pub shift: u32,
+    pub bias: u32,
 }
 
 /// `width` bits from bit `start`.
@@ -138,6 +140,8 @@ pub trait Record: Sized {
     const NAME: &'static str;
     /// The size in bytes.
     fn size(version: Version) -> usize;
+    /// Where the field of this name lies.
+    fn place(version: Version, field: &str) -> Option<BitField>;
     /// Appends the record's bytes to `out`.
     fn pack(&self, version: Version, out: &mut Vec<u8>) -> Result<(), FieldError>;
     /// Reads a record from the start of `bytes`. A set bit that no field describes is an error.
@@ -173,6 +177,13 @@ macro_rules! records {
 
             fn size(version: $crate::table::Version) -> usize {
                 version.pick(&[$($size),+])
+            }
+
+            fn place(version: $crate::table::Version, field: &str) -> Option<$crate::table::BitField> {
+                match field {
+                    $(stringify!($field) => Some(version.pick(&[$($place),+])),)*
+                    _ => None,
+                }
             }
 
             fn pack(&self, version: $crate::table::Version, out: &mut alloc::vec::Vec<u8>) -> Result<(), $crate::table::FieldError> {

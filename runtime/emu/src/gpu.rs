@@ -144,6 +144,7 @@ impl Gpu {
             (Submit::Csd(csd), Family::V3d(_)) => compute::dispatch(machine, csd),
             (Submit::Cl(cl), Family::V3d(_)) => draw::run_lists(machine, cl),
             (Submit::Tfu(tfu), Family::V3d(_)) => draw::format_texture(machine, tfu),
+            (Submit::Cl(cl), Family::Vc4) => draw::run_own_lists(machine, cl),
             (Submit::Frame(frame), Family::Vc4) => draw::run_frame(machine, frame),
             (Submit::Programs(programs), Family::Vc4) => vc4::run_programs(machine, programs),
             _ => Err(Error::invalid("this kind of submit is for another GPU")),

@@ -1,4 +1,4 @@
-//! The binning list, as far as Linux lets a driver write it. The render list is the kernel's: see [`super::job::Frame`].
+//! The binning list, as far as Linux lets a driver write it. [`super::rendering`] has the render list.
 
 use crate::comparison::Comparison;
 use crate::control::binning::{DrawArrays, IndexType, Topology};
@@ -13,6 +13,9 @@ pub const MAX_PACKET_BYTES: usize = 16;
 
 /// A draw's indices and vertex numbers stay below this.
 pub const MAX_VERTICES: u32 = 1 << 16;
+
+/// What the binner keeps for each tile, at [`BinningConfig::tile_state`].
+pub const TILE_STATE_BYTES: u32 = 48;
 
 /// The width and height of a tile in pixels.
 pub fn tile_size(multisampled: bool) -> u32 {
@@ -35,7 +38,7 @@ impl ShortMask {
 }
 
 records! {
-    /// The kernel fills in the memory and the block sizes, so a driver leaves them 0.
+    /// Linux fills in the memory and the block sizes, so its drivers leave them 0. A block has `32 << code` bytes.
     pub struct BinningConfig[15] {
         list_memory: u32 = bits(0, 32);
         list_memory_bytes: u32 = bits(32, 32);
@@ -118,6 +121,8 @@ packets! {
     Nop = Op(1);
     /// Ends the list, and closes every tile's list.
     Flush = Op(4);
+    /// The same, after adding all of the state to every tile's list.
+    FlushWithState = Op(5);
     StartBinning = Op(6);
     /// Lets the renderer start. It comes just before the flush.
     IncrementSemaphore = Op(7);

@@ -2,6 +2,7 @@
 
 pub mod control;
 pub mod job;
+pub mod rendering;
 pub mod shader_record;
 mod stages;
 pub mod texture;

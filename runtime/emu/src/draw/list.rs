@@ -6,7 +6,7 @@ use qpuc_packets::table::Record;
 use crate::error::{Error, Result};
 use crate::machine::Machine;
 
-const MAX_CALL_DEPTH: usize = 2;
+pub(super) const MAX_CALL_DEPTH: usize = 2;
 
 pub(super) struct ListReader {
     next: u32,
@@ -27,7 +27,6 @@ impl ListReader {
     /// The next packet that is not about the flow of the list itself.
     pub fn packet(&mut self, machine: &mut Machine) -> Result<Option<Packet>> {
         while self.next != self.end {
-            machine.step(1)?;
             match self.decode(machine)? {
                 Packet::Nop | Packet::FlushVertexCache => {}
                 Packet::Halt => {
@@ -50,16 +49,29 @@ impl ListReader {
         next_record(machine, &mut self.next)
     }
 
-    fn decode(&mut self, machine: &Machine) -> Result<Packet> {
-        let address = self.next;
-        let located = |error: PacketError| Error::invalid(format!("{error}, at {address:#010x}"));
-        let opcode = machine.memory.load(address, 1)?.bits as u8;
-        let size = Packet::size(machine.version, opcode).map_err(located)?;
-        let bytes = &mut [0; MAX_PACKET_BYTES][..size];
-        machine.memory.read(address, bytes)?;
-        self.next = address.wrapping_add(size as u32);
-        Packet::decode(machine.version, opcode, &mut bytes[1..]).map_err(located)
+    fn decode(&mut self, machine: &mut Machine) -> Result<Packet> {
+        let version = machine.version;
+        let (size, decode) = (|opcode| Packet::size(version, opcode), Packet::decode);
+        next_packet::<_, MAX_PACKET_BYTES>(machine, &mut self.next, size, |opcode, body| decode(version, opcode, body))
     }
+}
+
+/// Reads the packet at `address`, in any kind of list, and moves `address` past it.
+pub(super) fn next_packet<P, const MAX_BYTES: usize>(
+    machine: &mut Machine,
+    address: &mut u32,
+    size: impl Fn(u8) -> Result<usize, PacketError>,
+    decode: impl Fn(u8, &mut [u8]) -> Result<P, PacketError>,
+) -> Result<P> {
+    machine.step(1)?;
+    let start = *address;
+    let located = |error: PacketError| Error::invalid(format!("{error}, at {start:#010x}"));
+    let opcode = machine.memory.load(start, 1)?.defined();
+    let opcode = opcode.ok_or_else(|| Error::undefined(format!("the control list at {start:#010x}")))? as u8;
+    let bytes = &mut [0; MAX_BYTES][..size(opcode).map_err(located)?];
+    machine.memory.read(start, bytes)?;
+    *address = start.saturating_add(bytes.len() as u32);
+    decode(opcode, &mut bytes[1..]).map_err(located)
 }
 
 /// Reads the record at `address`, and moves `address` past it.

@@ -28,4 +28,4 @@ mod vc4;
 mod vertex;
 
 pub(crate) use self::v3d::{format_texture, run_lists};
-pub(crate) use self::vc4::run_frame;
+pub(crate) use self::vc4::{run_frame, run_own_lists};

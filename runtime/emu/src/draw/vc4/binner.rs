@@ -1,74 +1,86 @@
-//! Runs a VC4 binning list, which must have the order that the kernel demands.
+//! Runs a VC4 binning list: its configuration, its start, draws and their state, and a flush.
 
+use std::ops::Range;
 use std::rc::Rc;
 
-use qpuc_packets::control::PacketError;
 use qpuc_packets::control::binning::{IndexType, Topology};
 use qpuc_packets::control::state::{DepthBias, DepthClip, LineMode, Raster, subpixels};
 use qpuc_packets::table::Version;
-use qpuc_packets::vc4::control::{self, DrawIndexed, MAX_PACKET_BYTES, MAX_VERTICES, Packet};
-use qpuc_packets::vc4::job::Frame;
+use qpuc_packets::vc4::control::{self, BinningConfig, DrawIndexed, MAX_PACKET_BYTES, MAX_VERTICES, Packet};
 
 use crate::draw::bins::{Bins, Call, Indices, check_count, consecutive};
+use crate::draw::list::next_packet;
 use crate::draw::records::Draw;
 use crate::draw::records::vc4::Programs;
 use crate::draw::state::{State, required};
+use crate::draw::tile::Grid;
 use crate::error::{Error, Result};
 use crate::machine::Machine;
 use crate::raster::{PIXEL, Rect};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Phase {
-    Unconfigured,
     Configured,
     Binning,
     Signalled,
     Flushed,
 }
 
+/// What a binning list leaves for rendering.
+pub(super) struct Binned {
+    pub config: BinningConfig,
+    pub bins: Bins,
+    /// It incremented the semaphore.
+    pub signals: bool,
+}
+
 struct Binner<'a> {
     machine: &'a mut Machine,
-    job: &'a Frame,
-    bins: &'a mut Bins,
+    binned: Binned,
     phase: Phase,
     state: State,
     programs: Option<Programs>,
 }
 
-pub(super) fn bin(machine: &mut Machine, job: &Frame, bins: &mut Bins) -> Result {
-    let mut binner = Binner { machine, job, bins, phase: Phase::Unconfigured, state: State::default(), programs: None };
-    let mut address = job.bcl_start;
-    while address < job.bcl_end {
-        let packet = binner.decode(&mut address)?;
+/// Gives nothing for an empty list. `configure` judges the list's first packet, and says which tiles there are.
+pub(super) fn bin(
+    machine: &mut Machine,
+    Range { start: mut address, end }: Range<u32>,
+    configure: impl FnOnce(&mut Machine, BinningConfig) -> Result<Grid>,
+) -> Result<Option<Binned>> {
+    if address == end {
+        return Ok(None);
+    }
+    let config = match decode(machine, &mut address)? {
+        Packet::BinningConfig(config) => config,
+        packet => return Err(misplaced(packet)),
+    };
+    let binned = Binned { config, bins: Bins::new(configure(machine, config)?, 1), signals: false };
+    let mut binner = Binner { machine, binned, phase: Phase::Configured, state: State::default(), programs: None };
+    while address < end {
+        let packet = decode(binner.machine, &mut address)?;
         binner.run(packet)?;
     }
-    if (binner.phase, address) != (Phase::Flushed, job.bcl_end) {
-        return Err(Error::invalid("the binning list does not end with IncrementSemaphore and Flush packets"));
+    if (binner.phase, address) != (Phase::Flushed, end) {
+        return Err(Error::invalid("the binning list does not end with a Flush packet"));
     }
-    Ok(())
+    Ok(Some(binner.binned))
+}
+
+fn decode(machine: &mut Machine, address: &mut u32) -> Result<Packet> {
+    let size = |opcode| Packet::size(Version::Vc4, opcode);
+    next_packet::<_, MAX_PACKET_BYTES>(machine, address, size, |opcode, body| {
+        Packet::decode(Version::Vc4, opcode, body)
+    })
+}
+
+fn misplaced(packet: Packet) -> Error {
+    Error::invalid(format!("a {} packet at this point of a binning list", packet.name()))
 }
 
 impl Binner<'_> {
-    fn decode(&mut self, address: &mut u32) -> Result<Packet> {
-        self.machine.step(1)?;
-        let (memory, start) = (&self.machine.memory, *address);
-        let located = |error: PacketError| Error::invalid(format!("{error}, at {start:#010x}"));
-        let opcode = memory.load(start, 1)?.bits as u8;
-        let bytes = &mut [0; MAX_PACKET_BYTES][..Packet::size(Version::Vc4, opcode).map_err(located)?];
-        memory.read(start, bytes)?;
-        *address = start.saturating_add(bytes.len() as u32);
-        Packet::decode(Version::Vc4, opcode, &mut bytes[1..]).map_err(located)
-    }
-
     fn run(&mut self, packet: Packet) -> Result {
         match (packet, self.phase) {
-            (Packet::BinningConfig(config), Phase::Unconfigured) => {
-                let tiles = [config.tiles_across, config.tiles_down];
-                if (tiles, config.multisampled) != (self.bins.grid.size(), self.job.multisampled) {
-                    return Err(Error::invalid("binning and rendering disagree on the frame's tiles"));
-                }
-                self.phase = Phase::Configured;
-            }
             (Packet::StartBinning, Phase::Configured) => self.phase = Phase::Binning,
             (Packet::Shaders(shaders), Phase::Binning) => self.programs = Some(Programs::read(self.machine, shaders)?),
             (Packet::DrawArrays(draw), Phase::Binning) => {
@@ -78,10 +90,12 @@ impl Binner<'_> {
                 self.draw(draw.topology, &consecutive(draw.first, draw.vertices)?)?;
             }
             (Packet::DrawIndexed(draw), Phase::Binning) => self.draw(draw.topology, &self.indices(draw)?)?,
-            (Packet::IncrementSemaphore, Phase::Binning) => self.phase = Phase::Signalled,
-            (Packet::Flush, Phase::Signalled) => self.phase = Phase::Flushed,
+            (Packet::IncrementSemaphore, Phase::Binning) => {
+                (self.phase, self.binned.signals) = (Phase::Signalled, true)
+            }
+            (Packet::Flush | Packet::FlushWithState, Phase::Binning | Phase::Signalled) => self.phase = Phase::Flushed,
             (_, Phase::Binning) if apply(&mut self.state, packet) => {}
-            _ => return Err(Error::invalid(format!("a {} packet at this point of a binning list", packet.name()))),
+            _ => return Err(misplaced(packet)),
         }
         Ok(())
     }
@@ -109,7 +123,7 @@ impl Binner<'_> {
             return Err(Error::invalid("VC4 has no primitives with adjacency"));
         }
         let draw = Rc::new(Draw::on_vc4(required(self.programs.clone(), "Shaders")?, &self.state));
-        self.bins.add(self.machine, &Call { draw, topology, indices, instances: 1 }, &mut |_, _| Ok(()))
+        self.binned.bins.add(self.machine, &Call { draw, topology, indices, instances: 1 }, &mut |_, _| Ok(()))
     }
 }
 

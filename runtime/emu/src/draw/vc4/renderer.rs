@@ -1,15 +1,16 @@
-//! Takes each tile of a VC4 frame through its clear, its loads, its primitives and its stores.
+//! VC4's tile buffer with its loads and stores, and the way that Linux takes each tile of a frame through them.
 
 use qpuc_packets::control::rendering::{ChannelType, DepthStencilClear, DepthType};
 use qpuc_packets::target::TileColor;
-use qpuc_packets::vc4::job::{Attachment, Frame, PixelFormat};
+use qpuc_packets::vc4::job::{Attachment, Clear, Frame, PixelFormat};
 use qpuc_packets::vc4::texture::TextureType;
 use qpuc_packets::vc4::tiling::{SAMPLE_STRIDE, Tiling};
 
+use super::ALIGNMENT;
 use crate::draw::bins::{Bins, draw_tile};
 use crate::draw::tile::color::ColorBuffer;
 use crate::draw::tile::depth::DepthStencilBuffer;
-use crate::draw::tile::{Layout, TRANSFER_STEPS, TileBuffers, TileId};
+use crate::draw::tile::{Grid, Layout, TRANSFER_STEPS, TileBuffers, TileId};
 use crate::error::{Error, Result};
 use crate::lanewise::all_if_any;
 use crate::machine::Machine;
@@ -17,21 +18,18 @@ use crate::raster::{Rect, SAMPLES};
 use crate::vc4::{expand_texel, narrow_texel};
 use crate::vector::TrackedWord;
 
-const ALIGNMENT: u32 = 16;
-
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Buffer {
+pub(super) enum Buffer {
     Color,
     DepthStencil,
 }
 
-struct Renderer<'a> {
-    machine: &'a mut Machine,
-    job: &'a Frame,
-    buffers: TileBuffers,
+pub(super) struct Renderer<'a> {
+    pub machine: &'a mut Machine,
+    pub buffers: TileBuffers,
 }
 
-pub(super) fn render(machine: &mut Machine, job: &Frame, bins: &Bins) -> Result {
+pub(super) fn render(machine: &mut Machine, job: &Frame, grid: Grid, bins: &Bins) -> Result {
     if job.color_write.iter().chain(&job.depth_write).any(|attachment| attachment.tiling == Tiling::Samples) {
         return Err(Error::invalid("every sample is stored by `color_samples_write` or `depth_samples_write` alone"));
     }
@@ -47,12 +45,12 @@ pub(super) fn render(machine: &mut Machine, job: &Frame, bins: &Bins) -> Result 
     if stores.is_empty() {
         return Err(Error::invalid("the kernel refuses a frame that stores nothing"));
     }
-    let layout = Layout { grid: bins.grid, samples: if job.multisampled { SAMPLES.len() } else { 1 } };
-    let mut renderer = Renderer { machine, job, buffers: tile_buffers(job, layout) };
-    for tile in Rect::new([0, 0], bins.grid.size()).cells([1, 1]).map(|tile| tile.map(|at| at as u32)) {
-        renderer.start_tile();
+    let mut renderer =
+        Renderer { machine, buffers: tile_buffers(grid, job.multisampled, job.clear.unwrap_or_default()) };
+    for tile in Rect::new([0, 0], grid.size()).cells([1, 1]).map(|tile| tile.map(|at| at as u32)) {
+        renderer.start_tile(job.clear.is_some());
         loads.iter().try_for_each(|&(buffer, attachment)| renderer.load(tile, buffer, attachment))?;
-        draw_tile(renderer.machine, &mut renderer.buffers, tile, &bins.lists[bins.grid.index(tile)])?;
+        draw_tile(renderer.machine, &mut renderer.buffers, tile, &bins.lists[grid.index(tile)])?;
         stores.iter().try_for_each(|&(buffer, attachment)| renderer.store(tile, buffer, attachment))?;
     }
     Ok(())
@@ -75,8 +73,9 @@ fn transfers(job: &Frame, all: &[(Buffer, Option<Attachment>)]) -> Result<Vec<(B
     all.iter().filter_map(|&(buffer, attachment)| Some((buffer, attachment?))).map(checked).collect()
 }
 
-fn tile_buffers(job: &Frame, layout: Layout) -> TileBuffers {
-    let clear = job.clear.unwrap_or_default();
+/// They are undefined until they are cleared.
+pub(super) fn tile_buffers(grid: Grid, multisampled: bool, clear: Clear) -> TileBuffers {
+    let layout = Layout { grid, samples: if multisampled { SAMPLES.len() } else { 1 } };
     let (color, encoding) =
         (TileColor { channels: ChannelType::Unorm8, ..TileColor::default() }, DepthType::Unorm24.encoding());
     let depth = DepthStencilClear {
@@ -111,9 +110,9 @@ fn each_word(
 }
 
 impl Renderer<'_> {
-    fn start_tile(&mut self) {
+    fn start_tile(&mut self, clears: bool) {
         let TileBuffers { colors, depth_stencil, .. } = &mut self.buffers;
-        if self.job.clear.is_some() {
+        if clears {
             colors[0].samples.clear();
             depth_stencil.clear();
         } else {
@@ -123,7 +122,7 @@ impl Renderer<'_> {
         }
     }
 
-    fn load(&mut self, tile: TileId, buffer: Buffer, attachment: Attachment) -> Result {
+    pub fn load(&mut self, tile: TileId, buffer: Buffer, attachment: Attachment) -> Result {
         self.machine.step(TRANSFER_STEPS)?;
         let TileBuffers { layout, colors, depth_stencil, .. } = &mut self.buffers;
         each_word(*layout, tile, attachment, |address, size, places| {
@@ -144,7 +143,7 @@ impl Renderer<'_> {
         })
     }
 
-    fn store(&mut self, tile: TileId, buffer: Buffer, attachment: Attachment) -> Result {
+    pub fn store(&mut self, tile: TileId, buffer: Buffer, attachment: Attachment) -> Result {
         self.machine.step(TRANSFER_STEPS)?;
         let TileBuffers { layout, colors, depth_stencil, .. } = &self.buffers;
         each_word(*layout, tile, attachment, |address, size, places| {
