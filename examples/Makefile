@@ -5,15 +5,20 @@ TARGETS ?= vc4 v3d42 v3d71
 # Goes before each C program: RUNNER='valgrind --error-exitcode=1', say.
 RUNNER ?=
 BUILD_SCRIPT ?= cargo run --quiet --manifest-path build-script/Cargo.toml --
+RUSTC ?= rustc
+WIDTH ?= 640
+HEIGHT ?= 480
 CFLAGS ?= -O1 -g
 STRICT = -std=c99 -Wall -Wextra -pedantic -Werror
 # VC4 has no compute dispatch.
 COMPUTE_TARGETS = $(filter-out vc4,$(TARGETS))
 
-.PHONY: all bare-metal mini-driver build-script python
+.PHONY: all bare-metal cube-c cube-rust mini-driver build-script python
 .SECONDARY:
 all: bare-metal mini-driver build-script python
-bare-metal: $(TARGETS:%=bare-metal-%)
+bare-metal: cube-c cube-rust
+cube-c: $(TARGETS:%=cube-c-%)
+cube-rust: $(TARGETS:%=cube-rust-%)
 mini-driver: $(TARGETS:%=mini-driver-%)
 python: $(COMPUTE_TARGETS:%=python-%)
 
@@ -28,16 +33,43 @@ set -e; for revision in 7 $(if $(filter v3d71,$*),10); do \
 done
 endef
 
-$(OUT)/%/triangle.h: triangle.vert triangle.frag
+CUBE = bare-metal/cube.vert bare-metal/cube.frag
+
+$(OUT)/%/cube.h: $(CUBE)
 	mkdir -p $(@D)
-	qpuc compile triangle.vert triangle.frag --target $* -o $@ --depfile $@.d
--include $(wildcard $(OUT)/*/triangle.h.d)
+	qpuc compile $(CUBE) --target $* --depth-test -o $@
+	qpuc support --target $* -o $(@D)/support.h
 
-$(OUT)/%/bare-metal: bare-metal/main.c $(OUT)/%/triangle.h $(wildcard common/*.h)
-	$(CC) $(STRICT) $(CFLAGS) -I$(@D) $< -o $@
+$(OUT)/%/cube.rs: $(CUBE)
+	mkdir -p $(@D)
+	qpuc compile $(CUBE) --target $* --depth-test -o $@
+	qpuc support --target $* -o $(@D)/support.rs
 
-bare-metal-%: $(OUT)/%/bare-metal
-	$(call draw,../$*/bare-metal)
+$(OUT)/%/cube-c: bare-metal/cube.c bare-metal/emulated.c bare-metal/board.h $(OUT)/%/cube.h
+	$(CC) $(STRICT) $(CFLAGS) -I$(@D) -ffreestanding -c $< -o $@.o
+	$(CC) $(STRICT) $(CFLAGS) -I$(@D) bare-metal/emulated.c $@.o -o $@
+
+$(OUT)/%/cube-rust: bare-metal/cube.rs bare-metal/emulated.rs $(OUT)/%/cube.rs
+	GENERATED=$(abspath $(@D)) $(RUSTC) --edition 2024 -D warnings --cfg $* --crate-type lib $< --out-dir $(@D)
+	$(RUSTC) --edition 2024 -D warnings --extern cube=$(@D)/libcube.rlib bare-metal/emulated.rs -o $@
+
+# Runs the program $1, and compares its picture with the driver's, which must be the very same.
+# A Pi 5 has one of two layouts of the shader record, so it is tried with a revision of each.
+define cube
+mkdir -p $(OUT)/$@
+cd $(OUT)/$@ && python3 $(CURDIR)/bare-metal/by_driver.py $* $(WIDTH)x$(HEIGHT)
+set -e; cd $(OUT)/$@; for revision in 7 $(if $(filter v3d71,$*),10); do \
+  $1 $(WIDTH) $(HEIGHT) $$revision; \
+  qpuc replay . -o . --png-width $(WIDTH); \
+  cmp cube.png driver.png; \
+done
+endef
+
+cube-c-%: $(OUT)/%/cube-c
+	$(call cube,$(RUNNER) ../$*/cube-c)
+
+cube-rust-%: $(OUT)/%/cube-rust
+	$(call cube,../$*/cube-rust)
 
 $(OUT)/mini-driver: mini-driver/main.c $(wildcard common/*.h)
 	mkdir -p $(@D)

@@ -1,6 +1,7 @@
 //! The `qpuc` command. Each subcommand has a file of its own, and what they share is in `support`.
 
 mod asm;
+mod bare_metal;
 mod check;
 mod compile;
 mod disasm;
@@ -29,6 +30,7 @@ use support::batch::panic_message;
 )]
 enum Command {
     Compile(compile::Args),
+    Support(bare_metal::Args),
     Stats(stats::Args),
     Opt(opt::Args),
     Asm(asm::Args),
@@ -46,6 +48,7 @@ enum Command {
 fn run(command: Command) -> anyhow::Result<Outcome> {
     match command {
         Command::Compile(args) => compile::run(&args),
+        Command::Support(args) => bare_metal::run(&args),
         Command::Stats(args) => stats::run(&args),
         Command::Opt(args) => opt::run(&args),
         Command::Asm(args) => asm::run(&args),

@@ -5,6 +5,7 @@ use crate::support::{Outcome, files, input, output};
 use anyhow::{Context, Result, ensure};
 use qpuc_emu::job::{Job, Step};
 use qpuc_emu::{Files, Gpu, ReplayError};
+use std::num::NonZeroU16;
 use std::path::{Path, PathBuf};
 
 const JOB_FILE: &str = "job.json";
@@ -18,6 +19,9 @@ pub struct Args {
     /// The folder for the files of `read` steps; with several jobs, each gets a numbered folder in it
     #[arg(long, short)]
     output: Option<PathBuf>,
+    /// Save what a `read` step names NAME.png as a picture, whose rows have this many RGBA8 pixels
+    #[arg(long, value_name = "PIXELS", requires = "output")]
+    png_width: Option<NonZeroU16>,
     /// Only warn of the rules that programs written for real boards are known to break
     #[arg(long)]
     lenient: bool,
@@ -76,10 +80,17 @@ fn replay(args: &Args, path: &Path) -> Result<(Verdict, Files)> {
     Ok((Verdict { issued: counters.issued, cycles: counters.cycles, ..Verdict::new(status, error) }, results))
 }
 
-fn save(args: &Args, index: usize, results: Files) -> Result<()> {
+fn save(args: &Args, index: usize, mut results: Files) -> Result<()> {
     let Some(mut folder) = args.output.clone().filter(|_| !results.is_empty()) else { return Ok(()) };
     if args.jobs.len() > 1 {
         folder.push((index + 1).to_string());
+    }
+    for (name, bytes) in results.iter_mut().filter(|(name, _)| input::extension(Path::new(name)) == "png") {
+        let Some(width) = args.png_width.map(|width| u32::from(width.get())) else { break };
+        let height = bytes.len() as u32 / (4 * width);
+        let is_whole = height > 0 && bytes.len() as u32 == 4 * width * height;
+        ensure!(is_whole, "{name}: {} bytes are not whole rows of {width} pixels", bytes.len());
+        *bytes = output::png([width, height], bytes)?;
     }
     files::write_in(&folder, results)
 }

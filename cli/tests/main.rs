@@ -3,6 +3,7 @@
 #[cfg(feature = "glsl")]
 mod arrays;
 #[cfg(feature = "glsl")]
+mod bare_metal;
 mod building;
 mod code;
 mod errors;
@@ -76,6 +77,16 @@ impl Folder {
         let output = Command::new(words.next().unwrap()).args(words).current_dir(&self.0).output().unwrap();
         assert!(output.status.success(), "{line}: {}", String::from_utf8_lossy(&output.stderr));
         String::from_utf8(output.stdout).unwrap()
+    }
+
+    /// The complaints of another program, which must fail.
+    #[cfg(feature = "glsl")]
+    #[track_caller]
+    fn failing_tool(&self, line: &str) -> String {
+        let mut words = line.split_whitespace();
+        let output = Command::new(words.next().unwrap()).args(words).current_dir(&self.0).output().unwrap();
+        assert!(!output.status.success(), "{line}");
+        String::from_utf8_lossy(&output.stderr).into()
     }
 
     fn command(&self, arguments: &str) -> Command {

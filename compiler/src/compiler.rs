@@ -128,16 +128,17 @@ impl Compiler {
                 Stage::Vertex => &mut graphics.vertex,
                 Stage::Geometry => &mut graphics.geometry,
                 Stage::Fragment => &mut graphics.fragment,
-                _ => return self.pipeline(vec![pipeline::compile_compute(unit)?]),
+                _ => return self.pipeline(vec![pipeline::compile_compute(unit)?], None),
             };
             if let Some(other) = place.replace(unit.into()) {
                 return Err(Error::new(ErrorKind::Link, format!("the pipeline has two {} shaders", other.stage())));
             }
         }
-        self.pipeline(pipeline::compile_graphics(graphics)?)
+        let state = self.state.clone().with_topology(graphics.primitives_drawn()?);
+        self.pipeline(pipeline::compile_graphics(graphics)?, Some(state))
     }
 
-    fn pipeline(&self, mut programs: Vec<Program>) -> Result<Pipeline, Error> {
+    fn pipeline(&self, mut programs: Vec<Program>, state: Option<State>) -> Result<Pipeline, Error> {
         qpuc_ir::sort_by_rank(&mut programs, |program| program.stage() as u64);
         for program in programs.iter().filter(|_| self.checks) {
             if let Some(&(index, id, summary)) = program.broken_rules(!self.state.board_tested_features).first() {
@@ -147,7 +148,7 @@ impl Compiler {
                 return Err(Error::new(ErrorKind::Internal, message).in_stage(program.stage().source()));
             }
         }
-        Ok(Pipeline { target: self.target, revision: self.revision, qpus: self.qpus, programs })
+        Ok(Pipeline { target: self.target, revision: self.revision, qpus: self.qpus, programs, state })
     }
 }
 

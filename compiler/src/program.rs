@@ -1,6 +1,8 @@
 //! What a compile gives.
 
-use crate::{Field, Input, Launch, Resource, Stage, Target, Uniform, analysis, backend::Code, reflect::Reflection};
+use crate::{
+    Field, Input, Launch, Resource, Stage, State, Target, Uniform, analysis, backend::Code, reflect::Reflection,
+};
 use alloc::{string::String, sync::Arc, vec::Vec};
 use core::fmt;
 use qpuc_ir::{Shader, ShaderFlags};
@@ -13,6 +15,8 @@ pub struct Pipeline {
     pub(crate) revision: u8,
     pub(crate) qpus: u8,
     pub(crate) programs: Vec<Program>,
+    /// What a draw was compiled for. The first releases' objects lack it.
+    pub(crate) state: Option<State>,
 }
 
 impl Pipeline {

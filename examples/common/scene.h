@@ -1,4 +1,4 @@
-/* What both C examples draw. check_frame.py works out the same picture on the CPU. */
+/* What the mini-driver draws. check_frame.py works out the same picture on the CPU. */
 
 #ifndef SCENE_H
 #define SCENE_H

@@ -3,12 +3,14 @@
 mod depfile;
 mod listing;
 mod report;
+mod state;
 
 use crate::support::compiler::CompilerOptions;
 use crate::support::shader::{self, Build, Extras, Origin, Selection};
 use crate::support::{Outcome, code, files, input, log::Log, output};
 use anyhow::{Context, Result, bail, ensure};
-use qpuc_compiler::{Compiler, Module, Pass, Pipeline, Printer, Program, State, Target};
+use qpuc_compiler::{Compiler, Module, Pass, Pipeline, Printer, Program, Target};
+use state::StateArgs;
 use std::num::NonZeroU8;
 use std::path::{Path, PathBuf};
 
@@ -50,15 +52,14 @@ pub struct Args {
     depfile: Option<PathBuf>,
     #[command(flatten)]
     selection: Selection,
-    /// The pipeline's state, as JSON
-    #[arg(long, value_name = "FILE")]
-    state: Option<PathBuf>,
     /// Fix the shader record for one revision, such as 10 for V3D 7.1.10 [default: generated code takes it at run time]
     #[arg(long, value_name = "N")]
     revision: Option<u8>,
     /// The chip's QPUs [default: as on the boards]
     #[arg(long, value_name = "N")]
     qpus: Option<NonZeroU8>,
+    #[command(flatten)]
+    state: StateArgs,
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -105,7 +106,7 @@ pub fn run(args: &Args) -> Result<Outcome> {
     if emit.is_some() && (targets.len() > 1 || args.frame.is_some()) {
         crate::wrong_usage("--frame and several targets are only for the report");
     }
-    if targets.len() > 1 && args.inputs.iter().chain(&args.state).any(|path| input::is_standard_stream(path)) {
+    if targets.len() > 1 && args.inputs.iter().chain(&args.state.file).any(|path| input::is_standard_stream(path)) {
         crate::wrong_usage("standard input can be read for only one target");
     }
     let compiler = args.compiler(targets[0])?.with_trip_counts(emit.is_none());
@@ -138,9 +139,8 @@ type File = (Option<PathBuf>, Vec<u8>);
 
 impl Args {
     fn compiler(&self, target: Target) -> Result<Compiler> {
-        let read = |path| serde_json::from_str::<State>(&input::read_text(path)?).with_context(|| input::name(path));
-        let state = self.state.as_deref().map(read).transpose()?.unwrap_or_default();
-        let compiler = self.options.compiler(target, state).with_revision(self.revision.unwrap_or(0));
+        let compiler =
+            self.options.compiler(target, self.state.state(target)?).with_revision(self.revision.unwrap_or(0));
         Ok(self.qpus.into_iter().fold(compiler, Compiler::with_qpus))
     }
 
@@ -158,7 +158,8 @@ impl Args {
         let options = [
             ("--revision", self.revision.is_some()),
             ("--qpus", self.qpus.is_some()),
-            ("--state", self.state.is_some()),
+            ("--state", self.state.file.is_some()),
+            ("option for its state", self.state != StateArgs::default()),
             ("--print-after", !self.print_after.is_empty()),
             ("--log", self.log),
             ("--mesa-only", self.options.mesa_only),
@@ -169,7 +170,7 @@ impl Args {
     }
 
     fn files_read(&self) -> Vec<&Path> {
-        let paths = self.inputs.iter().chain(&self.state).map(PathBuf::as_path);
+        let paths = self.inputs.iter().chain(&self.state.file).map(PathBuf::as_path);
         paths.filter(|path| !input::is_standard_stream(path)).collect()
     }
 

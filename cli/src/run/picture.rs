@@ -3,9 +3,9 @@
 //! An image is 8-bit RGBA, and its values are the file's, with no curve.
 
 use super::data::ResultFile;
-use crate::support::input;
+use crate::support::{input, output};
 use anyhow::{Context, Result, anyhow, ensure};
-use png::{BitDepth, ColorType, Transformations};
+use png::Transformations;
 use qpuc_driver::{Driver, Format, Image, ImageInfo, ImageKind};
 use std::io::Cursor;
 use std::path::PathBuf;
@@ -131,14 +131,9 @@ fn from_samples(size: [u32; 2], samples: &[u8], channels: usize) -> Picture {
 /// Its first level as a PNG file, which starts at the top even if the image starts at the bottom.
 pub fn encode(driver: &Driver, image: &Image, starts_at_bottom: bool) -> Result<ResultFile> {
     let image = &image.level(0)?;
-    let ([width, height, _], mut bytes) = (image.info().size, Vec::new());
+    let [width, height, _] = image.info().size;
     let upright = |all: Vec<u8>| if starts_at_bottom { rows_reversed(&all, 4 * width as usize) } else { all };
-    let mut encoder = png::Encoder::new(&mut bytes, width, height);
-    encoder.set_color(ColorType::Rgba);
-    encoder.set_depth(BitDepth::Eight);
-    let mut writer = encoder.write_header()?;
-    writer.write_image_data(&upright(driver.read_image(image)?))?;
-    writer.finish()?;
+    let bytes = output::png([width, height], &upright(driver.read_image(image)?))?;
     let first = upright(driver.read_image_undefined(image)?).iter().position(|&mask| mask != 0);
     let undefined = first.map(|byte| {
         let (pixel, channel) = (byte as u32 / 4, ["red", "green", "blue", "alpha"][byte % 4]);

@@ -49,3 +49,15 @@ pub fn ensure_fit_for_binary(path: Option<&Path>) -> Result<()> {
     ensure!(path.is_some() || !io::stdout().is_terminal(), "the output is binary: name a file with -o, or redirect it");
     Ok(())
 }
+
+/// RGBA8 pixels, with their rows from the top, as a PNG file.
+pub fn png([width, height]: [u32; 2], pixels: &[u8]) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    let mut encoder = png::Encoder::new(&mut bytes, width, height);
+    encoder.set_color(png::ColorType::Rgba);
+    encoder.set_depth(png::BitDepth::Eight);
+    let mut writer = encoder.write_header()?;
+    writer.write_image_data(pixels)?;
+    writer.finish()?;
+    Ok(bytes)
+}

@@ -2,7 +2,9 @@
 
 use super::recipe::Recipe;
 use crate::reflect::Reflection;
-use crate::{Field, Input, Launch, Pipeline, Program, ProgramStage, Resource, Statistics, Target, Uniform, analysis};
+use crate::{
+    Field, Input, Launch, Pipeline, Program, ProgramStage, Resource, State, Statistics, Target, Uniform, analysis,
+};
 use alloc::{format, string::String, string::ToString, sync::Arc, vec::Vec};
 use qpuc_abi::ComputeLaunch;
 use serde::{Deserialize, Serialize};
@@ -18,6 +20,8 @@ struct Document<'a> {
     revision: u8,
     qpus: u8,
     programs: Vec<Entry>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    state: Option<State>,
     #[serde(skip_deserializing, skip_serializing_if = "Option::is_none")]
     recipe: Option<&'a Recipe>,
 }
@@ -55,7 +59,8 @@ pub fn with_recipe(pipeline: &Pipeline, recipe: &Recipe) -> String {
 fn document<'a>(pipeline: &Pipeline, recipe: Option<&'a Recipe>) -> Document<'a> {
     let Pipeline { target, revision, qpus, .. } = *pipeline;
     let programs = pipeline.programs.iter().map(entry).collect();
-    Document { format: FORMAT.into(), version: VERSION, target: target.name().into(), revision, qpus, programs, recipe }
+    let (target, state) = (target.name().into(), pipeline.state.clone());
+    Document { format: FORMAT.into(), version: VERSION, target, revision, qpus, programs, state, recipe }
 }
 
 fn entry(program: &Program) -> Entry {
@@ -81,13 +86,13 @@ fn entry(program: &Program) -> Entry {
 
 pub fn read(text: &[u8]) -> Result<Pipeline, String> {
     let document: Document = serde_json::from_slice(text).map_err(|error| error.to_string())?;
-    let Document { format, version, target, revision, qpus, programs, .. } = document;
+    let Document { format, version, target, revision, qpus, programs, state, .. } = document;
     if (format.as_str(), version) != (FORMAT, VERSION) {
         return Err(format!("it does not hold version {VERSION} of `{FORMAT}`"));
     }
     let target = target.parse::<Target>().map_err(|error| error.to_string())?;
     let programs = programs.into_iter().map(|entry| program(target, entry)).collect::<Result<Vec<_>, _>>()?;
-    let pipeline = Pipeline { target, revision, qpus, programs };
+    let pipeline = Pipeline { target, revision, qpus, programs, state };
     if is_whole(&pipeline) { Ok(pipeline) } else { Err("its programs make no pipeline".into()) }
 }
 

@@ -10,6 +10,7 @@ mod object;
 mod recipe;
 mod records;
 mod rust;
+mod state;
 mod streams;
 
 use crate::{Error, Pipeline};

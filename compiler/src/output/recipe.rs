@@ -1,7 +1,7 @@
 //! Every word of a launch, as arithmetic on values that have names.
 
 use super::names::Scope;
-use super::{records, streams};
+use super::{records, state, streams};
 use crate::{Error, Pipeline, Program, ProgramStage};
 use alloc::{collections::BTreeMap, format, string::String, vec, vec::Vec};
 use serde::Serialize;
@@ -121,6 +121,7 @@ impl Recipe {
             let about = "1 if Z is clipped from -W to W and the last vertex gives flat values, as in OpenGL.";
             recipe.constant("opengl", vertex.opengl.into(), about);
         }
+        state::add(&mut recipe, pipeline);
         streams::add(&mut recipe, pipeline);
         records::add(&mut recipe, pipeline)?;
         Ok(recipe)

@@ -3,6 +3,7 @@
 mod alu;
 mod frames;
 mod hostile;
+mod render_lists;
 mod scene;
 mod sharing;
 
