@@ -43,7 +43,8 @@ impl Attempt {
         match (self, written.number) {
             // Drivers paste tokens in every desktop version, but glslang only from 1.30.
             (_, 110 | 120) if unit.source.text.contains("##") => (Version::desktop(130), Rules::OpenGl),
-            (Self::Quick, 450 | 460) if written.suits_vulkan() && !written.is_es() => (Version::desktop(440), rules),
+            (Self::Quick, 450 | 460) if written.suits_vulkan() => (Version::desktop(440), rules),
+            (Self::Full, 450 | 460) if written.suits_vulkan() && rules == Rules::Relaxed => (Version::LATEST, rules),
             (Self::Quick, 310..) if written.suits_vulkan() => (written, rules),
             _ => (written, if rules == Rules::Vulkan { rules } else { Rules::OpenGl }),
         }

@@ -132,7 +132,7 @@ impl<'a> Code<'a> {
         let qualifiers = tokens.start..self.after_qualifiers(tokens.start);
         let ty =
             qualifiers.end + usize::from(self.at(qualifiers.end, 0) == "struct" && is_word(self.at(qualifiers.end, 1)));
-        if ty >= tokens.end || !is_word(self.at(ty, 0)) {
+        if ty >= tokens.end || !is_word(self.at(ty, 0)) || self.at(ty, 1) == "," {
             return None;
         }
         let members = (self.at(ty, 1) == "{").then(|| ty + 2..self.closing[ty + 1]);

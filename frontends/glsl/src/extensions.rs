@@ -5,10 +5,11 @@ use crate::Family;
 pub const FETCH: &str = "GL_EXT_shader_framebuffer_fetch";
 pub const ARM_FETCH: &str = "GL_ARM_shader_framebuffer_fetch";
 /// What glslang does not know, and this crate gives to OpenGL's GLSL.
-pub const OWN: [&str; 4] = [FETCH, ARM_FETCH, "GL_EXT_draw_buffers", "GL_ARB_draw_buffers"];
+pub const OWN: [&str; 5] = [FETCH, ARM_FETCH, "GL_ARB_arrays_of_arrays", "GL_EXT_draw_buffers", "GL_ARB_draw_buffers"];
 
 /// All that VC4 has, without the vendor.
-const ON_VC4: &str = "EGL_image_external EGL_image_external_essl3 conservative_depth control_flow_attributes \
+const ON_VC4: &str = "EGL_image_external EGL_image_external_essl3 arrays_of_arrays conservative_depth \
+    control_flow_attributes \
     control_flow_attributes2 cpp_style_line_directive demote_to_helper_invocation derivative_control device_group \
     enhanced_layouts explicit_attrib_location explicit_uniform_location frag_depth gpu_shader_fp64 gpu_shader_half_float \
     gpu_shader_int16 gpu_shader_int64 include_directive integer_dot_product multiview multiview2 null_initializer \

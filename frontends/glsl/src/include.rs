@@ -1,9 +1,9 @@
 //! `#include`: a quoted name is looked for beside the file that asks for it, and then, as a bracketed one is, in the
 //! include folders.
 
-use crate::Source;
-use crate::prepare::{Preparation, plain_characters};
+use crate::prepare::{plain_characters, prepare};
 use crate::unit::MAX_SOURCE_BYTES;
+use crate::{Family, Source};
 use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -15,8 +15,8 @@ const BYTES_PER_FILE: usize = 256;
 pub struct Includes<'a> {
     root: &'a Path,
     folders: &'a [PathBuf],
-    /// What is done to each file beyond making its characters plain.
-    pub preparation: Option<Preparation>,
+    /// What each file is prepared for. With none, only its characters are made plain.
+    pub family: Option<Family>,
     bytes: usize,
     pub files: Vec<PathBuf>,
     /// Why an include failed; glslang says only that it did.
@@ -25,14 +25,7 @@ pub struct Includes<'a> {
 
 impl<'a> Includes<'a> {
     pub fn new(source: Source<'a>, folders: &'a [PathBuf]) -> Self {
-        Self {
-            root: source.path,
-            folders,
-            preparation: None,
-            bytes: source.text.len(),
-            files: Vec::new(),
-            failure: None,
-        }
+        Self { root: source.path, folders, family: None, bytes: source.text.len(), files: Vec::new(), failure: None }
     }
 
     /// The file's name and text. glslang asks first with the `includer`, if the name is quoted, and then without.
@@ -67,6 +60,6 @@ impl<'a> Includes<'a> {
         if self.bytes > MAX_SOURCE_BYTES {
             return Err(format!("with its includes the shader exceeds the limit of {MAX_SOURCE_BYTES} bytes"));
         }
-        self.preparation.map_or_else(|| plain_characters(&text), |preparation| preparation.apply(&text))
+        self.family.map_or_else(|| plain_characters(&text), |family| prepare(&text, family))
     }
 }

@@ -13,6 +13,8 @@ mod dialect;
 mod edits;
 mod extensions;
 mod ffi;
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+mod heap;
 mod include;
 mod initial_values;
 mod integers;
@@ -135,6 +137,8 @@ pub fn link(stages: &[(Stage, &[Source<'_>])], options: &Options<'_>) -> Result<
     let as_desktop = (implied.is_es() && !declares_version).then(|| units(Version::desktop(110)));
     let units = units(implied);
     let link = || {
+        #[cfg(all(target_os = "linux", target_env = "gnu"))]
+        heap::prepare();
         let linked = dialect::link(&units, options);
         linked.or_else(|error| as_desktop.and_then(|units| dialect::link(&units, options).ok()).ok_or(error))
     };

@@ -7,45 +7,38 @@ use crate::token::{Token, tokens, unconditional_tokens};
 use crate::unit::MAX_SOURCE_BYTES;
 use std::collections::BTreeSet;
 
-/// Stands for `__VERSION__`, where glslang is told another version than the one that was written.
+/// Stands for `__VERSION__`, which glslang takes for undefined in `#ifdef`, and may have been told wrongly.
 pub const VERSION_MACRO: &str = "qpucVersion";
 
 /// A token, and what to put in its place.
 type Change<'a> = (Token<'a>, String);
 
-#[derive(Clone, Copy)]
-pub struct Preparation {
-    pub family: Family,
-    pub hides_version: bool,
+pub fn prepare(text: &str, family: Family) -> Result<String, String> {
+    let text = plain_characters(text)?;
+    let text = changed(&text, unknown_pragmas(&text));
+    Ok(changed(&text, macro_names(&text, family)))
 }
 
-impl Preparation {
-    pub fn apply(self, text: &str) -> Result<String, String> {
-        let text = plain_characters(text)?;
-        let text = changed(&text, unknown_pragmas(&text));
-        Ok(changed(&text, self.macro_names(&text)))
-    }
-
-    /// glslang lets no `GL_` macro be defined or undefined, so those that it has wrong get other names. The unit's
-    /// header defines the ones that should be.
-    fn macro_names(self, text: &str) -> Vec<Change<'_>> {
-        let (required, mut recent) = (required_extensions(text), [""; 4]);
-        let is_lacking = |word| extensions::is_lacking(word, self.family) && !required.contains(word);
-        let change = |token| {
-            let Token { text: word, .. } = token;
-            recent = [recent[1], recent[2], recent[3], word];
-            let name = match recent {
-                // glslang can only "enable" an extension that it does not know.
-                ["extension", name, ":", "require"] if OWN.contains(&name) => "enable".into(),
-                [_, "#", "extension", _] => return None,
-                [.., "__VERSION__"] if self.hides_version => VERSION_MACRO.into(),
-                _ if OWN.contains(&word) || is_lacking(word) => format!("{PREFIX}{word}"),
-                _ => return None,
-            };
-            Some((token, name))
+/// glslang lets no `GL_` macro be defined or undefined, so those that it has wrong get other names. The unit's
+/// header defines the ones that should be.
+fn macro_names(text: &str, family: Family) -> Vec<Change<'_>> {
+    let (required, mut recent) = (required_extensions(text), [""; 4]);
+    let is_lacking = |word| extensions::is_lacking(word, family) && !required.contains(word);
+    let change = |token| {
+        let Token { text: word, .. } = token;
+        recent = [recent[1], recent[2], recent[3], word];
+        let name = match recent {
+            // glslang can only "enable" an extension that it does not know.
+            ["extension", name, ":", "require"] if OWN.contains(&name) => "enable".into(),
+            [_, "#", "extension", _] => return None,
+            [_, "#", "define" | "undef", "__VERSION__"] => return None,
+            [.., "__VERSION__"] => VERSION_MACRO.into(),
+            _ if OWN.contains(&word) || is_lacking(word) => format!("{PREFIX}{word}"),
+            _ => return None,
         };
-        tokens(text).filter_map(change).collect()
-    }
+        Some((token, name))
+    };
+    tokens(text).filter_map(change).collect()
 }
 
 /// Those that the text requires outside any `#if`. It has no way round them, so they are judged where they are used.

@@ -7,7 +7,7 @@ use crate::extensions::{self, OWN};
 use crate::ffi::{Log, Rules, Shader};
 use crate::include::Includes;
 use crate::limits::{Excess, check_lengths, check_macros, check_text};
-use crate::prepare::{Preparation, VERSION_MACRO};
+use crate::prepare::{VERSION_MACRO, prepare};
 use crate::rewrite::PREFIX;
 use crate::token::{is_word, tokens};
 use crate::version::Version;
@@ -19,8 +19,9 @@ pub const MAX_SOURCE_BYTES: usize = 4 << 20;
 /// What glslang is told that the unit's own file is called.
 pub const MAIN_FILE: &str = "<source>";
 const UNORDERED_ARGUMENT: &str = "an argument of this form with side effects is not supported; compute it first";
-/// What glslang says where ES lacks one of desktop GLSL's implicit conversions, which some drivers give it.
-const MISSING_CONVERSIONS: [&str; 6] = [
+/// What glslang says of things that ES lacks but some drivers give it: `float[2] a`, and desktop GLSL's conversions.
+const TOLERATED_IN_ES: [&str; 7] = [
+    "arrayed type",
     "cannot convert",
     "wrong operand types",
     "no matching overloaded function",
@@ -43,14 +44,13 @@ pub struct Setting<'a> {
     /// The one that glslang is told.
     pub version: Version<'a>,
     pub rules: Rules,
-    preparation: Preparation,
     options: &'a Options<'a>,
 }
 
 impl<'a> Setting<'a> {
     pub fn includes(self, source: Source<'a>) -> Includes<'a> {
         let mut includes = Includes::new(source, self.options.include_dirs);
-        includes.preparation = Some(self.preparation);
+        includes.family = Some(self.options.family);
         includes
     }
 }
@@ -117,8 +117,7 @@ impl Unit<'_> {
         files: &mut Vec<PathBuf>,
     ) -> Result<Text<'_>, Error> {
         let (version, preprocessing) = attempt.preprocessed_as(self, rules);
-        let preparation = Preparation { family: options.family, hides_version: version.number != self.version.number };
-        let code = self.preprocess(Setting { version, rules: preprocessing, preparation, options }, files)?;
+        let code = self.preprocess(Setting { version, rules: preprocessing, options }, files)?;
         let unsure_lengths = check_text(&code).map_err(|excess| self.exceeds(&code, excess))?;
         let written = (rules == Rules::Relaxed && attempt == Attempt::Full).then(|| code.clone());
         let text = Text { unit: self, attempt, code, written, has_unsure_lengths: !unsure_lengths.is_empty() };
@@ -135,7 +134,7 @@ impl Unit<'_> {
             return Ok(());
         }
         match Shader::parse_leniently(self.stage, text) {
-            Err(log) if !is_about_a_conversion(&log) => Err(Error::from_log(&log, self.source)),
+            Err(log) if !is_tolerated(&log) => Err(Error::from_log(&log, self.source)),
             _ => Ok(()),
         }
     }
@@ -153,7 +152,7 @@ impl Unit<'_> {
     fn preprocess(&self, setting: Setting<'_>, files: &mut Vec<PathBuf>) -> Result<String, Error> {
         let refuse = |cause| Error::about(self.source, cause);
         self.version.check(self.stage).map_err(refuse)?;
-        let mut body = setting.preparation.apply(self.source.text).map_err(refuse)?;
+        let mut body = prepare(self.source.text, setting.options.family).map_err(refuse)?;
         if let Some((_, directive)) = Version::declared(&body) {
             let line_breaks = "\n".repeat(body[directive.clone()].matches('\n').count());
             body.replace_range(directive, &line_breaks);
@@ -174,16 +173,15 @@ impl Unit<'_> {
         Ok(text.lines().map(name_main_file).collect())
     }
 
-    fn header(&self, Setting { version, rules, preparation, options }: Setting<'_>) -> Result<String, String> {
+    fn header(&self, Setting { version, rules, options }: Setting<'_>) -> Result<String, String> {
         let mut header =
             format!("{version}\n#extension GL_GOOGLE_include_directive : enable\n#line 1 \"<definitions>\"\n");
         if rules == Rules::Relaxed {
             header += "#undef VULKAN\n";
         }
-        if preparation.hides_version {
-            header += &format!("#define {VERSION_MACRO} {}\n", self.version.number);
-        }
-        for name in OWN.iter().filter(|name| rules != Rules::Vulkan && !extensions::is_lacking(name, options.family)) {
+        header += &format!("#define {VERSION_MACRO} {}\n", self.version.number);
+        let exists = |name: &str| rules != Rules::Vulkan && !(version.is_es() && name.starts_with("GL_ARB"));
+        for name in OWN.iter().filter(|name| exists(name) && !extensions::is_lacking(name, options.family)) {
             header += &format!("#define {PREFIX}{name} 1\n");
         }
         for &(name, value) in options.defines {
@@ -197,9 +195,9 @@ impl Unit<'_> {
     }
 }
 
-fn is_about_a_conversion(Log(log): &Log) -> bool {
+fn is_tolerated(Log(log): &Log) -> bool {
     let first = log.lines().find(|line| line.starts_with("ERROR: ")).unwrap_or_default();
-    MISSING_CONVERSIONS.iter().any(|words| first.contains(words))
+    TOLERATED_IN_ES.iter().any(|words| first.contains(words))
 }
 
 /// `FILE:LINE` of the end of `before`, which is the start of a preprocessed text.

@@ -24,7 +24,7 @@ const BYTES_PER_QUESTION: usize = 16 << 10;
 /// `header` has the definitions that come before the unit's own text, `body`.
 pub fn check_macros(unit: &Unit, setting: Setting, header: &str, body: &str) -> Result<(), Error> {
     let vulkan = if setting.rules == Rules::Vulkan { "#define VULKAN 100\n" } else { "" };
-    let header = format!("#define __VERSION__ {}\n{vulkan}{header}", unit.version.number);
+    let header = format!("#define __VERSION__ {}\n{vulkan}{header}", setting.version.number);
     let (mut guesses, mut bytes) = (Vec::new(), 0);
     for _ in 0..READINGS {
         let mut meter = Meter {

@@ -4,7 +4,6 @@ use super::PREFIX;
 use crate::Stage;
 use crate::code::Code;
 use crate::edits::Edits;
-use crate::token::tokens;
 use crate::unit::{Text, Unit};
 use std::collections::BTreeSet;
 
@@ -87,21 +86,40 @@ fn variables(rows: &[Row]) -> impl Iterator<Item = (&'static str, &'static str, 
     rows.iter().flat_map(move |&(ty, names)| names.split(' ').map(move |name| variable(ty, name)))
 }
 
-/// The built-in varyings that any stage names. The vertex stage has them all, since one may be read and never written.
-pub fn varyings(texts: &[Text<'_>]) -> BTreeSet<&'static str> {
-    let named = texts.iter().flat_map(|text| tokens(&text.code).map(|token| linked_name(token.text, text.unit.stage)));
-    let named = BTreeSet::from_iter(named.filter(|word| word.starts_with("gl_")));
-    variables(&VARYINGS).map(|(_, name, _)| name).filter(|name| named.contains(name)).collect()
+/// The built-in varyings of a pipeline.
+#[derive(Default)]
+pub struct Varyings {
+    /// Those that any stage names. The vertex stage has them all, since one may be read and never written.
+    names: BTreeSet<&'static str>,
+    /// The length of `gl_TexCoord`: the most that any stage declares or uses.
+    coordinates: usize,
 }
 
-pub fn declare(edits: &mut Edits<'_>, unit: &Unit<'_>, varyings: &BTreeSet<&'static str>) {
+pub fn varyings(texts: &[Text<'_>]) -> Varyings {
+    let mut varyings = Varyings::default();
+    for text in texts {
+        let code = Code::new(&text.code);
+        let named = code.tokens.iter().map(|token| linked_name(token.text, text.unit.stage));
+        let named = BTreeSet::from_iter(named.filter(|word| word.starts_with("gl_")));
+        varyings.names.extend(variables(&VARYINGS).map(|(_, name, _)| name).filter(|name| named.contains(name)));
+        let length = |index| match (code.declares(index), code.literal_index(index)) {
+            (true, None) if code.at(index, 2) == "]" => 1,
+            (is_length, Some(number)) => number.saturating_add(usize::from(!is_length)).min(COUNT),
+            (_, None) => COUNT,
+        };
+        varyings.coordinates = code.uses(COORDINATES).map(length).fold(varyings.coordinates, usize::max);
+    }
+    varyings
+}
+
+pub fn declare(edits: &mut Edits<'_>, unit: &Unit<'_>, varyings: &Varyings) {
     let (code, stage) = (edits.code, unit.stage);
     let is_vertex = stage == Stage::Vertex && !unit.is_surely_es;
     let named = code.tokens.iter().map(|token| linked_name(token.text, stage));
     let exists = |word: &&str| word.starts_with(if unit.is_surely_es { "gl_DepthRange" } else { "gl_" });
     let mut wanted = BTreeSet::from_iter(named.filter(exists));
     if is_vertex {
-        wanted.extend(varyings);
+        wanted.extend(&varyings.names);
     }
     if is_vertex && code.functions().all(|function| code.at(function.name, 0) != "ftransform") {
         for call in code.uses("ftransform").filter(|&index| code.at(index, 1) == "(" && code.at(index, 2) == ")") {
@@ -111,7 +129,7 @@ pub fn declare(edits: &mut Edits<'_>, unit: &Unit<'_>, varyings: &BTreeSet<&'sta
         }
     }
 
-    let declarations = declarations(code, stage, &wanted);
+    let declarations = declarations(stage, &wanted, varyings.coordinates);
     let ours = BTreeSet::from_iter(declarations.iter().map(|(name, _)| name.as_str()));
     for (index, token) in code.tokens.iter().enumerate() {
         match linked_name(token.text, stage) {
@@ -121,18 +139,24 @@ pub fn declare(edits: &mut Edits<'_>, unit: &Unit<'_>, varyings: &BTreeSet<&'sta
         }
     }
     if is_vertex {
-        clamp_colours(edits, varyings);
+        clamp_colours(edits, &varyings.names);
     }
     // A shader may declare a varying again, to give it a size or a qualifier.
-    let own = code.globals().flat_map(|declaration| declaration.variables);
-    let own = BTreeSet::from_iter(own.map(|variable| linked_name(code.at(variable.name, 0), stage)));
+    let mut own = BTreeSet::new();
+    for variable in code.globals().flat_map(|declaration| declaration.variables) {
+        own.insert(linked_name(code.at(variable.name, 0), stage));
+        if code.at(variable.name, 0) == COORDINATES && !variable.sizes.is_empty() {
+            edits.remove(variable.sizes);
+            edits.add_after(variable.name, &format!("[{}]", varyings.coordinates));
+        }
+    }
     let missing = declarations.iter().filter(|(name, _)| !own.contains(name.as_str()));
     let text = String::from_iter(missing.map(|(_, text)| text.as_str()));
     edits.add_before(0, &text.replace("gl_", &format!("{PREFIX}gl_")));
 }
 
 /// Each of the wanted names that this stage has, after the types that it needs, with its declaration.
-fn declarations(code: &Code<'_>, stage: Stage, wanted: &BTreeSet<&str>) -> Vec<(String, String)> {
+fn declarations(stage: Stage, wanted: &BTreeSet<&str>, coordinates: usize) -> Vec<(String, String)> {
     let size = |is_array| if is_array { format!("[{COUNT}]") } else { String::new() };
     let mut all = Vec::new();
     let attributes = variables(&VERTEX).filter(|_| stage == Stage::Vertex);
@@ -141,8 +165,7 @@ fn declarations(code: &Code<'_>, stage: Stage, wanted: &BTreeSet<&str>) -> Vec<(
         all.push((name.to_owned(), format!("{ty} {name}{}{value};", size(is_array))));
     }
     for (ty, name, _) in variables(&VARYINGS).filter(|_| matches!(stage, Stage::Vertex | Stage::Fragment)) {
-        let has_plain_indices = || code.uses(COORDINATES).all(|index| code.literal_index(index).is_some());
-        let size = if name == COORDINATES && has_plain_indices() { "[]".into() } else { size(name == COORDINATES) };
+        let size = if name == COORDINATES { format!("[{coordinates}]") } else { String::new() };
         all.push((name.into(), format!("{} {ty} {name}{size};", if stage == Stage::Vertex { "out" } else { "in" })));
     }
     for (ty, name, is_array) in variables(&TRANSFORMS) {

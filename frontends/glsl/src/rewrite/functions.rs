@@ -114,6 +114,19 @@ pub fn choose_float_forms(edits: &mut Edits<'_>, version: Version<'_>) {
     }
 }
 
+/// The noise functions give zero, as in most drivers and, from 4.40, the standard.
+pub fn define_noise(edits: &mut Edits<'_>, version: Version<'_>) {
+    let code = edits.code;
+    for (name, (result, _)) in ["noise1", "noise2", "noise3", "noise4"].into_iter().zip(TYPES) {
+        let is_called = code.uses(name).any(|index| code.at(index, 1) == "(");
+        if is_called && !version.is_es() && !code.uses(name).any(|index| code.declares(index)) {
+            code.uses(name).for_each(|index| edits.add_before(index, PREFIX));
+            let forms = TYPES.map(|(ty, _)| format!("{result} {PREFIX}{name}({ty} a) {{ return {result}(0); }}"));
+            edits.add_before(0, &forms.concat());
+        }
+    }
+}
+
 /// Until 1.30 a function's body is a scope of its own, so that a local may hide a parameter.
 pub fn nest_bodies(edits: &mut Edits<'_>, version: Version<'_>) {
     let code = edits.code;

@@ -43,6 +43,7 @@ pub fn pipeline(texts: &mut [Text<'_>], options: &Options<'_>) -> Result<(), Err
     each(texts, |edits, _| spelling::state_packings(edits));
     each(texts, |edits, unit| functions::rename_redefined(edits, unit.version));
     each(texts, |edits, unit| functions::choose_float_forms(edits, unit.version));
+    each(texts, |edits, unit| functions::define_noise(edits, unit.version));
     each(texts, |edits, unit| functions::nest_bodies(edits, unit.version));
     let varyings = fixed_function::varyings(texts);
     each(texts, |edits, unit| fixed_function::declare(edits, unit, &varyings));

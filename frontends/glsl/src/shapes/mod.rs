@@ -40,10 +40,16 @@ pub fn shape(source: Source<'_>, named: Option<Stage>, options: &Options<'_>) ->
     let pieces = Pieces::read(source, options.include_dirs)?;
     let has = |name| pieces.texts().any(|text| has_function(text, name));
     let (stages, mut includes) = (pieces.stages(), Vec::new());
-    let units = if !stages.is_empty() {
+    let macros = stage_macros(&pieces, options).filter(|_| named.is_none());
+    // A file that was ported from the other shape may have kept its pragmas, which then mean nothing.
+    let is_defined =
+        |name: &&str| pieces.texts().flat_map(directives).any(|it| it.words.starts_with(&["define", name]));
+    let is_ported =
+        source.path.extension().is_some_and(|it| it == "glsl") && macros.is_some_and(|it| !it.iter().any(is_defined));
+    let units = if !stages.is_empty() && !is_ported {
         includes.clone_from(&pieces.includes);
         stages.into_iter().map(|stage| (stage, pieces.unit(stage))).collect()
-    } else if let Some([vertex, fragment]) = stage_macros(&pieces, options).filter(|_| named.is_none()) {
+    } else if let Some([vertex, fragment]) = macros {
         let unit = |name| with_macros(source.text, &[name, "PARAMETER_UNIFORM"]);
         vec![(Stage::Vertex, unit(vertex)), (Stage::Fragment, unit(fragment))]
     } else if has("mainImage") && !has("main") {

@@ -51,6 +51,13 @@ fn an_included_file_may_hold_the_stages_and_the_parameters() {
 }
 
 #[test]
+fn a_file_with_stage_macros_may_have_kept_its_pragmas() {
+    let text = "#pragma stage vertex\n#if defined(VERTEX)\nvoid main() {}\n#pragma stage fragment\n\
+                #elif defined(FRAGMENT)\nvoid main() { wrong; }\n#endif";
+    assert_eq!(place_of_error(Path::new("a.glsl"), text), ("a.glsl".into(), 6));
+}
+
+#[test]
 fn plain_shaders_are_left_alone() {
     let is_plain = |text, defines| {
         shape(Source::new(Path::new("a.glsl"), text), None, &Options { defines, ..Options::default() })

@@ -65,6 +65,20 @@ fn text_for_both_kinds_of_driver_may_suit_only_one() {
 }
 
 #[test]
+fn what_mesa_takes_in_old_versions_is_taken() {
+    for text in [
+        "#ifdef __VERSION__\nvoid main() {}\n#endif",
+        "#version 100\nvoid main() { mediump float[2] a; }",
+        "#version 120\n#extension GL_ARB_arrays_of_arrays : require\nvoid main() { float a[2][2]; }",
+        "void main() { gl_FragColor = noise4(gl_FragCoord.xy) * noise1(1.0); }",
+    ] {
+        assert_eq!(fragment(text).err(), None, "{text}");
+    }
+    let vertex = "#version 120\nvarying vec4 gl_TexCoord[2]; invariant gl_Position, gl_FrontColor; void main() {}";
+    assert_eq!(pair(vertex, "varying vec4 gl_TexCoord[3]; void main() { gl_FragColor = gl_TexCoord[0]; }").err(), None);
+}
+
+#[test]
 fn a_return_may_follow_a_block() {
     assert_eq!(fragment("#version 120\nvoid main() { if (true) { discard; } return; }").err(), None);
 }
