@@ -101,3 +101,27 @@ fn framebuffer_fetch_sees_the_triangle_before() {
         folder.run("compile a.vert a.frag -t pi3").refused_with("a.frag:3: VC4 has no framebuffer fetch");
     }
 }
+
+#[test]
+fn a_structures_samplers_follow_it_through_arrays_and_calls() {
+    let head = "struct Layer { sampler2D maps[2]; float gain; }; struct Decal { Layer layer; sampler2D mask; };
+        uniform Decal decals[3];
+        vec4 look(Layer layer) { return texture2D(layer.maps[1], vec2(0)) * layer.gain; }
+        vec4 shade(Decal decals) { return look(decals.layer) + texture2D(decals.mask, vec2(0)); }";
+    let folder = fragment(green_if(head, "shade(decals[2]).rgb == vec3(3, 0, 1)"));
+    let folder = folder
+        .with("red.frag", "void main() { gl_FragColor = vec4(1, 0, 0, 1); }")
+        .with("blue.frag", "void main() { gl_FragColor = vec4(0, 0, 1, 1); }");
+    for colour in ["red", "blue"] {
+        folder.run(&format!("run {colour}.frag -t pi4 --size 2x2 -o {colour}.png")).done();
+    }
+    let arguments = "--texture decals.layer.maps=red.png --texture decals.mask=blue.png --set decals[2].layer.gain=3";
+    for target in TARGETS {
+        assert_eq!(draw(&folder, &format!("a.frag -t {target} {arguments}"))[0], GREEN, "{target}");
+    }
+    let json: serde_json::Value =
+        serde_json::from_str(&folder.run("compile a.frag -t pi4 --emit json").done()).unwrap();
+    let uniforms = json["programs"][0]["uniforms"].to_string();
+    let read = Vec::from_iter((0..6).filter(|element| uniforms.contains(&format!("\"element\":{element}"))));
+    assert_eq!(read, [0, 2, 5], "{uniforms}");
+}

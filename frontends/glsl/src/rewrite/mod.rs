@@ -51,6 +51,7 @@ pub fn pipeline(texts: &mut [Text<'_>], options: &Options<'_>) -> Result<(), Err
     let counters = counters::gather(texts)?;
     try_each(texts, |edits, _| counters::move_to_buffers(edits, &counters))?;
     try_each(texts, |edits, _| samplers::lift(edits))?;
+    each(texts, |edits, _| samplers::anchor_elements_of_parameters(edits));
     try_each(texts, |edits, unit| initial::separate(edits, unit.version))?;
     texts.iter_mut().for_each(spelling::set_version);
     Ok(())

@@ -18,6 +18,7 @@ use std::ops::Range;
 
 /// Stands for the point in a lifted name, until modules and messages get that back.
 pub const POINT: &str = "qpucPoint_";
+const ANCHOR: &str = "qpucAnchor";
 /// Each variable and argument repeats its structure's samplers, so a short text could otherwise become a huge one.
 const MAX_LIFTED: usize = 16_384;
 
@@ -209,6 +210,31 @@ impl<'a> Lifter<'a, '_> {
         }
         self.edits.add_after(tokens.end - 1, &arguments.concat());
         self.count(arguments.len(), tokens.start)
+    }
+}
+
+/// Under its relaxed rules glslang takes an argument such as `maps[1]`, where `maps` is a parameter, for a sampler of a
+/// structure, and passes a new uniform in its place. It leaves the argument alone if the last sampler that it names is a
+/// uniform, so the index becomes `(anchor, 1)`. Nothing reads that uniform.
+pub fn anchor_elements_of_parameters(edits: &mut Edits<'_>) {
+    let (code, mut is_needed) = (edits.code, false);
+    for function in code.functions() {
+        let opaque = function.parameters.iter().filter(|parameter| words::is_opaque(code.at(parameter.ty, 0)));
+        let names = BTreeSet::from_iter(opaque.flat_map(|it| &it.variables).map(|it| code.at(it.name, 0)));
+        for index in function.body.map_or(0..0, |body| body..code.closing[body]) {
+            if code.at(index, 1) == "["
+                && names.contains(code.at(index, 0))
+                && code.at(index, -1) != "."
+                && !code.declares(index)
+            {
+                edits.add_after(index + 1, &format!("({ANCHOR}, "));
+                edits.add_before(code.closing[index + 1], ")");
+                is_needed = true;
+            }
+        }
+    }
+    if is_needed {
+        edits.add_before(0, &format!("uniform lowp sampler2D {ANCHOR};"));
     }
 }
 
