@@ -56,7 +56,7 @@ fn is_buffered(function: &Function) -> bool {
             _ => {}
         }
     }
-    stored.sort_unstable();
+    qpuc_ir::sort(&mut stored);
     stored.windows(2).all(|pair| pair[0] != pair[1])
 }
 

@@ -38,7 +38,7 @@ pub fn channels_read(shader: &Shader) -> Vec<Channel> {
     let loads = shader.main.iter().filter(|(_, inst)| matches!(&inst.op, Op::LoadIo(io) if !io.kind.is_output()));
     let mut channels = Vec::with_capacity(32);
     channels.extend(loads.filter_map(|(value, _)| channel_of(&shader.main, value)));
-    channels.sort_unstable();
+    qpuc_ir::sort(&mut channels);
     channels.dedup();
     channels
 }

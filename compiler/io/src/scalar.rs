@@ -189,7 +189,7 @@ impl Readers {
                 }
             }
         }
-        read_back.sort_unstable();
+        qpuc_ir::sort(&mut read_back);
         Self { stage: shader.stage, read_back }
     }
 

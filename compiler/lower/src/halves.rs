@@ -87,7 +87,7 @@ impl Plan {
             }
         }
         copies.retain(|&(source, _)| function[source].ty == HALF);
-        copies.sort_unstable();
+        qpuc_ir::sort(&mut copies);
 
         let is_arithmetic = |value: &Value| may_stay_wide(&function[*value]);
         let has_twin = reach(function, if only_fuses { &[] } else { &copies }, is_arithmetic);

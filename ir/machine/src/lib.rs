@@ -27,4 +27,4 @@ pub use validate::{Cause, Invalid, Site, validate};
 pub use vc4::Conversions;
 
 pub use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
-pub use qpuc_ir::{Marks, Watch, sort_by_rank, table};
+pub use qpuc_ir::{Marks, Watch, sort, sort_by, sort_by_rank, table};

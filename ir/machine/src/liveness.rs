@@ -37,7 +37,7 @@ impl Liveness {
             let is_read = |&vreg: &Vreg| insts(entry).any(|inst| inst.uses().any(|used| used == vreg));
             let mut live = Vec::from_iter(function.payload.iter().map(|payload| payload.0).filter(is_read));
             if !live.is_empty() {
-                live.sort_unstable();
+                qpuc_ir::sort(&mut live);
                 liveness.live_in[entry] = live;
             }
             return liveness;
@@ -72,7 +72,7 @@ impl Liveness {
             foreign_uses.extend(block.transfer.args().iter().copied().filter_map(Src::reg).map(|arg| (arg, id, true)));
         }
         foreign_uses.sort_unstable_by_key(|foreign| foreign.0);
-        edges.sort_unstable();
+        qpuc_ir::sort(&mut edges);
         let mut first_edges = vec![0; blocks + 1];
         edges.iter().for_each(|edge| first_edges[edge.0.index() + 1] += 1);
         (0..blocks).for_each(|block| first_edges[block + 1] += first_edges[block]);

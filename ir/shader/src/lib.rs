@@ -53,7 +53,7 @@ pub use shader::{
     Field, GeometryInfo, Mode, NameId, Primitive, Resource, ResourceId, ResourceKind, RoutineId, Shader, ShaderFlags,
     Stage, VarId, Variable, VariableIo, XfbPlace,
 };
-pub use sort::sort_by_rank;
+pub use sort::{sort, sort_by, sort_by_rank};
 pub use subgroup::{Scan, SubgroupOp};
 pub use tables::{Marks, table};
 pub use text::{ParseError, parse};

@@ -258,7 +258,7 @@ impl<'a> Batcher<'a> {
         let survivors = (moved.len() as u32 + 1) / MOVED_PER_SURVIVOR;
         let fits = self.reserve(first, lookup, self.results(lookup) + survivors);
         if fits {
-            moved.sort_unstable();
+            qpuc_mir::sort(&mut moved);
             for member in moved {
                 self.place(member);
             }
@@ -279,7 +279,7 @@ impl<'a> Batcher<'a> {
                 _ => {}
             }
         }
-        run.sort_unstable();
+        qpuc_mir::sort(&mut run);
 
         // Grow the range `low..=high` outwards from the stream that is needed now.
         let start = run.partition_point(|&entry| entry < (offset, first));

@@ -73,7 +73,7 @@ pub(super) fn inner_loops<'a>(transfers: impl Iterator<Item = &'a Transfer>) -> 
         let header = transfer.successors().map(BlockId::index).find(|&next| next <= last);
         loops.extend(header.map(|header| InnerLoop { header, last }));
     }
-    loops.sort_unstable_by_key(|found| (found.header, Reverse(found.last)));
+    qpuc_mir::sort_by(&mut loops, |a, b| (a.header, Reverse(a.last)).cmp(&(b.header, Reverse(b.last))));
     loops.dedup_by_key(|found| found.header);
     let is_inner = |index: usize| loops.get(index + 1).is_none_or(|next| next.header > loops[index].last);
     (0..loops.len()).filter(|&index| is_inner(index)).map(|index| loops[index]).collect()

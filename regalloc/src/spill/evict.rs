@@ -37,7 +37,7 @@ pub(crate) fn evict(function: &mut Function, machine: &Machine) -> Traffic {
     if crossings <= MOST_CROSSINGS * blocks {
         return Traffic::default();
     }
-    reaches.sort_unstable_by_key(|&(length, value)| (Reverse(length), value));
+    qpuc_mir::sort_by(&mut reaches, |a, b| (Reverse(a.0), a.1).cmp(&(Reverse(b.0), b.1)));
     let mut words = table(function.vreg_count, None);
     for (length, value) in reaches {
         if crossings <= CROSSINGS_LEFT * blocks {

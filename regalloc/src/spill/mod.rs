@@ -51,7 +51,7 @@ trait Restorer {
 fn restore_after_gaps(function: &mut Function, gaps: &Gaps, chosen: &[Gap], restorer: &mut impl Restorer) {
     let mut due: Vec<(u32, Vreg)> =
         chosen.iter().filter(|gap| gap.ends_in_read).map(|gap| (gap.to, gap.value)).collect();
-    due.sort_unstable();
+    qpuc_mir::sort(&mut due);
     let mut due = due.into_iter().peekable();
     let mut names: PrimaryMap<Vreg, Vreg> = (0..function.vreg_count).map(Vreg::new).collect();
     for id in function.blocks.keys() {

@@ -87,7 +87,7 @@ fn copy_operands_into_class(function: &mut Function, id: BlockId, leaders: &mut 
     let Transfer::Jump { target, mut args } = function.blocks[id].transfer.clone() else { return };
     let wanted: Vec<Vreg> = function.blocks[target].phis.iter().map(|&phi| leaders[phi]).collect();
     let mut overwritten = wanted.clone();
-    overwritten.sort_unstable();
+    qpuc_mir::sort(&mut overwritten);
     // An operand whose own word is about to be overwritten is first moved out of the way.
     for is_first_step in [true, false] {
         for (arg, &class) in args.iter_mut().zip(&wanted) {

@@ -50,7 +50,7 @@ pub(super) fn templates(
         templates[id] = Some(Template { io, is_output, base: 0, slots: slots as u8, name });
     }
     for slots in &mut occupied {
-        slots.sort_unstable();
+        qpuc_ir::sort(slots);
         slots.dedup();
     }
     for template in templates.values_mut().flatten() {

@@ -46,7 +46,7 @@ pub(super) fn early_merges(
                 _ => results.extend_from_slice(function.args(jump)),
             }
         }
-        results.sort_unstable();
+        qpuc_ir::sort(&mut results);
 
         let last_change_of_mask = last_control_before(function, only_continue);
         for (phi, &next) in function.phis_after(opener).zip(function.args(only_continue)) {

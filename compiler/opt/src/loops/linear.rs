@@ -50,7 +50,7 @@ impl Pace {
             Op::Machine(MachineOp::Uniform(index)) => self.factors.try_push(Factor::Uniform(index)).ok()?,
             _ => self.factors.try_push(Factor::Other(factor)).ok()?,
         }
-        self.factors.sort_unstable();
+        qpuc_ir::sort(&mut self.factors);
         Some(self)
     }
 

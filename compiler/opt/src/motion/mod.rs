@@ -25,7 +25,7 @@ fn reorder(function: &mut Function, mut moves: Vec<(Value, Value)>) {
     if moves.is_empty() {
         return;
     }
-    moves.sort_unstable();
+    qpuc_ir::sort(&mut moves);
     let old = &*function;
     let mut leaves = Marks::new(old.len());
     leaves.extend(moves.iter().map(|&(_, value)| value));

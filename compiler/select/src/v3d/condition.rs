@@ -42,7 +42,7 @@ impl Selector<'_, V3d<'_>> {
         let can_update = |Term { comparison, .. }: &Term| {
             comparison.test == FlagTest::Zero || board_tested && comparison.inst.op() == Some(Qpu::Sub)
         };
-        terms.sort_by_key(can_update);
+        qpuc_ir::sort_by(terms, |a, b| can_update(a).cmp(&can_update(b)));
         let mut first = terms[0].comparison;
         first.inverted ^= terms[0].negated;
         let mut condition = Condition::starting_with(key, first);

@@ -48,7 +48,7 @@ pub(super) fn streaming_loads(function: &Function, divergence: &Divergence) -> M
 impl OpenLoop {
     /// The loads without neighbours, unless they would more than double the TMU's work.
     fn chosen(mut self) -> Vec<Value> {
-        self.loads.sort_unstable();
+        qpuc_ir::sort(&mut self.loads);
         let alone = self.loads.chunk_by(|a, b| a.0 == b.0).filter(|run| run.len() == 1);
         let alone: Vec<Value> = alone.map(|run| run[0].1).collect();
         if alone.len() <= self.lookups { alone } else { Vec::new() }

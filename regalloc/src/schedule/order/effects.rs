@@ -40,8 +40,8 @@ impl EffectOrder {
                 _ => {}
             }
         }
-        vpm_loads.sort_unstable();
-        rows.sort_unstable();
+        qpuc_mir::sort(&mut vpm_loads);
+        qpuc_mir::sort(&mut rows);
         Self {
             last_write: None,
             reads_since_write: Vec::new(),

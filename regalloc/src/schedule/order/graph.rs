@@ -4,7 +4,7 @@ use super::effects::EffectOrder;
 use super::has_effects;
 use crate::schedule::tables::{LinkedLists, ListHead};
 use alloc::{vec, vec::Vec};
-use core::{cmp::Reverse, mem::swap};
+use core::cmp::Reverse;
 use cranelift_entity::{PrimaryMap, entity_impl, packed_option::PackedOption};
 use qpuc_mir::{EntityRef, Function, Group, GroupKind, Machine, SecondaryMap, Vreg, table};
 
@@ -197,11 +197,7 @@ impl Graph {
         let depth_of = |node: Node| self.nodes.get(node).map_or(0, |state| state.depth);
         let predecessors = self.predecessors.unfinished();
         let rank = |&node: &Node| (Reverse(depth_of(node)), node);
-        match predecessors {
-            [first, second] if rank(first) > rank(second) => swap(first, second),
-            [] | [_] | [_, _] => {}
-            _ => predecessors.sort_unstable_by_key(rank),
-        }
+        qpuc_mir::sort_by(predecessors, |a, b| rank(a).cmp(&rank(b)));
         self.nodes.push(NodeState {
             depth: 1 + predecessors.first().map_or(0, |&deepest| depth_of(deepest)),
             outputs: 0,
