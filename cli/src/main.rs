@@ -21,10 +21,6 @@ use std::process::ExitCode;
 use support::Outcome;
 use support::batch::panic_message;
 
-/// A compile makes hundreds of short-lived lists, for which the C library's allocator is slower.
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
-
 /// A shader compiler for the Raspberry Pi GPUs
 #[derive(Parser)]
 #[command(
