@@ -91,11 +91,24 @@ fn point_before(sequence: &mut Sequence, liveness: &Liveness, found: InnerLoop, 
 
     address.constant = address.constant.wrapping_sub(before);
     let pointing = address.compute(function, known_start.is_none().then_some(start));
-    insts[entry].extend(pointing);
+    // A fixed place in a uniform buffer may be pointed at even if the loop is skipped, and earlier work hides the delay.
+    let guard =
+        guard_of(function, entry).filter(|_| place.is_some() && insts[entry].iter().all(|it| it.dst != POINTER));
+    let early = &mut insts[guard.unwrap_or(entry)];
+    let after_loads = early.iter().rposition(|inst| is_load(&inst) || inst.dst == POINTER).map_or(0, |last| last + 1);
+    let at = if guard.is_some() { after_loads } else { early.len() };
+    early.splice(at..at, pointing);
     let unwanted = |bytes: u32| (0..bytes / WORD_BYTES).map(|_| Inst::signal(Signals::LDUNIFARF, Dst::None));
     insts[first].splice(position..=position, unwanted(before));
     insts[first].extend(unwanted(gap - before));
     Some(())
+}
+
+/// The block before this one, if it branches here.
+fn guard_of(function: &Function, block: BlockId) -> Option<BlockId> {
+    let guard = BlockId::new(block.index().checked_sub(1)?);
+    let transfer = &function.blocks[guard].transfer;
+    (matches!(transfer, Transfer::Branch { .. }) && transfer.successors().any(|next| next == block)).then_some(guard)
 }
 
 /// How much of the gap to read before each element, where the first is at `place` in its buffer. After it is better, as
