@@ -108,11 +108,12 @@ fn lowered_ir_is_refused() {
 #[test]
 fn every_listed_pass_runs_by_name() {
     for pass in Pass::standalone() {
-        // Some passes are for one chip or for robust access, and lowering takes only a shader with no variables left.
+        // Some passes are for one chip, one stage or robust access, and lowering takes only a shader with no variables.
         let runs_on = |&target: &Target| {
             let compiler = Compiler::new(target).with_state(State::default().with_robust_buffer_access(true));
-            let mut module = module(&compute(1));
-            ["lower_io", "optimise", pass.name].iter().all(|name| compiler.run_pass(&mut module, name).is_ok())
+            [module(&compute(1)), module("stage fragment\nmain\nreturn")].into_iter().any(|mut module| {
+                ["lower_io", "optimise", pass.name].iter().all(|name| compiler.run_pass(&mut module, name).is_ok())
+            })
         };
         assert!(Target::ALL.iter().any(runs_on), "`{}` runs on no target", pass.name);
     }
