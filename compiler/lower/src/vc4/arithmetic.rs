@@ -42,12 +42,13 @@ fn reciprocal(x: Term<'_>) -> Term<'_> {
 
 fn reciprocal_root(x: Term<'_>) -> Term<'_> {
     let guess = estimate(AluOp::Frsqrt, x);
-    guess.fmul(root_correction(x.fmul(guess), guess))
+    corrected(guess, x.fmul(guess), guess)
 }
 
-/// Newton's factor for a root and its reciprocal. Halving the radicand instead would flush the smallest floats.
-fn root_correction<'a>(root: Term<'a>, reciprocal: Term<'a>) -> Term<'a> {
-    float(root, 1.5).fsub(root.fmul(reciprocal.fmul(0.5)))
+/// Newton's step for a root or its reciprocal, whichever `rough` is. The halving pairs with the subtraction. Halving the
+/// radicand instead would flush the smallest floats.
+fn corrected<'a>(rough: Term<'a>, root: Term<'a>, reciprocal: Term<'a>) -> Term<'a> {
+    float(root, 3.0).fsub(root.fmul(reciprocal)).fmul(rough.fmul(0.5))
 }
 
 /// Zero times infinity is zero on this chip, so the root of zero needs no care.
@@ -55,7 +56,7 @@ pub(super) fn square_root(x: Term<'_>) -> Term<'_> {
     let guess = estimate(AluOp::Frsqrt, x);
     x.code.exactly(|| {
         let root = x.fmul(guess);
-        root.fmul(root_correction(root, guess))
+        corrected(root, root, guess)
     })
 }
 

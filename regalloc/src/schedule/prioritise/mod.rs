@@ -26,7 +26,7 @@ use super::expand::Sequence;
 use crate::pressure::Pressure;
 use crate::webs::Webs;
 use alloc::vec::Vec;
-use qpuc_isa::v3d::Acc;
+use qpuc_isa::{Family, v3d::Acc};
 use qpuc_mir::{Action, Inst, Liveness, Machine, Src, Transfer};
 use timetable::Timetable;
 
@@ -46,25 +46,26 @@ pub(crate) fn prioritise(sequence: &mut Sequence, liveness: &Liveness, webs: &We
     let mut sorter = Sorter { starts: Vec::with_capacity(longest), order: Vec::with_capacity(longest) };
     let mut leads = Vec::with_capacity(longest);
     let mut pressure = None;
+    // On VC4 each lead has two ranks, to settle ties.
+    let has_ranks = machine.family == Family::Vc4;
     for (id, block) in &sequence.function.blocks {
         let (insts, live_out) = (&mut sequence.insts[id], &liveness.live_out[id]);
         if insts.len() < FEWEST_INSTS {
             continue;
         }
-        timetable.begin(live_out, matches!(block.transfer, Transfer::Branch { .. }));
+        timetable.begin(insts, live_out, matches!(block.transfer, Transfer::Branch { .. }));
         leads.resize(insts.len(), 0);
         let mut end = insts.len();
         while end > 0 {
             let start = run_start(insts, end);
             let lead = timetable.place_run(&insts[start..end]);
-            for entry in &mut leads[start..end] {
-                *entry = lead;
-            }
+            let wins_ties = || matches!(&insts[start..end], [only] if vc4::wins_ties(only));
+            leads[start..end].fill(if has_ranks { 2 * lead + u32::from(wins_ties()) } else { lead });
             end = start;
         }
         timetable.finish(liveness.live_in[id].iter().chain(&block.phis));
 
-        let reordered = sorter.by_falling_lead(insts, &leads, timetable.len());
+        let reordered = sorter.by_falling_lead(insts, &leads, timetable.len() << u32::from(has_ranks));
         debug_assert!(defines_before_use(&sequence.function, &reordered));
         if timetable.peak() + PRESSURE_SLACK >= limit {
             let pressure = pressure.get_or_insert_with(|| Pressure::new(&sequence.function));

@@ -23,15 +23,13 @@ const POINTER_DELAY: u32 = 3;
 const USUAL_STALLS: usize = 8;
 
 // The units of a bundle, as bits of a set.
-pub(super) const ADD: u8 = 1 << 0;
-pub(super) const MUL: u8 = 1 << 1;
-pub(super) const SIGNAL: u8 = 1 << 2;
-pub(super) const PERIPHERAL: u8 = 1 << 3;
-/// On VC4, the bundle's one word of the uniform stream.
-pub(super) const UNIFORM: u8 = 1 << 4;
+pub(super) const ADD: u16 = 1 << 0;
+pub(super) const MUL: u16 = 1 << 1;
+pub(super) const SIGNAL: u16 = 1 << 2;
+pub(super) const PERIPHERAL: u16 = 1 << 3;
 
 /// Two sets of units, either of which can run an instruction. The first is preferred.
-pub(super) type UnitChoices = [u8; 2];
+pub(super) type UnitChoices = [u16; 2];
 
 /// A piece of state that no value names. Instructions that are in the same chain keep their order.
 #[derive(Clone, Copy)]
@@ -43,10 +41,11 @@ pub(super) enum Chain {
     FlagB,
     /// The two halves of a 32-bit multiply.
     Multiply,
-    /// What is read or written in sequence: `unifa` on V3D, and the VPM on VC4.
+    /// What is read or written in sequence: `unifa` on V3D, and the writes to the VPM on VC4.
     Stream,
     /// The data of stores, and barriers. An earlier load through `unifa` does not pass them (UN5).
     Data,
+    /// Varyings, and on VC4 the reads of the VPM.
     Varying,
 }
 
@@ -60,7 +59,7 @@ impl Chain {
 
 #[derive(Clone, Copy)]
 struct RoughBundle {
-    busy_units: u8,
+    busy_units: u16,
     /// How many values are live before it.
     live: u8,
 }
@@ -86,6 +85,7 @@ pub(super) struct Timetable<'a> {
     /// The leads of the VPM stores, which no earlier access to the same row may pass.
     vpm_stores: VpmRows,
     recent_words: v3d::RecentWords,
+    vpm_order: vc4::VpmOrder,
 }
 
 impl<'a> Timetable<'a> {
@@ -103,10 +103,14 @@ impl<'a> Timetable<'a> {
             flag_b_is_live: false,
             vpm_stores: VpmRows::default(),
             recent_words: v3d::RecentWords::default(),
+            vpm_order: vc4::VpmOrder::default(),
         }
     }
 
-    pub fn begin(&mut self, live_out: &[Vreg], branches: bool) {
+    pub fn begin(&mut self, insts: &[Inst], live_out: &[Vreg], branches: bool) {
+        if self.machine.family == Family::Vc4 {
+            self.vpm_order.begin(insts);
+        }
         for &vreg in live_out {
             self.due[vreg] = 1;
         }
@@ -262,7 +266,12 @@ impl<'a> Timetable<'a> {
     fn take_units(&mut self, inst: &Inst, peripheral: Option<Peripheral>, least_lead: usize) -> usize {
         let version = match self.machine.family {
             Family::V3d(version) => version,
-            Family::Vc4 => return self.take(vc4::units(inst), least_lead),
+            Family::Vc4 => {
+                let least_lead = self.vpm_order.least_lead(inst).max(least_lead);
+                let lead = self.take(vc4::units(inst), least_lead);
+                self.vpm_order.record(inst, lead);
+                return lead;
+            }
         };
         let (choices, loads) = v3d::units(inst, peripheral, version, &mut self.recent_words);
         let lead = self.take(choices, least_lead);

@@ -56,6 +56,8 @@ use traffic::Traffic;
 const LONGEST_WAIT: usize = 4;
 /// How long before its reader a copy may be made.
 const COPY_LEAD: usize = 3;
+/// How far from the end a word may be put in a register. Any earlier, it would live too long for an accumulator.
+const WORD_LEAD: usize = 4;
 /// An operand is copied at most this often: once near its reader, and once after everything else.
 const MOST_COPIES: u8 = 2;
 
@@ -107,6 +109,9 @@ impl BlockPairer for Pairer<'_> {
             Action::Signal(_) => self.place_load(inst),
             _ if inst.conversions.special.is_some() => self.place_special(inst),
             _ if self.redirect(inst) => Some(()),
+            _ if copies_a_word(inst) => {
+                self.place_operation(*inst, self.timeline.len().saturating_sub(WORD_LEAD)).map(drop)
+            }
             _ => self.place_operation(*inst, 0).map(drop),
         }
     }
@@ -370,6 +375,10 @@ impl Pairer<'_> {
         }
         fits
     }
+}
+
+fn copies_a_word(inst: &Inst) -> bool {
+    matches!((inst.dst, inst.srcs[0]), (Dst::Reg(_), Src::Word(_))) && *inst == Inst::mov(inst.dst, inst.srcs[0])
 }
 
 /// The set of ALUs that have no operation.

@@ -52,8 +52,8 @@ pub(super) struct Traffic {
     signal_users: u8,
     packs: u8,
     writes_vpm: bool,
-    /// It sets up the VPM, and so cannot also access it.
-    blocks_vpm: bool,
+    /// How many times it sets up the VPM. It then cannot also access it, and no known program has two setups together.
+    vpm_setups: u8,
     /// It writes a texture's coordinate, for which the TMU takes the bundle's word of the stream.
     takes_uniform: bool,
     /// It launches a direct read of memory, which may not share a bundle with an immediate.
@@ -74,7 +74,7 @@ impl Traffic {
         signal_users: 0,
         packs: 0,
         writes_vpm: false,
-        blocks_vpm: false,
+        vpm_setups: 0,
         takes_uniform: false,
         bars_immediate: false,
     };
@@ -133,7 +133,7 @@ impl Traffic {
         self.other_writes[port(magic.file())] += 1;
         match magic {
             Magic::Vpm => self.writes_vpm = true,
-            Magic::VpmReadSetup | Magic::VpmWriteSetup => self.blocks_vpm = true,
+            Magic::VpmReadSetup | Magic::VpmWriteSetup => self.vpm_setups += 1,
             // Linux takes this only as a plain sum (K19).
             Magic::UniformPointer => self.signal_users += 1,
             _ => {
@@ -170,10 +170,10 @@ impl Traffic {
         let signal_users = self.signal_users + u8::from(!signals.is_empty());
         let ([reads_a, reads_b, _], [writes_a, writes_b, _]) = (self.other_reads, self.other_writes);
         let (reads_vpm, blocks_vpm) =
-            (self.reads_input(Input::Vpm), self.blocks_vpm | signals.contains(Signals::LDTMU));
+            (self.reads_input(Input::Vpm), (self.vpm_setups > 0) | signals.contains(Signals::LDTMU));
         // The bits of several counts, taken together, are at most 1 only if each count is.
         let all_counts = unit_accesses | signal_users | self.packs | reads_a | reads_b | writes_a | writes_b;
-        all_counts <= 1
+        all_counts | self.vpm_setups <= 1
             && !(blocks_vpm && (reads_vpm || self.writes_vpm))
             && (machine.board_tested || !(reads_vpm && self.writes_vpm))
             && !(self.takes_uniform && self.reads_input(Input::Uniform))
