@@ -88,6 +88,8 @@ pub struct Features {
     pub byte_dots: bool,
     /// Graphics shaders can keep private arrays in memory, as compute shaders always can.
     pub graphics_scratch: bool,
+    /// A shader can choose a texture or a buffer at run time.
+    pub descriptor_indexing: bool,
     /// The GPU runs a dispatch's workgroups and tells each its id. Otherwise the host starts every thread itself.
     pub dispatches_workgroups: bool,
     /// Stores to memory are DMA transfers, and so are the loads that must see them.
@@ -143,6 +145,7 @@ const V3D42: Description = Description {
         cross_lane_ops: false,
         byte_dots: false,
         graphics_scratch: true,
+        descriptor_indexing: true,
         dispatches_workgroups: true,
         stores_by_dma: false,
         computes_under_linux: true,
@@ -190,6 +193,7 @@ const VC4: Description = Description {
         cross_lane_ops: false,
         byte_dots: false,
         graphics_scratch: false,
+        descriptor_indexing: false,
         dispatches_workgroups: false,
         stores_by_dma: true,
         computes_under_linux: false,

@@ -48,7 +48,7 @@ pub(crate) use rows;
 /// The pipeline calls this pass itself, since selection needs its result.
 const MASK: &[Row] = rows! { |u|
     "mask" if u.is_flat(), "Turn divergent control flow into masks of lanes; for after `lower_io,optimise`" =>
-        qpuc_lower::apply_masks(&mut u.shader, &u.context);
+        qpuc_lower::apply_masks(&mut u.shader, &u.context, qpuc_lower::Guarding::WhereItPays);
 };
 
 fn pipeline_rows() -> impl Iterator<Item = &'static Row> {

@@ -4,9 +4,11 @@
 //! known to `qpuc opt`, `--print-after`, `--timings` and the file tests.
 
 use crate::passes::{Row, rows};
-use crate::{Error, Program, backend, graphics::Graphics, unit::Unit};
+use crate::{Error, ErrorKind, Program, backend, graphics::Graphics, unit::Unit};
 use alloc::{sync::Arc, vec::Vec};
 use qpuc_io::{DynamicIndices, Modes};
+use qpuc_ir::{Op, ShaderFlags};
+use qpuc_lower::Guarding;
 
 /// Leaves one function, with one instruction for each word of the interface.
 pub(crate) const FLATTEN: &[Row] = rows! { |u|
@@ -84,8 +86,28 @@ fn finish(mut unit: Unit<'_>) -> Result<Program, Error> {
     }
     let loops = unit.count_loops();
     let looping_ir = (loops > 0 && unit.compiler.trip_counts).then(|| Arc::new(unit.shader.clone()));
-    let divergence = unit.run("mask", |u| qpuc_lower::apply_masks(&mut u.shader, &u.context))?;
-    let allocated = backend::select_and_allocate(&unit, &divergence)?;
+    let allocated = mask_and_allocate(&mut unit)?;
     let code = backend::emit(&mut unit, allocated, loops)?;
     Ok(Program { looping_ir, ..unit.into_program(code, stores) })
+}
+
+/// On a chip that cannot spill, a shader that runs out of registers is tried again with fewer branches.
+fn mask_and_allocate(unit: &mut Unit<'_>) -> Result<backend::Allocated, Error> {
+    let attempt = |unit: &mut Unit<'_>, guarding| {
+        let divergence = unit.run("mask", |u| qpuc_lower::apply_masks(&mut u.shader, &u.context, guarding))?;
+        backend::select_and_allocate(unit, &divergence)
+    };
+    let can_spill = qpuc_mir::Machine::of(unit.compiler.target.family()).can_spill;
+    let unmasked = (!can_spill && unit.shader.main.any(|op| matches!(op, Op::If))).then(|| unit.shader.main.clone());
+    match (attempt(unit, Guarding::WhereItPays), unmasked) {
+        (Err(error), Some(main))
+            if error.kind() == ErrorKind::Limit && unit.shader.flags.contains(ShaderFlags::MASKED) =>
+        {
+            unit.view.watch().note(&"all that is dropped, and masked again with no branch that only saves time");
+            unit.shader.main = main;
+            unit.shader.flags.remove(ShaderFlags::MASKED);
+            attempt(unit, Guarding::OnlyWhereNeeded)
+        }
+        (result, _) => result,
+    }
 }

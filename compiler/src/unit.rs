@@ -134,6 +134,7 @@ impl<'a> Unit<'a> {
             scratch: features.graphics_scratch || self.stage() == Stage::Compute,
             vectors,
             shuffles: features.cross_lane_ops || vectors && self.context.state.board_tested_features,
+            descriptor_indexing: features.descriptor_indexing,
         };
         qpuc_opt::optimise_for(&mut self.shader, abilities, self.view.watch());
     }

@@ -34,6 +34,7 @@ pub const PASSES: &[(&str, &str)] = &[
     ("order", "Arrange each block's groups so that few values are live"),
     ("recompute", "Make values again where they are read, to reach more threads or to avoid spills"),
     ("spill", "Keep in scratch memory what still does not fit"),
+    ("unshare", "On VC4, which cannot spill, make whole expressions again instead of keeping their results"),
     ("batch", "Spend spare registers on lookups that share a switch, and on reading `unifa` in sequence"),
     ("expand", "Place thread switches, and drop the tests and pointer writes that repeat"),
     ("prioritise", "Put the most urgent instructions first"),

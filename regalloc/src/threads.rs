@@ -6,7 +6,7 @@
 //! 1. The most threads, as it stands, unless there is a [reason against](reason_against_most_threads) them.
 //! 2. The faster, by [`modelled_time`], of the most threads with some values recomputed and the fewest as it stands.
 //! 3. The fewest threads, with values recomputed.
-//! 4. The fewest threads with spills, or on a chip that cannot spill, with recomputation at almost any price.
+//! 4. The fewest threads with spills, or on a chip that cannot spill, with shared results given up.
 //!
 //! The invariant: the *peak*, the most values that are live at once, is known from the order of the groups before any
 //! register is named. A count whose registers the peak exceeds is not attempted, an attempt changes nothing that a
@@ -43,15 +43,13 @@ const PRIORITY_MARGIN: u8 = 3;
 const RECOMPUTE_MARGIN: u32 = 4;
 /// How far below the registers spilling aims, at each try.
 const SPILL_MARGINS: [u32; 3] = [3, 6, 24];
-/// How far below the registers each round of recomputing aims, on a chip that cannot spill.
-const LAST_RESORT_MARGINS: [u32; 3] = [8, 16, 24];
+/// How far below the registers unsharing aims, at each try.
+const UNSHARE_MARGINS: [u32; 5] = [4, 8, 12, 16, 24];
 
 /// The most that recomputing may add to a function's work, in percent, to reach the most threads.
 const PRICE_OF_THREADS: u64 = 20;
 /// The most that recomputing may add, in percent, to avoid spills.
 const PRICE_OF_NO_SPILLS: u64 = 100;
-/// The most that each round of recomputing may add, in percent, where the shader would otherwise be refused.
-const PRICE_OF_COMPILING: u64 = 300;
 
 /// With more batches of lookups than this, the switches between them hem in the schedule.
 const MANY_BATCHES: usize = 4;
@@ -146,7 +144,7 @@ impl Search<'_> {
             return Some(success);
         }
         let limit = self.registers(most) - RECOMPUTE_MARGIN;
-        let recomputed = self.recompute(ordered, limit, self.highest_peak(most), PRICE_OF_THREADS, false);
+        let recomputed = self.recompute(ordered, limit, self.highest_peak(most), PRICE_OF_THREADS);
         let with_most = recomputed.and_then(|recomputed| self.fit(&recomputed, most));
         match (with_most, self.fit(ordered, fewest)) {
             (Some(with_most), Some(with_fewest)) => Some(self.faster(&ordered.function, with_most, with_fewest)),
@@ -167,14 +165,16 @@ impl Search<'_> {
     fn with_relief(&mut self, mut ordered: Ordered) -> Result<Success, OutOfRegisters> {
         let fewest = self.machine.fewest_threads;
         let limit = self.registers(fewest) - RECOMPUTE_MARGIN;
-        if let Some(recomputed) = self.recompute(&ordered, limit, u32::MAX, PRICE_OF_NO_SPILLS, false) {
+        if let Some(recomputed) = self.recompute(&ordered, limit, u32::MAX, PRICE_OF_NO_SPILLS) {
             ordered = recomputed;
             if let Some(success) = self.fit(&ordered, fewest) {
                 return Ok(success);
             }
         }
-        let success = if self.machine.can_spill { self.with_spills(&ordered) } else { self.as_last_resort(&ordered) };
-        success.ok_or_else(|| shortage(&ordered, self.registers(fewest)))
+        if !self.machine.can_spill {
+            return self.with_less_sharing(ordered);
+        }
+        self.with_spills(&ordered).ok_or_else(|| shortage(&ordered, self.registers(fewest)))
     }
 
     fn with_spills(&mut self, ordered: &Ordered) -> Option<Success> {
@@ -197,19 +197,26 @@ impl Search<'_> {
         None
     }
 
-    /// Each round starts from the one before, and so can undo one more level of an expression.
-    fn as_last_resort(&mut self, ordered: &Ordered) -> Option<Success> {
-        let fewest = self.machine.fewest_threads;
-        let mut latest = None;
-        for margin in LAST_RESORT_MARGINS {
-            let (start, limit) = (latest.as_ref().unwrap_or(ordered), self.registers(fewest) - margin);
-            let recomputed = self.recompute(start, limit, u32::MAX, PRICE_OF_COMPILING, true)?;
-            if let Some(success) = self.fit(&recomputed, fewest) {
-                return Some(success);
+    /// Each try goes on from the one before.
+    fn with_less_sharing(&mut self, mut ordered: Ordered) -> Result<Success, OutOfRegisters> {
+        let (fewest, available) = (self.machine.fewest_threads, self.registers(self.machine.fewest_threads));
+        let refusal = shortage(&ordered, available);
+        for margin in UNSHARE_MARGINS {
+            let (mut function, limit) = (ordered.function, available - margin);
+            if let Err(live) = spill::unshare(&mut function, limit) {
+                self.report(format_args!("giving up shared results leaves {live} live values"));
+                let missing = if live > available { live - available } else { refusal.missing };
+                return Err(OutOfRegisters { missing, ..refusal });
             }
-            latest = Some(recomputed);
+            self.watch.after("unshare", &function);
+            self.checks.after("unshare", &function).ok_or(refusal)?;
+            self.report(format_args!("shared results are given up, to reach {limit} live values"));
+            ordered = self.order(function, Relief::Recomputed);
+            if let Some(success) = self.fit(&ordered, fewest) {
+                return Ok(success);
+            }
         }
-        None
+        Err(refusal)
     }
 
     fn order(&self, mut function: Function, relief: Relief) -> Ordered {
@@ -223,9 +230,8 @@ impl Search<'_> {
     }
 
     /// Runs [`spill::recompute`], which explains the arguments, and orders the result.
-    fn recompute(&self, from: &Ordered, limit: u32, tolerated: u32, percent: u64, prolongs: bool) -> Option<Ordered> {
-        let Some(function) = spill::recompute(&from.function, &from.liveness, limit, tolerated, percent, prolongs)
-        else {
+    fn recompute(&self, from: &Ordered, limit: u32, tolerated: u32, percent: u64) -> Option<Ordered> {
+        let Some(function) = spill::recompute(&from.function, &from.liveness, limit, tolerated, percent) else {
             self.report(format_args!("recomputing cannot reach {limit} live values for {percent}% more work"));
             return None;
         };

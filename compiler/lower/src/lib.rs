@@ -35,7 +35,7 @@ pub use context::Context;
 pub use dots::{combine_dots, expand_dots};
 pub use error::{Cause, LowerError};
 pub use halves::widen_halves;
-pub use mask::apply_masks;
+pub use mask::{Guarding, apply_masks};
 pub use operations::lower_operations;
 pub use robust::{confine_arrays, zero_undefined};
 pub use skip::skip_zeroed;

@@ -24,10 +24,12 @@ pub struct Abilities {
     pub vectors: bool,
     /// A lane can take a value from another.
     pub shuffles: bool,
+    /// Without it, a loop whose counter picks a texture or a buffer is unrolled at any cost.
+    pub descriptor_indexing: bool,
 }
 
 impl Abilities {
-    pub const ALL: Self = Self { scratch: true, vectors: true, shuffles: true };
+    pub const ALL: Self = Self { scratch: true, vectors: true, shuffles: true, descriptor_indexing: true };
 }
 
 /// [`optimise_for`] a GPU that lacks nothing.
@@ -51,7 +53,7 @@ pub fn optimise_for(shader: &mut Shader, abilities: Abilities, watch: Watch<'_>)
             watch.after("variables_to_ssa", passes.shader);
         }
         let may_unroll = !promoted && has_loops(&passes.shader.main);
-        let copies = if may_unroll { plan_unrolling(passes.shader, setting) } else { Default::default() };
+        let copies = if may_unroll { plan_unrolling(passes.shader, setting, abilities) } else { Default::default() };
         if !(promoted || !copies.is_empty() || reshaped && has_control_flow(&passes.shader.main)) {
             break;
         }
@@ -125,7 +127,7 @@ pub fn if_convert(shader: &mut Shader) {
 
 pub fn unroll(shader: &mut Shader) {
     let setting = Setting::before_lowering(shader);
-    let copies = plan_unrolling(shader, setting);
+    let copies = plan_unrolling(shader, setting, Abilities::ALL);
     simplify::run(&mut shader.main, setting, &copies, false);
     remove_dead(&mut shader.main);
 }

@@ -67,6 +67,40 @@ fn values_that_are_cheap_to_make_are_made_again_rather_than_refused() {
     proven(fragment(INPUTS, &main));
 }
 
+/// The statement 70 times, with `#` as its number.
+fn seventy(statement: &str) -> String {
+    (0..70).map(|n| statement.replace('#', &n.to_string())).collect()
+}
+
+#[test]
+fn lookups_and_indexed_uniforms_are_read_again_in_a_loop_and_after_it() {
+    for source in
+        ["textureLod(image, vec2(#.5 / 64, tint.x), 0).x", "table[(count + #) & 7].x * #.5", "fract(uv.x * #.5)"]
+    {
+        let (start, step) = (seventy(&format!("float v# = {source};")), seventy("x = max(x * 0.5, v#);"));
+        let main = format!(
+            "float x = uv.y; {start} {step} for (int n = 0; n < (count & 3); n++) {{ {step} }} {step} colour = vec4(x);"
+        );
+        proven(fragment(INPUTS, &main));
+    }
+}
+
+#[test]
+fn a_branch_whose_results_do_not_fit_is_run_by_every_lane() {
+    let (start, change) = (seventy("float v# = uv.x + #;"), seventy("v# = max(v# * 0.5, tint.x);"));
+    let fold = seventy("x = max(x * 0.5, v#);");
+    let main = format!("float x = uv.y; {start} if (uv.x < tint.y) {{ {change} }} {fold} colour = vec4(x / 64);");
+    proven(fragment(INPUTS, &main));
+}
+
+#[test]
+fn a_loop_that_picks_a_texture_is_unrolled_however_long() {
+    let taps = seventy("x = max(x * 0.5, textureLod(s[n], uv + #.0 / 64, 0).x);");
+    let main = format!("float x = 0; for (int n = 0; n < 3; n++) {{ {taps} }} colour = vec4(x);");
+    let pipeline = proven(fragment(&format!("{INPUTS} layout(binding = 2) uniform sampler2D s[3];"), &main));
+    assert_eq!(pipeline.programs()[0].statistics().loops, 0);
+}
+
 #[test]
 fn what_the_chip_cannot_do_is_refused_by_name() {
     let cases = [
@@ -83,7 +117,7 @@ fn what_the_chip_cannot_do_is_refused_by_name() {
         ),
         ("layout(binding = 0) uniform sampler3D s;", "colour = texture(s, gl_FragCoord.xyz);", "a 3D texture"),
         (
-            "layout(binding = 0) uniform sampler2D s[2];",
+            "layout(binding = 0) uniform sampler2D s[17];",
             "colour = texture(s[int(gl_FragCoord.x)], vec2(0));",
             "a descriptor index",
         ),

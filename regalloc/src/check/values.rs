@@ -263,7 +263,8 @@ impl<'a> Prover<'a> {
         let Definition::Inst(origin, original_position) = self.selected.definitions[wanted] else { return None };
         let (copy, original) = (self.relieved.group(point), self.selected.group(origin));
         let is_alike = position == original_position
-            && (copy.kind, copy.test, copy.range().len()) == (original.kind, original.test, original.range().len());
+            && (copy.kind, copy.range().len()) == (original.kind, original.range().len())
+            && known_test(self.relieved.function, copy) == known_test(self.selected.function, original);
         (is_alike && is_repeatable(self.selected.function, original)).then_some(())?;
         for (inst, meant) in self.relieved.function.insts_of(copy).iter().zip(self.selected.function.insts_of(original))
         {
@@ -318,11 +319,17 @@ impl<'a> Prover<'a> {
     }
 }
 
+/// The group's test, less the key of one that defines a value. Validation has shown that no other test has that key.
+fn known_test(function: &Function, group: &Group) -> Option<(Option<u32>, u8, bool)> {
+    let test = group.test?;
+    let defines = function.insts_of(group)[..test.length.into()].iter().any(|inst| inst.dst.reg().is_some());
+    Some(((!defines).then_some(test.key), test.length, test.inverted))
+}
+
 /// Whether the group has no effect, and its results depend only on its operands and, for a load, on memory.
 fn is_repeatable(function: &Function, group: &Group) -> bool {
     let is_arithmetic =
         |inst: &Inst| inst.op().and_then(|op| op.peripheral()).is_none_or(|unit| unit == Peripheral::Sfu);
-    group.test.is_none()
-        && matches!(group.kind, GroupKind::Pure | GroupKind::Stream { .. } | GroupKind::Lookup(MemoryEffect::None))
+    matches!(group.kind, GroupKind::Pure | GroupKind::Stream { .. } | GroupKind::Lookup(MemoryEffect::None))
         && function.insts_of(group).iter().all(is_arithmetic)
 }

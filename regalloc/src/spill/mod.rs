@@ -27,11 +27,13 @@ mod recompute;
 mod scratch;
 mod slots;
 mod store;
+mod unshare;
 
 pub(crate) use evict::evict;
 pub(crate) use gaps::frequency;
 pub(crate) use recompute::recompute;
 pub(crate) use store::spill;
+pub(crate) use unshare::unshare;
 
 use alloc::vec::Vec;
 use core::mem::take;

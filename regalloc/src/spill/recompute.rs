@@ -21,10 +21,7 @@ use super::{Restorer, restore_after_gaps};
 use alloc::vec::Vec;
 use arrayvec::ArrayVec;
 use qpuc_isa::v3d::{FlagUse, Peripheral};
-use qpuc_isa::vc4::Operand;
-use qpuc_mir::{
-    Dst, EntityRef, Function, Group, GroupKind, Inst, Liveness, Marks, MemoryEffect, SecondaryMap, Src, Vreg, table,
-};
+use qpuc_mir::{Dst, EntityRef, Function, Group, GroupKind, Inst, Liveness, Marks, SecondaryMap, Src, Vreg, table};
 
 /// The most instructions in a group that is repeated.
 const LONGEST_RECIPE: usize = 5;
@@ -33,19 +30,15 @@ const SIBLING_REACH: u32 = 24;
 
 /// What it costs to set the `unifa` pointer, which the loads of a stream share.
 const POINTER_COST: u64 = 3;
-/// An operand that this many repeatable groups read saves more registers than it takes by staying.
-const WIDELY_READ: u8 = 4;
 
 /// Aims for `limit`. Returns `None` if that leaves more than `tolerated` values live, if nothing can be recomputed, or
-/// if the function's work would grow by more than `percent`. With `prolongs`, a few operands stay live for the purpose,
-/// and direct reads are repeated too.
+/// if the function's work would grow by more than `percent`.
 pub(crate) fn recompute(
     function: &Function,
     liveness: &Liveness,
     limit: u32,
     tolerated: u32,
     percent: u64,
-    prolongs: bool,
 ) -> Option<Function> {
     let _span = tracing::trace_span!("recompute").entered();
     let gaps = Gaps::of(function, liveness);
@@ -58,19 +51,14 @@ pub(crate) fn recompute(
         latest: 0,
     };
     let mut must_stay = Marks::new(function.vreg_count);
-    // How many recipes read each value. They are counted only with `prolongs`.
-    let mut readers = table(if prolongs { function.vreg_count } else { 0 }, 0u8);
     let (mut work, mut writes) = (0, Vec::new());
     for (id, block) in &function.blocks {
         must_stay.extend(block.transfer.args().iter().copied().filter_map(Src::reg));
         for (position, group) in (gaps.entries[id] + 1..).zip(&block.groups) {
             writes.extend(group.kind.may_overwrite(function).then_some(position));
             work += gaps.weights[gaps.entries[id] as usize] * group.range().len() as u64;
-            if may_repeat(function, group) || prolongs && may_read_again(function, group, &gaps) {
+            if may_repeat(function, group) {
                 results(function, group).for_each(|value| recipes.by_value[value] = Some(*group));
-                for operand in operands(function, group).filter(|_| prolongs) {
-                    readers[operand] = readers[operand].saturating_add(1);
-                }
             }
         }
     }
@@ -93,17 +81,9 @@ pub(crate) fn recompute(
         }
         let idle = gaps.of_value(value);
         let kept = || operands(function, &group).filter(|&operand| recipes.leaf(operand).is_none());
-        // Dropping a word that can be read again frees more than dropping what is made from it.
-        let is_repeatable_lookup =
-            |operand: Vreg| recipes.by_value[operand].is_some_and(|group| matches!(group.kind, GroupKind::Lookup(_)));
-        let is_available = |operand: Vreg| {
-            readers[operand] >= WIDELY_READ
-                || idle.iter().all(|gap| !gap.ends_in_read || gaps.is_live_before(operand, gap.to))
-        };
-        if idle.iter().any(|gap| chooser.crowding(gap) > 0)
-            && kept().all(is_available)
-            && !kept().any(is_repeatable_lookup)
-        {
+        let is_available =
+            |operand: Vreg| idle.iter().all(|gap| !gap.ends_in_read || gaps.is_live_before(operand, gap.to));
+        if idle.iter().any(|gap| chooser.crowding(gap) > 0) && kept().all(is_available) {
             must_stay.extend(kept());
             let leaves = operands(function, &group).filter_map(|operand| recipes.leaf(operand));
             let restore_cost = leaves.chain([group]).map(|group| cost_per_result(function, &group)).sum();
@@ -137,19 +117,12 @@ fn may_repeat(function: &Function, group: &Group) -> bool {
         }
 }
 
-/// A direct read on VC4, if its word stays in the block: Linux forgets the offset's clamp at a branch (K15).
-fn may_read_again(function: &Function, group: &Group, gaps: &Gaps) -> bool {
-    group.kind == GroupKind::Lookup(MemoryEffect::None)
-        && function.insts_of(group).iter().any(|inst| inst.reads_port(Operand::UNIFORM))
-        && results(function, group).all(|value| gaps.of_value(value).iter().all(|gap| !gap.at_edge))
-}
-
-fn results<'a>(function: &'a Function, group: &Group) -> impl Iterator<Item = Vreg> + use<'a> {
+pub(super) fn results<'a>(function: &'a Function, group: &Group) -> impl Iterator<Item = Vreg> + use<'a> {
     function.insts_of(group).iter().flat_map(Inst::defs)
 }
 
 /// What the group reads from outside itself.
-fn operands<'a>(function: &'a Function, group: &'a Group) -> impl Iterator<Item = Vreg> {
+pub(super) fn operands<'a>(function: &'a Function, group: &'a Group) -> impl Iterator<Item = Vreg> {
     let uses = function.insts_of(group).iter().flat_map(Inst::uses);
     uses.filter(|&used| results(function, group).all(|result| result != used))
 }

@@ -19,7 +19,16 @@ use qpuc_opt::{Divergence, Structure, cost};
 /// not it is taken.
 pub(super) const WORTH_SKIPPING: u32 = 40;
 
+/// Which masked code gets a guard.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Guarding {
+    WhereItPays,
+    /// A guard's results are phis, which must all have registers at once and cannot be made again.
+    OnlyWhereNeeded,
+}
+
 pub(super) struct Guards<'a> {
+    guarding: Guarding,
     function: &'a Function,
     structure: &'a Structure,
     divergence: &'a Divergence,
@@ -28,7 +37,12 @@ pub(super) struct Guards<'a> {
 }
 
 impl<'a> Guards<'a> {
-    pub fn new(function: &'a Function, structure: &'a Structure, divergence: &'a Divergence) -> Self {
+    pub fn new(
+        function: &'a Function,
+        structure: &'a Structure,
+        divergence: &'a Divergence,
+        guarding: Guarding,
+    ) -> Self {
         let count = structure.constructs.len();
         // By construct: the outermost one that a jump in it goes to. Outer constructs have lower numbers.
         let mut outermost: Vec<usize> = (0..count).collect();
@@ -44,7 +58,7 @@ impl<'a> Guards<'a> {
                 outermost[parent] = outermost[parent].min(outermost[index]);
             }
         }
-        Self { function, structure, divergence, escapes }
+        Self { guarding, function, structure, divergence, escapes }
     }
 
     /// Whether some jump inside the construct goes to an outer one.
@@ -76,7 +90,7 @@ impl<'a> Guards<'a> {
                     _ => {}
                 }
                 total += cost(self.function, value);
-                if total >= WORTH_SKIPPING || self.needs_a_lane(value) {
+                if total >= WORTH_SKIPPING && self.guarding == Guarding::WhereItPays || self.needs_a_lane(value) {
                     return true;
                 }
             }

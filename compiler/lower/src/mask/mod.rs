@@ -45,6 +45,8 @@ mod lookups;
 mod merge;
 mod vote;
 
+pub use guard::Guarding;
+
 use crate::Context;
 use crate::family::{FragmentLowering, per_family};
 use alloc::{string::String, vec, vec::Vec};
@@ -81,7 +83,7 @@ fn ignores_mask<'a>(function: &'a Function, divergence: &Divergence, value: Valu
 /// Sets [`ShaderFlags::MASKED`] if the shader needs masks, and leaves alone one that has them.
 ///
 /// It gives the divergence of the code that it leaves, which selection needs and which it often has at hand.
-pub fn apply_masks(shader: &mut Shader, context: &Context) -> Divergence {
+pub fn apply_masks(shader: &mut Shader, context: &Context, guarding: Guarding) -> Divergence {
     let mut divergence = divergence_of(shader);
     if shader.flags.contains(ShaderFlags::MASKED) {
         return divergence;
@@ -92,7 +94,7 @@ pub fn apply_masks(shader: &mut Shader, context: &Context) -> Divergence {
     let role =
         if shader.flags.contains(ShaderFlags::MAXIMAL_RECONVERGENCE) { Role::Subgroups } else { Role::Derivatives };
     let role = has_helpers.then_some(role);
-    let Some(masked) = masked(&shader.main, &divergence, &context.uniforms, role) else { return divergence };
+    let Some(masked) = masked(&shader.main, &divergence, &context.uniforms, role, guarding) else { return divergence };
     shader.main = masked;
     shader.flags |= ShaderFlags::MASKED;
     divergence_of(shader)
@@ -113,7 +115,13 @@ fn divergence_of(shader: &Shader) -> Divergence {
 
 /// The function with masks, or `None` if lanes never part and no helper needs to take part in anything.
 /// Helpers have a `role` if the hardware leaves out the lanes that have no sample.
-fn masked(function: &Function, divergence: &Divergence, uniforms: &[Uniform], role: Option<Role>) -> Option<Function> {
+fn masked(
+    function: &Function,
+    divergence: &Divergence,
+    uniforms: &[Uniform],
+    role: Option<Role>,
+    guarding: Guarding,
+) -> Option<Function> {
     let parts = function.iter().any(|(value, inst)| inst.op == Op::If && divergence.lanes_part(value));
     let voters_may_go = role.is_some() && may_lose_voters(function);
     let role = role.filter(|&role| Helpers::may_matter(function, divergence, role));
@@ -121,7 +129,7 @@ fn masked(function: &Function, divergence: &Divergence, uniforms: &[Uniform], ro
         return None;
     }
     let structure = Structure::of(function);
-    let guards = Guards::new(function, &structure, divergence);
+    let guards = Guards::new(function, &structure, divergence, guarding);
     let helpers = match role {
         Some(role) => Helpers::of(function, &structure, divergence, &guards, uniforms, role),
         None => Helpers::default(),

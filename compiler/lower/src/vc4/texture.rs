@@ -5,11 +5,15 @@ use super::{emit, refuse, srgb};
 use crate::stage::fragment::blend::saturate;
 use crate::{Context, LowerError};
 use arrayvec::ArrayVec;
+use core::ops::RangeInclusive;
 use qpuc_abi::{Binding, CompareOp, Descriptor, DescriptorWord, Swizzle, TextureFormat, TextureParameter, Uniform};
 use qpuc_ir::{
-    AluOp, Dim, Effects, Emit, Function, ImageAccess, ImageOp, ImageOperand, Kind, Lookup, MachineOp, Op, Rewriter,
-    Shader, Stage, Step, TmuRegister, Type, Value, Vc4Op, try_rewrite_where,
+    AluOp, Dim, Effects, Emit, Function, ImageAccess, ImageOp, ImageOperand, Kind, Lookup, MachineOp, Op, PrimaryMap,
+    Resource, ResourceId, Rewriter, Shader, Stage, Step, TmuRegister, Type, Value, Vc4Op, try_rewrite_where,
 };
+
+/// The longest array of textures or samplers that can have an index that is not constant.
+const MOST_CHOICES: u32 = 16;
 
 /// Leaves only the image operations that ask for a size.
 pub(super) fn lower_lookups(shader: &mut Shader, context: &mut Context<'_>) -> Result<(), LowerError> {
@@ -22,20 +26,18 @@ pub(super) fn lower_lookups(shader: &mut Shader, context: &mut Context<'_>) -> R
     try_rewrite_where(main, wanted, |rewriter, inst, args| {
         let Op::Image(access) = inst.op else { return Ok(Step::Keep) };
         check(&access).map_err(|error| error.at(inst.line))?;
-        let descriptor = |handle: Value| {
-            let function = rewriter.function();
-            let Op::Resource(id) = function[handle].op else { unreachable!("the validator allows no other handle") };
-            let (resource, index) = (&resources[id], function.constant(function.args(handle)[0]));
-            let element =
-                index.or((resource.count == 1).then_some(0)).ok_or_else(|| varying_descriptor().at(inst.line));
-            let binding = Binding { set: resource.set, binding: resource.binding };
-            element.map(|element| Descriptor { binding, element: element as u32 })
+        let function = rewriter.function();
+        let images = Choices::of(function, resources, args[0]).map_err(|error| error.at(inst.line))?;
+        let samplers = match access.operand(args, ImageOperand::Sampler).filter(|&sampler| sampler != args[0]) {
+            Some(sampler) => Some(Choices::of(function, resources, sampler).map_err(|error| error.at(inst.line))?),
+            None => None,
         };
-        let image = descriptor(args[0])?;
-        let sampler = access.operand(args, ImageOperand::Sampler).map_or(Ok(image), descriptor)?;
-        let format = context.state.texture_format(image.binding).unwrap_or_default();
-        let mut texture = Texture { rewriter, context, access, args, image, sampler, format };
-        let word = texture.look_up(*stage);
+        let format = context.state.texture_format(images.binding).unwrap_or_default();
+        let mut texture = Texture { rewriter, context, access, args, format };
+        let word = images.select(&mut texture, |texture, image| match &samplers {
+            Some(samplers) => samplers.select(texture, |texture, sampler| texture.look_up(image, sampler, *stage)),
+            None => texture.look_up(image, image, *stage),
+        });
         Ok(Step::Replace(texture.result(word)))
     })
     .map(drop)
@@ -60,14 +62,51 @@ fn check(access: &ImageAccess) -> Result<(), LowerError> {
     Err(refuse(feature, "the texture unit only filters 2D and cube textures, by a bias or a level"))
 }
 
+/// The descriptors that a handle may name.
+struct Choices {
+    binding: Binding,
+    elements: RangeInclusive<u32>,
+    index: Value,
+}
+
+impl Choices {
+    fn of(
+        function: &Function,
+        resources: &PrimaryMap<ResourceId, Resource>,
+        handle: Value,
+    ) -> Result<Self, LowerError> {
+        let Op::Resource(id) = function[handle].op else { unreachable!("the validator allows no other handle") };
+        let (resource, index) = (&resources[id], function.args(handle)[0]);
+        let elements = match (function.constant(index), resource.count) {
+            (Some(element), _) => element as u32..=element as u32,
+            (None, count @ 1..=MOST_CHOICES) => 0..=count - 1,
+            _ => return Err(varying_descriptor()),
+        };
+        Ok(Self { binding: Binding { set: resource.set, binding: resource.binding }, elements, index })
+    }
+
+    /// Linux must know which buffer each lookup reads. So every choice is read, and the index picks among the words.
+    fn select<'a, 'old, 'state>(
+        &self,
+        texture: &mut Texture<'a, 'old, 'state>,
+        read: impl Fn(&mut Texture<'a, 'old, 'state>, Descriptor) -> Value,
+    ) -> Value {
+        let descriptor = |element| Descriptor { binding: self.binding, element };
+        let first = read(texture, descriptor(*self.elements.start()));
+        self.elements.clone().skip(1).fold(first, |earlier, element| {
+            let word = read(texture, descriptor(element));
+            let is_chosen = texture.rewriter.with_constant(AluOp::Ieq, self.index, element.into());
+            texture.rewriter.select(is_chosen, word, earlier)
+        })
+    }
+}
+
 /// One lookup, which is the rewriter's current instruction.
 struct Texture<'a, 'old, 'state> {
     rewriter: &'a mut Rewriter<'old>,
     context: &'a mut Context<'state>,
     access: ImageAccess,
     args: &'a [Value],
-    image: Descriptor,
-    sampler: Descriptor,
     format: TextureFormat,
 }
 
@@ -78,12 +117,8 @@ impl Texture<'_, '_, '_> {
         Some(if self.rewriter.ty(scalar).bits == 32 { scalar } else { self.rewriter.alu(conversion, &[scalar]) })
     }
 
-    fn parameter(&mut self, parameter: TextureParameter) -> Value {
-        self.context.uniform(self.rewriter, Uniform::Texture { image: self.image, sampler: self.sampler, parameter })
-    }
-
     /// A coordinate from 0 to 1. A fetch samples the texel's centre, where no filter changes it.
-    fn coordinate(&mut self, axis: u8) -> Value {
+    fn coordinate(&mut self, image: Descriptor, axis: u8) -> Value {
         let (dim, is_fetch) = (self.access.image.dim, self.access.op == ImageOp::Fetch);
         let conversion = if is_fetch { AluOp::I2i } else { AluOp::F2f };
         let Some(mut place) =
@@ -95,7 +130,7 @@ impl Texture<'_, '_, '_> {
             return place;
         }
         let extent = if axis == 0 { DescriptorWord::Width } else { DescriptorWord::Height };
-        let mut size = self.context.uniform(self.rewriter, Uniform::Descriptor(self.image, extent));
+        let mut size = self.context.uniform(self.rewriter, Uniform::Descriptor(image, extent));
         if is_fetch {
             if let Some(offset) = self.operand(ImageOperand::Offset, axis, conversion) {
                 place = self.rewriter.iadd(place, offset);
@@ -112,8 +147,8 @@ impl Texture<'_, '_, '_> {
     }
 
     /// The unit wants the longest component of a cube's direction to be 1 or -1.
-    fn direction(&mut self) -> [Value; 3] {
-        let direction = [0, 1, 2].map(|axis| self.coordinate(axis));
+    fn direction(&mut self, image: Descriptor) -> [Value; 3] {
+        let direction = [0, 1, 2].map(|axis| self.coordinate(image, axis));
         let [x, y, z] = direction.map(|component| self.rewriter.fabs(component));
         let longest = [y, z].into_iter().fold(x, |longest, length| self.rewriter.fmax(longest, length));
         let scale = self.rewriter.alu(AluOp::Frcp, &[longest]);
@@ -131,14 +166,16 @@ impl Texture<'_, '_, '_> {
     }
 
     /// Each write takes the next configuration word, whichever register it is to.
-    fn look_up(&mut self, stage: Stage) -> Value {
+    fn look_up(&mut self, image: Descriptor, sampler: Descriptor, stage: Stage) -> Value {
+        let uniform = |parameter| Uniform::Texture { image, sampler, parameter };
         let is_cube = self.access.image.dim == Dim::Cube;
         let (s, t, r) = if is_cube {
-            let [s, t, r] = self.direction();
+            let [s, t, r] = self.direction(image);
             (s, t, Some(r))
         } else {
-            let border = self.format.border.then(|| self.parameter(TextureParameter::Border));
-            (self.coordinate(0), self.coordinate(1), border)
+            let border =
+                self.format.border.then(|| self.context.uniform(self.rewriter, uniform(TextureParameter::Border)));
+            (self.coordinate(image, 0), self.coordinate(image, 1), border)
         };
         let level = self.level(stage);
         let bias = level.or_else(|| self.operand(ImageOperand::Bias, 0, AluOp::F2f));
@@ -156,7 +193,7 @@ impl Texture<'_, '_, '_> {
         let (mut lookup, mut args) = (Lookup { registers: [TmuRegister::S; 12], effects }, ArrayVec::<Value, 8>::new());
         for ((register, value), parameter) in writes.zip(parameters) {
             lookup.registers[args.len()..][..2].copy_from_slice(&[TmuRegister::Config, register]);
-            let word = parameter.map(|parameter| self.parameter(parameter));
+            let word = parameter.map(|parameter| self.context.uniform(self.rewriter, uniform(parameter)));
             args.extend([word.unwrap_or_else(|| self.rewriter.word(0)), value]);
         }
         self.rewriter.emit(Op::Machine(MachineOp::Lookup(lookup)), Type::B32, &args)

@@ -2,7 +2,7 @@
 
 use qpuc_abi::{State, Target};
 use qpuc_ir::{MachineOp, Op, Shader, ShaderFlags, parse, validate};
-use qpuc_lower::{Context, apply_masks};
+use qpuc_lower::{Context, Guarding, apply_masks};
 
 /// Masks a shader, and checks what holds of any result: it is valid, its text reads back, all its branches are uniform,
 /// and masking it again changes nothing.
@@ -10,12 +10,12 @@ fn masked(stage: &str, body: &str) -> Shader {
     let state = State::default();
     let context = Context::new(Target::V3d71, &state);
     let mut shader = parse(&format!("qir 1\nstage {stage}\nmain\n{body}\nreturn")).unwrap();
-    let divergence = apply_masks(&mut shader, &context);
+    let divergence = apply_masks(&mut shader, &context, Guarding::WhereItPays);
     validate(&shader).unwrap();
     let text = shader.to_string();
     assert!(shader.main.iter().all(|(value, inst)| inst.op != Op::If || !divergence.lanes_part(value)), "{text}");
     let mut again = parse(&text).unwrap();
-    apply_masks(&mut again, &context);
+    apply_masks(&mut again, &context, Guarding::WhereItPays);
     assert_eq!(again.to_string(), text);
     shader
 }

@@ -3,6 +3,7 @@
 
 use super::trips::{TripCounter, Trips};
 use super::{Counter, SimpleLoop};
+use crate::Abilities;
 use crate::cost::{BRANCH, cost};
 use crate::fold::Setting;
 use crate::structure::{Structure, after, span};
@@ -34,7 +35,7 @@ const LARGEST_FUNCTION: usize = 100_000;
 const TALLEST: u8 = 6;
 
 /// By construct: how many copies of its body are to be put in line. Empty if there are none at all.
-pub fn plan_unrolling(shader: &Shader, setting: Setting) -> Vec<u32> {
+pub fn plan_unrolling(shader: &Shader, setting: Setting, abilities: Abilities) -> Vec<u32> {
     let _span = tracing::info_span!("plan_unrolling").entered();
     let function = &shader.main;
     let structure = Structure::of(function);
@@ -50,7 +51,7 @@ pub fn plan_unrolling(shader: &Shader, setting: Setting) -> Vec<u32> {
     if loops.iter().all(|found| found.counted.is_none()) {
         return Vec::new();
     }
-    find_indexing_loops(shader, &structure, &counter, &mut loops);
+    find_indexing_loops(shader, &structure, &counter, abilities, &mut loops);
 
     let (classes, times) = (function.table(Class::Fixed), function.table(1));
     let mut planner = Planner { function, counter, classes, times };
@@ -88,13 +89,21 @@ struct Loop<'a> {
     height: u8,
     /// Some index that had better be a constant depends on its counter, and otherwise only on those of counted loops.
     indexes: bool,
+    /// One such index is a descriptor's, which the GPU cannot choose at run time.
+    must_unroll: bool,
     /// One of the loops inside it stays a loop.
     holds_a_loop: bool,
     /// The instructions that unrolling those loops adds.
     growth: usize,
 }
 
-fn find_indexing_loops(shader: &Shader, structure: &Structure, counter: &TripCounter<'_>, loops: &mut [Loop<'_>]) {
+fn find_indexing_loops(
+    shader: &Shader,
+    structure: &Structure,
+    counter: &TripCounter<'_>,
+    abilities: Abilities,
+    loops: &mut [Loop<'_>],
+) {
     let function = &shader.main;
     let around = |value| core::iter::successors(structure.loop_around(value), |&index| structure.outer_loop(index));
     // For what depends on counters alone: a bit for the height of each one's loop.
@@ -113,7 +122,10 @@ fn find_indexing_loops(shader: &Shader, structure: &Structure, counter: &TripCou
         };
         if !matches!(inst.op, Op::Index) || indexes_a_local(shader, value) {
             for index in around(value).take(TALLEST.into()) {
-                loops[index].indexes |= heights.checked_shr(loops[index].height.into()).is_some_and(|bit| bit & 1 != 0);
+                if heights.checked_shr(loops[index].height.into()).is_some_and(|bit| bit & 1 != 0) {
+                    loops[index].indexes = true;
+                    loops[index].must_unroll |= matches!(inst.op, Op::Resource(_)) && !abilities.descriptor_indexing;
+                }
             }
         }
     }
@@ -189,6 +201,7 @@ impl Planner<'_> {
         let shared = if iterations >= FEWEST_SHARING { fixed.saturating_sub(HOISTABLE) } else { 0 };
         let saved_on_arrays = saved + INDEXED_ACCESS * indexed + shared;
         let pays = iterations <= 1
+            || found.must_unroll
             || code <= rolled + BRANCH / 2
             || found.indexes && (is_short || code <= MOST_FOR_AN_ARRAY && is_worth(saved_on_arrays))
             || !found.holds_a_loop && iterations <= MOST_FOR_SPEED.0 && is_short && is_worth(saved);
