@@ -61,7 +61,11 @@ fn follow_guide(guide: &str) -> (String, Vec<String>, Folder) {
 }
 
 fn take_screenshot(folder: &Folder, digest: &str) {
-    browse(folder, "planet.html", "--window-size=1400,1380 --screenshot=shot.png");
+    browse(
+        folder,
+        "planet.html",
+        "--window-size=1400,1200 --run-all-compositor-stages-before-draw --screenshot=shot.png",
+    );
     let mut reader = png::Decoder::new(std::io::Cursor::new(folder.read("shot.png"))).read_info().unwrap();
     let mut pixels = vec![0; reader.output_buffer_size().unwrap()];
     let frame = reader.next_frame(&mut pixels).unwrap();

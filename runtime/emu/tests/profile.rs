@@ -47,7 +47,8 @@ fn a_wait_is_charged_to_the_lookup_as_memory_only_if_that_misses() {
     let (costs, _) = profiled(Test::new(V42), &format!("ldunifrf.rf11 | {load} | {load}"), &[DATA]);
     let [miss, hit, read] = [1, 6, 10].map(|index| costs[index].time);
     assert!(miss.memory > 80 && miss.lookups == 4, "{miss:?}");
-    assert!(hit.memory == 0 && hit.lookups > 20, "{hit:?}");
+    // Its own slot, and a wait of 44 clocks less three more slots and the fetch of a line of code.
+    assert_eq!((hit.lookups, hit.memory), (4 + 44 - 12 - 20, 0));
     assert_eq!((read.lookups, read.memory), (4, 0));
 }
 

@@ -135,11 +135,12 @@ impl<'a> Section<'a> {
 
     /// Names a row, as `lit.frag:12`.
     pub fn place(&self, row: &Row) -> String {
-        let (name, stage, number) = (&self.source.name, self.stage(), row.number);
+        let name = self.source.name.rsplit(['/', '\\']).next().unwrap_or_default();
+        let (stage, number) = (self.stage(), row.number);
         let is_binning = matches!(stage, ProgramStage::VertexBinning | ProgramStage::GeometryBinning);
         let place = match number {
             _ if !self.has_lines => return format!("{stage} instruction {number}"),
-            0 => name.clone(),
+            0 => name.into(),
             _ => format!("{name}:{number}"),
         };
         if is_binning { place + " (binning)" } else { place }

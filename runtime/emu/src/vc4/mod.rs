@@ -158,6 +158,7 @@ struct Qpu<'a, 'b> {
 
 impl Qpu<'_, '_> {
     fn run(&mut self, code: &mut Code, turn: u64) -> Result<Pause> {
+        let is_watched = self.machine.trace.is_some() || self.machine.scheduler.books.is_some();
         for _ in 0..turn {
             let (last, site) =
                 (self.thread.node, Site { address: self.thread.flow.address, start: self.thread.program.code });
@@ -175,9 +176,8 @@ impl Qpu<'_, '_> {
             self.thread.node = Some(id);
             let warnings = self.machine.rules.warnings.len();
             let outcome = self.step(node);
-            if self.machine.trace.is_some() {
-                let (text, writes) = (&node.instruction, std::mem::take(&mut self.writes));
-                self.machine.report(&Executed { thread: self.thread.qpu, address: node.address, text, writes });
+            if is_watched {
+                self.report(node);
             }
             if self
                 .machine
@@ -202,13 +202,19 @@ impl Qpu<'_, '_> {
             Instruction::LoadImm(load) => self.load_immediate(load)?,
             Instruction::Branch(branch) => self.branch(node, branch)?,
         }
-        let has_ended = self.advance(node.instruction.signal())?;
+        self.advance(node.instruction.signal())
+    }
+
+    /// Tells the trace and the profile of an instruction that has run.
+    #[inline(never)]
+    fn report(&mut self, node: &Node) {
+        let (text, writes) = (&node.instruction, std::mem::take(&mut self.writes));
+        self.machine.report(&Executed { thread: self.thread.qpu, address: node.address, text, writes });
         if let Some(books) = &mut self.machine.scheduler.books {
             let Thread { timeline, masks, .. } = self.thread;
             let usage = std::iter::once_with(|| Usage::of_vc4(&node.instruction));
             books.ran(timeline, (node.address, false), usage, mask_where(|lane| masks[lane] != 0));
         }
-        Ok(has_ended)
     }
 
     #[inline]

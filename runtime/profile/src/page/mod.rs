@@ -70,7 +70,7 @@ operations, and is charged to the line of one of them. The model leaves out the 
         });
         format!(
             r#"<div class="card"><h2>This run</h2><p class="big"><span id="cycles">{}</span> <small>cycles</small></p>{}
-<ul class="key">{}</ul><p>{milliseconds:.3} ms, QPUs {:.0}% busy, {:.1} lanes active</p></div>"#,
+<ul class="key">{}</ul><p>{milliseconds:.3} ms, QPUs {:.0}% busy, {:.1} lanes</p></div>"#,
             grouped(cost.time.total()),
             bar(cost.time, cost.time.total()),
             String::from_iter(key),
