@@ -102,9 +102,9 @@ fn frame_card(frame: &FrameTime) -> String {
     };
     let percent = |time: f64| 100.0 * time / milliseconds.max(budget);
     format!(
-        r#"<div class="card {class}"><h2>A frame of {}</h2><p class="big">{:.1} <small>frames a second, {milliseconds:.2} ms</small></p>
+        r#"<div class="card {class}"><h2>A frame of {}</h2><p class="big">{:.1} <small>frames a second</small></p>
 <div class="budget" title="The mark is at {budget:.1} ms"><i style="width:{:.1}%"></i><u style="left:{:.1}%"></u></div>
-<p title="{}"><b class="verdict">{verdict}</b><br>Bound by {}</p><p title="{}">{}</p></div>"#,
+<p title="{}"><b class="verdict">{verdict}</b><br>{milliseconds:.2} ms, bound by {}</p><p title="{}">{}</p></div>"#,
         frame.name(),
         frame.frames_a_second(),
         percent(milliseconds),
