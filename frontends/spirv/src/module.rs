@@ -291,18 +291,19 @@ impl<'m> Module<'m> {
 }
 
 fn instruction_set(name: Text<'_>) -> Result<InstructionSet> {
-    const SETS: [(&str, InstructionSet); 8] = [
+    const SETS: [(&str, InstructionSet); 7] = [
         ("GLSL.std.450", InstructionSet::Glsl),
         ("SPV_AMD_shader_trinary_minmax", InstructionSet::TrinaryMinMax),
         ("SPV_AMD_gcn_shader", InstructionSet::Gcn),
         ("SPV_AMD_shader_ballot", InstructionSet::Ballot),
         ("SPV_AMD_shader_explicit_vertex_parameter", InstructionSet::ExplicitVertex),
-        ("NonSemantic.Shader.DebugInfo.100", InstructionSet::DebugInfo),
         ("OpenCL.DebugInfo.100", InstructionSet::Ignored),
         ("DebugInfo", InstructionSet::Ignored),
     ];
     match SETS.iter().find(|set| name.is(set.0)) {
         Some(set) => Ok(set.1),
+        // Its versions from 100 on share the instructions that give lines.
+        None if name.starts_with("NonSemantic.Shader.DebugInfo.") => Ok(InstructionSet::DebugInfo),
         None if name.starts_with("NonSemantic.") => Ok(InstructionSet::Ignored),
         None => unsupported!("the instruction set {:?}", name.decode()),
     }

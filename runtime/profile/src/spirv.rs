@@ -12,7 +12,8 @@ const NO_LINE: u32 = spirv::Op::NoLine as u32;
 const IMPORT: u32 = spirv::Op::ExtInstImport as u32;
 const EXTENDED: u32 = spirv::Op::ExtInst as u32;
 
-const DEBUG_SET: &str = "NonSemantic.Shader.DebugInfo.100";
+/// A version follows.
+const DEBUG_SET: &str = "NonSemantic.Shader.DebugInfo.";
 const DEBUG_SOURCE: u32 = 35;
 const DEBUG_SOURCE_CONTINUED: u32 = 102;
 const DEBUG_LINE: u32 = 103;
@@ -71,7 +72,7 @@ impl MainFile {
                     strings.insert(*id, string(text));
                     continue;
                 }
-                (IMPORT, [id, name @ ..]) if string(name) == DEBUG_SET => {
+                (IMPORT, [id, name @ ..]) if string(name).starts_with(DEBUG_SET) => {
                     main.debug_set = Some(*id);
                     continue;
                 }
