@@ -99,7 +99,10 @@ impl FrameTime {
         let [read, written] =
             [lines_read, lines_written].map(|lines| scale * lines as f64 * f64::from(rates.line_bytes));
         let Split { arithmetic, lookups, stalls, memory } = time;
-        let is_saturated = read / rates.read_bytes + written / rates.written_bytes > SATURATED * cycles;
+        // Memory's queue hides part of a short sample's misses, and next to none of a frame's.
+        let missing = read / rates.read_bytes + written / rates.written_bytes;
+        let cycles = if timed < threads { cycles.max(missing) } else { cycles };
+        let is_saturated = missing > SATURATED * cycles;
         let kinds = [
             (memory, if is_saturated { "memory bandwidth" } else { "memory latency" }),
             (stalls, "stalls"),
