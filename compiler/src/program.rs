@@ -25,6 +25,21 @@ impl Pipeline {
         self.target
     }
 
+    /// The chip's revision, or 0 if it was not stated.
+    pub fn revision(&self) -> u8 {
+        self.revision
+    }
+
+    /// How many QPUs the GPU was taken to have.
+    pub fn qpus(&self) -> u8 {
+        self.qpus
+    }
+
+    /// What a draw was compiled for. The first releases' objects lack it.
+    pub fn state(&self) -> Option<&State> {
+        self.state.as_ref()
+    }
+
     /// All of them.
     pub fn programs(&self) -> &[Program] {
         &self.programs

@@ -50,7 +50,7 @@ pub fn chain_sums(shader: &mut Shader) {
                 if is_part(part) { parts.extend(function.args(part)) } else { terms.push(part) }
             }
             if terms.iter().filter(|&&term| is_product(&function[term].op)).count() >= FEWEST_PRODUCTS {
-                terms.sort_unstable();
+                qpuc_ir::sort(&mut terms);
                 chains.insert(value, terms);
             }
         }

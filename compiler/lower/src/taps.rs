@@ -27,7 +27,8 @@ pub fn spread_taps(shader: &mut Shader) {
     if !function.any(|op| matches!(op, Op::Loop)) {
         return;
     }
-    let mut found = BTreeMap::from_iter(function.values().filter_map(|value| Some((value, taps_at(function, value)?))));
+    let mut found = BTreeMap::new();
+    found.extend(function.values().filter_map(|value| Some((value, taps_at(function, value)?))));
     if found.is_empty() {
         return;
     }

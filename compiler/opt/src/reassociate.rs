@@ -133,7 +133,7 @@ fn pairs(function: &Function, nodes: &PrimaryMap<Value, Node>) -> Vec<Pair> {
             pairs.extend(operands[..position].iter().map(|&b| Pair::new(op, a, b)));
         }
     }
-    pairs.sort_unstable();
+    qpuc_ir::sort(&mut pairs);
     pairs
 }
 

@@ -84,6 +84,6 @@ fn phi_operands(function: &Function) -> Vec<(Value, Value)> {
         };
         edges.extend(function.phis_after(marker).zip(function.args(value).iter().copied()));
     }
-    edges.sort_unstable();
+    qpuc_ir::sort(&mut edges);
     edges
 }

@@ -53,7 +53,31 @@ pub fn compact(pipeline: &Pipeline) -> Vec<u8> {
 }
 
 pub fn with_recipe(pipeline: &Pipeline, recipe: &Recipe) -> String {
-    serde_json::to_string_pretty(&document(pipeline, Some(recipe))).expect("every key is a string") + "\n"
+    indented(&serde_json::to_string(&document(pipeline, Some(recipe))).expect("every key is a string")) + "\n"
+}
+
+/// Lays out compact JSON as `to_string_pretty` does, which would put a second copy of every writer in the C library.
+fn indented(compact: &str) -> String {
+    let (mut out, mut depth) = (String::with_capacity(2 * compact.len()), 0);
+    let (mut previous, mut in_string, mut is_escaped) = (' ', false, false);
+    for next in compact.chars() {
+        if in_string {
+            in_string = is_escaped || next != '"';
+            is_escaped = !is_escaped && next == '\\';
+        } else {
+            let (opened, closes) = (matches!(previous, '[' | '{'), matches!(next, ']' | '}'));
+            depth = depth + usize::from(opened) - usize::from(closes);
+            if opened != closes || previous == ',' {
+                out.push('\n');
+                (0..depth).for_each(|_| out.push_str("  "));
+            } else if previous == ':' {
+                out.push(' ');
+            }
+            (previous, in_string) = (next, next == '"');
+        }
+        out.push(next);
+    }
+    out
 }
 
 fn document<'a>(pipeline: &Pipeline, recipe: Option<&'a Recipe>) -> Document<'a> {
@@ -189,4 +213,14 @@ fn is_whole(pipeline: &Pipeline) -> bool {
         && (pipeline.programs.len() == 1 || !has(ProgramStage::Compute))
         && has(ProgramStage::Geometry) == has(ProgramStage::GeometryBinning)
         && attributes(ProgramStage::Vertex) == attributes(ProgramStage::VertexBinning)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_layout_is_that_of_serde_json() {
+        let compact = r#"{"a":[],"b":{},"c":[[],[1,{"d":null}]],"e\\":"[\",:{é","f":{"g":[""]}}"#;
+        let value: serde_json::Value = serde_json::from_str(compact).unwrap();
+        assert_eq!(super::indented(compact), serde_json::to_string_pretty(&value).unwrap());
+    }
 }

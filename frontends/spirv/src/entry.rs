@@ -54,7 +54,8 @@ impl<'m> Translator<'m> {
         // Other entry points' variables are left alone. Before SPIR-V 1.4, only inputs and outputs are listed.
         let lists_all = self.module.words[1] >= 0x1_0400;
         if !globals.initialised.is_empty() {
-            let listed: BTreeSet<Id> = interface.iter().copied().collect();
+            let mut listed = BTreeSet::<Id>::new();
+            listed.extend(interface.iter().copied());
             globals.initialised.retain(|(id, _, class)| listed.contains(id) || !(lists_all || *class == Class::Output));
         }
         self.initialise(&globals.initialised)?;

@@ -45,7 +45,8 @@ impl Switch {
 /// Puts each case just before the one that it falls to, and the rest in the module's order.
 fn order_cases(cases: &mut [Case], next: &BTreeMap<Id, Id>) {
     qpuc_ir::sort_by_rank(cases, |case| case.offset as u64);
-    let (followers, mut places) = (next.values().copied().collect::<BTreeSet<Id>>(), BTreeMap::<Id, usize>::new());
+    let (mut followers, mut places) = (BTreeSet::<Id>::new(), BTreeMap::<Id, usize>::new());
+    followers.extend(next.values().copied());
     for case in cases.iter().filter(|case| !followers.contains(&case.label)) {
         let mut following = Some(case.label);
         while let Some(label) = following.filter(|label| !places.contains_key(label)) {
@@ -101,7 +102,8 @@ impl<'m> Translator<'m> {
 
     /// For each case that falls through, the case that it falls to.
     fn fall_throughs(&mut self, cases: &[Case], merge: Id) -> Result<BTreeMap<Id, Id>> {
-        let labels: BTreeSet<Id> = cases.iter().map(|case| case.label).collect();
+        let mut labels = BTreeSet::new();
+        labels.extend(cases.iter().map(|case| case.label));
         let (mut next, mut seen) = (BTreeMap::new(), BTreeSet::new());
         for &label in &labels {
             let mut waiting = vec![label];

@@ -71,7 +71,7 @@ impl Liveness {
             });
             foreign_uses.extend(block.transfer.args().iter().copied().filter_map(Src::reg).map(|arg| (arg, id, true)));
         }
-        foreign_uses.sort_unstable_by_key(|foreign| foreign.0);
+        qpuc_ir::sort_by(&mut foreign_uses, |a, b| a.0.cmp(&b.0));
         qpuc_ir::sort(&mut edges);
         let mut first_edges = vec![0; blocks + 1];
         edges.iter().for_each(|edge| first_edges[edge.0.index() + 1] += 1);

@@ -56,7 +56,8 @@ pub(super) fn check(allocation: &Allocation, machine: &Machine) -> Result<(), Wr
     allocation.payload.iter().for_each(|&(vreg, home)| start.set(home, Some(vreg)));
     let mut entries = SecondaryMap::<BlockId, Option<Contents>>::new();
     entries[BlockId::new(0)] = Some(start);
-    let mut pending = BTreeSet::from([BlockId::new(0)]);
+    let mut pending = BTreeSet::new();
+    pending.insert(BlockId::new(0));
     while let Some(id) = pending.pop_first() {
         let Some(entry) = entries[id] else { continue };
         let exit = run(allocation, machine, id, entry)?;

@@ -102,7 +102,7 @@ impl Gaps {
             let is_unread = |phi: &&Vreg| idle_from[**phi] == entry && !liveness.is_live_out(id, **phi);
             all.extend(block.phis.iter().filter(is_unread).map(|&phi| until(entry + 1, phi)));
         }
-        all.sort_by_key(|gap| gap.value);
+        qpuc_mir::sort_by(&mut all, |a, b| a.value.cmp(&b.value));
         debug_assert!(all.is_sorted_by(|a, b| a.value != b.value || a.to <= b.from), "two gaps of a value overlap");
         let mut firsts = vec![0; count + 1];
         all.iter().for_each(|gap| firsts[gap.value.index() + 1] += 1);

@@ -136,7 +136,7 @@ fn last_worth_moving(function: &Function, nodes: &PrimaryMap<Value, Node>) -> Ma
             _ => added.push((Reverse(node.total_saving), value)),
         }
     }
-    added.sort_unstable();
+    qpuc_ir::sort(&mut added);
     chosen.extend(added.iter().take(MOST_ADDED).map(|&(_, value)| value));
     chosen
 }

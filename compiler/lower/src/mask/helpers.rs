@@ -320,7 +320,7 @@ fn reached(nodes: usize, starts: impl Iterator<Item = Node>, edges: impl Iterato
         return marks;
     }
     let mut edges = Vec::from_iter(edges);
-    edges.sort_unstable();
+    qpuc_ir::sort(&mut edges);
     while let Some(node) = pending.pop() {
         if marks.insert(node) {
             let first = edges.partition_point(|&(from, _)| from < node);

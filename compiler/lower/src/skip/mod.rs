@@ -19,7 +19,7 @@
 mod gates;
 
 use alloc::vec::Vec;
-use core::{cmp::Reverse, ops::RangeInclusive};
+use core::ops::RangeInclusive;
 use gates::{Analysis, Gate, Gates};
 use qpuc_ir::{AluOp, Builder, Emit, Function, Marks, Op, PrimaryMap, Shader, SubgroupOp, Type, Value};
 use qpuc_opt::cost;
@@ -54,7 +54,7 @@ pub fn skip_zeroed(shader: &mut Shader) {
     if regions.is_empty() {
         return;
     }
-    regions.sort_unstable_by_key(|region| *region.span.start());
+    qpuc_ir::sort_by_rank(&mut regions, |region| region.span.start().as_u32().into());
     let (out, moved) = (Builder::with_capacity(function.len()), function.table(Value::from_u32(0)));
     let mut copier = Copier { old: function, analysis: &analysis, out, moved };
     let mut regions = regions.iter().peekable();
@@ -94,7 +94,7 @@ fn candidates(function: &Function, analysis: &Analysis) -> Vec<Region> {
         }
     }
     regions.retain(|region| region.work >= WORTH_SKIPPING);
-    regions.sort_by_key(|region| Reverse(region.work));
+    qpuc_ir::sort_by_rank(&mut regions, |region| !(region.work as u64));
     regions
 }
 

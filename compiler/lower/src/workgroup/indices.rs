@@ -20,7 +20,8 @@ pub fn zero_shared_indices(shader: &mut Shader) {
     let in_words = |MemoryAccess { range_base, range, .. }| {
         (range_base / WORD_BYTES * WORD_BYTES, range_base.saturating_add(range).min(all).next_multiple_of(WORD_BYTES))
     };
-    let ranges = BTreeSet::from_iter(shared_indices(&shader.main).into_iter().map(in_words));
+    let mut ranges = BTreeSet::new();
+    ranges.extend(shared_indices(&shader.main).into_iter().map(in_words));
     if ranges.is_empty() {
         return;
     }

@@ -21,7 +21,8 @@ pub fn sink(function: &mut Function) {
             start = after(value, 1);
         }
     }
-    let mut uses = function.table(None::<(Value, Value)>);
+    // With no uses the first is after the last. An `Option` here compiles to a comparison that valgrind reports.
+    let mut uses = function.table((Value::new(function.len()), Value::new(0)));
     let mut moves = Vec::new();
     let mut anchors = Vec::new();
     let mut next_write = Value::new(function.len());
@@ -31,7 +32,8 @@ pub fn sink(function: &mut Function) {
             next_write = value;
         }
         let is_movable = inst.op.effects() <= Effects::Guarded && !matches!(inst.op, Op::Machine(MachineOp::LoadVpm));
-        if let Some((first, last)) = uses[value].filter(|&(first, _)| is_movable && starts[first] > value) {
+        let (first, last) = uses[value];
+        if is_movable && first <= last && starts[first] > value {
             let (user, entered) = deepest_user(function, &structure, value, first, last, &mut anchors);
             let held = function.args(value).iter().filter(|&&arg| !is_free(&function[arg].op)).count();
             // A jump that stands alone needs no code of its own, unless something is put ahead of it.
@@ -44,8 +46,8 @@ pub fn sink(function: &mut Function) {
             }
         }
         for &arg in function.args(value) {
-            let (first, last) = uses[arg].unwrap_or((place, place));
-            uses[arg] = Some((first.min(place), last.max(place)));
+            let (first, last) = uses[arg];
+            uses[arg] = (first.min(place), last.max(place));
         }
     }
     reorder(function, moves);

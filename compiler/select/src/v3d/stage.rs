@@ -86,7 +86,10 @@ impl Selector<'_, V3d<'_>> {
             .values()
             .filter(|&value| is_row_load(value))
             .filter_map(|load| self.constant_row(self.function.args(load)[0]));
-        for row in rows.collect::<alloc::collections::BTreeSet<u32>>() {
+        let mut rows = alloc::vec::Vec::<u32>::from_iter(rows);
+        qpuc_ir::sort(&mut rows);
+        rows.dedup();
+        for row in rows {
             let vreg = self.out.new_vreg();
             self.load_row(row, Dst::Reg(vreg));
             self.chip.early_rows.push((row, vreg));

@@ -60,10 +60,11 @@ fn loads_by_urgency(function: &Function, reverses_coordinates: bool) -> Vec<Valu
     }
     let mut loads = Vec::with_capacity(32);
     loads.extend(function.values().filter(|&value| matches!(function[value].op, Op::LoadIo(_))));
-    loads.sort_by_key(|&load| {
+    let rank = |&load: &Value| {
         let is_reversed = reverses_coordinates && needed_by[load] != NO_LOOKUP;
         (needed_by[load], if is_reversed { u32::MAX - load.as_u32() } else { load.as_u32() })
-    });
+    };
+    qpuc_ir::sort_by(&mut loads, |a, b| rank(a).cmp(&rank(b)));
     loads
 }
 
