@@ -29,16 +29,18 @@ mkdir -p $(OUT)/$@
 set -e; for revision in 7 $(if $(filter v3d71,$*),10); do \
   (cd $(OUT)/$@ && GPU_REVISION=$$revision $(RUNNER) $1); \
   qpuc replay $(OUT)/$@ -o $(OUT)/$@; \
-  python3 common/check_frame.py $(OUT)/$@/frame.rgba; \
+  python3 mini-driver/check_frame.py $(OUT)/$@/frame.rgba; \
 done
 endef
 
 CUBE = bare-metal/cube.vert bare-metal/cube.frag
 
-$(OUT)/%/cube.h: $(CUBE)
+$(OUT)/%/support.h:
 	mkdir -p $(@D)
+	qpuc support --target $* -o $@
+
+$(OUT)/%/cube.h: $(CUBE) $(OUT)/%/support.h
 	qpuc compile $(CUBE) --target $* --depth-test -o $@
-	qpuc support --target $* -o $(@D)/support.h
 
 $(OUT)/%/cube.rs: $(CUBE)
 	mkdir -p $(@D)
@@ -71,17 +73,16 @@ cube-c-%: $(OUT)/%/cube-c
 cube-rust-%: $(OUT)/%/cube-rust
 	$(call cube,../$*/cube-rust)
 
-$(OUT)/mini-driver: mini-driver/main.c $(wildcard common/*.h)
-	mkdir -p $(@D)
-	$(CC) $(STRICT) $(CFLAGS) $< $$(pkg-config --cflags --libs qpuc) -Wl,-rpath,$$(pkg-config --variable=libdir qpuc) -o $@
+$(OUT)/%/mini-driver: mini-driver/main.c mini-driver/gpu.h $(OUT)/%/support.h
+	$(CC) $(STRICT) $(CFLAGS) -I$(@D) $< $$(pkg-config --cflags --libs qpuc) -Wl,-rpath,$$(pkg-config --variable=libdir qpuc) -o $@
 
 # SPIR-V from any GLSL compiler would do as well.
 $(OUT)/triangle.%.qir: triangle.% common/triangle.glsl
 	mkdir -p $(@D)
 	qpuc opt $< -o $@
 
-mini-driver-%: $(OUT)/mini-driver $(OUT)/triangle.vert.qir $(OUT)/triangle.frag.qir
-	$(call draw,../mini-driver $* ../triangle.vert.qir ../triangle.frag.qir)
+mini-driver-%: $(OUT)/%/mini-driver $(OUT)/triangle.vert.qir $(OUT)/triangle.frag.qir
+	$(call draw,../$*/mini-driver ../triangle.vert.qir ../triangle.frag.qir)
 
 build-script:
 	$(BUILD_SCRIPT) $(OUT)/build-script

@@ -20,6 +20,94 @@
 // Assembly text.
 #define QPUC_FORMAT_ASSEMBLY 3
 
+// These four are only for attributes.
+#define QPUC_NUMBER_SNORM 6
+
+// Integers that the shader reads as floats.
+#define QPUC_NUMBER_USCALED 7
+
+#define QPUC_NUMBER_SSCALED 8
+
+// On VC4: OpenGL ES's 16.16 fixed point.
+#define QPUC_NUMBER_FIXED 9
+
+// These have the numbers of VkBlendOp.
+#define QPUC_BLEND_ADD 0
+
+#define QPUC_BLEND_SUBTRACT 1
+
+#define QPUC_BLEND_REVERSE_SUBTRACT 2
+
+#define QPUC_BLEND_MIN 3
+
+#define QPUC_BLEND_MAX 4
+
+// These have the numbers of VkBlendFactor.
+#define QPUC_FACTOR_ZERO 0
+
+#define QPUC_FACTOR_ONE 1
+
+#define QPUC_FACTOR_SRC_COLOR 2
+
+#define QPUC_FACTOR_ONE_MINUS_SRC_COLOR 3
+
+#define QPUC_FACTOR_DST_COLOR 4
+
+#define QPUC_FACTOR_ONE_MINUS_DST_COLOR 5
+
+#define QPUC_FACTOR_SRC_ALPHA 6
+
+#define QPUC_FACTOR_ONE_MINUS_SRC_ALPHA 7
+
+#define QPUC_FACTOR_DST_ALPHA 8
+
+#define QPUC_FACTOR_ONE_MINUS_DST_ALPHA 9
+
+#define QPUC_FACTOR_CONSTANT_COLOR 10
+
+#define QPUC_FACTOR_ONE_MINUS_CONSTANT_COLOR 11
+
+#define QPUC_FACTOR_CONSTANT_ALPHA 12
+
+#define QPUC_FACTOR_ONE_MINUS_CONSTANT_ALPHA 13
+
+#define QPUC_FACTOR_SRC_ALPHA_SATURATE 14
+
+#define QPUC_FACTOR_SRC1_COLOR 15
+
+#define QPUC_FACTOR_ONE_MINUS_SRC1_COLOR 16
+
+#define QPUC_FACTOR_SRC1_ALPHA 17
+
+#define QPUC_FACTOR_ONE_MINUS_SRC1_ALPHA 18
+
+// These have the numbers of VkComponentSwizzle. The last four name the bytes of a texel, in order.
+#define QPUC_SWIZZLE_IDENTITY 0
+
+#define QPUC_SWIZZLE_ZERO 1
+
+#define QPUC_SWIZZLE_ONE 2
+
+#define QPUC_SWIZZLE_R 3
+
+#define QPUC_SWIZZLE_G 4
+
+#define QPUC_SWIZZLE_B 5
+
+#define QPUC_SWIZZLE_A 6
+
+// For qpuc_texture_format.flags: the first three bytes have the sRGB curve.
+#define QPUC_TEXTURE_SRGB (1 << 0)
+
+// A texel has a depth in its top 24 bits.
+#define QPUC_TEXTURE_DEPTH (1 << 1)
+
+// A wrap mode clamps to the border.
+#define QPUC_TEXTURE_BORDER (1 << 2)
+
+// `compare` applies. Otherwise a reference is tested for less or equal.
+#define QPUC_TEXTURE_COMPARE (1 << 3)
+
 // For qpuc_options.flags: link even one shader. A vertex shader then gets a fragment shader that writes no colour.
 #define QPUC_OPTION_LINK (1 << 0)
 
@@ -47,6 +135,15 @@
 
 // On VC4: allow compute shaders, whose code Linux refuses.
 #define QPUC_OPTION_BARE_METAL (1 << 11)
+
+// Compile for the depth test, which VC4 cannot make otherwise.
+#define QPUC_OPTION_DEPTH_TEST (1 << 12)
+
+// On VC4: clip Z from -W to W, as OpenGL does.
+#define QPUC_OPTION_SYMMETRIC_DEPTH (1 << 13)
+
+// `logic_op` applies.
+#define QPUC_OPTION_LOGIC_OP (1 << 14)
 
 #define QPUC_TOPOLOGY_POINTS 1
 
@@ -124,6 +221,31 @@
 
 // The location of an attribute record that is there only for the hardware's sake, and may read any mapped word.
 #define QPUC_NO_LOCATION 4294967295
+
+// The words of a dispatch: CFG0 to CFG6, which are the `cfg` of drm_v3d_submit_csd.
+#define QPUC_DISPATCH_WORDS 7
+
+// Only for fields: false if 0, and otherwise true.
+#define QPUC_NUMBER_BOOL 10
+
+// These have the numbers of VkDescriptorType.
+#define QPUC_RESOURCE_SAMPLER 0
+
+#define QPUC_RESOURCE_COMBINED_IMAGE_SAMPLER 1
+
+#define QPUC_RESOURCE_SAMPLED_IMAGE 2
+
+#define QPUC_RESOURCE_STORAGE_IMAGE 3
+
+#define QPUC_RESOURCE_UNIFORM_TEXEL_BUFFER 4
+
+#define QPUC_RESOURCE_STORAGE_TEXEL_BUFFER 5
+
+#define QPUC_RESOURCE_UNIFORM_BUFFER 6
+
+#define QPUC_RESOURCE_STORAGE_BUFFER 7
+
+#define QPUC_RESOURCE_INPUT_ATTACHMENT 10
 
 #define QPUC_STAGE_VERTEX 1
 
@@ -270,13 +392,48 @@ typedef struct qpuc_color_target {
     uint32_t swap_red_blue;
 } qpuc_color_target;
 
+// op(fragment * source, target * destination), from a QPUC_BLEND_* and two QPUC_FACTOR_*.
+typedef struct qpuc_blend_equation {
+    uint32_t op;
+    uint32_t source;
+    uint32_t destination;
+} qpuc_blend_equation;
+
+// Blending that the shader does, so that the driver must leave the tile buffer's off.
+typedef struct qpuc_blend {
+    // The colour target's index.
+    uint32_t target;
+    struct qpuc_blend_equation color;
+    struct qpuc_blend_equation alpha;
+} qpuc_blend;
+
+// How a vertex attribute lies in memory.
+typedef struct qpuc_attribute_format {
+    uint32_t location;
+    // A QPUC_NUMBER_*.
+    uint32_t number;
+    // The bits of each component, from bit 0 up; 0 for one that it lacks.
+    uint8_t bits[4];
+} qpuc_attribute_format;
+
+// What a VC4 shader must know of a texture and its sampler. Zeros give RGBA8.
+typedef struct qpuc_texture_format {
+    uint32_t set;
+    uint32_t binding;
+    // The QPUC_SWIZZLE_* of red, green, blue and alpha.
+    uint32_t swizzle[4];
+    // QPUC_TEXTURE_* bits.
+    uint32_t flags;
+    // A VkCompareOp.
+    uint32_t compare;
+} qpuc_texture_format;
+
 // The chip and the state. All but `size` and `target` may be 0, for the default.
 typedef struct qpuc_options {
     size_t size;
     // "v3d42", "v3d71" or "vc4"; or "pi4", "pi5" or "pi3".
     const char *target;
-    // The rest of the state, such as blending and VC4's formats, as the JSON that `qpuc compile --state` reads. The
-    // other members are applied over it.
+    // Any state, as the JSON that `qpuc compile --state` reads. The other members are applied over it.
     const char *state_json;
     // If NULL, each colour output has an RGBA8 target.
     const struct qpuc_color_target *color_targets;
@@ -285,11 +442,31 @@ typedef struct qpuc_options {
     uint32_t flags;
     // A QPUC_TOPOLOGY_*.
     uint32_t topology;
-    // The last part of the chip's version, such as 10 for V3D 7.1.10. It changes only the shader record in the JSON's
-    // recipe, which with 0 takes the revision as a value. A driver that packs its own record must ask the chip.
+    // The last part of the chip's version, such as 10 for V3D 7.1.10. It changes only the shader record, so it
+    // may be left until qpuc_draw.
     uint32_t revision;
     uint32_t qpus;
     uint32_t vpm_bytes;
+    // VC4 needs one for each target that blends, and V3D for each with two sources. With any, `color_targets` defaults
+    // to RGBA8 UNORM.
+    const struct qpuc_blend *blends;
+    // On VC4. Any other attribute has a 32-bit word for each component that is read.
+    const struct qpuc_attribute_format *attribute_formats;
+    // On VC4. Any other texture is RGBA8.
+    const struct qpuc_texture_format *texture_formats;
+    uint32_t blend_count;
+    uint32_t attribute_format_count;
+    uint32_t texture_format_count;
+    // A VkLogicOp.
+    uint32_t logic_op;
+    // A bit for each attribute location whose red and blue the shader exchanges.
+    uint32_t swapped_attributes;
+    // On VC4: a bit for each channel of the colour target that is not written, from red up.
+    uint32_t masked_channels;
+    // On VC4: how many QPUC_UNIFORM_STENCIL_SETUP words the shader sends, up to 3. With 0 the stencil test is off.
+    uint32_t stencil_setup_words;
+    // A bit for each user clip plane.
+    uint32_t user_clip_planes;
 } qpuc_options;
 
 typedef struct qpuc_specialization {
@@ -399,6 +576,107 @@ typedef struct qpuc_program {
     uint32_t reserved;
 } qpuc_program;
 
+// A scalar, vector or matrix in a buffer or the push constants, or an array of them.
+typedef struct qpuc_field {
+    const char *name;
+    // What an OpenGL uniform holds until it is set, by element, column and row. There may be no words.
+    const uint32_t *initial;
+    size_t initial_words;
+    // In bytes, as are the strides.
+    uint32_t offset;
+    // The QPUC_NUMBER_* of its scalars, and their width.
+    uint32_t number;
+    uint32_t bits;
+    // A vector's components, or a matrix's rows.
+    uint32_t rows;
+    uint32_t columns;
+    // From one column to the next, or one row if `row_major` is not 0.
+    uint32_t matrix_stride;
+    uint32_t row_major;
+    // 1 if it is not an array, and 0 if the buffer's size decides.
+    uint32_t length;
+    uint32_t array_stride;
+} qpuc_field;
+
+// A descriptor binding.
+typedef struct qpuc_resource {
+    const char *name;
+    // A buffer's contents.
+    const struct qpuc_field *fields;
+    size_t field_count;
+    uint32_t set;
+    uint32_t binding;
+    // Its descriptors; 0 if the driver decides.
+    uint32_t count;
+    // A QPUC_RESOURCE_*.
+    uint32_t kind;
+} qpuc_resource;
+
+// An input variable that has a location.
+typedef struct qpuc_input_variable {
+    const char *name;
+    // The first that it takes, and how many.
+    uint32_t location;
+    uint32_t locations;
+    // The first that it takes in each location, and how many its first vector has.
+    uint32_t component;
+    uint32_t components;
+    // The QPUC_NUMBER_* of its scalars, and their width.
+    uint32_t number;
+    uint32_t bits;
+} qpuc_input_variable;
+
+// What a shader declares. A name is in UTF-8, and is "" if the module has none.
+typedef struct qpuc_reflection {
+    size_t size;
+    const struct qpuc_resource *resources;
+    size_t resource_count;
+    const struct qpuc_field *push_constants;
+    size_t push_constant_count;
+    const struct qpuc_input_variable *inputs;
+    size_t input_count;
+} qpuc_reflection;
+
+// The GPU addresses of a program's code, a multiple of 8, and of its filled uniform stream, a multiple of 4.
+typedef struct qpuc_place {
+    uint32_t code;
+    uint32_t uniforms;
+} qpuc_place;
+
+typedef struct qpuc_dispatch {
+    size_t size;
+    struct qpuc_place program;
+    // How many to run along each axis, from 1 to 65535.
+    uint32_t workgroups[3];
+    uint32_t reserved;
+} qpuc_dispatch;
+
+// Where a draw fetches an attribute.
+typedef struct qpuc_vertex_input {
+    // On VC4 it must be what the pipeline was compiled for.
+    struct qpuc_attribute_format format;
+    uint32_t address;
+    uint32_t stride;
+    // On V3D: how many elements may be read, or 0 for no limit.
+    uint32_t elements;
+    // On V3D: the instances that share an element, or 0 for an element to each vertex.
+    uint32_t divisor;
+} qpuc_vertex_input;
+
+// Where the parts of a draw are in the GPU's memory.
+typedef struct qpuc_draw {
+    size_t size;
+    // In any order. Those that the shader does not read are ignored.
+    const struct qpuc_vertex_input *inputs;
+    size_t input_count;
+    // Each program that the pipeline has, at its QPUC_PROGRAM_*.
+    struct qpuc_place programs[6];
+    // Where the record will be, a multiple of 32.
+    uint32_t record;
+    // A Pi 5 needs this unless qpuc_options had it: bits 15:8 of the chip's HUB_IDENT3, such as 10 for V3D 7.1.10.
+    uint32_t revision;
+} qpuc_draw;
+
 #define QPUC_OK 0
 
 // A pointer is NULL, or a size or a number is not one that the call takes.
@@ -476,6 +754,49 @@ qpuc_status qpuc_pipeline_write(const struct qpuc_pipeline *pipeline,
 qpuc_status qpuc_pipeline_program(const struct qpuc_pipeline *pipeline,
                                   uint32_t which,
                                   struct qpuc_program *program,
+                                  struct qpuc_error **error);
+
+// Gives what the shader of a QPUC_PROGRAM_* declares, or returns QPUC_ABSENT. Set reflection->size first. What its
+// members point to lasts as long as the pipeline.
+//
+// # Safety
+// As for qpuc_compile.
+qpuc_status qpuc_pipeline_reflect(const struct qpuc_pipeline *pipeline,
+                                  uint32_t which,
+                                  struct qpuc_reflection *reflection,
+                                  struct qpuc_error **error);
+
+// Writes the QPUC_DISPATCH_WORDS that start a compute pipeline on V3D.
+//
+// # Safety
+// As for qpuc_compile.
+qpuc_status qpuc_pipeline_dispatch(const struct qpuc_pipeline *pipeline,
+                                   const struct qpuc_dispatch *dispatch,
+                                   uint32_t *cfg,
+                                   struct qpuc_error **error);
+
+// Writes what goes at draw->record: the shader record, and all that follows it. `buffer` has `room` bytes, and *bytes
+// becomes the number needed. With a NULL buffer it only measures.
+//
+// # Safety
+// As for qpuc_compile.
+qpuc_status qpuc_pipeline_record(const struct qpuc_pipeline *pipeline,
+                                 const struct qpuc_draw *draw,
+                                 void *buffer,
+                                 size_t room,
+                                 size_t *bytes,
+                                 struct qpuc_error **error);
+
+// Writes the packets for the binning list that set up the varyings and select that record. A draw's packet comes
+// next. The arguments are as for qpuc_pipeline_record.
+//
+// # Safety
+// As for qpuc_compile.
+qpuc_status qpuc_pipeline_packets(const struct qpuc_pipeline *pipeline,
+                                  const struct qpuc_draw *draw,
+                                  void *buffer,
+                                  size_t room,
+                                  size_t *bytes,
                                   struct qpuc_error **error);
 
 // Frees a pipeline. NULL is ignored.

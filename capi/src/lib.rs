@@ -3,16 +3,21 @@
 #![deny(unsafe_op_in_unsafe_fn)]
 
 mod error;
+mod formats;
 mod memory;
 mod options;
 mod program;
+mod records;
+mod reflection;
 mod source;
 mod uniform;
 
 use error::{Error, Status, guarded};
-use memory::{out, read_sized, slice, write_sized};
+use memory::{copy_out, out, read_sized, slice, write_sized};
 use options::Options;
 use program::{Described, Program};
+use records::{Dispatch, Draw};
+use reflection::{Reflected, Reflection};
 use source::{Input, Source};
 use std::ffi::{c_char, c_void};
 use std::ptr;
@@ -29,6 +34,8 @@ pub const QPUC_FORMAT_ASSEMBLY: u32 = 3;
 pub struct Pipeline {
     compiled: qpuc_compiler::Pipeline,
     programs: Vec<Described>,
+    /// Each program's reflection, once it has been asked for.
+    reflections: Vec<OnceLock<Result<Reflected, Error>>>,
     /// Each format, once it has been asked for, with a NUL after it.
     written: [OnceLock<Result<Vec<u8>, Error>>; 3],
 }
@@ -36,7 +43,19 @@ pub struct Pipeline {
 impl Pipeline {
     fn handle(compiled: qpuc_compiler::Pipeline) -> Result<*mut Self, Error> {
         let programs = compiled.programs().iter().map(Described::of).collect::<Result<_, _>>()?;
-        Ok(Box::into_raw(Box::new(Self { compiled, programs, written: Default::default() })))
+        let reflections = compiled.programs().iter().map(|_| OnceLock::new()).collect();
+        Ok(Box::into_raw(Box::new(Self { compiled, programs, reflections, written: Default::default() })))
+    }
+
+    unsafe fn at<'a>(pointer: *const Self) -> Result<&'a Self, Error> {
+        unsafe { pointer.as_ref() }.ok_or_else(|| Error::null("pipeline"))
+    }
+
+    /// The position of the program for a QPUC_PROGRAM_*.
+    fn position(&self, which: u32) -> Result<usize, Error> {
+        let stage = program::stage(which)?;
+        let found = self.compiled.programs().iter().position(|program| program.stage() == stage);
+        found.ok_or_else(|| Error::new(error::QPUC_ABSENT, format!("the pipeline has no {stage} program")))
     }
 
     fn written(&self, format: u32) -> Result<&[u8], Error> {
@@ -149,7 +168,7 @@ pub unsafe extern "C" fn qpuc_pipeline_write(
     unsafe {
         guarded(error, || {
             let (data, bytes) = (out(data, "data")?.write(ptr::null()), out(bytes, "bytes")?.write(0));
-            let written = pipeline.as_ref().ok_or_else(|| Error::null("pipeline"))?.written(format)?;
+            let written = Pipeline::at(pipeline)?.written(format)?;
             (*data, *bytes) = (written.as_ptr().cast(), written.len() - 1);
             Ok(())
         })
@@ -170,13 +189,94 @@ pub unsafe extern "C" fn qpuc_pipeline_program(
 ) -> Status {
     unsafe {
         guarded(error, || {
-            let pipeline = pipeline.as_ref().ok_or_else(|| Error::null("pipeline"))?;
-            let stage = program::stage(which)?;
-            let mut programs = pipeline.compiled.programs().iter().zip(&pipeline.programs);
-            let found = programs.find(|(compiled, _)| compiled.stage() == stage);
-            let absent = || Error::new(error::QPUC_ABSENT, format!("the pipeline has no {stage} program"));
-            let (compiled, described) = found.ok_or_else(absent)?;
-            write_sized(program, described.view(compiled), "program")
+            let pipeline = Pipeline::at(pipeline)?;
+            let index = pipeline.position(which)?;
+            write_sized(program, pipeline.programs[index].view(&pipeline.compiled.programs()[index]), "program")
+        })
+    }
+}
+
+/// Gives what the shader of a QPUC_PROGRAM_* declares, or returns QPUC_ABSENT. Set reflection->size first. What its
+/// members point to lasts as long as the pipeline.
+///
+/// # Safety
+/// As for qpuc_compile.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn qpuc_pipeline_reflect(
+    pipeline: *const Pipeline,
+    which: u32,
+    reflection: *mut Reflection,
+    error: *mut *mut Error,
+) -> Status {
+    unsafe {
+        guarded(error, || {
+            let pipeline = Pipeline::at(pipeline)?;
+            let index = pipeline.position(which)?;
+            let reflected =
+                pipeline.reflections[index].get_or_init(|| Reflected::of(&pipeline.compiled.programs()[index]));
+            write_sized(reflection, reflected.as_ref().map_err(Error::clone)?.view(), "reflection")
+        })
+    }
+}
+
+/// Writes the QPUC_DISPATCH_WORDS that start a compute pipeline on V3D.
+///
+/// # Safety
+/// As for qpuc_compile.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn qpuc_pipeline_dispatch(
+    pipeline: *const Pipeline,
+    dispatch: *const Dispatch,
+    cfg: *mut u32,
+    error: *mut *mut Error,
+) -> Status {
+    unsafe {
+        guarded(error, || {
+            let words = read_sized(dispatch, "dispatch")?.words(&Pipeline::at(pipeline)?.compiled)?;
+            out(cfg.cast(), "cfg")?.write(words);
+            Ok(())
+        })
+    }
+}
+
+/// Writes what goes at draw->record: the shader record, and all that follows it. `buffer` has `room` bytes, and *bytes
+/// becomes the number needed. With a NULL buffer it only measures.
+///
+/// # Safety
+/// As for qpuc_compile.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn qpuc_pipeline_record(
+    pipeline: *const Pipeline,
+    draw: *const Draw,
+    buffer: *mut c_void,
+    room: usize,
+    bytes: *mut usize,
+    error: *mut *mut Error,
+) -> Status {
+    unsafe {
+        guarded(error, || {
+            copy_out(&read_sized(draw, "draw")?.records(&Pipeline::at(pipeline)?.compiled)?, buffer, room, bytes)
+        })
+    }
+}
+
+/// Writes the packets for the binning list that set up the varyings and select that record. A draw's packet comes
+/// next. The arguments are as for qpuc_pipeline_record.
+///
+/// # Safety
+/// As for qpuc_compile.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn qpuc_pipeline_packets(
+    pipeline: *const Pipeline,
+    draw: *const Draw,
+    buffer: *mut c_void,
+    room: usize,
+    bytes: *mut usize,
+    error: *mut *mut Error,
+) -> Status {
+    unsafe {
+        guarded(error, || {
+            copy_out(&read_sized(draw, "draw")?.packets(&Pipeline::at(pipeline)?.compiled)?, buffer, room, bytes)
         })
     }
 }

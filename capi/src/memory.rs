@@ -1,7 +1,7 @@
 //! Reading and writing the caller's memory. Each function needs its pointer to be null or as good as its type says.
 
 use crate::error::{Error, QPUC_BAD_ARGUMENT, QPUC_UNSUPPORTED};
-use std::ffi::{CStr, c_char};
+use std::ffi::{CStr, c_char, c_void};
 use std::mem::MaybeUninit;
 
 /// No struct will ever be as large, so such a size was never set.
@@ -72,4 +72,22 @@ pub unsafe fn text<'a>(pointer: *const c_char, name: &str) -> Result<Option<&'a 
 /// What a number of the interface stands for.
 pub fn look_up<T: Copy>(table: &[(u32, T)], number: u32, name: &str) -> Result<T, Error> {
     table.iter().find(|&&(own, _)| own == number).map(|&(_, value)| value).ok_or_else(|| Error::unknown(name, number))
+}
+
+/// The same, for numbers that count from 0.
+pub fn nth<T: Copy>(table: &[T], number: u32, name: &str) -> Result<T, Error> {
+    table.get(number as usize).copied().ok_or_else(|| Error::unknown(name, number))
+}
+
+/// Gives the size of `made`, and copies it unless `buffer` is null.
+pub unsafe fn copy_out(made: &[u8], buffer: *mut c_void, room: usize, bytes: *mut usize) -> Result<(), Error> {
+    let needed = *unsafe { out(bytes, "bytes") }?.write(made.len());
+    if buffer.is_null() {
+        return Ok(());
+    }
+    if room < needed {
+        return Err(Error::new(QPUC_BAD_ARGUMENT, format!("`room` is {room}, but {needed} bytes are needed")));
+    }
+    unsafe { buffer.cast::<u8>().copy_from_nonoverlapping(made.as_ptr(), needed) };
+    Ok(())
 }

@@ -1,6 +1,7 @@
 //! The chip and the state to compile for.
 
 use crate::error::{Error, QPUC_BAD_ARGUMENT, QPUC_INVALID};
+use crate::formats::{self, AttributeFormat, Blend, TextureFormat};
 use crate::memory::{Growing, look_up, slice, text};
 use qpuc_compiler::{Compiler, MAX_COLOR_TARGETS, NumberFormat, State, Target, Topology};
 use std::ffi::c_char;
@@ -22,7 +23,13 @@ pub const QPUC_OPTION_ALPHA_TO_COVERAGE: u32 = 1 << 9;
 pub const QPUC_OPTION_ALPHA_TO_ONE: u32 = 1 << 10;
 /// On VC4: allow compute shaders, whose code Linux refuses.
 pub const QPUC_OPTION_BARE_METAL: u32 = 1 << 11;
-const ALL_FLAGS: u32 = (QPUC_OPTION_BARE_METAL << 1) - 1;
+/// Compile for the depth test, which VC4 cannot make otherwise.
+pub const QPUC_OPTION_DEPTH_TEST: u32 = 1 << 12;
+/// On VC4: clip Z from -W to W, as OpenGL does.
+pub const QPUC_OPTION_SYMMETRIC_DEPTH: u32 = 1 << 13;
+/// `logic_op` applies.
+pub const QPUC_OPTION_LOGIC_OP: u32 = 1 << 14;
+const ALL_FLAGS: u32 = (QPUC_OPTION_LOGIC_OP << 1) - 1;
 
 pub const QPUC_TOPOLOGY_POINTS: u32 = 1;
 pub const QPUC_TOPOLOGY_LINES: u32 = 2;
@@ -70,8 +77,7 @@ pub struct Options {
     pub size: usize,
     /// "v3d42", "v3d71" or "vc4"; or "pi4", "pi5" or "pi3".
     pub target: *const c_char,
-    /// The rest of the state, such as blending and VC4's formats, as the JSON that `qpuc compile --state` reads. The
-    /// other members are applied over it.
+    /// Any state, as the JSON that `qpuc compile --state` reads. The other members are applied over it.
     pub state_json: *const c_char,
     /// If NULL, each colour output has an RGBA8 target.
     pub color_targets: *const ColorTarget,
@@ -80,15 +86,37 @@ pub struct Options {
     pub flags: u32,
     /// A QPUC_TOPOLOGY_*.
     pub topology: u32,
-    /// The last part of the chip's version, such as 10 for V3D 7.1.10. It changes only the shader record in the JSON's
-    /// recipe, which with 0 takes the revision as a value. A driver that packs its own record must ask the chip.
+    /// The last part of the chip's version, such as 10 for V3D 7.1.10. It changes only the shader record, so it
+    /// may be left until qpuc_draw.
     pub revision: u32,
     pub qpus: u32,
     pub vpm_bytes: u32,
+    /// VC4 needs one for each target that blends, and V3D for each with two sources. With any, `color_targets` defaults
+    /// to RGBA8 UNORM.
+    pub blends: *const Blend,
+    /// On VC4. Any other attribute has a 32-bit word for each component that is read.
+    pub attribute_formats: *const AttributeFormat,
+    /// On VC4. Any other texture is RGBA8.
+    pub texture_formats: *const TextureFormat,
+    pub blend_count: u32,
+    pub attribute_format_count: u32,
+    pub texture_format_count: u32,
+    /// A VkLogicOp.
+    pub logic_op: u32,
+    /// A bit for each attribute location whose red and blue the shader exchanges.
+    pub swapped_attributes: u32,
+    /// On VC4: a bit for each channel of the colour target that is not written, from red up.
+    pub masked_channels: u32,
+    /// On VC4: how many QPUC_UNIFORM_STENCIL_SETUP words the shader sends, up to 3. With 0 the stencil test is off.
+    pub stencil_setup_words: u32,
+    /// A bit for each user clip plane.
+    pub user_clip_planes: u32,
 }
 
 // SAFETY: it has sizes, pointers and an even number of words.
-unsafe impl Growing for Options {}
+unsafe impl Growing for Options {
+    const FIRST_BYTES: usize = std::mem::offset_of!(Self, blends);
+}
 
 impl Options {
     pub(crate) fn links(&self) -> bool {
@@ -98,16 +126,19 @@ impl Options {
     pub(crate) unsafe fn compiler(&self) -> Result<Compiler, Error> {
         let target = unsafe { text(self.target, "target") }?.ok_or_else(|| Error::null("target"))?;
         let target = target.parse::<Target>().map_err(|error| Error::new(QPUC_BAD_ARGUMENT, error))?;
-        let byte = |number, name| u8::try_from(number).map_err(|_| Error::unknown(name, number));
+        let mut state = unsafe { self.state() }?;
+        unsafe { self.add_formats(&mut state, target) }?;
         let compiler = Compiler::new(target)
-            .with_state(unsafe { self.state() }?)
+            .with_state(state)
             .with_revision(byte(self.revision, "revision")?)
             .with_checks(self.flags & QPUC_OPTION_CHECK != 0);
         Ok(NonZeroU8::new(byte(self.qpus, "qpus")?).into_iter().fold(compiler, Compiler::with_qpus))
     }
 
     unsafe fn state(&self) -> Result<State, Error> {
-        let json = unsafe { text(self.state_json, "state_json") }?.map(serde_json::from_str::<State>).transpose();
+        // Objects are read from bytes too, so the library needs only one copy of the reader.
+        let json = unsafe { text(self.state_json, "state_json") }?.map(str::as_bytes);
+        let json = json.map(serde_json::from_slice::<State>).transpose();
         let json = json.map_err(|error| Error::new(QPUC_INVALID, format!("`state_json`: {error}")))?;
         let mut state = json.unwrap_or_default();
         if self.flags & !ALL_FLAGS != 0 {
@@ -124,6 +155,12 @@ impl Options {
         state.alpha_to_coverage |= has(QPUC_OPTION_ALPHA_TO_COVERAGE);
         state.alpha_to_one |= has(QPUC_OPTION_ALPHA_TO_ONE);
         state.bare_metal |= has(QPUC_OPTION_BARE_METAL);
+        state.depth_test |= has(QPUC_OPTION_DEPTH_TEST);
+        state.symmetric_depth |= has(QPUC_OPTION_SYMMETRIC_DEPTH);
+        state.user_clip_planes |= byte(self.user_clip_planes, "user_clip_planes")?;
+        if self.stencil_setup_words != 0 {
+            state.stencil_setup_words = byte(self.stencil_setup_words, "stencil_setup_words")?;
+        }
         if self.topology != 0 {
             state.topology = Some(look_up(&TOPOLOGIES, self.topology, "topology")?);
         }
@@ -144,4 +181,30 @@ impl Options {
         }
         Ok(state)
     }
+
+    unsafe fn add_formats(&self, state: &mut State, target: Target) -> Result<(), Error> {
+        for blend in unsafe { slice(self.blends, self.blend_count as usize, "blends") }? {
+            let plain = qpuc_compiler::ColorTarget::new(NumberFormat::Unorm, [8; 4]);
+            let every = |index| (index < target.limits().color_targets as usize).then_some(plain);
+            blend.apply(state.color_targets.get_or_insert_with(|| std::array::from_fn(every)))?;
+        }
+        for format in
+            unsafe { slice(self.attribute_formats, self.attribute_format_count as usize, "attribute_formats") }?
+        {
+            state.attribute_formats.push(format.typed()?);
+        }
+        for format in unsafe { slice(self.texture_formats, self.texture_format_count as usize, "texture_formats") }? {
+            state.texture_formats.push(format.typed()?);
+        }
+        if self.flags & QPUC_OPTION_LOGIC_OP != 0 {
+            state.logic_op = Some(formats::logic_op(self.logic_op)?);
+        }
+        state.swapped_attributes |= self.swapped_attributes;
+        state.color_write_mask &= !byte(self.masked_channels, "masked_channels")?;
+        Ok(())
+    }
+}
+
+fn byte(number: u32, name: &str) -> Result<u8, Error> {
+    u8::try_from(number).map_err(|_| Error::unknown(name, number))
 }

@@ -1,4 +1,4 @@
-//! The header against the code, and a frozen C client against the library.
+//! The header against the code, and C clients against the library.
 
 use goldenfile::Mint;
 use std::path::Path;
@@ -22,19 +22,30 @@ fn run(command: &mut Command) {
     assert!(output.status.success(), "{command:?}: {}", String::from_utf8_lossy(&output.stderr));
 }
 
+/// Builds a C program of this folder with one of the libraries, and runs it.
+#[cfg(target_os = "linux")]
+fn run_client(source: &str, headers: &str, library: &str) {
+    let (folder, root) = (tempfile::tempdir().unwrap(), Path::new(ROOT));
+    let built = std::env::current_exe().unwrap().with_file_name("");
+    std::os::unix::fs::symlink(built.join("libqpuc.so"), folder.path().join("libqpuc.so.0")).unwrap();
+    let client = folder.path().join("client");
+    let mut build = Command::new("cc");
+    build.args(["-std=c99", "-Wall", "-Wextra", "-pedantic", "-Werror", "-I"]).arg(root.join(headers));
+    build.arg(root.join("tests").join(source)).arg(built.join(library));
+    run(build.args(["-lpthread", "-ldl", "-lm", "-o"]).arg(&client));
+    run(Command::new(client).arg(root.join("tests/frozen/saxpy.spv")).env("LD_LIBRARY_PATH", folder.path()));
+}
+
 /// Built with the first release's header it proves the binary interface, and with today's the source interface.
 #[cfg(target_os = "linux")]
 #[test]
 fn the_frozen_client_runs_with_either_header_and_either_library() {
-    let (folder, root) = (tempfile::tempdir().unwrap(), Path::new(ROOT));
-    let built = std::env::current_exe().unwrap().with_file_name("");
-    std::os::unix::fs::symlink(built.join("libqpuc.so"), folder.path().join("libqpuc.so.0")).unwrap();
-    for (headers, library) in [("tests/frozen", "libqpuc.so"), ("include", "libqpuc.a")] {
-        let client = folder.path().join("client");
-        let mut build = Command::new("cc");
-        build.args(["-std=c99", "-Wall", "-Wextra", "-pedantic", "-Werror", "-I"]).arg(root.join(headers));
-        build.arg(root.join("tests/frozen/client.c")).arg(built.join(library));
-        run(build.args(["-lpthread", "-ldl", "-lm", "-o"]).arg(&client));
-        run(Command::new(client).arg(root.join("tests/frozen/saxpy.spv")).env("LD_LIBRARY_PATH", folder.path()));
-    }
+    run_client("frozen/client.c", "tests/frozen", "libqpuc.so");
+    run_client("frozen/client.c", "include", "libqpuc.a");
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_client_gets_reflection_and_the_words_of_a_launch_with_no_json() {
+    run_client("launch.c", "include", "libqpuc.so");
 }

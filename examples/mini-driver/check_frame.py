@@ -1,4 +1,4 @@
-"""Compares a frame.rgba with the triangle of scene.h, worked out on the CPU."""
+"""Compares a frame.rgba with the triangle of main.c, worked out on the CPU."""
 
 import sys
 from pathlib import Path
@@ -18,7 +18,8 @@ def main() -> None:
         # No pixel's centre lies on an edge.
         weights = [(1 - y) / 2, (1 + y) / 4 - x / 2, (1 + y) / 4 + x / 2]
         paint = [255 * weight * tint for weight, tint in zip(weights, TINT)]
-        expected = [*paint, 255] if min(weights) > 0 else BACKGROUND
+        added = [min(255, a + b) for a, b in zip(paint, BACKGROUND)]
+        expected = [*added, 255] if min(weights) > 0 else BACKGROUND
         pixel = list(frame[4 * index :][:4])
         if any(abs(a - b) > 1 for a, b in zip(pixel, expected, strict=True)):
             sys.exit(f"{sys.argv[1]}: ({column}, {row}) is {pixel}, not {expected}")
