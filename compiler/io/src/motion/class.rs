@@ -1,12 +1,15 @@
 //! How each value of a fragment shader varies across a primitive.
 
 use crate::{Written, channel_of};
-use alloc::collections::BTreeMap;
+use alloc::{collections::BTreeMap, vec::Vec};
 use qpuc_abi::Channel;
 use qpuc_ir::{
     AluOp, Barycentric, Effects, Function, ImageOp, Interpolation, IoKind, Marks, Op, PrimaryMap, Sampling, Space,
     SystemValue, Value,
 };
+
+/// A constant factor below this does not make a varying overflow.
+const MODERATE: f32 = 1e12;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Class {
@@ -41,21 +44,23 @@ impl Class {
 }
 
 pub(super) fn classify(fragment: &Function, vertex: &Function, written: &BTreeMap<Channel, Written>) -> Classes {
-    let shared = same_at_each_vertex(vertex);
+    let (shared, ramps, skippable) = (same_at_each_vertex(vertex), ramps(fragment), skippable_loads(fragment));
     let mut classes = fragment.table(Class::Pixel);
     for (value, inst) in fragment.iter() {
         let args = fragment.args(value);
-        // These are there to be read whether or not the fragment shader gets as far as reading them.
         let is_fixed = |&arg: &Value| matches!(fragment[arg].op, Op::Const(_) | Op::Resource(_));
         let has_fixed_place = || args.iter().all(|arg| is_fixed(arg) && classes[*arg] == Class::Uniform);
         classes[value] = match &inst.op {
             Op::Const(_) => Class::Uniform,
-            Op::Alu(op) if !inst.exact && matches!(inst.ty.bits, 1 | 32) => of_arithmetic(*op, args, &classes),
+            Op::Alu(op) if !inst.exact && matches!(inst.ty.bits, 1 | 32) => match of_arithmetic(*op, args, &classes) {
+                Class::Linear(_) if ramps.contains(value) && may_overflow(fragment, value) => Class::Pixel,
+                class => class,
+            },
             Op::Extract(_) => classes[args[0]],
             Op::Resource(_) if has_fixed_place() => Class::Uniform,
             Op::Image(image) if image.op == ImageOp::Size && has_fixed_place() => Class::Uniform,
             Op::Load(memory)
-                if matches!(memory.space, Space::Ubo | Space::Push)
+                if (memory.space == Space::Push || memory.space == Space::Ubo && !skippable.contains(value))
                     && inst.op.effects() == Effects::Guarded
                     && inst.ty.bits == 32
                     && has_fixed_place() =>
@@ -101,6 +106,55 @@ fn of_arithmetic(op: AluOp, args: &[Value], classes: &Classes) -> Class {
         }
         _ => args.iter().fold(Class::Uniform, |class, &arg| class.join(classes[arg])),
     }
+}
+
+/// The loads that a branch may go round. A buffer need not be long enough for those, or even be bound.
+fn skippable_loads(fragment: &Function) -> Marks<Value> {
+    // `skipped` is the outermost open construct whose remainder may not run.
+    let (mut loads, mut open, mut skipped) = (Marks::new(fragment.len()), Vec::new(), None);
+    for (value, inst) in fragment.iter() {
+        match inst.op {
+            Op::If | Op::Block | Op::Loop => {
+                open.push(value);
+                skipped = skipped.or((inst.op == Op::If).then_some(value));
+            }
+            Op::Exit(target) | Op::Continue(target) => skipped = Some(target.min(skipped.unwrap_or(target))),
+            Op::End => {
+                let closed = open.pop();
+                skipped = skipped.filter(|&opener| Some(opener) != closed);
+            }
+            Op::Load(_) => loads.set(value, skipped.is_some()),
+            _ => {}
+        }
+    }
+    loads
+}
+
+/// The values that lead to a clamp, a comparison or the like, which makes a number of an infinity.
+///
+/// `clamp((x - edge) / width, 0, 1)` is a sharp step when the width is 0. But between infinite vertices there is only NaN.
+fn ramps(fragment: &Function) -> Marks<Value> {
+    use AluOp::{Fabs, Fadd, Fexp2, Ffloor, Fle, Flt, Fmax, Fmin, Fmul, Fneg, Frcp, Fsign, Fsqrt, Fsub, Select};
+    let mut ramps = Marks::new(fragment.len());
+    for value in fragment.values().rev() {
+        match fragment.alu(value) {
+            // The fraction of an infinity is NaN in any case.
+            Some((Fsub, &[_, whole])) if fragment[whole].op == Op::Alu(Ffloor) => {}
+            Some((Fadd | Fsub | Fmul | Fneg | Fabs | Fsqrt | Select, args)) if ramps.contains(value) => {
+                ramps.extend(args.iter().copied());
+            }
+            Some((Fmin | Fmax | Flt | Fle | Fsign | Fexp2 | Frcp, args)) => ramps.extend(args.iter().copied()),
+            _ => {}
+        }
+    }
+    ramps
+}
+
+/// Whether it is a product by a factor that may be huge or infinite.
+fn may_overflow(function: &Function, value: Value) -> bool {
+    let Some((AluOp::Fmul, args)) = function.alu(value) else { return false };
+    let mut constants = args.iter().filter_map(|&arg| function.constant(arg));
+    !constants.any(|bits| (-MODERATE..MODERATE).contains(&f32::from_bits(bits as u32)))
 }
 
 /// The values of a vertex shader that depend on the draw and the instance, but not on the vertex.
