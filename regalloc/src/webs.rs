@@ -84,8 +84,9 @@ impl Webs {
     }
 }
 
-/// Selection loads the constants for both of a branch's edges before it. Where two are equal and bound for one web, as
-/// when a loop's start value is also the result of skipping it, one load serves, and neither edge needs a move.
+/// Selection loads the constants for a branch's bare edges before it, and those for any other edge in its own block.
+/// Where two are equal and bound for one web, as when a loop's start value is also the result of skipping it, the first
+/// load serves, and neither edge needs a move.
 pub(crate) fn share_constants(function: &mut Function) {
     if function.blocks.len() == 1 {
         return;
@@ -93,13 +94,18 @@ pub(crate) fn share_constants(function: &mut Function) {
     let insts = |id: BlockId| function.blocks[id].groups.iter().flat_map(|group| function.insts_of(group));
     let webs = Webs::of(function, insts, |_, _| false);
     let mut replacements = BTreeMap::new();
-    for id in function.blocks.keys() {
-        let mut loaded = BTreeMap::new();
+    // The loads by their block, and for each block that follows a branch, the branch's.
+    let (mut loaded, mut heads) = (BTreeMap::new(), table(function.blocks.len(), None));
+    for (id, block) in &function.blocks {
+        if let Transfer::Branch { any, otherwise, .. } = block.transfer {
+            (heads[any], heads[otherwise]) = (Some(id), Some(id));
+        }
         for inst in insts(id) {
             let (Dst::Reg(vreg), Src::Word(UniformWord::Constant(bits))) = (inst.dst, inst.srcs[0]) else { continue };
             let Some(web) = webs.web(vreg) else { continue };
             if *inst == Inst::mov(inst.dst, inst.srcs[0]) {
-                let first_load = *loaded.entry((web, bits)).or_insert(vreg);
+                let in_head = heads[id].and_then(|head| loaded.get(&(head, web, bits)).copied());
+                let first_load = *loaded.entry((id, web, bits)).or_insert(in_head.unwrap_or(vreg));
                 replacements.insert(vreg, first_load);
             }
         }

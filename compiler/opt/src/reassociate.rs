@@ -129,6 +129,13 @@ fn pairs(function: &Function, nodes: &PrimaryMap<Value, Node>) -> Vec<Pair> {
             is_inner.set(link, true);
             operands.extend(function.args(link).iter().copied());
         }
+        // In `t * t * u`, the pair of `t` and `u` must not count as shared.
+        for position in (1..operands.len()).rev() {
+            if operands[..position].contains(&operands[position]) {
+                let repeated = operands.swap_remove(position);
+                pairs.push(Pair::new(op, repeated, repeated));
+            }
+        }
         for (position, &a) in operands.iter().enumerate().skip(1) {
             pairs.extend(operands[..position].iter().map(|&b| Pair::new(op, a, b)));
         }

@@ -7,11 +7,12 @@
 use super::{Slot, V3d};
 use crate::{Chip, register_bit};
 use alloc::vec::Vec;
-use qpuc_isa::v3d::{Instruction, Op, Peripheral, Signals};
+use qpuc_isa::v3d::{Instruction, Magic, Op, Peripheral, Signals};
 
 const SPAN: usize = 1 + Instruction::SWITCH_DELAY_SLOTS;
 
 pub(crate) fn add_thread_end(body: &mut Vec<Slot>, chip: &V3d<'_>) {
+    put_output_first(body, chip);
     let len = body.len();
     let fits =
         |start: &usize| body[*start..].iter().enumerate().all(|(offset, slot)| may_be_in_end(slot, offset, chip));
@@ -26,6 +27,31 @@ pub(crate) fn add_thread_end(body: &mut Vec<Slot>, chip: &V3d<'_>) {
     let start = inserted.unwrap_or(start);
     body.resize(start + SPAN, V3d::NOP);
     body[start].instruction.signals |= Signals::THRSW;
+}
+
+/// On 7.1 the signal cannot go beside a write to a register, though such a write may follow it (END4). So if the last
+/// three start with arithmetic, an output that does not need it moves ahead, and takes the signal:
+///
+/// ```text
+/// fadd rf6, rf6, rf7                 vfpack tlb, rf4, rf5; thrsw
+/// vfpack tlb, rf4, rf5       =>      fadd rf6, rf6, rf7
+/// vfpack tlb, rf6, rf8               vfpack tlb, rf6, rf8
+/// ```
+fn put_output_first(body: &mut [Slot], chip: &V3d<'_>) {
+    let [.., previous, arithmetic, output, last] = body else { return };
+    let Some(written) = chip.speculative_writes(arithmetic).filter(|&written| written != 0) else { return };
+    let only_outputs = (output.instruction.writes(Magic::Tlb) || output.ops().contains(&Op::Stvpmv))
+        && output.ops().contains(&Op::Nop)
+        && output.instruction.signals.is_empty()
+        && !output.sets_flags();
+    // A varying's constant term would land between the two (VA1), and the sample mask is read before any output.
+    let may_swap = written & output.registers_read() == 0
+        && !previous.signals(Signals::LDVARY)
+        && !arithmetic.ops().contains(&Op::Msf);
+    let fits = may_be_in_end(output, 0, chip) && may_be_in_end(arithmetic, 1, chip) && may_be_in_end(last, 2, chip);
+    if only_outputs && may_swap && fits {
+        core::mem::swap(arithmetic, output);
+    }
 }
 
 /// The rules for the instruction `offset` after the last `thrsw`, while the next thread's payload arrives.

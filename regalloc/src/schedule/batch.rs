@@ -42,8 +42,8 @@ const MOST_MISSES: usize = 4;
 /// The most lookups that may be launched before their results are collected (TM15).
 pub(super) const LOOKUPS_IN_FLIGHT: usize = 8;
 pub(super) const WORD_BYTES: u32 = 4;
-/// Reading past this many unwanted bytes costs no more than setting the pointer.
-pub(super) const STREAM_GAP: u32 = WORD_BYTES;
+/// Reading past this many unwanted bytes costs no more than setting the pointer and waiting for that.
+pub(super) const STREAM_GAP: u32 = 2 * WORD_BYTES;
 /// A stream at a lower address is read first, and holds up the one that is needed now. So it may be at most this many
 /// bytes below that.
 const MOST_BYTES_BELOW: u32 = 16;

@@ -190,7 +190,8 @@ impl Masker<'_> {
         let is_first = if is_exit { !frame.exit.is_reached } else { !frame.repeat.is_reached };
         // A jump may run again before the phi reads the variable: from an inner loop, or as an exit from its own.
         let may_run_again = self.structure.loop_around(jump) > Some(target) || is_exit && frame.iteration.is_some();
-        if is_first && !may_run_again && !is_shared && !is_preset && default.is_none() {
+        debug_assert!(may_run_again || default.is_none(), "no exit overwrites a loop result's start in all lanes");
+        if is_first && !may_run_again && !is_shared && !is_preset {
             return Some(value);
         }
 

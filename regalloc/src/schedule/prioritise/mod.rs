@@ -65,7 +65,13 @@ pub(crate) fn prioritise(sequence: &mut Sequence, liveness: &Liveness, webs: &We
         }
         timetable.finish(liveness.live_in[id].iter().chain(&block.phis));
 
-        let reordered = sorter.by_falling_lead(insts, &leads, timetable.len() << u32::from(has_ranks));
+        let bound = if has_ranks {
+            2 * timetable.len()
+        } else {
+            v3d::keep_pointers_from_switches(insts, &mut leads);
+            timetable.len() + v3d::POINTER_CLEARANCE as usize
+        };
+        let reordered = sorter.by_falling_lead(insts, &leads, bound);
         debug_assert!(defines_before_use(&sequence.function, &reordered));
         if timetable.peak() + PRESSURE_SLACK >= limit {
             let pressure = pressure.get_or_insert_with(|| Pressure::new(&sequence.function));

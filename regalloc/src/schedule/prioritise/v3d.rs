@@ -6,6 +6,8 @@ use qpuc_isa::v3d::{Alu, Magic, Op, Peripheral, Signals, Version};
 use qpuc_mir::{Action, Dst, Inst, Src, UniformWord};
 
 const RECENT_WORDS: usize = 16;
+/// How far a write of `unifa` ranks ahead of a switch: enough to read a lookup's two coordinates in between.
+pub(super) const POINTER_CLEARANCE: u32 = 5;
 
 /// A cache of the uniforms that were read lately. Pairing will probably load each only once.
 pub(super) type RecentWords = [Option<UniformWord>; RECENT_WORDS];
@@ -19,18 +21,17 @@ pub(super) fn units(
     recent: &mut RecentWords,
 ) -> (UnitChoices, usize) {
     let (mut fixed, mut loads) = (0, 0);
+    let is_row_access = matches!(peripheral, Some(Peripheral::VpmLoad | Peripheral::VpmStore));
     for src in inst.srcs {
         match src {
+            // A row's number is mostly in a register by then.
+            Src::Word(word) if is_row_access && word.small_immediate().is_some() => {}
             Src::Word(word) if word.small_immediate().is_some() => fixed = SIGNAL,
             Src::Word(word @ (UniformWord::Constant(bits) | UniformWord::Driver(bits))) => {
                 loads += usize::from(recent[cache_index::<RECENT_WORDS>(bits)].replace(word) != Some(word));
             }
             _ => {}
         }
-    }
-    // A VPM store ends each chain of arithmetic. If stores queued, chains would rank by row and not by length.
-    if peripheral == Some(Peripheral::VpmStore) {
-        return ([0, 0], loads);
     }
     if peripheral.is_some() || matches!(inst.dst, Dst::Magic(magic) if magic != Magic::Unifa) {
         fixed |= PERIPHERAL;
@@ -67,4 +68,23 @@ pub(super) fn chains(inst: &Inst) -> u8 {
         _ => 0,
     };
     by_action | by_destination | if inst.flags.sets_flags() || inst.reads_flags() { Chain::Flags.bit() } else { 0 }
+}
+
+/// A write of `unifa` cannot be beside a switch's signal or in its delay slots (TS10). So one that ranks just ahead of
+/// a switch would hold that up, and is given a lead that takes it clear of the lookup's last instructions.
+pub(super) fn keep_pointers_from_switches(insts: &[Inst], leads: &mut [u32]) {
+    let mut switches = (0..insts.len()).filter(|&at| matches!(insts[at].action, Action::Switch { .. })).peekable();
+    // The lead of the stream's latest access, which the next one must not pass.
+    let mut limit = u32::MAX;
+    for (position, inst) in insts.iter().enumerate() {
+        let sets_pointer = inst.dst == Dst::Magic(Magic::Unifa);
+        if sets_pointer && inst.uses().next().is_none() {
+            while switches.next_if(|&switch| leads[switch] > leads[position]).is_some() {}
+            let Some(&switch) = switches.peek() else { return };
+            leads[position] = leads[position].max(limit.min(leads[switch] + POINTER_CLEARANCE));
+        }
+        if sets_pointer || inst.action == Action::Signal(Signals::LDUNIFARF) {
+            limit = leads[position];
+        }
+    }
 }

@@ -8,6 +8,7 @@ use crate::family::FragmentLowering;
 use crate::stage::{current_channel, machine, machine_value};
 use crate::{Context, LowerError};
 use alloc::{format, vec::Vec};
+use core::mem::take;
 use qpuc_abi::{Channel, FragmentLaunch, Interpolation, Topology, Varying};
 use qpuc_ir::{
     AluOp, Barycentric, Emit, Function, IoKind, MachineOp, MachineValue, Op, Rewriter, Sampling, SystemValue, Type,
@@ -42,20 +43,22 @@ pub(super) struct Plan {
 }
 
 /// The loads of varyings, in the order to read them. The coordinates of the first few lookups come first, so that the
-/// other varyings are read while those lookups are under way.
+/// other varyings are read while those lookups are under way. Among them the first coordinate comes last, as writing
+/// it launches the lookup.
 fn loads_by_urgency(function: &Function, reverses_coordinates: bool) -> Vec<Value> {
     const NO_LOOKUP: u32 = u32::MAX;
-    // The position of the first urgent lookup that depends on each value.
+    // Twice the position of the first urgent lookup that depends on each value, and one more if only by that coordinate.
     let mut needed_by = table(function.len(), NO_LOOKUP);
     let mut last = 0;
     for (lookup, _) in function.iter().filter(|(_, inst)| matches!(inst.op, Op::Image(_))).take(URGENT_LOOKUPS) {
         last = lookup.as_u32();
-        needed_by[lookup] = last;
+        needed_by[lookup] = 2 * last;
     }
     for value in (0..=last).rev().map(Value::from_u32) {
         let lookup = needed_by[value];
+        let mut launches = !reverses_coordinates && matches!(function[value].op, Op::Vec);
         for &arg in function.args(value) {
-            needed_by[arg] = needed_by[arg].min(lookup);
+            needed_by[arg] = needed_by[arg].min(lookup | u32::from(take(&mut launches)));
         }
     }
     let mut loads = Vec::with_capacity(32);

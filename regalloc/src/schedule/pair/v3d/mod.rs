@@ -22,9 +22,11 @@
 
 mod accumulators;
 mod detour;
+mod forward;
 mod hazards;
 mod operands;
 mod posted;
+mod rows;
 mod stalls;
 mod switch;
 mod values;
@@ -37,6 +39,7 @@ use crate::allocation::{Bundle, Operation};
 use crate::schedule::expand::Sequence;
 use crate::webs::Webs;
 use alloc::vec::Vec;
+use arrayvec::ArrayVec;
 use hazards::{Accesses, Hazards};
 use operands::{Plan, Recurrences};
 use qpuc_isa::v3d::{Acc, Alu, Dest, FlagUse, Magic, Op, Pack, Peripheral, Peripherals, Signals, Unpack, Version};
@@ -71,6 +74,12 @@ pub(super) struct Pairer<'a> {
     /// Whether the program may have [`posted`] special functions, and the position of the last one in this block.
     posts: bool,
     last_special: Option<usize>,
+    /// The numbers of [`rows`] that this block has added up, and whether it has yet to load the 1 that they start from.
+    /// Where both ALUs can read an immediate, the first row serves for that.
+    sums: ArrayVec<Vreg, { rows::MOST_SUMS }>,
+    wants_one: bool,
+    /// The position of the thread's last instruction, which may be far beyond the block.
+    last_position: usize,
     /// The positions of the tests in this block whose push of flag A into B is relied on. No switch may follow them
     /// before B is read (TS6).
     pushes_for_b: Vec<usize>,
@@ -93,6 +102,9 @@ impl<'a> Pairer<'a> {
             recurrences: Recurrences::new(),
             posts: posted::may_post(sequence, machine),
             last_special: None,
+            sums: ArrayVec::new(),
+            wants_one: false,
+            last_position: usize::MAX,
             pushes_for_b: Vec::new(),
             position: 0,
             next_switch: 0,
@@ -105,6 +117,8 @@ impl BlockPairer for Pairer<'_> {
         let live = self.count_reads(block);
         self.hazards.reset();
         self.loaded_words.clear();
+        self.wants_one = !self.machine.shares_immediate;
+        self.last_position = if block.ends_thread { block.insts.len().saturating_sub(1) } else { usize::MAX };
         self.timeline.reserve(block.insts.len());
         self.timeline.begin([live, 0])
     }
@@ -129,6 +143,7 @@ impl BlockPairer for Pairer<'_> {
             self.prepare_thread_end();
         }
         self.wait_for_pointer();
+        self.drop_unread_sums();
         debug_assert!((0..self.timeline.len()).all(|time| self.has_enough_ports(time)));
         Some(self.without_idle_waits())
     }
@@ -160,6 +175,13 @@ impl Pairer<'_> {
         let posting = accesses.and_then(|_| self.posting(inst));
         if posting.is_some_and(|posting| self.post_at_source(posting, inst)) {
             return Some(());
+        }
+        if let Some(accesses) = accesses {
+            if let Some(time) = self.forward(inst, floor) {
+                self.hazards.record(inst, accesses, time, &mut self.timeline);
+                return Some(());
+            }
+            rows::constant_row(inst).into_iter().for_each(|row| self.prepare_row(row));
         }
         let mut time = self.earliest(inst, floor)?;
         let last_chance = time.max(self.timeline.len()) + LONGEST_WAIT;

@@ -17,17 +17,18 @@
 //! out a later value. A later reader extends that life if the home has stayed free, or else loads the word again.
 
 use super::Pairer;
+use super::rows::constant_row;
 use super::values::Value;
 use crate::allocation::Read;
 use crate::schedule::pair::timeline::Volatile;
 use crate::schedule::tables::cache_index;
 use alloc::vec::Vec;
 use arrayvec::ArrayVec;
-use qpuc_isa::v3d::{Signals, SmallImm};
+use qpuc_isa::v3d::{Instruction, Signals, SmallImm};
 use qpuc_mir::{Dst, Inst, Src, UniformWord, Vreg};
 
 /// How many of the latest uniform loads are searched for a word.
-const REMEMBERED_WORDS: usize = 24;
+pub(super) const REMEMBERED_WORDS: usize = 24;
 /// A word that is read again within this many instructions is loaded into a register, where it can wait.
 const RECURRENCE: usize = 64;
 /// The size of the cache in which recurrences are found. Words that collide in it only miss being kept.
@@ -182,6 +183,8 @@ impl Pairer<'_> {
         }
         let recurs = self.recurrences.recurs[self.position][operand];
         let is_worth_loading = !has_immediate || recurs && !self.machine.shares_immediate;
+        // Later rows may be added up from this one.
+        let recurs = recurs || operand == 0 && constant_row(inst).is_some();
         self.earlier_load(word, time, other)
             .or_else(|| is_worth_loading.then(|| self.new_load(word, time, recurs, other))?)
     }
@@ -197,11 +200,15 @@ impl Pairer<'_> {
         }
     }
 
+    #[inline]
+    pub(super) fn recent_words(&self) -> &[(UniformWord, Vreg)] {
+        &self.loaded_words[self.loaded_words.len().saturating_sub(REMEMBERED_WORDS)..]
+    }
+
     /// A recent load of the word that can be kept until `time`. The operation's `other` load needs its home too.
     #[inline(always)]
     fn earlier_load(&self, word: UniformWord, time: usize, other: Option<Load>) -> Option<Load> {
-        let recent = &self.loaded_words[self.loaded_words.len().saturating_sub(REMEMBERED_WORDS)..];
-        for &(loaded, vreg) in recent.iter().rev() {
+        for &(loaded, vreg) in self.recent_words().iter().rev() {
             if loaded != word {
                 continue;
             }
@@ -222,10 +229,12 @@ impl Pairer<'_> {
     fn new_load(&mut self, word: UniformWord, time: usize, recurs: bool, other: Option<Load>) -> Option<Load> {
         let taken = if let Some(Load::New(_, vreg)) = other { Some(self.values[vreg].born as usize) } else { None };
         let homes = if recurs { [None, Some(Volatile::IMPLICIT)] } else { [Some(Volatile::IMPLICIT), None] };
-        // A bundle that will be dropped if it stays idle is the last choice.
-        let wait =
-            time.checked_sub(1).filter(|&last| last > self.timeline.window_start() && self.only_avoids_a_stall(last));
-        for at in (self.timeline.window_start()..wait.unwrap_or(time)).rev().chain(wait) {
+        // The last choices are a bundle that will be dropped if it stays idle, and those of the thread's end (END6).
+        let start = self.timeline.window_start();
+        let follows_a_wait = time > start + 1 && self.only_avoids_a_stall(time - 1);
+        let in_end = Instruction::SWITCH_DELAY_SLOTS.saturating_sub(self.last_position - self.position);
+        let avoided = time.saturating_sub(in_end.max(follows_a_wait.into())).max(start);
+        for at in (start..avoided).rev().chain(avoided..time) {
             let (bundle, usage) = self.timeline.at(at);
             let is_blocked =
                 usage.immediate.is_some() || bundle.word.is_some() || bundle.signals.intersects(Signals::UNIFA_READS);
