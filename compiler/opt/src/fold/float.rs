@@ -48,7 +48,9 @@ impl Folder {
                 let a = of(0);
                 (-a.1, -a.0)
             }
-            AluOp::Fsqrt | AluOp::Frsqrt | AluOp::Fexp2 | AluOp::Fpow if op != AluOp::Fpow || of(0).0 >= 0.0 => {
+            // Shaders count on a clamp to make 0 of a negative number's root or power, which is NaN.
+            AluOp::Fsqrt | AluOp::Frsqrt | AluOp::Fpow if of(0).0 >= 0.0 => (0.0, f32::INFINITY),
+            AluOp::Fexp2 if self.base_of(args[0]).is_none_or(|base| self.bounds(base, levels - 1).0 >= 0.0) => {
                 (0.0, f32::INFINITY)
             }
             AluOp::I2f | AluOp::U2f if self.ty(args[0]).bits == 32 => {
@@ -59,6 +61,14 @@ impl Folder {
             _ => ANY,
         };
         if low.is_nan() || high.is_nan() { ANY } else { (low, high) }
+    }
+
+    /// For `log2(base) * power`, as lowering makes of `pow`: the base.
+    fn base_of(&self, exponent: Value) -> Option<Value> {
+        let function = self.function();
+        let (AluOp::Fmul, factors) = function.alu(exponent)? else { return None };
+        let logarithm = factors.iter().find(|&&factor| function[factor].op == Op::Alu(AluOp::Flog2))?;
+        Some(function.args(*logarithm)[0])
     }
 
     fn is_whole(&self, value: Value, levels: u32) -> bool {
