@@ -134,12 +134,15 @@ fn skippable_loads(fragment: &Function) -> Marks<Value> {
 ///
 /// `clamp((x - edge) / width, 0, 1)` is a sharp step when the width is 0. But between infinite vertices there is only NaN.
 fn ramps(fragment: &Function) -> Marks<Value> {
-    use AluOp::{Fabs, Fadd, Fexp2, Ffloor, Fle, Flt, Fmax, Fmin, Fmul, Fneg, Frcp, Fsign, Fsqrt, Fsub, Select};
+    use AluOp::{
+        Fabs, Fadd, Fexp2, Ffloor, Fle, Flt, Fmax, Fmin, Fmul, Fneg, Frcp, Frsqrt, Fsign, Fsqrt, Fsub, Select,
+    };
     let mut ramps = Marks::new(fragment.len());
     for value in fragment.values().rev() {
         match fragment.alu(value) {
-            // The fraction of an infinity is NaN in any case.
+            // The fraction of an infinity is NaN in any case, and so is an infinite vector once normalised.
             Some((Fsub, &[_, whole])) if fragment[whole].op == Op::Alu(Ffloor) => {}
+            Some((Fmul, args)) if args.iter().any(|&arg| fragment[arg].op == Op::Alu(Frsqrt)) => {}
             Some((Fadd | Fsub | Fmul | Fneg | Fabs | Fsqrt | Select, args)) if ramps.contains(value) => {
                 ramps.extend(args.iter().copied());
             }
