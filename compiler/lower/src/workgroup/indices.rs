@@ -7,7 +7,6 @@
 //! tile[i] = data[rows[i]]      becomes      rows = zeros; barrier; tile[i] = data[rows[i]]
 //! ```
 
-use alloc::collections::BTreeSet;
 use alloc::vec::Vec;
 use qpuc_ir::{AluOp, Barrier, Emit, Function, ImageOperand, MemoryAccess, Op, Shader, Space, Step, SystemValue};
 use qpuc_ir::{Type, Value, rewrite};
@@ -20,8 +19,9 @@ pub fn zero_shared_indices(shader: &mut Shader) {
     let in_words = |MemoryAccess { range_base, range, .. }| {
         (range_base / WORD_BYTES * WORD_BYTES, range_base.saturating_add(range).min(all).next_multiple_of(WORD_BYTES))
     };
-    let mut ranges = BTreeSet::new();
-    ranges.extend(shared_indices(&shader.main).into_iter().map(in_words));
+    let mut ranges = Vec::from_iter(shared_indices(&shader.main).into_iter().map(in_words));
+    qpuc_ir::sort(&mut ranges);
+    ranges.dedup();
     if ranges.is_empty() {
         return;
     }

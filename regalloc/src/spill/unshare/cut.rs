@@ -66,8 +66,8 @@ pub(super) fn choose(recipes: &Recipes<'_>, live: &[Vreg], staying: &[Vreg], tar
         price_so_far = price;
         let side = choices.network.least_cut();
         let needed = || choices.values.iter().filter(|(_, choice)| side[choice.needed]);
-        let dropped: BTreeSet<Vreg> =
-            needed().filter(|(_, choice)| side[choice.repeated]).map(|(&value, _)| value).collect();
+        let mut dropped = BTreeSet::new();
+        dropped.extend(needed().filter(|(_, choice)| side[choice.repeated]).map(|(&value, _)| value));
         let kept = (needed().count() - dropped.len()) as u32;
         if kept < best.kept {
             best = Cut { dropped, kept };

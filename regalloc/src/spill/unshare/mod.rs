@@ -27,7 +27,7 @@ mod flow;
 use super::gaps::Gaps;
 use super::recompute::results;
 use crate::schedule::order::remove_dead;
-use alloc::collections::BTreeSet;
+use alloc::collections::{BTreeMap, BTreeSet};
 use alloc::{vec, vec::Vec};
 use copy::Copier;
 use core::ops::Range;
@@ -76,7 +76,8 @@ pub(crate) fn unshare(function: &mut Function, limit: u32) -> Result<(), u32> {
             let header = loops.iter().copied().find(|&entry| gaps.definitions[value] < Some(entry));
             (value, header.unwrap_or(position))
         };
-        let replaced = live.into_iter().filter(|value| dropped.contains(value)).map(first_read_to_replace).collect();
+        let mut replaced = BTreeMap::new();
+        replaced.extend(live.into_iter().filter(|value| dropped.contains(value)).map(first_read_to_replace));
         Copier::new(&recipes, &gaps, &dropped).replace_reads(function, &replaced);
         remove_dead(function);
     }
