@@ -117,6 +117,30 @@ fn what_the_layer_cannot_draw_does_not_compile() {
 }
 
 #[test]
+fn flat_varyings_that_vc4_would_take_from_the_wrong_vertex_do_not_compile() {
+    let flat =
+        [("out vec3 view_normal", "flat out vec3 view_normal"), ("in vec3 view_normal", "flat in vec3 view_normal")];
+    cube("-t pi4", &flat).tool("cc -std=c99 -c cube.c");
+    let use_it =
+        "mod cube { include!(\"cube.rs\"); } include!(\"support.rs\"); const _: (bool, bool) = compiled_for!(cube);";
+    let folder = cube("-t pi3", &flat).with("lib.rs", use_it);
+    folder.run("compile cube.vert cube.frag -t pi3 -o cube.rs").done();
+    folder.run("support -t pi3 -o support.rs").done();
+    assert!(folder.failing_tool("cc -std=c99 -c cube.c").contains("QPUC_NEEDS_OPENGL_FOR_FLAT_VARYINGS"));
+    assert!(
+        folder.failing_tool("rustc --edition 2021 --crate-type lib lib.rs").contains("flat varyings only for OpenGL")
+    );
+}
+
+#[test]
+fn the_layer_names_the_value_for_an_explicit_level_as_a_header_does() {
+    let folder = cube("-t pi3", &[("texture(albedo, surface_uv)", "textureLod(albedo, surface_uv, 1.0)")]);
+    for file in ["cube.h", "support.h"] {
+        assert!(String::from_utf8(folder.read(file)).unwrap().contains("_texture_p2explicit_lod"), "{file}");
+    }
+}
+
+#[test]
 fn a_header_says_what_it_was_compiled_for() {
     let options = "--depth-test --blend alpha --color-format bgra8 --attribute-format 2=unorm16x2";
     let folder = cube(&format!("-t pi3 {options}"), &[]);

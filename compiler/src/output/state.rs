@@ -1,7 +1,7 @@
 //! The constants that say what a draw was compiled for.
 
 use super::recipe::Recipe;
-use crate::{ColorTarget, Launch, Pipeline, ProgramStage, State, TextureFormat, Topology};
+use crate::{ColorTarget, Interpolation, Launch, Pipeline, ProgramStage, State, TextureFormat, Topology};
 use alloc::{format, string::String};
 use qpuc_isa::Family;
 
@@ -13,6 +13,11 @@ pub fn add(recipe: &mut Recipe, pipeline: &Pipeline) {
     for (index, target) in fragment.color_targets.iter().enumerate() {
         target.iter().for_each(|target| color_target(recipe, index, target));
     }
+    let has_flat = fragment.varyings.iter().any(|varying| varying.interpolation == Interpolation::Flat);
+    let is_vulkan = pipeline.program(ProgramStage::Vertex).is_some_and(|vertex| !vertex.opengl);
+    let about = "1 if each primitive's first vertex must be sent last, since VC4 takes flat values from the last.";
+    let is_reordered = pipeline.target.family() == Family::Vc4 && has_flat && is_vulkan;
+    recipe.constant("sends_first_vertex_last", is_reordered.into(), about);
     let Some(state) = &pipeline.state else { return };
     let about = "1 if it is for the depth test. On VC4 that works only if this is 1.";
     recipe.constant("depth_test", state.depth_test.into(), about);

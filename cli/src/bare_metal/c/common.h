@@ -194,13 +194,15 @@ static inline qpuc_state qpuc_priv_state_of(uint32_t opengl, uint32_t depth_test
 #define QPUC_NEEDS_TRIANGLES(P) QPUC_PRIV_NEEDS(P##_PRIMITIVE_VERTICES == 3)
 #define QPUC_NEEDS_ONE_SAMPLE(P) QPUC_PRIV_NEEDS(P##_SAMPLES == 1)
 #define QPUC_NEEDS_RGBA8_TEXTURES(P) QPUC_PRIV_NEEDS(P##_RGBA8_TEXTURES)
+#define QPUC_NEEDS_OPENGL_FOR_FLAT_VARYINGS(P) QPUC_PRIV_NEEDS(!P##_SENDS_FIRST_VERTEX_LAST)
 #define QPUC_NEEDS_ONE_8_BIT_UNORM_TARGET(P) \
     QPUC_PRIV_NEEDS(P##_COLOR_TARGETS == 1 && P##_COLOR0_BITS == 0x08080808 && P##_COLOR0_NUMBER == 0)
 
 /* The state of the pipeline whose constants start with this, as in QPUC_STATE_OF(CUBE). */
 #define QPUC_STATE_OF(P) \
     qpuc_priv_state_of(P##_OPENGL + QPUC_NEEDS_THE_SAME_GPU(P) + QPUC_NEEDS_TRIANGLES(P) + QPUC_NEEDS_ONE_SAMPLE(P) + \
-                           QPUC_NEEDS_RGBA8_TEXTURES(P) + QPUC_NEEDS_ONE_8_BIT_UNORM_TARGET(P), \
+                           QPUC_NEEDS_RGBA8_TEXTURES(P) + QPUC_NEEDS_ONE_8_BIT_UNORM_TARGET(P) + \
+                           QPUC_NEEDS_OPENGL_FOR_FLAT_VARYINGS(P), \
                        P##_DEPTH_TEST)
 
 /* It covers the frame. OpenGL's Y points up, so its picture is turned over to be upright. */

@@ -52,7 +52,7 @@ static inline uint32_t qpuc_texture_p1(const qpuc_texture *texture) {
     return qpuc_priv_texture_word(texture, 1, 0);
 }
 
-/* A pipeline's value IMAGE_texture_p2, or with a 1, IMAGE_texture_p2_explicit_lod. */
+/* A pipeline's value IMAGE_texture_p2, or with a 1, IMAGE_texture_p2explicit_lod. */
 static inline uint32_t qpuc_texture_p2(const qpuc_texture *texture, int explicit_lod) {
     return qpuc_priv_texture_word(texture, 2, explicit_lod != 0);
 }
