@@ -133,3 +133,22 @@ fn a_shader_is_never_taken_for_the_page() {
     let run = examples().run("run lit.vert -t pi4 --profile lit.frag");
     assert!(run.status == Some(2) && run.stderr.contains("ends in .html"), "{run:?}");
 }
+
+#[test]
+fn renumbered_lines_are_not_given_other_lines_text() {
+    let shader = format!("{FRAGMENT}#line 1\nvoid main() {{\ncolor = vec4(sin(uv.x)); }}");
+    let text = Folder::new().with("a.frag", shader).run("run a.frag -t pi4 --size 16x16 --profile").done();
+    assert!(text.contains("a.frag:2\n") && !text.contains("layout"), "{text}");
+}
+
+#[test]
+fn idle_qpus_do_not_make_a_frame_bound_by_its_vertices() {
+    let folder = Folder::new().with("planet.frag", include_str!("../../examples/planet.frag"));
+    assert_ne!(json(&folder, "planet.frag -t pi4 --size 8x8 --frame 3x5")["frame"]["bound"], "vertices");
+    let folder = folder.with("flat.frag", format!("{FRAGMENT}void main() {{ color = vec4(1); }}")).with(
+        "slow.vert",
+        "#version 450\nvoid main() { float x = gl_VertexIndex;\nfor (int i = 0; i < 999; i++) x = sin(x);\n\
+         gl_Position = vec4(x, gl_VertexIndex & 1, 0, 1); }",
+    );
+    assert_eq!(json(&folder, "slow.vert flat.frag -t pi4 --size 8x8 --frame 16x16")["frame"]["bound"], "vertices");
+}

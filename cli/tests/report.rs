@@ -68,6 +68,8 @@ fn a_frame_of_counted_loops_takes_what_the_emulator_says() {
         format!("for (float t = 0.0; t < 50.0; t += 0.25) {step}"),
         format!("for (int i = 0; i < 70; i++) {{ z *= 0.5; for (int j = 99; j > 0; j--) {step} }}"),
         format!("for (int i = 0; i < 200; i++) {{ {step} if (uv.x * float(i) > 1e6) break; }}"),
+        format!("for (int i = 0; i < 200 && uv.x * float(i) < 1e6; i++) {step}"),
+        format!("for (int i = 0; i < 200; i++) {{ {step} if (uv.x > 2.0) continue; {} }}", step.repeat(30)),
     ] {
         for (target, megahertz) in [("pi3", 250.0), ("pi4", 500.0), ("pi5", 960.0)] {
             let folder = looping(&body);
@@ -75,8 +77,8 @@ fn a_frame_of_counted_loops_takes_what_the_emulator_says() {
             let run = folder.run(&format!("run a.frag -t {target} --size 96x96 --json -o a.png")).done();
             let cycles = serde_json::from_str::<serde_json::Value>(&run).unwrap()["cycles"].as_f64().unwrap();
             let ratio = first_number(row(&report, "frame of 1920x1080").unwrap()) / (225.0 * cycles / megahertz / 1e3);
-            assert!((0.8..1.1).contains(&ratio), "{body}: {ratio}\n{report}");
-            assert_eq!(report.contains("up to"), body.contains("break"), "{report}");
+            assert!((0.88..1.1).contains(&ratio), "{body}: {ratio}\n{report}");
+            assert_eq!(report.contains("up to"), body.contains("1e6"), "{report}");
         }
     }
 }
@@ -112,4 +114,56 @@ fn writing_the_frame_bounds_a_shader_that_does_nothing_else() {
     // 8.3 MB at 6.1 GB/s.
     assert!(row(&report, "frame of 1920x1080").unwrap().starts_with("1.35 ms"), "{report}");
     assert!(report.contains("memory bandwidth"), "{report}");
+}
+
+#[test]
+fn a_loop_with_a_continue_or_a_discard_is_counted() {
+    let report = |body| looping(body).run("compile a.frag -t pi4").done();
+    let skips = report(
+        "for (int i = 0; i < 300; i++) { switch (i & 3) { case 0: z = sin(z); break; case 1: z *= z; continue; \
+         default: z += uv; } z = z.yx * z + uv; }",
+    );
+    assert!(row(&skips, "at line 5").unwrap().starts_with("300 iterations"), "{skips}");
+    let discards = report("for (int i = 0; i < 300; i++) { z = z.yx * z + uv; if (z.x > 9.0) discard; }");
+    assert!(row(&discards, "at line 5").unwrap().starts_with("up to 300 iterations"), "{discards}");
+}
+
+#[test]
+fn a_loop_too_long_to_count_ranks_above_a_short_one_and_is_marked() {
+    let of = |count: &str| looping(&format!("for (int i = 0; i < {count}; i++) z = z.yx * z + uv;"));
+    let stats =
+        |count| serde_json::from_str::<serde_json::Value>(&of(count).run("stats a.frag -t pi4 --json").done()).unwrap();
+    let [short, long, unknown] = ["1000", "2000000000", "n"].map(stats);
+    assert!(long["cycles"].as_u64().unwrap() > 1000 * short["cycles"].as_u64().unwrap(), "{long}");
+    assert_eq!([&short, &long, &unknown].map(|row| row["uncounted_loops"].as_u64()), [0, 1, 1].map(Some));
+    assert!(of("n").run("stats a.frag -t pi4").done().contains("+ "));
+}
+
+#[test]
+fn an_inner_loop_s_iteration_takes_its_time_in_every_turn_of_the_outer() {
+    let folder = looping("for (int i = 0; i < 200; i++) { z *= 0.5;\nfor (int j = 0; j < n; j++) z = z.yx * z + uv; }");
+    let report = folder.run("compile a.frag -t pi4 --frame 1920x1080").done();
+    let [cycles, time] = [0, 1].map(|at| first_number(row(&report, "at line 6").unwrap().split(", ").nth(at).unwrap()));
+    // 129,600 threads, on 8 QPUs at 500 MHz.
+    assert!((time - 200.0 * cycles * 129_600.0 / 8.0 / 500e3).abs() < 0.01, "{report}");
+}
+
+#[test]
+fn a_small_workgroup_s_empty_lanes_take_time() {
+    let time = |size: &str| {
+        let shader =
+            format!("{}for (int n = 0; n < 999; n++) x = x * x + 0.25;\nb[i] = x; }}", HEAD.replace("64", size));
+        let report = Folder::new().with("a.comp", shader).run("compile a.comp -t pi4 --frame 1920x1080").done();
+        first_number(row(&report, "frame of 1920x1080").unwrap())
+    };
+    assert!((time("2") / time("64") - 8.0).abs() < 0.1);
+}
+
+#[test]
+#[cfg(feature = "wgsl")]
+fn a_wgsl_loop_is_on_its_own_line() {
+    let shader = "@fragment fn main(@builtin(position) p: vec4f) -> @location(0) vec4f {\nvar x = p.x;\n\
+                  for (var i = 0; i < 200; i++) {\nx = sin(x); }\nreturn vec4f(x); }";
+    let report = Folder::new().with("a.wgsl", shader).run("compile a.wgsl -t pi4").done();
+    assert!(row(&report, "at line 3").is_some(), "{report}");
 }

@@ -22,7 +22,7 @@ fn the_report_covers_each_program_of_a_pipeline() {
     let report = examples().run("compile lit.frag lit.vert --target pi5").done();
     let headings: Vec<_> = report.lines().filter_map(|line| Some(line.split_once(": ")?.0)).collect();
     assert_eq!(headings, ["vs", "vs_bin", "fs"]);
-    assert!(report.contains("  varyings       5\n"), "{report}");
+    assert!(report.lines().any(|line| line.split_whitespace().eq(["varyings", "5"])), "{report}");
 }
 
 #[test]

@@ -79,8 +79,11 @@ fn rows(program: &Program, origins: &[Origin], frame: Option<[u32; 2]>) -> Vec<R
         row("spills, fills", format!("{}, {}", counts.spills, counts.fills)),
         row("loops", counts.loops),
     ];
-    rows.extend(loops.iter().take(LISTED_LOOPS).map(|each| loop_row(each, frame.as_ref())));
+    rows.extend(loops.iter().take(LISTED_LOOPS).map(|each| loop_row(each, &loops, frame.as_ref())));
     let (cycles_note, frame_note) = match loops.iter().all(|each| each.iterations.is_some()) {
+        true if loops.iter().any(|each| each.is_longer) => {
+            ("modelled, for 16 lanes, with the longest loops cut short", "modelled, with those loops cut short")
+        }
         true => ("modelled, for 16 lanes", "modelled"),
         false => {
             ("modelled, for 16 lanes, with each loop of unknown length run once", "modelled, with those loops run once")
@@ -116,12 +119,19 @@ fn rows(program: &Program, origins: &[Origin], frame: Option<[u32; 2]>) -> Vec<R
     rows
 }
 
-fn loop_row(each: &Loop, frame: Option<&FrameTime>) -> Row {
+fn loop_row(each: &Loop, all: &[Loop], frame: Option<&FrameTime>) -> Row {
     let cycles = each.each_iteration.longest;
     let value = match (each.iterations, frame) {
+        (Some(count), _) if each.is_longer => format!("over {count} iterations of {cycles} cycles"),
         (Some(count), _) if each.may_end_early => format!("up to {count} iterations of {cycles} cycles"),
         (Some(count), _) => format!("{count} iterations of {cycles} cycles"),
-        (None, Some(frame)) => format!("{cycles} cycles, {:.2} ms, for each iteration", frame.milliseconds_for(cycles)),
+        (None, Some(frame)) => {
+            // One more iteration is one more in each turn of the loops around it.
+            let around = all.iter().take_while(|&outer| !std::ptr::eq(outer, each));
+            let around = around.filter(|outer| outer.instructions.contains(&each.instructions.start));
+            let clocks = around.filter_map(|outer| outer.iterations).map(u64::from).fold(cycles, u64::saturating_mul);
+            format!("{cycles} cycles, {:.2} ms, for each iteration", frame.milliseconds_for(clocks))
+        }
         (None, None) => format!("{cycles} cycles for each iteration"),
     };
     match each.line {

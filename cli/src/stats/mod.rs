@@ -50,6 +50,8 @@ struct Figures {
     loops: u32,
     /// Modelled, for 16 lanes on the longest path.
     cycles: u64,
+    /// The loops that may run for longer than `cycles` counts.
+    uncounted_loops: usize,
     /// For all of the input's programs together.
     compile_us: f64,
 }
@@ -65,7 +67,8 @@ struct Row<'a> {
     baseline_instructions: Option<u32>,
 }
 
-const HEADER: &str = "stage   instructions threads uniforms spills fills  nops loops     cycles compile_us  path\n";
+const HEADER: &str =
+    "stage   instructions threads uniforms spills fills  nops loops modelled_cycles compile_us  path\n";
 
 pub fn run(args: &Args) -> Result<Outcome> {
     let targets = &args.options.targets;
@@ -184,15 +187,17 @@ impl Figures {
             nops: counts.nops,
             loops: counts.loops,
             cycles: program.cycles().longest,
+            uncounted_loops: program.loops().iter().filter(|it| it.iterations.is_none() || it.is_longer).count(),
             compile_us: time.as_nanos() as f64 / 1e3,
         }
     }
 
     fn line(&self, path: &str) -> String {
         let Self { stage, instructions, threads, uniforms, spills, fills, nops, loops, cycles, compile_us, .. } = self;
+        let more = if self.uncounted_loops > 0 { '+' } else { ' ' };
         format!(
             "{stage:7} {instructions:12} {threads:7} {uniforms:8} {spills:6} {fills:5} {nops:5} {loops:5} \
-             {cycles:10} {compile_us:10.0}  {path}\n"
+             {cycles:14}{more} {compile_us:10.0}  {path}\n"
         )
     }
 }

@@ -30,10 +30,9 @@ pub struct Excerpt {
 }
 
 impl Excerpt {
-    /// Marks the whole of a line, counted from 1. After a `#line`, numbers no longer count the text's lines.
+    /// Marks the whole of a line, counted from 1.
     pub fn line(text: &str, number: usize) -> Option<Self> {
-        let renumbers = |line: &str| line.trim().strip_prefix('#').is_some_and(|it| it.trim().starts_with("line "));
-        Self::own_line(text, number).filter(|_| !text.lines().any(renumbers))
+        Self::own_line(text, number).filter(|_| !qpuc_profile::renumbers_lines(text))
     }
 
     /// Marks the word at a column, which counts characters from 1.

@@ -71,7 +71,7 @@ pub fn build(compiler: &Compiler, paths: &[PathBuf], selection: &Selection, extr
     let origin = |(shader, module): (&Shader, &Module)| Origin {
         stage: module.stage(),
         name: shader.name.clone(),
-        text: shader.text.clone(),
+        text: shader.text.clone().filter(|text| !qpuc_profile::renumbers_lines(text)),
         spirv: match &shader.source {
             source::Source::Spirv(bytes) if shader.text.is_none() => Some(bytes.clone()),
             _ => None,

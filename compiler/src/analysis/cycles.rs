@@ -47,6 +47,8 @@ pub struct Loop {
     pub iterations: Option<u32>,
     /// Whether there may be fewer.
     pub may_end_early: bool,
+    /// Whether there are more, which were too many to count.
+    pub is_longer: bool,
     /// What one costs, with the loops inside it.
     pub each_iteration: Cycles,
 }
@@ -94,7 +96,7 @@ type Totals = [[u64; 2]; UNITS];
 pub fn estimate(steps: &[Step], loops: &[CodeLoop], threads: u32) -> (Cycles, Vec<Loop>) {
     let (mut slow, mut outstanding) = (0, false);
     let mut costs = Vec::from_iter(steps.iter().map(|step| {
-        let stalls = u64::from(step.reads & slow != 0);
+        let stalls = u64::from(step.reads & slow != 0) + u64::from(step.rewinds_uniforms);
         let issue = NEW_UNIFA_CLOCKS * u64::from(step.sets_unifa) + CLOCKS_PER_INSTRUCTION * (1 + stalls);
         let wait = if outstanding && step.takes_result { LOOKUP_LATENCY } else { 0 };
         (slow, outstanding) = (step.slow, step.launches_lookup || outstanding && !step.takes_result);
@@ -114,7 +116,8 @@ pub fn estimate(steps: &[Step], loops: &[CodeLoop], threads: u32) -> (Cycles, Ve
             *most = most.saturating_add(more.saturating_mul(dearest));
         }
         let (line, each_iteration) = (length.map_or(0, |length| length.line), Cycles::of(iteration, threads));
-        each.push(Loop { line, instructions: body.clone(), iterations, may_end_early, each_iteration });
+        let is_longer = length.is_some_and(|length| length.is_longer);
+        each.push(Loop { line, instructions: body.clone(), iterations, may_end_early, is_longer, each_iteration });
     }
     each.reverse();
     (Cycles::of(totals(steps, &costs, 0..steps.len()), threads), each)
@@ -191,8 +194,13 @@ mod tests {
         steps[6].special_functions = 1;
         steps[9].jump = Some(Jump { target: 5, always: false });
         steps[14].jump = Some(Jump { target: 2, always: false });
-        let length =
-            |depth, count, may_end_early| LoopLength { line: 1, depth, iterations: Some(count), may_end_early };
+        let length = |depth, count, may_end_early| LoopLength {
+            line: 1,
+            depth,
+            iterations: Some(count),
+            may_end_early,
+            is_longer: false,
+        };
         let loops = loops::find(&steps, &[length(0, 10, false), length(1, 100, true)]);
         let (whole, each) = super::estimate(&steps, &loops, 4);
         assert_eq!([whole.shortest, whole.longest], [4 * (7 + 10 * 13), 4 * (7 + 10 * (8 + 100 * 5))]);

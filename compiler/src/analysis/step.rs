@@ -16,6 +16,8 @@ pub struct Step {
     /// What it writes so late that the next instruction stalls if it reads it.
     pub slow: u64,
     pub sets_unifa: bool,
+    /// A branch back that moves the uniform pointer too, which stalls.
+    pub rewinds_uniforms: bool,
     pub launches_lookup: bool,
     /// That lookup goes through a texture's state, and not to an address.
     pub samples: bool,

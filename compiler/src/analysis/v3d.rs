@@ -64,8 +64,9 @@ fn step(instruction: &Instruction, index: usize, version: Version) -> (Step, Opt
     let alu = match instruction {
         Instruction::Alu(alu) => alu,
         Instruction::Branch(branch) => {
-            let always = branch.cond == BranchCond::Always;
-            return (Step::default(), branch.target_index(index).map(|target| Destination { target, always }));
+            let (always, target) = (branch.cond == BranchCond::Always, branch.target_index(index));
+            let rewinds_uniforms = branch.uniforms.is_some() && target.is_some_and(|target| target <= index as i64);
+            return (Step { rewinds_uniforms, ..Step::default() }, target.map(|target| Destination { target, always }));
         }
     };
     let bit = |dest| if let Dest::Rf(register) = dest { 1 << register.index() } else { 0 };

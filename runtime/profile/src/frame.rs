@@ -1,6 +1,6 @@
 //! How long a whole frame would take: from the code alone, or from a sample of its threads.
 
-use qpuc_compiler::{Program, ProgramStage, ResourceKind};
+use qpuc_compiler::{Launch, Program, ProgramStage, ResourceKind};
 use qpuc_driver::{Driver, Error, Profile, Version};
 use qpuc_emu::{Fragments, Rates, Sample, Split};
 use std::fmt;
@@ -25,6 +25,8 @@ pub struct FrameTime {
     pub cycles: f64,
     /// The bytes that are read from memory, and written to it. The cycles leave out the writing of the frame itself.
     pub traffic: [f64; 2],
+    /// The threads that shade it.
+    threads: f64,
     /// What the QPUs spend most of their time on.
     qpu_bound: &'static str,
     /// If it comes from a run: the threads that were timed, those of the frame, and twice the relative standard error.
@@ -34,7 +36,15 @@ pub struct FrameTime {
 impl FrameTime {
     /// For a shader that runs once for each pixel, and takes its longest path there. Others have no such time.
     pub fn of_code(program: &Program, size: [u32; 2]) -> Option<Self> {
-        matches!(program.stage(), ProgramStage::Fragment | ProgramStage::Compute).then_some(())?;
+        let threads = match program.launch() {
+            Launch::Fragment(_) => pixels(size.map(|side| side.div_ceil(THREAD_SIDE))),
+            // Workgroups share no thread, so a small one leaves lanes empty.
+            Launch::Compute(launch) => {
+                let groups = pixels(size) / launch.workgroup_size.map(f64::from).iter().product::<f64>();
+                groups.ceil() * f64::from(launch.hardware_size.div_ceil(THREAD_SIDE * THREAD_SIDE))
+            }
+            _ => return None,
+        };
         let (rates, cost) = (Rates::of(Version::of(program.target(), 0)), program.cycles());
         let is_streamed = |kind| !matches!(kind, ResourceKind::UniformBuffer | ResourceKind::Sampler);
         let streams = program.resources().iter().filter(|resource| is_streamed(resource.kind)).count() as u64;
@@ -46,13 +56,13 @@ impl FrameTime {
             qpuc_compiler::Bound::Tmu => "lookups",
             _ => "memory latency",
         };
-        let (cycles, bytes) = (cycles_of(cost.longest, size, rates), PIXEL_BYTES * pixels(size));
-        Some(Self { size, rates, cycles, traffic: [read as f64 * bytes, bytes], qpu_bound, sample: None })
+        let (cycles, bytes) = (cost.longest as f64 * threads / f64::from(rates.qpus), PIXEL_BYTES * pixels(size));
+        Some(Self { size, rates, cycles, traffic: [read as f64 * bytes, bytes], threads, qpu_bound, sample: None })
     }
 
     /// What the QPUs would take longer if each thread took this many more clocks.
     pub fn milliseconds_for(&self, clocks: u64) -> f64 {
-        cycles_of(clocks, self.size, self.rates) / (1e3 * f64::from(self.rates.megahertz))
+        clocks as f64 * self.threads / f64::from(self.rates.qpus) / (1e3 * f64::from(self.rates.megahertz))
     }
 
     /// For the picture that a `small` run drew, with more pixels. `draw` must draw it again at the size given.
@@ -110,11 +120,20 @@ impl FrameTime {
             (arithmetic, "arithmetic"),
         ];
         let largest = kinds.into_iter().max_by_key(|&(clocks, _)| clocks).map_or("", |(_, name)| name);
-        let qpu_bound = if 2.0 * shading < cycles { "vertices" } else { largest };
+        let vertex_clocks = profile.busy_clocks as f64 - clocks;
+        let qpu_bound = if vertex_clocks > scale * clocks { "vertices" } else { largest };
         let variance = (count * squares / (clocks * clocks).max(1.0) - 1.0).max(0.0);
         let margin = 2.0 * (variance * PATCH_THREADS / count * (1.0 - 1.0 / scale)).sqrt();
         let traffic = [read, written + PIXEL_BYTES * pixels(size)];
-        Self { size, rates, cycles, traffic, qpu_bound, sample: Some((timed, threads, margin)) }
+        Self {
+            size,
+            rates,
+            cycles,
+            traffic,
+            threads: threads as f64,
+            qpu_bound,
+            sample: Some((timed, threads, margin)),
+        }
     }
 
     /// What is read and written.
@@ -178,9 +197,4 @@ impl fmt::Display for FrameTime {
 
 fn pixels([width, height]: [u32; 2]) -> f64 {
     f64::from(width) * f64::from(height)
-}
-
-/// The cycles of a frame, each of whose threads holds a QPU for this many clocks.
-fn cycles_of(clocks: u64, size: [u32; 2], rates: Rates) -> f64 {
-    clocks as f64 * pixels(size.map(|side| side.div_ceil(THREAD_SIDE))) / f64::from(rates.qpus)
 }

@@ -13,4 +13,4 @@ mod text;
 
 pub use self::spirv::keep_main_file_lines;
 pub use frame::FrameTime;
-pub use report::{Report, Source};
+pub use report::{Report, Source, renumbers_lines};

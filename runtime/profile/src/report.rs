@@ -19,6 +19,11 @@ pub struct Source {
     pub text: Option<String>,
 }
 
+/// Whether a text has a `#line`, after which numbers no longer count its lines.
+pub fn renumbers_lines(text: &str) -> bool {
+    text.lines().any(|line| line.trim().strip_prefix('#').is_some_and(|rest| rest.trim().starts_with("line ")))
+}
+
 /// Where a run's modelled cycles went, or one pipeline's.
 pub struct Report<'a> {
     pub(crate) title: String,

@@ -1,6 +1,6 @@
 //! The source text that a SPIR-V module holds, if it was made with debug information.
 
-use crate::Source;
+use crate::{Source, renumbers_lines};
 use std::collections::HashMap;
 
 const HEADER_WORDS: usize = 5;
@@ -38,7 +38,7 @@ impl Source {
         let preamble = main.text.strip_prefix("// OpModuleProcessed").and_then(|rest| rest.split_once("#line 1\n"));
         let text = preamble.map_or(&*main.text, |(_, text)| text);
         let name = main.name.clone().filter(|name| !name.is_empty()).unwrap_or_else(|| unnamed.into());
-        Self { name, text: (is_whole && !text.is_empty()).then(|| text.into()) }
+        Self { name, text: (is_whole && !text.is_empty() && !renumbers_lines(text)).then(|| text.into()) }
     }
 }
 

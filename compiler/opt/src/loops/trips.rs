@@ -1,6 +1,6 @@
 //! How many times a loop runs, found by running the part of it that depends only on constants.
 
-use super::SimpleLoop;
+use super::{SimpleLoop, Test};
 use crate::fold::Range;
 use crate::structure::span;
 use alloc::vec::Vec;
@@ -29,12 +29,22 @@ pub struct TripCounter<'a> {
     pub limit: u32,
     /// How many instructions it has evaluated.
     pub evaluated: usize,
+    /// A loop was still going when it reached the limit.
+    pub reached_limit: bool,
 }
 
 impl<'a> TripCounter<'a> {
     pub fn new(function: &'a Function, workgroup_size: Option<[u32; 3]>) -> Self {
         let (known, constant_phis) = (function.table(None), Marks::new(function.len()));
-        Self { function, workgroup_size, known, constant_phis, limit: MOST_ITERATIONS, evaluated: 0 }
+        Self {
+            function,
+            workgroup_size,
+            known,
+            constant_phis,
+            limit: MOST_ITERATIONS,
+            evaluated: 0,
+            reached_limit: false,
+        }
     }
 
     pub fn is_constant_phi(&self, value: Value) -> bool {
@@ -42,8 +52,13 @@ impl<'a> TripCounter<'a> {
     }
 
     pub fn count(&mut self, of: SimpleLoop<'_>) -> Option<Trips> {
+        self.count_by(of, &Vec::from_iter(of.tests()))
+    }
+
+    /// Every iteration must reach these tests, unless it has left by one before.
+    pub(super) fn count_by(&mut self, of: SimpleLoop<'_>, tests: &[Test]) -> Option<Trips> {
         let (function, size) = (self.function, self.workgroup_size);
-        if let Some(trips) = self.run(of, |first| function.constant(first)) {
+        if let Some(trips) = self.run(of, tests, |first| function.constant(first)) {
             of.phis().for_each(|(phi, ..)| self.constant_phis.set(phi, self.known[phi].is_some()));
             self.forget(of);
             return Some(trips);
@@ -51,7 +66,9 @@ impl<'a> TripCounter<'a> {
         // A workgroup that shares out an array starts at each invocation's index, and often all take as many turns.
         let mut from_end = |pick: fn(Range) -> i32| {
             self.forget(of);
-            self.run(of, |first| Range::looking_back(function, first, size).bounded().map(|r| pick(r) as u32 as u64))
+            self.run(of, tests, |first| {
+                Range::looking_back(function, first, size).bounded().map(|r| pick(r) as u32 as u64)
+            })
         };
         let trips = from_end(|range| range.min)
             .filter(|low| from_end(|range| range.max).is_some_and(|high| high.starts == low.starts));
@@ -74,14 +91,14 @@ impl<'a> TripCounter<'a> {
         self.known[value] = operands.map(|operands| evaluate(op, width, result, &operands));
     }
 
-    fn run(&mut self, of: SimpleLoop<'_>, start: impl Fn(Value) -> Option<u64>) -> Option<Trips> {
+    fn run(&mut self, of: SimpleLoop<'_>, tests: &[Test], start: impl Fn(Value) -> Option<u64>) -> Option<Trips> {
         let mut phis: Vec<_> =
             of.phis().filter_map(|(phi, first, next)| Some((phi, next, Some(start(first)?)))).collect();
         phis.first()?;
         let function = self.function;
         let body = span(of.construct().opener, of.construct().end);
         let mut slice: Vec<Value> = body.filter(|&value| matches!(function[value].op, Op::Alu(_))).collect();
-        let mut tests: Vec<_> = of.tests().collect();
+        let mut tests = tests.to_vec();
         for starts in 1..=self.limit + 1 {
             self.evaluated += slice.len();
             phis.iter().for_each(|&(phi, _, value)| self.known[phi] = value);
@@ -97,6 +114,7 @@ impl<'a> TripCounter<'a> {
             }
             phis.iter_mut().for_each(|(_, next, value)| *value = self.get(*next));
         }
+        self.reached_limit = true;
         None
     }
 }
