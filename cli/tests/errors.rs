@@ -20,6 +20,7 @@ error: a.comp:2: 'y': undeclared identifier
 ";
     assert_eq!(compile("void main() { vec2 yy = y; }"), expected);
     assert!(compile("#include \"b.glsl\"").contains("2 | float f() { return; }\n  |             ^^^^^^\n"));
+    assert!(compile("void main() {\n").ends_with("2 | void main() {\n  |              ^\n"));
     // The number is no longer that of the file's line.
     assert_eq!(compile("#line 1\nvoid main() { y; }").lines().count(), 1);
 }
@@ -40,6 +41,8 @@ fn what_the_gpu_lacks_is_shown_on_its_line() {
 fn wgsl_has_its_span_marked() {
     let shown = error("a.wgsl", "\n/* é */ fn f() { let x = other; }", "compile a.wgsl -t pi5");
     assert!(shown.ends_with("2 | /* é */ fn f() { let x = other; }\n  |                          ^^^^^\n"), "{shown}");
+    let shown = error("a.wgsl", "fn f() {\n", "compile a.wgsl -t pi5");
+    assert!(shown.ends_with("1 | fn f() {\n  |         ^\n"), "{shown}");
 }
 
 #[test]

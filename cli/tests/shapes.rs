@@ -81,3 +81,21 @@ fn any_two_entry_points_are_paired_and_all_are_verified() {
     assert!(folder.run("verify a.wgsl -t pi5").done().contains("(nowhere, cover, red, blue: "));
     folder.run("compile a.wgsl -t pi5 --entry cover,green").refused_with("no entry point `green`, only nowhere, ");
 }
+
+#[test]
+fn each_stage_may_have_its_own_version_line() {
+    let text = format!("#ifdef VERTEX\n#version 120\n{VERTEX}\n#else\n#version 120\n{FRAGMENT}\n#endif");
+    assert_eq!(colour(&Folder::new().with("a.glsl", text), "a.glsl"), [0, 255, 0, 255]);
+}
+
+#[test]
+fn a_compute_shader_may_test_the_macros_of_other_stages() {
+    let text = "#version 450\n#ifndef VERTEX_SHADER\nlayout(local_size_x = 1) in;\n#endif\nvoid main() {}";
+    assert_eq!(programs(&Folder::new().with("a.glsl", text), "a.glsl --stage comp"), ["cs"]);
+}
+
+#[test]
+fn a_plain_shader_may_have_parameters() {
+    let text = format!("{GLOW}\nuniform float GLOW; void main() {{ gl_FragColor = vec4(0, GLOW, 0, 1); }}");
+    assert_eq!(colour(&Folder::new().with("a.frag", text), "a.frag"), [0, 51, 0, 255]);
+}

@@ -35,6 +35,13 @@ impl Excerpt {
         Self::own_line(text, number).filter(|_| !qpuc_profile::renumbers_lines(text))
     }
 
+    /// Marks the place after the last word, if that line lies beyond it.
+    #[cfg(any(feature = "glsl", feature = "wgsl"))]
+    pub fn end(text: &str, number: usize) -> Option<Self> {
+        let last = Self::line(text, text.trim_end().lines().count()).filter(|last| last.number < number)?;
+        Some(Self { marked: last.line.len()..last.line.len(), ..last })
+    }
+
     /// Marks the word at a column, which counts characters from 1.
     pub fn column(text: &str, number: usize, column: usize) -> Option<Self> {
         let Self { line, .. } = Self::own_line(text, number)?;
@@ -48,7 +55,8 @@ impl Excerpt {
     pub fn bytes(text: &str, bytes: Range<usize>) -> Option<Self> {
         let before = text.get(..bytes.start)?;
         let start = before.len() - before.rfind('\n').map_or(0, |end| end + 1);
-        let Self { number, line, .. } = Self::own_line(text, before.matches('\n').count() + 1)?;
+        let number = before.matches('\n').count() + 1;
+        let Some(Self { line, .. }) = Self::own_line(text, number) else { return Self::end(text, number) };
         let end = line.floor_char_boundary(start + bytes.len());
         Some(Self { number, line, marked: start.min(end)..end })
     }

@@ -56,7 +56,13 @@ fn units_of(file: &Glsl, options: &Options<'_>, to: &mut Shaders) -> Result<Vec<
     let chosen = file.stages.iter().copied().map(front_end_stage).collect::<Result<Vec<_>>>()?;
     let shape = qpuc_glsl::shape(qpuc_glsl::Source::new(Path::new(name), text), named, options);
     let shape = shape.map_err(|error| quote(&error, std::slice::from_ref(file)))?;
-    let Some(Shape { mut units, parameters, includes }) = shape else {
+    // A plain shader of another stage may share a header that tests `VERTEX`.
+    let is_other = |stage| matches!(stage, qpuc_glsl::Stage::Compute | qpuc_glsl::Stage::Geometry);
+    let is_other =
+        matches!(chosen[..], [stage] if is_other(stage)) && qpuc_glsl::likely_stage(text).is_some_and(is_other);
+    let has_stage = |shape: &Shape| shape.units.iter().any(|(own, _)| chosen.contains(own));
+    let Some(Shape { mut units, parameters, includes }) = shape.filter(|shape| !is_other || has_stage(shape)) else {
+        to.parameters.extend(qpuc_glsl::declared_parameters(text).map(|it| (it.name, it.default)));
         ensure!(chosen.len() <= 1, "{name}: it holds one shader, but --stage gives it {} stages", chosen.len());
         if let (Some(own), [given]) = (file.named, &file.stages[..]) {
             ensure!(
@@ -83,7 +89,7 @@ fn quote(error: &qpuc_glsl::Error, files: &[Glsl]) -> anyhow::Error {
     let excerpt = |diagnostic: &qpuc_glsl::Diagnostic| {
         let (path, line) = (&diagnostic.path, diagnostic.line?);
         let excerpt = match files.iter().find(|file| Path::new(&file.name) == path) {
-            Some(file) => Excerpt::line(&file.text, line)?,
+            Some(file) => Excerpt::line(&file.text, line).or_else(|| Excerpt::end(&file.text, line))?,
             None if path.is_file() => Excerpt::line(&input::lossy_text(&input::read(path).ok()?), line)?,
             None => return None,
         };

@@ -23,8 +23,8 @@ pub fn check(texts: &[Text<'_>]) -> Result<(), Error> {
 /// What the units so far have declared.
 #[derive(Default)]
 struct Seen<'a> {
-    /// Of the outputs of the last stage that has each name.
-    interpolations: BTreeMap<&'a str, &'static str>,
+    /// Of the outputs of the last stage that has each name, which follows that of its block if it is in one.
+    interpolations: BTreeMap<(Option<&'a str>, &'a str), &'static str>,
     /// By the block's kind and name.
     packings: BTreeMap<(&'static str, &'a str), &'a str>,
     locations: BTreeMap<&'a str, u32>,
@@ -36,19 +36,23 @@ impl<'a> Seen<'a> {
     /// From 4.40 the fragment shader's word alone counts. Varyings with a location are not matched by name.
     fn interpolations(&mut self, unit: &Unit<'_>, code: &Code<'a>) -> Result<(), Refusal> {
         let is_fragment = unit.stage == Stage::Fragment;
-        for declaration in code.globals().filter(|it| code.layout(it, "location").is_none() && it.members.is_none()) {
-            let has = |qualifier: &str| code.is_qualified(&declaration, qualifier);
-            if !has("varying") && !has(if is_fragment { "in" } else { "out" }) {
-                continue;
-            }
-            let own = ["flat", "noperspective"].into_iter().find(|word| has(word)).unwrap_or("smooth");
-            for variable in &declaration.variables {
-                let name = code.at(variable.name, 0);
-                let earlier = self.interpolations.insert(name, own).filter(|&earlier| earlier != own);
-                if let Some(earlier) = earlier.filter(|_| is_fragment && unit.version.number < 440) {
-                    let cause =
-                        format!("the interpolation of `{name}` is {own} here, but {earlier} in the stage before");
-                    return Err(Refusal::new(variable.name, cause));
+        let is_varying = |it: &Declaration| {
+            ["varying", if is_fragment { "in" } else { "out" }].iter().any(|word| code.is_qualified(it, word))
+        };
+        for outer in code.globals().filter(|it| code.layout(it, "location").is_none() && is_varying(it)) {
+            let members = outer.members.clone().map(|members| Vec::from_iter(code.declarations(members)));
+            let block = members.is_some().then(|| code.at(outer.ty, 0));
+            for declaration in members.as_deref().unwrap_or(std::slice::from_ref(&outer)) {
+                let has = |word: &&str| code.is_qualified(declaration, word) || code.is_qualified(&outer, word);
+                let own = ["flat", "noperspective"].into_iter().find(has).unwrap_or("smooth");
+                for variable in &declaration.variables {
+                    let name = code.at(variable.name, 0);
+                    let earlier = self.interpolations.insert((block, name), own).filter(|&earlier| earlier != own);
+                    if let Some(earlier) = earlier.filter(|_| is_fragment && unit.version.number < 440) {
+                        let cause =
+                            format!("the interpolation of `{name}` is {own} here, but {earlier} in the stage before");
+                        return Err(Refusal::new(variable.name, cause));
+                    }
                 }
             }
         }

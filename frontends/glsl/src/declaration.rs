@@ -57,6 +57,12 @@ impl<'a> Code<'a> {
         self.statements(tokens).filter_map(|statement| self.declaration(statement))
     }
 
+    /// Where the statement that starts here ends, and what it declares.
+    pub fn statement_at(&self, start: usize) -> (usize, Option<Declaration>) {
+        let statement = self.statements(start..self.tokens.len()).next();
+        statement.map_or((self.tokens.len(), None), |statement| (statement.end, self.declaration(statement)))
+    }
+
     pub fn functions(&self) -> impl Iterator<Item = Function> {
         self.statements(0..self.tokens.len()).filter_map(|statement| {
             let name = self.after_sizes(self.after_qualifiers(statement.start) + 1);

@@ -34,23 +34,14 @@ impl Error {
         if diagnostics.is_empty() { Self::about(source, log.trim()) } else { Self { diagnostics } }
     }
 
-    /// A link error spans lines, and names stages rather than places. The later stage gets the blame.
+    /// A link error spans lines, and names stages. The later stage gets the blame for the first.
     pub(crate) fn from_link_log(Log(log): &Log, units: &[Unit<'_>]) -> Self {
-        let diagnostic = |entry: &str| {
-            let heading = entry.split(':').next().unwrap_or_default();
-            let is_named = |stage: Stage| heading.contains(&format!("{stage:?}").to_lowercase());
-            let blamed = units.iter().rev().max_by_key(|unit| (is_named(unit.stage), unit.stage));
-            Diagnostic {
-                path: blamed.map_or(PathBuf::new(), |unit| unit.source.path.into()),
-                line: None,
-                message: tidy(entry),
-            }
-        };
-        let entries = log.split("ERROR: ").filter(|entry| !entry.trim().is_empty());
-        let diagnostics: Vec<_> = entries.map(diagnostic).collect();
-        Self {
-            diagnostics: if diagnostics.is_empty() { vec![diagnostic("the shaders do not link")] } else { diagnostics },
-        }
+        let entry = log.split("ERROR: ").find(|entry| !entry.trim().is_empty()).unwrap_or("the shaders do not link");
+        let heading = entry.split(':').find(|part| part.contains("Linking")).unwrap_or_default();
+        let is_named = |stage: Stage| heading.contains(&format!("{stage:?}").to_lowercase());
+        let blamed = units.iter().rev().max_by_key(|unit| (is_named(unit.stage), unit.stage));
+        let source = blamed.map_or(Source::new("".as_ref(), ""), |unit| unit.source);
+        Self { diagnostics: vec![Diagnostic::from_entry(entry, source)] }
     }
 
     pub(crate) fn is_before(&self, other: &Self) -> bool {

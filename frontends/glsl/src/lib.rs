@@ -32,7 +32,7 @@ mod version;
 mod words;
 
 pub use diagnostic::{Diagnostic, Error};
-pub use shapes::{Parameter, Shape, declare_defaults, likely_stage, shape};
+pub use shapes::{Parameter, Shape, declare_defaults, declared_parameters, likely_stage, shape};
 
 use std::path::{Path, PathBuf};
 use unit::Unit;

@@ -19,8 +19,10 @@ pub const MAX_SOURCE_BYTES: usize = 4 << 20;
 /// What glslang is told that the unit's own file is called.
 pub const MAIN_FILE: &str = "<source>";
 const UNORDERED_ARGUMENT: &str = "an argument of this form with side effects is not supported; compute it first";
-/// What glslang says of things that ES lacks but some drivers give it: `float[2] a`, and desktop GLSL's conversions.
-const TOLERATED_IN_ES: [&str; 7] = [
+/// What glslang says of things that ES lacks but some drivers give it, such as `float[2] a` and conversions.
+const TOLERATED_IN_ES: [&str; 9] = [
+    "extraneous semicolon",
+    "consecutive underscores",
     "arrayed type",
     "cannot convert",
     "wrong operand types",
@@ -28,6 +30,16 @@ const TOLERATED_IN_ES: [&str; 7] = [
     "type does not match",
     "non-matching or non-convertible",
     "implicit conversion",
+];
+
+/// The ends of the names of extensions that drivers give to ES 1.00 or 3.00, and glslang does not.
+const UNCHECKED_EXTENSIONS: [&str; 6] = [
+    "_shader_framebuffer_fetch",
+    "_clip_cull_distance",
+    "_clip_distance",
+    "_draw_instanced",
+    "_sample_variables",
+    "_separate_shader_objects",
 ];
 
 pub struct Unit<'a> {
@@ -130,7 +142,8 @@ impl Unit<'_> {
 
     /// Holds the text to its own version, since the desktop one that it becomes allows much more.
     fn check_as_es(&self, text: &str) -> Result<(), Error> {
-        if text.contains("_shader_framebuffer_fetch") {
+        let mut enabled = text.lines().filter(|line| line.contains("#extension") && !line.contains("disable"));
+        if enabled.any(|line| UNCHECKED_EXTENSIONS.iter().any(|name| line.contains(name))) {
             return Ok(());
         }
         match Shader::parse_leniently(self.stage, text) {

@@ -34,16 +34,34 @@ const LATER_FUNCTIONS: [(u32, &str); 8] = [
 ];
 
 /// The words that [`is_keyword`] knows, after the desktop version from which no driver takes them for names.
-const KEYWORDS_SINCE: [(u32, &str); 5] = [
+const KEYWORDS_SINCE: [(u32, &str); 7] = [
     (
         110,
-        "attribute const do else in inout ivec2 ivec3 ivec4 mat2 mat3 mat4 out return sampler2D samplerCube uniform \
-        varying vec2 vec3 vec4",
+        "attribute const do else in inout ivec2 ivec3 ivec4 mat2 mat3 mat4 out return sampler1D sampler1DShadow \
+        sampler2D samplerCube uniform varying vec2 vec3 vec4",
     ),
-    (120, "centroid invariant mat2x2 mat2x3 mat2x4 mat3x2 mat3x3 mat3x4 mat4x2 mat4x3 mat4x4 sampler3D"),
-    (130, "case default flat highp lowp mediump noperspective precision smooth switch uint uvec2 uvec3 uvec4"),
-    (150, "layout"),
-    (430, "atomic_uint buffer coherent double patch precise readonly restrict sample shared volatile writeonly"),
+    (
+        120,
+        "centroid invariant mat2x2 mat2x3 mat2x4 mat3x2 mat3x3 mat3x4 mat4x2 mat4x3 mat4x4 sampler2DShadow sampler3D",
+    ),
+    (
+        130,
+        "case default flat highp isampler1D isampler1DArray isampler2D isampler2DArray isampler3D isamplerCube lowp \
+        mediump noperspective precision sampler1DArray sampler1DArrayShadow sampler2DArray sampler2DArrayShadow \
+        samplerCubeShadow smooth switch uint usampler1D usampler1DArray usampler2D usampler2DArray usampler3D \
+        usamplerCube uvec2 uvec3 uvec4",
+    ),
+    (
+        140,
+        "isampler2DRect isamplerBuffer sampler2DRect sampler2DRectShadow samplerBuffer usampler2DRect usamplerBuffer",
+    ),
+    (150, "isampler2DMS isampler2DMSArray layout sampler2DMS sampler2DMSArray usampler2DMS usampler2DMSArray"),
+    (400, "dmat2 dmat3 dmat4 dvec2 dvec3 dvec4 samplerCubeArray samplerCubeArrayShadow subroutine"),
+    (
+        430,
+        "atomic_uint buffer coherent double image1D image2D image3D imageCube patch precise \
+        readonly restrict sample shared volatile writeonly",
+    ),
 ];
 
 /// What OpenGL's GLSL has no use for.

@@ -38,10 +38,12 @@ pub fn check_macros(unit: &Unit, setting: Setting, header: &str, body: &str) -> 
             in_condition: false,
             bytes,
             file: String::new(),
+            renamed: None,
             line: 0,
         };
         if let Err(message) = meter.read(&header, 1, 0).and_then(|()| meter.read(body, unit.source.first_line, 0)) {
-            let path = if meter.file.is_empty() { unit.source.path.into() } else { meter.file.into() };
+            let file = meter.renamed.unwrap_or(meter.file);
+            let path = if file.is_empty() { unit.source.path.into() } else { file.into() };
             return Err(Error { diagnostics: vec![Diagnostic { path, line: Some(meter.line), message }] });
         }
         // The next reading differs at the last condition that has not yet been taken for false.
@@ -131,6 +133,8 @@ struct Meter<'a> {
     bytes: usize,
     /// Empty for the unit's own.
     file: String,
+    /// What a `#line` has called that file since.
+    renamed: Option<String>,
     line: usize,
 }
 
@@ -172,11 +176,22 @@ impl Meter<'_> {
                 Some("include") if !rest.is_empty() => self.include(&text[stretch[2].start..], depth + 1)?,
                 // glslang reads no further.
                 Some("error") if depth == 0 => break,
-                Some("line") | None => _ = self.expand(words, 0)?,
+                Some("line") => line = self.renumber(rest)?.unwrap_or(line),
+                None => _ = self.expand(words, 0)?,
                 Some(_) => {}
             }
         }
         Ok(())
+    }
+
+    /// Takes what follows `#line`, and gives the number that the directive's own line would have.
+    fn renumber(&mut self, words: &[MacroToken]) -> Result<Option<usize>, String> {
+        let words = self.expand(words.to_vec(), 0)?;
+        if let Some(name) = words.get(1) {
+            self.renamed = Some(name.text.strip_prefix('"').unwrap_or_default().trim_end_matches('"').into());
+        }
+        let number = words.first().and_then(|word| word.text.parse::<u32>().ok());
+        Ok(number.map(|number| (number as usize + self.unit.version.line_bias()).saturating_sub(1)))
     }
 
     /// Defines those of these names that glslang does for this version and stage. It gives them all the value 1.
@@ -259,9 +274,9 @@ impl Meter<'_> {
         let Some(name) = text.split(['"', '<', '>', '\n']).nth(1) else { return Ok(()) };
         let beside = text.starts_with('"').then(|| self.includes.find(name, Some(&self.file), depth)).flatten();
         let Some((file, text)) = beside.or_else(|| self.includes.find(name, None, depth)) else { return Ok(()) };
-        let includer = std::mem::replace(&mut self.file, file);
+        let includer = (std::mem::replace(&mut self.file, file), self.renamed.take());
         self.read(&text, 1, depth)?;
-        self.file = includer;
+        (self.file, self.renamed) = includer;
         Ok(())
     }
 

@@ -8,9 +8,11 @@ mod functions;
 mod initial;
 mod samplers;
 mod spelling;
+mod zeros;
 
 pub use counters::COUNTER_BLOCK;
 pub use initial::HOLDER;
+pub use zeros::SHADERTOY_COLOUR;
 
 use crate::code::Code;
 use crate::edits::Edits;
@@ -38,6 +40,7 @@ impl Refusal {
 }
 
 pub fn pipeline(texts: &mut [Text<'_>], options: &Options<'_>) -> Result<(), Error> {
+    each(texts, |edits, _| zeros::initialise(edits));
     each(texts, spelling::modernise);
     each(texts, spelling::keep_invariant_outputs);
     each(texts, |edits, _| spelling::state_packings(edits));

@@ -8,9 +8,8 @@ mod pieces;
 mod shadertoy;
 #[cfg(test)]
 mod tests;
-mod zeros;
 
-pub use parameters::{Parameter, declare_defaults};
+pub use parameters::{Parameter, declare_defaults, declared_parameters};
 
 use crate::token::tokens;
 use crate::version::Version;
@@ -57,7 +56,7 @@ pub fn shape(source: Source<'_>, named: Option<Stage>, options: &Options<'_>) ->
     } else {
         return Ok(None);
     };
-    Ok(Some(Shape { units, parameters: pieces.texts().flat_map(parameters::declared).collect(), includes }))
+    Ok(Some(Shape { units, parameters: pieces.texts().flat_map(declared_parameters).collect(), includes }))
 }
 
 /// The stage of a plain shader, from the words that only one stage has. `None` if it has no `main`.
@@ -93,13 +92,18 @@ fn with_macros(text: &str, names: &[&str]) -> String {
     format!("{}\n{definitions}{start}{body}", version.map(|it| it.to_string()).unwrap_or_default())
 }
 
-/// A host moves the `#version` to the top, wherever it was.
+/// A host moves the `#version` to the top, wherever it was. Each stage may have had a copy.
 fn without_version(text: &str) -> (Option<Version<'_>>, String) {
-    let written = directives(text).into_iter().find(|directive| directive.words.first() == Some(&"version"));
-    match written.and_then(|it| Some((Version::declared(&text[it.range.start..])?.0, it.range))) {
-        Some((version, range)) => (Some(version), [&text[..range.start], &text[range.end..]].concat()),
-        None => (None, text.into()),
+    let (mut first, mut body, mut copied) = (None, String::new(), 0);
+    for Directive { range, .. } in directives(text) {
+        let declared = Version::declared(&text[range.clone()]).map(|(version, _)| version);
+        first = first.or(declared);
+        if declared.is_some() && declared == first {
+            body += &text[copied..range.start];
+            copied = range.end;
+        }
     }
+    (first, body + &text[copied..])
 }
 
 /// Says that what follows is this line of an included file, or else of the unit's own.

@@ -12,7 +12,7 @@ pub struct Parameter {
 }
 
 /// RetroArch reads these line by line, so one counts even inside a block comment or a branch that is not taken.
-pub fn declared(text: &str) -> impl Iterator<Item = Parameter> {
+pub fn declared_parameters(text: &str) -> impl Iterator<Item = Parameter> {
     text.lines().filter_map(|line| {
         let rest = line.trim_start().strip_prefix("#pragma")?.trim_start().strip_prefix("parameter")?;
         let mut parts = rest.splitn(3, '"');

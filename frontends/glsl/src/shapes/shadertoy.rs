@@ -1,7 +1,8 @@
 //! Shadertoy's shaders: a `mainImage` that takes the site's inputs for granted.
 
 use super::pieces::Pieces;
-use super::{line_directive, without_version, zeros};
+use super::{line_directive, without_version};
+use crate::rewrite::SHADERTOY_COLOUR as COLOUR;
 use crate::token::tokens;
 use crate::version::Version;
 use std::collections::BTreeSet;
@@ -33,7 +34,6 @@ const MACROS: [(&str, &str); 3] =
 pub fn unit(text: &str, pieces: &Pieces) -> String {
     let (version, body) = without_version(text);
     let version = version.or(Version::declared("#version 300 es").map(|(it, _)| it)).unwrap_or(Version::LATEST);
-    let body = zeros::initialised(&body);
     let (is_modern, wanted) = (version.as_desktop() >= 130, undeclared_words(pieces));
     let mut unit = format!("{version}\n");
     if version.is_es() {
@@ -51,8 +51,8 @@ pub fn unit(text: &str, pieces: &Pieces) -> String {
     let (declaration, output) =
         if is_modern { ("out vec4 shadertoy_out;", "shadertoy_out") } else { ("", "gl_FragColor") };
     format!(
-        "{unit}{}{body}\n{}{declaration} void main() {{ vec4 shadertoy_color = vec4(0.0); \
-         mainImage(shadertoy_color, gl_FragCoord.xy); {output} = vec4(shadertoy_color.xyz, 1.0); }}\n",
+        "{unit}{}{body}\n{}{declaration} void main() {{ vec4 {COLOUR}; \
+         mainImage({COLOUR}, gl_FragCoord.xy); {output} = vec4({COLOUR}.xyz, 1.0); }}\n",
         line_directive(version, 1, None),
         line_directive(version, line, None),
     )

@@ -69,6 +69,11 @@ fn what_mesa_takes_in_old_versions_is_taken() {
     for text in [
         "#ifdef __VERSION__\nvoid main() {}\n#endif",
         "#version 100\nvoid main() { mediump float[2] a; }",
+        "#version 100\nvoid main() {};",
+        "#version 100\nvoid main() { int a__b; }",
+        "#version 300 es\n#extension GL_OES_sample_variables : enable\nvoid main() { int n = gl_SampleID; }",
+        "#version 300 es\n#extension GL_EXT_separate_shader_objects : enable\n\
+         layout(location = 1) in lowp vec4 v; void main() {}",
         "#version 120\n#extension GL_ARB_arrays_of_arrays : require\nvoid main() { float a[2][2]; }",
         "void main() { gl_FragColor = noise4(gl_FragCoord.xy) * noise1(1.0); }",
     ] {
@@ -90,7 +95,8 @@ fn a_keyword_is_no_name() {
         ("300 es", "return flat uint common"),
         ("310 es", "return buffer layout"),
         ("110", "return const mat3"),
-        ("330", "else flat switch"),
+        ("330", "else flat switch sampler2DArray isampler2D"),
+        ("430", "dvec2 image2D subroutine"),
     ] {
         for word in words.split(' ') {
             assert_refused(
@@ -121,6 +127,11 @@ fn stages_agree_on_interpolation_layouts_locations_and_initial_values() {
     let block = |layout: &str| format!("{layout} uniform B {{ int n; }};");
     for (vertex, fragment, error) in [
         ("flat out float v;", "in float v;", "a.frag:2: the interpolation of `v` is smooth here, but flat"),
+        (
+            "out V { flat float v; };",
+            "in V { float v; };",
+            "a.frag:2: the interpolation of `v` is smooth here, but flat",
+        ),
         (&block("layout(std140)"), &block(""), "a.frag:2: the layout of the block `B` is shared here, but std140"),
         (&at(0, "int a"), &at(1, "int a"), "a.frag:2: `a` has location 1 here, but 0"),
         (&structure, &at(6, "int a"), "a.frag:2: `a` and `s` both have location 6"),
@@ -136,6 +147,14 @@ fn stages_agree_on_interpolation_layouts_locations_and_initial_values() {
     ] {
         assert_eq!(link("440", vertex, fragment).err(), None);
     }
+}
+
+#[test]
+fn stages_that_disagree_once_get_one_error() {
+    let text = |order| format!("#version 330\nlayout(std140, {order}) uniform B {{ mat4 m; }}; void main() {{}}");
+    assert_eq!(pair(&text("row_major"), &text("column_major")).unwrap_err().lines().count(), 1);
+    let reader = "#version 330\nin float v;\nvoid main() { gl_FragDepth = v; }";
+    assert_refused(pair("#version 330\nvoid main() {}", reader), "a.frag:3: Linking");
 }
 
 #[test]

@@ -70,6 +70,16 @@ fn macros_are_limited_under_any_condition() {
 }
 
 #[test]
+fn a_macro_limit_follows_line_directives() {
+    for (version, directive, place) in
+        [("450", "70", "a.frag:70: "), ("130", "70", "a.frag:71: "), ("450", "9 \"b.h\"", "b.h:9: ")]
+    {
+        let error = shader(version, &format!("{}#line {directive}\nM40", doubling()), "").unwrap_err();
+        assert!(error.starts_with(place), "{error}");
+    }
+}
+
+#[test]
 fn pasting_that_a_condition_would_miss_is_refused() {
     let with =
         |body: &str| shader("450", &format!("#define AB 1\n#define HAS(x) {body}\n#if !HAS(B)\n#error\n#endif"), "");

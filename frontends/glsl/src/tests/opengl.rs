@@ -273,7 +273,7 @@ fn stages_that_disagree_do_not_link() {
         [("varying vec3 coord;", "coord"), ("", "coord"), ("varying vec2 coord; uniform vec3 u;", " u")]
     {
         let error = pair(&format!("{vertex} void main() {{ gl_Position = vec4(0); }}"), fragment).unwrap_err();
-        assert!(error.starts_with("a.frag: ") && error.contains(named), "{error}");
+        assert!(error.starts_with("a.frag:") && error.contains(named), "{error}");
     }
 }
 
