@@ -135,3 +135,19 @@ fn refusals_are_in_wgsl_s_words() {
         kernel(declarations, body).run("compile a.wgsl -t pi5").refused_with(message);
     }
 }
+
+#[test]
+fn a_matrix_of_two_rows_is_set_whole_and_an_override_is_no_uniform() {
+    let declarations = "
+        struct Params { m: mat3x2f }
+        @group(0) @binding(1) var<uniform> params: Params;
+        @group(0) @binding(2) var<uniform> turn: mat2x2f;
+        @group(0) @binding(3) var<uniform> spare: Params;
+        override gain: f32 = 1;";
+    let folder = kernel(declarations, "r[0] = i32((params.m[2].x + turn[1].y) * gain);");
+    let run = |options: &str| folder.run(&format!("run a.wgsl -t pi5 --set r=0 --print r {options}"));
+    assert_eq!(run("--set m=1,2,3,4,5,6 --set turn=0,0,0,10 --set spare.m=0 --spec gain=-2").done(), "-30\n");
+    assert_eq!(run("--set params.m=1,2,3,4,5,6 --spec gain=1e2").done(), "500\n");
+    run("--set m=1,2").refused_with("it takes 6 numbers, not 2");
+    run("--set gain=2").refused_with("the code uses no member `gain`");
+}

@@ -5,7 +5,7 @@
 
 use super::data::{self, Data};
 use super::host::{FROM_UNIT_SQUARE, Host, Sizes};
-use super::names::{Member, Names, list};
+use super::names::{Member, Names, list, split_index};
 use super::npy::Array;
 use crate::support::output;
 use anyhow::{Context, Result, ensure};
@@ -82,6 +82,31 @@ impl<'a> Buffers<'a> {
         array.set(buffer, member.field)
     }
 
+    /// Sets what is no field of its own: an array from one element on, or a matrix of WGSL's that has a field for each
+    /// column. Says whether the name is one of those.
+    pub fn set_part(&mut self, name: &str, text: &str) -> Result<bool> {
+        let names = self.names;
+        if names.member(name).is_ok() {
+            return Ok(false);
+        }
+        if let Some((array, index)) = split_index(name).filter(|_| name.ends_with(']'))
+            && let Ok(member) = names.member(&array)
+            && member.field.array_stride != 0
+        {
+            let mut field = member.field.clone();
+            ensure!(field.length == 0 || index < field.length, "`{array}` has {} elements", field.length);
+            field.offset = field.offset.saturating_add(index.saturating_mul(field.array_stride));
+            field.length = field.length.saturating_sub(index);
+            self.filled.insert(member.place());
+            return self.set(Member { field: &field, ..member }, text).map(|()| true);
+        }
+        let columns = Vec::from_iter((0..4).map_while(|index| names.member(&format!("{name}_col{index}")).ok()));
+        let (values, wanted) = (data::values(text), 2 * columns.len());
+        ensure!(wanted == 0 || values.len() == wanted, "it takes {wanted} numbers, not {}", values.len());
+        columns.iter().zip(values.chunks(2)).try_for_each(|(&column, pair)| self.set(column, &pair.join(",")))?;
+        Ok(wanted > 0)
+    }
+
     /// Whether a matrix that the code reads takes positions from 0 to 1.
     pub fn has_unit_positions(&self) -> bool {
         let wanted = FROM_UNIT_SQUARE.map(f32::to_le_bytes);
@@ -92,7 +117,8 @@ impl<'a> Buffers<'a> {
     }
 
     pub fn report_zeros(&mut self) {
-        let unset = self.open_uniforms().into_iter().filter(|member| self.filled.insert(member.place()));
+        let read = self.open_uniforms().into_iter().filter(|&member| self.names.is_read(member));
+        let unset = read.filter(|member| self.filled.insert(member.place()));
         let fields =
             unset.map(|member| member.field).filter(|field| !field.name.is_empty() && field.initial.is_empty());
         let names = list(fields.map(|field| field.name.clone()));

@@ -8,7 +8,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 use qpuc_compiler::{Compiler, Launch, Pipeline, ProgramStage};
 use qpuc_driver::{
     ColorAttachment, Comparison, DepthAttachment, Draw, Driver, Format, GraphicsState, Image, RenderPass, TargetState,
-    Topology,
+    Topology, Viewport,
 };
 use qpuc_runner::script;
 use std::path::PathBuf;
@@ -107,6 +107,10 @@ impl DrawArgs {
         let mut draw = Draw::new(driver.load(pipeline.clone(), "")?, state.into(), bindings, count);
         draw.pipelines.extend(generated.map(|generated| driver.load(generated, "")).transpose()?);
         (draw.vertex_buffers, draw.instances) = (buffers.into(), self.instances);
+        if resources.host.has_wgsl_positions {
+            let [width, height] = size.map(|side| side as f32);
+            draw.viewport = Some(Viewport { origin: [0.0, height], size: [width, -height], ..Viewport::whole(size) });
+        }
         driver.render(&pass, &[draw.into()])?;
         Ok(frame)
     }

@@ -16,7 +16,9 @@ const TIMES: &str = "time globaltime seconds secondes elapsedtime";
 const TRANSFORMS: &str = "mvp mvpmatrix matmodel matview matprojection matnormal modelmatrix viewmatrix projectionmatrix \
                           normalmatrix modelviewmatrix modelviewprojectionmatrix projtrans";
 const POSITIONS: &str = "vertexPosition VertexCoord Position gl_Vertex a_position";
-const COLOURS: &str = "vertexColor fragColor COLOR COL0 gl_Color gl_SecondaryColor a_color v_color";
+/// As [`plain`] spells them. OpenGL's attributes seldom have a location to go by.
+const OPENGL_POSITIONS: &str = "position pos apos aposition avertexposition inpos inposition vposition vertex";
+const COLOURS: &str = "vertexColor fragColor COLOR COL0 gl_Color gl_FrontColor a_color v_color";
 const NORMALS: &str = "vertexNormal fragNormal gl_Normal a_normal v_normal";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -35,6 +37,8 @@ pub struct Host {
     pub time: f32,
     /// Whether the shader's matrix is [`FROM_UNIT_SQUARE`].
     pub has_unit_positions: bool,
+    /// Whether Y = 1 is at the first row in memory.
+    pub has_wgsl_positions: bool,
 }
 
 /// The sizes of the textures, by name, in the order in which they were given.
@@ -69,7 +73,8 @@ impl Host {
             }
             _ => Kind::Other,
         };
-        Self { kind, is_opengl, frame, time, has_unit_positions: false }
+        let has_wgsl_positions = names.declared.has_wgsl_positions;
+        Self { kind, is_opengl, frame, time, has_unit_positions: false, has_wgsl_positions }
     }
 
     /// Whether a texture's coordinate 0 is its bottom, as in OpenGL. RetroArch and raylib keep the top there.
@@ -160,13 +165,14 @@ impl Host {
 
     /// The vertex shader's input that takes the positions: the one so named, or else the first.
     pub fn position(self, inputs: &[Input]) -> Option<&Input> {
-        inputs.iter().min_by_key(|input| (!is_among(POSITIONS, &input.name), input.location, input.component))
+        let is_likely = |name: &str| self.is_opengl && is_among(OPENGL_POSITIONS, &plain(name));
+        inputs.iter().min_by_key(|it| (!is_among(POSITIONS, &it.name), !is_likely(&it.name), it.location, it.component))
     }
 
     /// The position of a place in the frame, which runs from 0 at the first pixel in memory to 1.
     pub fn position_at(self, place: [f32; 2]) -> [f32; 4] {
         let [x, y] = place.map(|at| if self.has_unit_positions { at } else { 2.0 * at - 1.0 });
-        [x, y, 0.0, 1.0]
+        [x, if self.has_wgsl_positions { -y } else { y }, 0.0, 1.0]
     }
 
     /// What any other input holds there.
@@ -176,6 +182,7 @@ impl Host {
             _ if !self.is_opengl => [x, y, 0.0, 1.0],
             _ if is_among(COLOURS, name) => [1.0; 4],
             _ if is_among(NORMALS, name) => [0.0, 0.0, 1.0, 0.0],
+            "gl_SecondaryColor" | "gl_FrontSecondaryColor" => [0.0, 0.0, 0.0, 1.0],
             "vertexTangent" => [1.0, 0.0, 0.0, 1.0],
             "surfacePosition" => [(x - 0.5) * width / height, y - 0.5, 0.0, 1.0],
             _ => [x, if self.turns_textures() { y } else { 1.0 - y }, 0.0, 1.0],

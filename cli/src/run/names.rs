@@ -1,5 +1,6 @@
 //! What a pipeline's shaders call their resources, members and inputs.
 
+use crate::support::declared::Declared;
 use anyhow::{Result, anyhow, ensure};
 use qpuc_compiler::{Binding, Field, Input, Pipeline, Program, Resource};
 use std::collections::BTreeSet;
@@ -7,8 +8,7 @@ use std::collections::BTreeSet;
 #[derive(Clone, Copy)]
 pub struct Names<'a> {
     pub pipeline: &'a Pipeline,
-    /// The names in the sources, whether or not the code has a use for them. A program object has none.
-    pub declared: &'a BTreeSet<String>,
+    pub declared: &'a Declared,
 }
 
 /// A field, and its block unless it is one of the push constants.
@@ -47,20 +47,34 @@ impl<'a> Names<'a> {
 
     fn in_code(self) -> impl Iterator<Item = &'a str> {
         let inputs = self.pipeline.programs().iter().flat_map(Program::inputs).map(|input| &input.name);
-        let members = self.members().map(|member| &member.field.name);
+        let members = self.members().filter(move |&member| !self.stands_for_sampler(member)).map(|it| &it.field.name);
         self.resources().map(|resource| &resource.name).chain(members).chain(inputs).map(String::as_str)
     }
 
     pub fn has(self, name: &str) -> bool {
-        self.declared.contains(name) || self.in_code().any(|own| own == name)
+        self.declared.names.contains(name) || self.in_code().any(|own| own == name)
     }
 
-    /// Whether the source has this name, and the code has no use for it.
+    /// A sampler that was lifted out of a structure leaves a member behind.
+    fn stands_for_sampler(self, member: Member<'_>) -> bool {
+        member.field.name.contains('.') && self.declared.names.contains(&without_indices(&member.field.name))
+    }
+
+    /// Whether its value can matter.
+    pub fn is_read(self, member: Member<'_>) -> bool {
+        let outermost = words(&member.field.name).next().unwrap_or_default();
+        !self.declared.is_unread(outermost, member.binding()) && !self.stands_for_sampler(member)
+    }
+
+    /// Whether the source has this name, and the code has no use for it or for anything that it is part of.
     pub fn is_dropped(self, name: &str) -> bool {
-        let last = words(name).last();
-        last.is_some()
-            && words(name).all(|word| self.declared.contains(word))
-            && self.in_code().all(|own| words(own).last() != last)
+        let (declared, whole) = (&self.declared.names, without_indices(name));
+        let Some(first) = words(name).next() else { return false };
+        let head = if declared.contains(&whole) { &whole } else { first };
+        let has_head = |own: &str| format!(".{}.", without_indices(own)).contains(&format!(".{head}."));
+        (declared.contains(&whole) || words(name).all(|word| declared.contains(word)))
+            && !self.in_code().any(has_head)
+            && !self.members().any(|member| self.declared.names_block(head, member.binding()))
     }
 
     pub fn binding(self, text: &str) -> Result<Binding> {
@@ -68,18 +82,21 @@ impl<'a> Names<'a> {
         if let (Ok(set), Ok(binding)) = (set.parse(), number.parse()) {
             return Ok(Binding { set, binding });
         }
-        let named = self.resources().find(|resource| resource.name == text).map(|resource| resource.binding);
+        let named = self.resources().find(|resource| resource.name == text);
+        let named = named.or_else(|| self.resources().find(|it| self.declared.names_block(text, Some(it.binding))));
+        let named = named.map(|resource| resource.binding);
         named.ok_or_else(|| unknown("block or image", text, self.resources().map(|resource| resource.name.clone())))
     }
 
     /// A member by its name, alone or after a point and the name of its block or of the block's instance.
     pub fn member(self, name: &str) -> Result<Member<'a>> {
         let (block, rest) = name.split_once('.').unwrap_or_default();
-        let is_in_block = |member: &Member<'_>| member.block.is_some_and(|own| own.name == block);
-        let is_instance = self.declared.contains(block) && self.in_code().all(|own| words(own).next() != Some(block));
-        let mut matches = self.members().filter(|member| {
-            member.field.name == name || member.field.name == rest && (is_instance || is_in_block(member))
-        });
+        let is_in_block = |member: &Member<'_>| {
+            member.block.is_some_and(|own| own.name == block) || self.declared.names_block(block, member.binding())
+        };
+        let mut matches = self
+            .members()
+            .filter(|member| member.field.name == name || member.field.name == rest && is_in_block(member));
         let inputs = self.inputs().iter().map(|input| input.name.clone());
         let known = self.members().map(|member| member.field.name.clone()).chain(inputs);
         let first = matches.next().ok_or_else(|| unknown("member", name, known))?;
@@ -93,6 +110,22 @@ impl<'a> Names<'a> {
 /// The identifiers of a name such as `lights[2].colour`.
 fn words(name: &str) -> impl Iterator<Item = &str> {
     name.split(['.', '[', ']']).filter(|word| word.starts_with(|first: char| !first.is_ascii_digit()))
+}
+
+fn without_indices(name: &str) -> String {
+    Vec::from_iter(words(name)).join(".")
+}
+
+/// The array and the element of a name with one index, such as `maps[1]` or `decals[1].image`.
+pub fn split_index(name: &str) -> Option<(String, u32)> {
+    let (before, rest) = name.split_once('[')?;
+    let (index, after) = rest.split_once(']').filter(|(_, after)| !after.contains('['))?;
+    Some(([before, after].concat(), index.parse().ok()?))
+}
+
+/// A fragment shader's `gl_Color` is linked as `gl_FrontColor`.
+pub fn is_called(input: &Input, name: &str) -> bool {
+    input.name == name || input.name == name.replace("gl_", "gl_Front")
 }
 
 pub fn unknown(what: &str, name: &str, known: impl Iterator<Item = String>) -> anyhow::Error {

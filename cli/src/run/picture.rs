@@ -5,8 +5,10 @@
 use super::data::ResultFile;
 use crate::support::{input, output};
 use anyhow::{Context, Result, anyhow, ensure};
+use exif::{In, Tag};
 use png::Transformations;
 use qpuc_driver::{Driver, Format, Image, ImageInfo, ImageKind};
+use qpuc_ir::Dim;
 use std::io::Cursor;
 use std::path::PathBuf;
 use zune_jpeg::JpegDecoder;
@@ -82,11 +84,40 @@ impl Picture {
         Self { size, pixels: (0..width * height).map(pixel).collect() }
     }
 
-    pub fn upload(self, driver: &Driver, has_levels: bool) -> Result<Image> {
+    /// As it is meant to be seen, by the number that Exif has for how it is stored.
+    fn oriented(self, orientation: u32) -> Self {
         let [width, height] = self.size;
+        let (swaps, mirrors, turns) = (
+            (5..=8).contains(&orientation),
+            matches!(orientation, 2 | 3 | 7 | 8),
+            matches!(orientation, 3 | 4 | 6 | 7),
+        );
+        let size = if swaps { [height, width] } else { self.size };
+        let pixel = |index: u32| {
+            let (across, down) = (index % size[0], index / size[0]);
+            let (x, y) = if swaps { (down, across) } else { (across, down) };
+            let (x, y) = (if mirrors { width - 1 - x } else { x }, if turns { height - 1 - y } else { y });
+            self.pixels[(y * width + x) as usize]
+        };
+        Self { size, pixels: (0..width * height).map(pixel).collect() }
+    }
+
+    /// A cube has it on every face.
+    pub fn upload(self, driver: &Driver, has_levels: bool, dimensions: Option<Dim>) -> Result<Image> {
+        let [width, height] = self.size;
+        let kind = match dimensions {
+            Some(Dim::D1) => ImageKind::D1,
+            Some(Dim::Cube) => ImageKind::Cube,
+            _ => ImageKind::D2,
+        };
+        ensure!(kind != ImageKind::D1 || height == 1, "a 1D texture needs a picture of one row, not {width}x{height}");
+        ensure!(kind != ImageKind::Cube || height == width, "a cube needs a square picture, not {width}x{height}");
+        let info = ImageInfo::new(kind, Format::RGBA8, [width, height, 1]);
         let next = |level: &Self| (has_levels && level.size != [1, 1]).then(|| level.halved());
-        let levels = Vec::from_iter(std::iter::successors(Some(self), next).map(|level| level.pixels));
-        let info = ImageInfo::new(ImageKind::D2, Format::RGBA8, [width, height, 1]).with_levels(levels.len() as u32);
+        let levels = Vec::from_iter(
+            std::iter::successors(Some(self), next).map(|level| level.pixels.repeat(info.layers as usize)),
+        );
+        let info = info.with_levels(levels.len() as u32);
         let image = driver.create_image(info).with_context(|| format!("a picture of {width}x{height}"))?;
         driver.write_image(&image, levels.concat().as_flattened())?;
         Ok(image)
@@ -105,7 +136,9 @@ fn decode_jpeg(file: &[u8]) -> Result<Picture> {
     let info = decoder.info().context("the JPEG file has no picture")?;
     let size = check_size([info.width, info.height].map(u32::from))?;
     let samples = decoder.decode().map_err(damaged)?;
-    Ok(from_samples(size, &samples, samples.len() / (size[0] * size[1]) as usize))
+    let tags = decoder.exif().and_then(|tags| exif::Reader::new().read_raw(tags.clone()).ok());
+    let orientation = tags.and_then(|tags| tags.get_field(Tag::Orientation, In::PRIMARY)?.value.get_uint(0));
+    Ok(from_samples(size, &samples, samples.len() / (size[0] * size[1]) as usize).oriented(orientation.unwrap_or(1)))
 }
 
 fn decode_png(file: &[u8]) -> Result<Picture> {
@@ -140,4 +173,20 @@ pub fn encode(driver: &Driver, image: &Image, starts_at_bottom: bool) -> Result<
         format!("the {channel} of pixel ({}, {})", pixel % width, pixel / width)
     });
     Ok(ResultFile { bytes, undefined })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Picture;
+
+    #[test]
+    fn each_orientation_is_undone() {
+        let shown = ["abcdef", "cbafed", "fedcba", "defabc", "adbecf", "daebfc", "fcebda", "cfbead"];
+        for (orientation, expected) in (1..).zip(shown) {
+            let stored = Picture { size: [3, 2], pixels: b"abcdef".map(|letter| [letter; 4]).into() };
+            let Picture { size, pixels } = stored.oriented(orientation);
+            assert_eq!(String::from_iter(pixels.iter().map(|pixel| char::from(pixel[0]))), expected);
+            assert_eq!(size, if orientation < 5 { [3, 2] } else { [2, 3] });
+        }
+    }
 }

@@ -3,7 +3,7 @@
 use super::buffers::Buffers;
 use super::data::{self, Contents, Data, ResultFile};
 use super::host::Host;
-use super::names::Names;
+use super::names::{Names, is_called};
 use super::report::Printed;
 use super::textures::{self, Textures};
 use super::{npy, picture};
@@ -83,13 +83,19 @@ impl<'a> Resources<'a> {
         given.fill_in(host, &sizes, parameters)?;
         let is_parameter = |name: &str| parameters.iter().any(|(own, _)| own == name);
         for setting @ (name, values) in &args.set {
+            if given.set_part(name, values).with_context(|| format!("--set {name}"))? {
+                continue;
+            }
             match names.member(name) {
                 Ok(member) => given.set(member, values).with_context(|| format!("--set {name}"))?,
-                Err(_) if names.inputs().iter().any(|input| input.name == *name) => inputs.push(setting),
+                Err(_) if names.inputs().iter().any(|input| is_called(input, name)) => inputs.push(setting),
                 Err(_) if names.is_dropped(name) || is_parameter(name) && !names.has(name) => {}
                 Err(error) => {
                     let mut fed = names.pipeline.programs().iter().flat_map(Program::inputs);
-                    ensure!(fed.all(|input| input.name != *name), "--set {name}: the stage before gives this input");
+                    ensure!(
+                        fed.all(|input| !is_called(input, name)),
+                        "--set {name}: the stage before gives this input"
+                    );
                     return Err(error);
                 }
             }

@@ -1,14 +1,14 @@
 //! The images of a run, and how they are sampled.
 
 use super::host::Host;
-use super::names::Names;
+use super::names::{Names, split_index};
 use super::picture::{Picture, Source};
 use crate::support::output;
 use anyhow::{Context, Result, ensure};
 use qpuc_compiler::{Binding, Descriptor, Resource, ResourceKind};
 use qpuc_driver::{Bindings, Driver, Image, Sampler};
 use qpuc_runner::script;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 /// One `--texture`. Without a name it is for every texture that no other gives.
 #[derive(Clone)]
@@ -63,29 +63,48 @@ impl Textures {
         for (Given { name, .. }, picture) in given.iter().zip(&pictures) {
             textures.sizes.push((name.clone().unwrap_or_else(|| "texture".into()), picture.size));
             if let Some(name) = name.as_ref().filter(|name| !names.is_dropped(name)) {
-                ensure!(chosen.insert(names.binding(name)?, picture.clone()).is_none(), "image {name} is given twice");
+                let place = place(names, name)?;
+                ensure!(chosen.insert(place, picture).is_none(), "image {name} is given twice");
             }
         }
         let for_all = given.iter().rposition(|given| given.name.is_none()).map(|index| &pictures[index]);
-        for Resource { name, binding, .. } in names.resources().filter(|resource| is_sampled(resource)) {
-            if !chosen.contains_key(binding) {
-                let shared = for_all.or(pictures.first().filter(|_| host.is_other_frame(name))).cloned();
-                chosen.insert(*binding, shared.map_or_else(|| blank(host, name, *binding), Ok)?);
-            }
-            textures.sizes.push((name.clone(), chosen[binding].size));
-        }
-        for (binding, picture) in chosen {
-            let users = || names.resources().filter(|resource| resource.binding == binding);
-            let has_levels = has_levels && users().all(|resource| resource.kind != ResourceKind::StorageImage);
-            let picture = if host.turns_textures() { picture.upside_down() } else { picture };
-            let image = picture.upload(driver, has_levels)?;
-            for element in 0..users().map(|resource| resource.count).fold(1, u32::max) {
+        let sampled = names.resources().filter(|resource| is_sampled(resource)).map(|resource| resource.binding);
+        for binding in BTreeSet::from_iter(sampled.chain(chosen.keys().map(|&(binding, _)| binding))) {
+            let users = Vec::from_iter(names.resources().filter(|resource| resource.binding == binding));
+            let name = users.iter().find(|user| is_sampled(user)).map_or("", |user| &user.name);
+            let has_levels = has_levels && users.iter().all(|user| user.kind != ResourceKind::StorageImage);
+            let upload = |picture: Picture| {
+                let picture = if host.turns_textures() { picture.upside_down() } else { picture };
+                picture.upload(driver, has_levels, names.declared.dimensions.get(&binding).copied())
+            };
+            let whole = chosen.get(&(binding, None)).copied().or(for_all);
+            let (whole, mut shared) = (whole.or(pictures.first().filter(|_| host.is_other_frame(name))), None::<Image>);
+            for element in 0..users.iter().map(|user| user.count).fold(1, u32::max) {
+                let image = match (chosen.get(&(binding, Some(element))), shared.clone()) {
+                    (Some(&own), _) => upload(own.clone())?,
+                    (None, Some(image)) => image,
+                    (None, None) => {
+                        let picture = whole.cloned().map_or_else(|| blank(host, name, binding), Ok)?;
+                        shared.insert(upload(picture)?).clone()
+                    }
+                };
                 bindings.bind_element(Descriptor { binding, element }, (image.clone(), sampler));
+                textures.images.entry(binding).or_insert(image);
             }
-            textures.images.insert(binding, image);
+            let [width, height, _] = textures.images[&binding].info().size;
+            textures.sizes.extend((!name.is_empty()).then(|| (name.into(), [width, height])));
         }
         Ok(textures)
     }
+}
+
+/// A binding, and one of its elements unless the name is for them all.
+fn place(names: Names<'_>, name: &str) -> Result<(Binding, Option<u32>)> {
+    let Some((array, element)) = split_index(name) else { return Ok((names.binding(name)?, None)) };
+    let binding = names.binding(&array)?;
+    let exists = names.resources().any(|resource| resource.binding == binding && element < resource.count);
+    ensure!(exists, "`{array}` has no element {element}");
+    Ok((binding, Some(element)))
 }
 
 fn is_sampled(resource: &Resource) -> bool {

@@ -1,7 +1,7 @@
 //! The vertices of a draw: those that the options give, or else the corners of the frame.
 
 use super::data;
-use super::names::unknown;
+use super::names::{is_called, unknown};
 use super::npy::Array;
 use super::resources::Resources;
 use anyhow::{Context, Result, bail, ensure};
@@ -116,7 +116,7 @@ fn describe(input: &Input) -> String {
 
 /// The words that `--set` gives an input for every vertex or pixel.
 fn constant(input: &Input, resources: &Resources<'_>) -> Result<Option<Vec<u32>>> {
-    let Some((name, text)) = resources.inputs.iter().rfind(|(name, _)| *name == input.name) else { return Ok(None) };
+    let Some((name, text)) = resources.inputs.iter().rfind(|(name, _)| is_called(input, name)) else { return Ok(None) };
     let words = words(input, text).with_context(|| format!("--set {name}"))?;
     let each = usize::from(input.components) * input.locations as usize;
     ensure!(words.len() == each, "--set {name}: it takes {each} numbers, not {}", words.len());

@@ -40,6 +40,8 @@ impl Constants {
             (Written::Integer | Written::Float, true) if bits != 32 && *value != 0 => {
                 bail!("--spec {key}: the constant is a {bits}-bit float; give 0x and its bits")
             }
+            // After an id, as in Vulkan's lists, an integer might be meant as a float's bits.
+            (Written::Integer, true) if key == &constant.name => Ok(Some((*value as i64 as f32).to_bits().into())),
             (Written::Integer, true) if *value != 0 => {
                 bail!("--spec {key}: the constant is a float; write it with a point")
             }
@@ -76,7 +78,7 @@ impl Given {
             ("true", _) => (1, Written::Integer),
             ("false", _) => (0, Written::Integer),
             (_, Some(digits)) => (u64::from_str_radix(digits, 16)?, Written::Bits),
-            _ if value.contains('.') => (u64::from(value.parse::<f32>()?.to_bits()), Written::Float),
+            _ if value.contains(['.', 'e']) => (u64::from(value.parse::<f32>()?.to_bits()), Written::Float),
             _ if value.starts_with('-') => (value.parse::<i64>()? as u64, Written::Integer),
             _ => (value.parse::<u64>()?, Written::Integer),
         };

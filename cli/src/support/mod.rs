@@ -4,6 +4,7 @@ pub mod batch;
 pub mod code;
 pub mod compiler;
 mod constants;
+pub mod declared;
 pub mod device;
 mod excerpt;
 pub mod files;

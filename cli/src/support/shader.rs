@@ -1,11 +1,11 @@
 //! From a command's inputs to modules and pipelines.
 
+use super::declared::Declared;
 use super::input;
 pub use super::selection::Selection;
 use super::source::{self, Contents, Shader, Shaders};
 use anyhow::{Result, bail};
 use qpuc_compiler::{Compiler, Module, Pipeline, Printer, SpirvOptions, Stage, Target};
-use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -16,8 +16,8 @@ pub struct Build {
     pub includes: Vec<PathBuf>,
     /// The name and default of each `#pragma parameter`.
     pub parameters: Vec<(String, f32)>,
-    /// The names that the sources take from outside, if they were asked for.
-    pub declared: BTreeSet<String>,
+    /// Empty unless it was asked for.
+    pub declared: Declared,
 }
 
 /// Where a stage's shader came from.
@@ -79,8 +79,8 @@ pub fn build(compiler: &Compiler, paths: &[PathBuf], selection: &Selection, extr
         module: extras.keeps_modules.then(|| module.clone()),
     };
     let origins = shaders.iter().zip(&modules).map(origin).collect();
+    let declared = if extras.keeps_names { Declared::of(&shaders, &modules) } else { Declared::default() };
     let pipeline = compile_modules(compiler, &shaders, modules, extras.printer.as_ref())?;
-    let declared = shaders.iter().filter(|_| extras.keeps_names).flat_map(Shader::declared_names).collect();
     Ok(Build { pipeline, origins, includes, parameters, declared })
 }
 

@@ -36,6 +36,8 @@ pub struct Shader {
     pub source: Source,
     /// The GLSL or WGSL that its line numbers refer to.
     pub text: Option<String>,
+    /// If it is WGSL, the names that its file takes from outside.
+    pub wgsl_names: Option<Arc<[String]>>,
     /// These choose its entry point.
     pub entry: Option<String>,
     stage: Option<Stage>,
@@ -49,6 +51,7 @@ impl Shader {
             name: name.into(),
             source,
             text: text.map(String::from),
+            wgsl_names: None,
             entry: None,
             stage: None,
             constants: Vec::new(),
@@ -68,18 +71,6 @@ impl Shader {
             Source::Ir(text) => Module::from_text(text),
         };
         module.map_err(|error| self.blame(error))
-    }
-
-    /// The names by which its source takes things from outside, whether or not it uses them.
-    pub fn declared_names(&self) -> Vec<String> {
-        let Source::Spirv(bytes) = &self.source else { return Vec::new() };
-        // naga leaves out what an entry point does not use. In WGSL, a name is declared before a colon.
-        let wgsl =
-            self.text.as_deref().filter(|text| ["@vertex", "@fragment", "@compute"].iter().any(|it| text.contains(it)));
-        let typed = wgsl.unwrap_or_default().rsplit(':').skip(1);
-        let typed =
-            typed.filter_map(|before| before.trim_end().rsplit(|it: char| !it.is_alphanumeric() && it != '_').next());
-        qpuc_spirv::declared_names(bytes).into_iter().chain(typed.map(String::from)).collect()
     }
 
     /// The error with this shader's file, and the line that it is about.
@@ -253,8 +244,10 @@ fn from_wgsl(name: &str, text: &str, selection: &Selection, constants: &mut Vec<
         super::excerpt::error(&error, bytes.and_then(|bytes| Excerpt::bytes(text, bytes)))
     })?;
     constants.extend(translated.overrides.into_iter().map(constant));
-    let shader = |(entry, bytes): (String, Vec<u8>)| {
-        Shader::new(name, Source::Spirv(bytes.into()), Some(text)).with_entry(Some(&entry))
+    let names = Arc::<[String]>::from(translated.names);
+    let shader = |(entry, bytes): (String, Vec<u8>)| Shader {
+        wgsl_names: Some(names.clone()),
+        ..Shader::new(name, Source::Spirv(bytes.into()), Some(text)).with_entry(Some(&entry))
     };
     Ok(translated.modules.into_iter().map(shader).collect())
 }

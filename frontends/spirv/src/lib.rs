@@ -47,7 +47,7 @@ mod variables;
 
 pub use capabilities::capabilities;
 pub use error::{Error, ErrorKind};
-pub use listing::{declared_names, entry_points};
+pub use listing::{Block, Declarations, declarations, entry_points};
 pub use specialisation::{SpecConstant, spec_constants};
 
 use alloc::vec::Vec;

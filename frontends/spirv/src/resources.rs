@@ -117,6 +117,10 @@ impl Translator<'_> {
             _ if !self.options.reflect => {}
             // WGSL's variables come wrapped in a block of one nameless member.
             [only] if only.name.is("") => match self.types[only.ty].shape {
+                // naga makes a matrix of two rows into a structure of its columns.
+                Shape::Struct { .. } if self.module.name(self.types[only.ty].id).starts_with("std140_mat") => {
+                    walk.members(only.ty, &(self.module.name(variable).decode() + "_"), only.offset)
+                }
                 Shape::Struct { .. } => walk.members(only.ty, "", only.offset),
                 _ if self.module.name(variable).is("") => {}
                 _ => walk.visit(only.ty, self.module.name(variable).decode(), only.offset, only.matrix),

@@ -24,6 +24,8 @@ pub struct Translated {
     /// The name and the SPIR-V of each entry point that was chosen.
     pub modules: Vec<(String, Vec<u8>)>,
     pub overrides: Vec<Override>,
+    /// Of the resources, structures' members and entry points' parameters. A module has only those that it uses.
+    pub names: Vec<String>,
 }
 
 /// A module for each entry point that is chosen. By default that is the first, with the first of the other stage if it is
@@ -79,7 +81,17 @@ fn translate(path: &Path, text: &str, options: &Options<'_>) -> Result<Translate
     };
     let entries = chosen(&module, options).map_err(|cause| cause.in_file(path))?;
     let modules = entries.into_iter().map(write).collect::<Result<_, _>>()?;
-    Ok(Translated { modules, overrides: overrides::declared(&module).collect() })
+    Ok(Translated { modules, overrides: overrides::declared(&module).collect(), names: names(&module) })
+}
+
+fn names(module: &Module) -> Vec<String> {
+    let resources = module.global_variables.iter().filter(|(_, it)| it.binding.is_some()).map(|(_, it)| &it.name);
+    let members = module.types.iter().flat_map(|(_, ty)| match &ty.inner {
+        TypeInner::Struct { members, .. } => &members[..],
+        _ => &[],
+    });
+    let parameters = module.entry_points.iter().flat_map(|entry| &entry.function.arguments).map(|it| &it.name);
+    resources.chain(members.map(|it| &it.name)).chain(parameters).flatten().cloned().collect()
 }
 
 fn chosen<'a>(module: &'a Module, options: &Options<'_>) -> Result<Vec<&'a EntryPoint>, Cause> {
