@@ -148,7 +148,13 @@ impl Compiler {
                 return Err(Error::new(ErrorKind::Internal, message).in_stage(program.stage().source()));
             }
         }
-        Ok(Pipeline { target: self.target, revision: self.revision, qpus: self.qpus, programs, state })
+        Ok(Pipeline {
+            target: self.target,
+            revision: self.revision,
+            qpus: self.qpus,
+            programs,
+            state: state.map(Into::into),
+        })
     }
 }
 

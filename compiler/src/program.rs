@@ -3,7 +3,7 @@
 use crate::{
     Field, Input, Launch, Resource, Stage, State, Target, Uniform, analysis, backend::Code, reflect::Reflection,
 };
-use alloc::{string::String, sync::Arc, vec::Vec};
+use alloc::{boxed::Box, string::String, sync::Arc, vec::Vec};
 use core::fmt;
 use qpuc_ir::{Shader, ShaderFlags};
 use serde::{Deserialize, Serialize};
@@ -16,7 +16,7 @@ pub struct Pipeline {
     pub(crate) qpus: u8,
     pub(crate) programs: Vec<Program>,
     /// What a draw was compiled for. The first releases' objects lack it.
-    pub(crate) state: Option<State>,
+    pub(crate) state: Option<Box<State>>,
 }
 
 impl Pipeline {
@@ -37,7 +37,7 @@ impl Pipeline {
 
     /// What a draw was compiled for. The first releases' objects lack it.
     pub fn state(&self) -> Option<&State> {
-        self.state.as_ref()
+        self.state.as_deref()
     }
 
     /// All of them.

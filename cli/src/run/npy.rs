@@ -83,7 +83,7 @@ impl Array {
         match only_field(fields) {
             _ if is_packed => return Ok(self.bytes),
             // Rows of four are vectors of three with their padding.
-            Some(field) if !data::is_tight(field) && !(field.rows == 3 && self.shape.last() == Some(&4)) => {
+            Some(field) if !(data::is_tight(field) || field.rows == 3 && self.shape.last() == Some(&4)) => {
                 self.set(&mut buffer, field)?;
             }
             _ if own == wanted => return Ok(self.bytes),

@@ -83,7 +83,7 @@ fn indented(compact: &str) -> String {
 fn document<'a>(pipeline: &Pipeline, recipe: Option<&'a Recipe>) -> Document<'a> {
     let Pipeline { target, revision, qpus, .. } = *pipeline;
     let programs = pipeline.programs.iter().map(entry).collect();
-    let (target, state) = (target.name().into(), pipeline.state.clone());
+    let (target, state) = (target.name().into(), pipeline.state().cloned());
     Document { format: FORMAT.into(), version: VERSION, target, revision, qpus, programs, state, recipe }
 }
 
@@ -116,7 +116,7 @@ pub fn read(text: &[u8]) -> Result<Pipeline, String> {
     }
     let target = target.parse::<Target>().map_err(|error| error.to_string())?;
     let programs = programs.into_iter().map(|entry| program(target, entry)).collect::<Result<Vec<_>, _>>()?;
-    let pipeline = Pipeline { target, revision, qpus, programs, state };
+    let pipeline = Pipeline { target, revision, qpus, programs, state: state.map(Into::into) };
     if is_whole(&pipeline) { Ok(pipeline) } else { Err("its programs make no pipeline".into()) }
 }
 

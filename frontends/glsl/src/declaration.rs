@@ -97,7 +97,7 @@ impl<'a> Code<'a> {
     pub fn layout(&self, declaration: &Declaration, key: &str) -> Option<Range<usize>> {
         let lists = declaration.qualifiers.clone().filter(|&index| self.at(index, 0) == "layout");
         let items = lists.flat_map(|layout| self.list(layout + 1));
-        let item = items.filter(|item| self.at(item.start, 0) == key).last()?;
+        let item = items.rev().find(|item| self.at(item.start, 0) == key)?;
         Some((item.start + 2).min(item.end)..item.end)
     }
 

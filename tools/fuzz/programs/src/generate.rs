@@ -123,7 +123,7 @@ pub(super) fn program(seed: u64, target: Target) -> Program {
     if generator.has(Feature::Helpers) {
         statements.extend([(); 2].map(|()| generator.derivative()));
     }
-    if stage == Stage::Compute && seed % 3 == 0 {
+    if stage == Stage::Compute && seed.is_multiple_of(3) {
         statements.extend([(); 3].map(|()| generator.kernel()));
     }
     statements.extend((0..variables).map(|variable| Node::new(Kind::Keep(variable), [])));
