@@ -2,10 +2,10 @@
 
 use super::CheckError;
 use super::outline::Outline;
-use crate::allocation::{Allocation, Bundle, Read};
+use crate::allocation::{Allocation, Bundle, Operation, Read};
 use alloc::collections::{BTreeMap, BTreeSet};
 use alloc::vec::Vec;
-use qpuc_isa::v3d::{Magic, Op, Signals};
+use qpuc_isa::v3d::{FlagUse, Magic, Op, Signals};
 use qpuc_mir::{Action, Dst, Function, Group, GroupKind, Inst, MemoryEffect, Src, UniformWord, Vreg};
 
 /// A word of scratch memory has four bytes for each of sixteen lanes.
@@ -90,7 +90,7 @@ pub(super) fn check_order(selected: &Function, relieved: &Function, allocation: 
 
 fn paired_history(bundles: &[Bundle], bases: &BTreeSet<Vreg>) -> History {
     let mut history = History::new();
-    // The constants that have been loaded from the uniform stream, and the data that waits for a launch.
+    // The constants that have been loaded from the uniform stream or added up, and the data that waits for a launch.
     let mut constants = BTreeMap::new();
     let mut data = None;
     for bundle in bundles {
@@ -100,16 +100,13 @@ fn paired_history(bundles: &[Bundle], bases: &BTreeSet<Vreg>) -> History {
                 (Dst::Magic(Magic::Tmuau), Action::Alu(Op::Add), [Read::Value(base), offset])
                     if bases.contains(&base) =>
                 {
-                    let offset = match offset {
-                        Read::Immediate(small) => Some(small.bits()),
-                        _ => offset.value().and_then(|value| constants.get(&value).copied()),
-                    };
                     let stored = data.take();
-                    if let Some(offset) = offset {
+                    if let Some(offset) = constant(offset, &constants) {
                         history.entry(offset / WORD_BYTES).or_default().push(stored);
                     }
                 }
                 (Dst::Magic(magic), ..) if magic.launches_lookup() => data = None,
+                (Dst::Reg(value), ..) => constants.extend(sum(operation, &constants).map(|bits| (value, bits))),
                 _ => {}
             }
         }
@@ -119,4 +116,22 @@ fn paired_history(bundles: &[Bundle], bases: &BTreeSet<Vreg>) -> History {
         }
     }
     history
+}
+
+fn constant(read: Read, constants: &BTreeMap<Vreg, u32>) -> Option<u32> {
+    match read {
+        Read::Immediate(small) => Some(small.bits()),
+        _ => constants.get(&read.value()?).copied(),
+    }
+}
+
+/// Pairing makes the numbers of a vertex's rows from other constants, and an offset may share one.
+fn sum(operation: &Operation, constants: &BTreeMap<Vreg, u32>) -> Option<u32> {
+    let [a, b] = operation.reads.map(|read| constant(read, constants));
+    match (operation.action, operation.flags) {
+        (Action::Alu(Op::Mov), FlagUse::None) => a,
+        (Action::Alu(Op::Add), FlagUse::None) => Some(a?.wrapping_add(b?)),
+        (Action::Alu(Op::Sub), FlagUse::None) => Some(a?.wrapping_sub(b?)),
+        _ => None,
+    }
 }
