@@ -282,9 +282,14 @@ impl<'a> Prover<'a> {
 
     fn follow_word(&mut self, word: u32, point: Point, wanted: Meaning) -> Result<(), Mismatch> {
         let phi = match wanted {
-            Meaning::Selected(value) => match self.selected.definitions[value] {
-                Definition::Phi(block, position) => Some((block, position)),
-                Definition::Outside | Definition::Inst(..) => None,
+            Meaning::Selected(value) => match (self.selected.definitions[value], self.selected.copied(value)) {
+                (Definition::Phi(block, position), _) => Some((block, position)),
+                // A copy may be of a phi, which the walk must know by its own name.
+                (_, Some(Src::Reg(source))) => {
+                    self.claim(Holder::Word(word, point), Meaning::Selected(source));
+                    return Ok(());
+                }
+                _ => None,
             },
             Meaning::ScratchBase => None,
         };
